@@ -1,0 +1,144 @@
+//! The C interface. `include/envpull.h` documents every item; this file mirrors its layouts.
+
+#![allow(missing_docs)]
+
+use std::ffi::{CStr, c_char, c_void};
+
+pub use crate::export::{entry, plugin};
+pub use crate::raw_value::{Lent, copy_value};
+
+pub const VERSION: u32 = 1;
+pub const ENTRY_SYMBOL: &CStr = c"envpull_entry";
+
+pub const FAILED: u32 = 1;
+pub const BAD_ARGUMENT: u32 = 2;
+pub const PANICKED: u32 = 3;
+pub const NO_ROW: usize = usize::MAX;
+
+pub const NULL: u32 = 0;
+pub const BOOL: u32 = 1;
+pub const INT: u32 = 2;
+pub const FLOAT: u32 = 3;
+pub const TEXT: u32 = 4;
+pub const LIST: u32 = 5;
+pub const TUPLE: u32 = 6;
+pub const MAP: u32 = 7;
+pub const ARRAY: u32 = 8;
+
+/// The dtype of a column whose values have no fixed size.
+pub const VALUES: u32 = 0;
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Value {
+    pub kind: u32,
+    pub dtype: u32,
+    pub key: *const c_char,
+    pub integer: i64,
+    pub number: f64,
+    pub length: usize,
+    pub data: *const c_void,
+    pub shape: *const usize,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Column {
+    pub data: *mut c_void,
+    pub width: usize,
+    pub dtype: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Columns {
+    pub items: *const Column,
+    pub count: usize,
+}
+
+#[repr(C)]
+pub struct Config {
+    pub size: usize,
+    pub count: usize,
+    pub kwargs: *const Value,
+    pub render_mode: *const c_char,
+    pub assets: *const c_char,
+}
+
+#[repr(C)]
+pub struct Rows {
+    pub size: usize,
+    pub count: usize,
+    pub commands: *const u8,
+    pub seeds: *const u64,
+    pub options: *const Value,
+    pub actions: Columns,
+    pub observations: Columns,
+    pub infos: Columns,
+    pub rewards: *mut f64,
+    pub terminated: *mut bool,
+    pub truncated: *mut bool,
+    pub agent_count: usize,
+    pub agent_rewards: *mut f64,
+    pub agent_status: *mut u8,
+}
+
+#[repr(C)]
+pub struct Host {
+    pub size: usize,
+    pub context: *mut c_void,
+    pub fail: unsafe extern "C" fn(*const Host, code: u32, row: usize, message: *const c_char),
+    pub reply: unsafe extern "C" fn(*const Host, *const Value),
+    pub info: unsafe extern "C" fn(*const Host, row: usize, key: *const c_char, *const Value),
+    pub observe: unsafe extern "C" fn(*const Host, row: usize, column: usize, *const Value),
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Environment {
+    pub size: usize,
+    pub name: *const c_char,
+    pub create: Option<unsafe extern "C" fn(*const Config, *const Host) -> *mut c_void>,
+    pub step: Option<unsafe extern "C" fn(*mut c_void, *const Rows, *const Host)>,
+    pub render: Option<unsafe extern "C" fn(*mut c_void, row: usize, *const Host)>,
+    pub destroy: Option<unsafe extern "C" fn(*mut c_void)>,
+}
+
+// SAFETY: a table of functions and a constant name, which nothing writes to.
+unsafe impl Send for Environment {}
+// SAFETY: as above.
+unsafe impl Sync for Environment {}
+
+#[repr(C)]
+pub struct Plugin {
+    pub version: u32,
+    pub size: u32,
+    pub environments: *const *const Environment,
+    pub count: usize,
+    pub extension: Option<unsafe extern "C" fn(name: *const c_char) -> *const c_void>,
+}
+
+// SAFETY: a constant table, which nothing writes to.
+unsafe impl Sync for Plugin {}
+
+/// The `len` items at `data`, which C may leave null when there are none.
+///
+/// # Safety
+///
+/// Unless `len` is zero, `data` must point to `len` items that stay unchanged for `'a`.
+#[inline]
+pub unsafe fn slice<'a, T>(data: *const T, len: usize) -> &'a [T] {
+    // SAFETY: the caller's promise.
+    if len == 0 { &[] } else { unsafe { std::slice::from_raw_parts(data, len) } }
+}
+
+/// Like [`slice`], for writing.
+///
+/// # Safety
+///
+/// Unless `len` is zero, `data` must point to `len` items that nothing else uses for `'a`.
+#[inline]
+pub unsafe fn slice_mut<'a, T>(data: *mut T, len: usize) -> &'a mut [T] {
+    // SAFETY: the caller's promise.
+    if len == 0 { &mut [] } else { unsafe { std::slice::from_raw_parts_mut(data, len) } }
+}

@@ -1,0 +1,250 @@
+//! The trait for an environment with several agents, and the loop that makes a batch of it.
+
+use std::ops::BitOr;
+
+use crate::batch::cannot_render;
+use crate::env::{Members, unfit};
+use crate::typed::{self, Action, Observation};
+use crate::{
+    BatchEnv, Config, Context, Description, Error, Frame, Inputs, Outputs, Result, Rows, Space,
+};
+
+/// One environment with several agents, which may join, leave and take turns.
+///
+/// Agents are numbered in the order given to [`Description::with_agents`]. In every reset and step,
+/// call [`Agents::observe`] for each agent that is in the episode, up to and including the step in
+/// which it ends. The episode ends when no agent is left.
+pub trait MultiAgentEnv: Send + Sized + 'static {
+    /// Creates the environment. It is reset before its first step.
+    fn new(config: &Config) -> Result<Self>;
+
+    /// The agents, their spaces and the render modes.
+    fn describe(&self) -> Description;
+
+    /// Begins an episode.
+    fn reset(&mut self, agents: &mut Agents, context: &mut Context) -> Result<()>;
+
+    /// Takes the actions of the agents whose turn it was.
+    fn step(&mut self, agents: &mut Agents, context: &mut Context) -> Result<()>;
+
+    /// Draws the environment, in the mode that [`Config::render_mode`] gave.
+    fn render(&mut self) -> Result<Frame> {
+        Err(cannot_render())
+    }
+}
+
+/// Where one agent stands after a reset or a step: a set of flags.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct AgentStatus(u8);
+
+impl AgentStatus {
+    /// The agent is not in the episode.
+    pub const ABSENT: Self = Self(0);
+    /// The agent is in the episode, or ended in this very step. Its observation is fresh.
+    pub const PRESENT: Self = Self(1);
+    /// The next step needs an action from the agent.
+    pub const ACTS: Self = Self(2);
+    /// The agent reached an end of its own in this step.
+    pub const TERMINATED: Self = Self(4);
+    /// The agent was cut short in this step.
+    pub const TRUNCATED: Self = Self(8);
+
+    /// Whether every flag of `flags` is set.
+    #[inline]
+    pub fn has(self, flags: Self) -> bool {
+        self.0 & flags.0 == flags.0
+    }
+
+    /// Whether the agent was terminated or truncated in this step.
+    #[inline]
+    pub fn ended(self) -> bool {
+        self.has(Self::TERMINATED) || self.has(Self::TRUNCATED)
+    }
+
+    /// Whether the agent will be in the next step.
+    #[inline]
+    pub fn goes_on(self) -> bool {
+        self.has(Self::PRESENT) && !self.ended()
+    }
+
+    /// The flags as they are in the C interface.
+    #[inline]
+    pub fn bits(self) -> u8 {
+        self.0
+    }
+
+    /// The status with these bits of the C interface.
+    #[inline]
+    pub fn from_bits(bits: u8) -> Self {
+        Self(bits)
+    }
+}
+
+impl BitOr for AgentStatus {
+    type Output = Self;
+
+    #[inline]
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// The agents' side of one reset or step. Its methods panic on an agent number that was not declared.
+pub struct Agents<'a, 'b> {
+    layout: &'a Layout,
+    row: usize,
+    before: &'a [AgentStatus],
+    actions: Inputs<'b>,
+    observations: &'a mut Outputs<'b>,
+    rewards: &'a mut [f64],
+    /// Until the call ends, `ACTS` here marks the agents that wait.
+    status: &'a mut [AgentStatus],
+}
+
+impl Agents<'_, '_> {
+    /// The agent's action, or `None` if it was not its turn.
+    pub fn action<A: Action>(&self, agent: usize) -> Result<Option<A>> {
+        if !self.before[agent].has(AgentStatus::ACTS) {
+            return Ok(None);
+        }
+        let mut action = A::blank();
+        typed::read(&mut action, self.actions, self.row, self.layout.actions[agent])
+            .map_err(|error| unfit("action type", error))?;
+        Ok(Some(action))
+    }
+
+    /// Gives the agent its observation. It acts next, unless it waits or ends.
+    pub fn observe(&mut self, agent: usize, observation: impl Observation) -> Result<()> {
+        self.mark(agent, AgentStatus::PRESENT);
+        typed::write(&observation, self.observations, self.row, self.layout.observations[agent])
+            .map_err(|error| unfit("observation", error))
+    }
+
+    /// Adds to the agent's reward for this step, whether or not it was its turn.
+    pub fn reward(&mut self, agent: usize, reward: f64) {
+        self.rewards[agent] += reward;
+    }
+
+    /// Keeps the agent in the episode, with no turn in the next step.
+    pub fn wait(&mut self, agent: usize) {
+        self.mark(agent, AgentStatus::ACTS);
+    }
+
+    /// Ends the agent's episode at an end of its own.
+    pub fn terminate(&mut self, agent: usize) {
+        self.mark(agent, AgentStatus::TERMINATED);
+    }
+
+    /// Cuts the agent's episode short.
+    pub fn truncate(&mut self, agent: usize) {
+        self.mark(agent, AgentStatus::TRUNCATED);
+    }
+
+    fn mark(&mut self, agent: usize, flag: AgentStatus) {
+        self.status[agent] = self.status[agent] | flag;
+    }
+
+    /// Turns the marks into each agent's status.
+    fn settle(&mut self) -> Result<()> {
+        for (agent, status) in self.status.iter_mut().enumerate() {
+            let is_due = *status != AgentStatus::ABSENT || self.before[agent].goes_on();
+            if is_due && !status.has(AgentStatus::PRESENT) {
+                let name = &self.layout.description.agents[agent];
+                return Err(Error::new(format!(
+                    "agent {name:?} is in the episode, but got no observation"
+                )));
+            }
+            let acts = status.goes_on() && !status.has(AgentStatus::ACTS);
+            status.0 = (status.0 & !AgentStatus::ACTS.0) | (u8::from(acts) * AgentStatus::ACTS.0);
+        }
+        Ok(())
+    }
+}
+
+/// The columns that belong to each agent.
+struct Layout {
+    description: Description,
+    observations: Vec<[usize; 2]>,
+    actions: Vec<[usize; 2]>,
+}
+
+fn spans(space: &Space) -> Vec<[usize; 2]> {
+    let Space::Dict(agents) = space else { return Vec::new() };
+    let mut end = 0;
+    let span = |(_, space): &(String, Space)| {
+        let first = end;
+        end += space.leaves().len();
+        [first, end]
+    };
+    agents.iter().map(span).collect()
+}
+
+/// A batch that steps each [`MultiAgentEnv`] in turn.
+pub struct EachWithAgents<E> {
+    members: Members<E>,
+    layout: Layout,
+    /// Rows × agents: the status after each row's last reset or step.
+    before: Vec<AgentStatus>,
+}
+
+impl<E: MultiAgentEnv> BatchEnv for EachWithAgents<E> {
+    fn new(config: &Config, count: usize) -> Result<Self> {
+        let members = Members::new(count, || E::new(config))?;
+        let description = members.members[0].0.describe();
+        if description.agents.is_empty() {
+            return Err(Error::new(
+                "a MultiAgentEnv must describe itself with `Description::with_agents`",
+            ));
+        }
+        let before = vec![AgentStatus::ABSENT; count * description.agents.len()];
+        let (observations, actions) =
+            (spans(&description.observation_space), spans(&description.action_space));
+        Ok(Self { members, layout: Layout { description, observations, actions }, before })
+    }
+
+    fn describe(&self) -> Description {
+        self.layout.description.clone()
+    }
+
+    fn step(&mut self, rows: Rows<'_>) -> Result<()> {
+        let (layout, count) = (&self.layout, self.layout.description.agents.len());
+        self.members.each(rows, |env, row, resets, context, rows| {
+            let cells = row * count..(row + 1) * count;
+            let before = &mut self.before[cells.clone()];
+            if resets {
+                before.fill(AgentStatus::ABSENT);
+            }
+            let mut agents = Agents {
+                layout,
+                row,
+                before,
+                actions: rows.actions,
+                observations: &mut rows.observations,
+                rewards: &mut rows.agent_rewards[cells.clone()],
+                status: &mut rows.agent_status[cells.clone()],
+            };
+            agents.status.fill(AgentStatus::ABSENT);
+            if resets { env.reset(&mut agents, context) } else { env.step(&mut agents, context) }?;
+            agents.settle()?;
+            let (rewards, status) =
+                (&mut rows.agent_rewards[cells.clone()], &rows.agent_status[cells]);
+            before.copy_from_slice(status);
+            if resets {
+                rewards.fill(0.0);
+                return Ok(());
+            }
+            rows.rewards[row] = rewards.iter().sum();
+            if !status.iter().any(|status| status.goes_on()) {
+                rows.truncated[row] =
+                    status.iter().any(|status| status.has(AgentStatus::TRUNCATED));
+                rows.terminated[row] = !rows.truncated[row];
+            }
+            Ok(())
+        })
+    }
+
+    fn render(&mut self, row: usize) -> Result<Frame> {
+        self.members.members[row].0.render()
+    }
+}

@@ -1,0 +1,3 @@
+//! Steps a batch of environments, in this process or in a worker.
+
+pub(crate) mod python;

@@ -1,0 +1,1 @@
+//! Starts the worker of a Python package.

@@ -1,0 +1,1 @@
+//! Conformance, and whether two builds behave alike.

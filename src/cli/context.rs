@@ -1,0 +1,105 @@
+//! What every subcommand is given: the global flags and the two output streams.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::Path;
+
+use console::style;
+
+use super::progress::Display as ProgressDisplay;
+use crate::error::IoContext;
+use crate::text::printable;
+use crate::{Error, Progress, Result};
+
+#[derive(Clone, Copy, clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub(super) struct Flags {
+    /// Print only results and errors
+    #[arg(long, short, global = true, conflicts_with = "verbose")]
+    pub(super) quiet: bool,
+    /// Also print the output of build tools
+    #[arg(long, short, global = true)]
+    pub(super) verbose: bool,
+    /// Never use the network
+    #[arg(long, global = true)]
+    pub(super) offline: bool,
+}
+
+pub(super) struct Context {
+    pub(super) flags: Flags,
+    display: ProgressDisplay,
+}
+
+impl Context {
+    pub(super) fn new(flags: Flags) -> Self {
+        Self { flags, display: ProgressDisplay::new(flags) }
+    }
+
+    /// Shows an operation's events on stderr.
+    pub(super) fn progress(&self) -> Progress {
+        self.display.progress()
+    }
+
+    /// Prints a line of the result to stdout.
+    pub(super) fn print(&self, line: impl Display) -> Result<()> {
+        self.write(&printable(&line.to_string()))
+    }
+
+    /// Prints one line of JSON to stdout.
+    pub(super) fn print_json(&self, json: &serde_json::Value) -> Result<()> {
+        // JSON leaves some of what a terminal obeys as it is, and has an escape of its own for it.
+        let mut line = String::new();
+        for letter in json.to_string().chars() {
+            match printable(letter.encode_utf8(&mut [0; 4])) {
+                std::borrow::Cow::Borrowed(_) => line.push(letter),
+                _ => line.push_str(&format!("\\u{:04x}", u32::from(letter))),
+            }
+        }
+        self.write(&line)
+    }
+
+    /// Prints rows of aligned columns to stdout.
+    pub(super) fn print_table<const N: usize>(&self, rows: &[[String; N]]) -> Result<()> {
+        let clean = |cell: &String| printable(cell).replace(['\n', '\t'], " ");
+        let rows: Vec<[String; N]> = rows.iter().map(|row| row.each_ref().map(clean)).collect();
+        let width =
+            |column: usize| rows.iter().map(|row| console::measure_text_width(&row[column])).max();
+        let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
+        rows.iter().try_for_each(|row| {
+            let padded = |(cell, width): (&String, usize)| {
+                console::pad_str(cell, width, console::Alignment::Left, None).into_owned()
+            };
+            self.write(row.iter().zip(widths).map(padded).collect::<Vec<_>>().join("  ").trim_end())
+        })
+    }
+
+    fn write(&self, line: &str) -> Result<()> {
+        self.display.clear();
+        writeln!(io::stdout().lock(), "{line}").doing("write to", Path::new("stdout"))
+    }
+
+    /// Prints a remark to stderr, unless `--quiet` was given.
+    pub(super) fn remark(&self, line: impl Display) {
+        if !self.flags.quiet {
+            self.display.clear();
+            let _ = writeln!(io::stderr(), "{}", printable(&line.to_string()));
+        }
+    }
+
+    pub(super) fn report(&self, error: &Error) {
+        self.display.clear();
+        let label = style(format!("error[{}]:", error.kind().name())).for_stderr().red().bold();
+        let _ = writeln!(io::stderr(), "{label} {}", error.message());
+        if let Some(hint) = error.hint() {
+            let _ = writeln!(io::stderr(), "{} {hint}", style("hint:").for_stderr().cyan().bold());
+        }
+    }
+}
+
+/// Whether the reader of stdout has gone, as `head` does once it has enough.
+pub(super) fn is_closed_pipe(error: &Error) -> bool {
+    let cause =
+        std::error::Error::source(error).and_then(|cause| cause.downcast_ref::<io::Error>());
+    cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+        && error.message().starts_with("could not write to stdout")
+}

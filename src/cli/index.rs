@@ -1,0 +1,12 @@
+//! `envpull index`.
+
+use super::Context;
+use crate::{Error, ErrorKind, Result};
+
+/// Add, list, remove or create indexes
+#[derive(clap::Args)]
+pub(super) struct Args {}
+
+pub(super) fn run(_args: Args, _context: &Context) -> Result<()> {
+    Err(Error::new(ErrorKind::Usage, "this command is not built yet"))
+}

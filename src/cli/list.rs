@@ -1,0 +1,12 @@
+//! `envpull list`.
+
+use super::Context;
+use crate::{Error, ErrorKind, Result};
+
+/// List the environments that can be made
+#[derive(clap::Args)]
+pub(super) struct Args {}
+
+pub(super) fn run(_args: Args, _context: &Context) -> Result<()> {
+    Err(Error::new(ErrorKind::Usage, "this command is not built yet"))
+}

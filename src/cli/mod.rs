@@ -1,0 +1,113 @@
+//! The `envpull` command: a file for each subcommand, and the only place that prints.
+
+mod context;
+mod progress;
+
+use std::ffi::OsString;
+
+use clap::Parser;
+
+use self::context::Context;
+use crate::{ErrorKind, Result};
+
+const EXAMPLES: &str = "Examples:
+  envpull pull github.com/ppaquette/gym-doom
+  envpull run ppaquette/DoomBasic-v0
+  envpull run CartPole-v1 --episodes 10 --json
+
+Pulling a package runs its code. ENVPULL_HOME sets where packages are kept.";
+
+/// The package manager for reinforcement-learning environments
+#[derive(Parser)]
+#[command(name = "envpull", bin_name = "envpull", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(flatten)]
+    flags: context::Flags,
+    #[command(subcommand)]
+    command: Command,
+}
+
+macro_rules! commands {
+    ($($variant:ident: $module:ident,)*) => {
+        #[derive(clap::Subcommand)]
+        enum Command {
+            $($variant($module::Args),)*
+        }
+
+        impl Command {
+            fn run(self, context: &Context) -> Result<()> {
+                match self {
+                    $(Self::$variant(args) => $module::run(args, context),)*
+                }
+            }
+        }
+    };
+}
+
+mod bench;
+mod check;
+mod completions;
+mod derive;
+mod doctor;
+mod gc;
+mod index;
+mod info;
+mod init;
+mod list;
+mod new;
+mod publish;
+mod pull;
+mod refresh;
+mod remove;
+mod run;
+mod sandbox;
+mod scoreboard;
+mod search;
+mod sync;
+mod update;
+mod yank;
+
+commands! {
+    Pull: pull,
+    List: list,
+    Info: info,
+    Remove: remove,
+    Run: run,
+    Bench: bench,
+    New: new,
+    Check: check,
+    Init: init,
+    Sync: sync,
+    Update: update,
+    Gc: gc,
+    Derive: derive,
+    Index: index,
+    Publish: publish,
+    Yank: yank,
+    Refresh: refresh,
+    Search: search,
+    Scoreboard: scoreboard,
+    Sandbox: sandbox,
+    Doctor: doctor,
+    Completions: completions,
+}
+
+/// Runs the command line `args`, whose first item is the program's name, and gives the exit code.
+pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
+    let cli = match Cli::try_parse_from(args) {
+        Ok(cli) => cli,
+        Err(usage) => {
+            let _ = usage.print();
+            return usage.exit_code() as u8;
+        }
+    };
+    let context = Context::new(cli.flags);
+    match cli.command.run(&context) {
+        Ok(()) => 0,
+        Err(error) if context::is_closed_pipe(&error) => 0,
+        Err(error) => {
+            context.report(&error);
+            if error.kind() == ErrorKind::Usage { 2 } else { 1 }
+        }
+    }
+}

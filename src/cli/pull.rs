@@ -1,0 +1,12 @@
+//! `envpull pull`.
+
+use super::Context;
+use crate::{Error, ErrorKind, Result};
+
+/// Fetch, build and register a package
+#[derive(clap::Args)]
+pub(super) struct Args {}
+
+pub(super) fn run(_args: Args, _context: &Context) -> Result<()> {
+    Err(Error::new(ErrorKind::Usage, "this command is not built yet"))
+}

@@ -1,0 +1,1 @@
+//! Environments as their users see them.

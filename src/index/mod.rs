@@ -1,0 +1,1 @@
+//! Reads and searches the local copies of indexes.

@@ -1,0 +1,1 @@
+//! Builds crates and takes in prebuilt libraries.

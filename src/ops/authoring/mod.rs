@@ -1,0 +1,1 @@
+//! New packages, checks and the doctor.

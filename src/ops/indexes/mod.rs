@@ -1,0 +1,1 @@
+//! Adding, refreshing and publishing to indexes.

@@ -1,0 +1,73 @@
+//! How long operations tell their caller what they are doing. The library itself never prints.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::text::printable;
+
+/// Something worth showing while an operation runs. Its text is safe to print.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// A stage begins, such as "Fetching" a source. It lasts until the next one.
+    Stage {
+        /// One capitalised word.
+        verb: &'a str,
+        /// What the stage works on.
+        subject: &'a str,
+    },
+    /// How far the current stage has come.
+    Advance {
+        /// The amount so far.
+        done: u64,
+        /// The whole amount, where it is known.
+        total: Option<u64>,
+        /// What is counted, such as "bytes" or "objects".
+        unit: &'a str,
+    },
+    /// A line of detail, such as a build tool's output.
+    Detail(&'a str),
+    /// Something that the user should know, though the operation goes on.
+    Warning(&'a str),
+}
+
+/// Where events go. The default drops them.
+#[derive(Clone, Default)]
+pub struct Progress(Option<Arc<Listener>>);
+
+type Listener = dyn Fn(Event<'_>) + Send + Sync;
+
+impl Progress {
+    /// Sends every event to `listener`, which may be called on any thread.
+    pub fn new(listener: impl Fn(Event<'_>) + Send + Sync + 'static) -> Self {
+        Self(Some(Arc::new(listener)))
+    }
+
+    pub(crate) fn stage(&self, verb: &str, subject: impl fmt::Display) {
+        self.send(Event::Stage { verb, subject: &printable(&subject.to_string()) });
+    }
+
+    pub(crate) fn advance(&self, done: u64, total: Option<u64>, unit: &str) {
+        self.send(Event::Advance { done, total, unit });
+    }
+
+    pub(crate) fn detail(&self, line: &str) {
+        self.send(Event::Detail(&printable(line)));
+    }
+
+    pub(crate) fn warn(&self, warning: impl fmt::Display) {
+        self.send(Event::Warning(&printable(&warning.to_string())));
+    }
+
+    fn send(&self, event: Event<'_>) {
+        if let Some(listener) = &self.0 {
+            listener(event);
+        }
+    }
+}
+
+impl fmt::Debug for Progress {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Progress")
+    }
+}

@@ -1,0 +1,1 @@
+//! Statistics, video, logs and the scoreboard.

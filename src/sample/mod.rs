@@ -1,0 +1,1 @@
+//! From environments and policies to training batches.

@@ -1,0 +1,1 @@
+//! The layout on disk, locks, staging, the atomic commit and gc.

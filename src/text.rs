@@ -1,0 +1,33 @@
+//! Keeps text from packages harmless, and finds what a misspelt word meant.
+
+use std::borrow::Cow;
+
+/// `text` with all that a terminal would obey spelt out. Line ends and tabs stay.
+pub(crate) fn printable(text: &str) -> Cow<'_, str> {
+    let reorders = |letter| matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_obeyed =
+        |letter: char| (letter.is_control() && !"\n\t".contains(letter)) || reorders(letter);
+    if !text.contains(is_obeyed) {
+        return text.into();
+    }
+    let mut safe = String::new();
+    for letter in text.replace("\r\n", "\n").chars() {
+        if is_obeyed(letter) { safe.extend(letter.escape_default()) } else { safe.push(letter) }
+    }
+    safe.into()
+}
+
+/// Up to three of `candidates` that `typed` may have meant, likeliest first.
+pub(crate) fn nearest<'a>(
+    typed: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Vec<&'a str> {
+    let typed = typed.to_lowercase();
+    let score =
+        |candidate: &'a str| (strsim::jaro_winkler(&typed, &candidate.to_lowercase()), candidate);
+    let mut scored: Vec<_> =
+        candidates.into_iter().map(score).filter(|entry| entry.0 > 0.75).collect();
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
+    scored.dedup();
+    scored.into_iter().take(3).map(|entry| entry.1).collect()
+}

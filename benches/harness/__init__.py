@@ -1,0 +1,22 @@
+"""What the sections of the comparison command share. It needs only the standard library."""
+
+from .report import Row
+from .setup import CACHE, ROOT, binary, fresh_home, output, uv, venv, wheel
+from .timing import bench, beside, call, rate, seconds
+
+__all__ = [
+    "CACHE",
+    "ROOT",
+    "Row",
+    "bench",
+    "beside",
+    "binary",
+    "call",
+    "fresh_home",
+    "output",
+    "rate",
+    "seconds",
+    "uv",
+    "venv",
+    "wheel",
+]

@@ -1,1 +1,152 @@
 //! The layout on disk, locks, staging, the atomic commit and gc.
+//!
+//! ```text
+//! format                      the version of all that follows
+//! v1/registry                 the user-wide registry, and a spare copy beside it
+//! v1/builds/TARGET/HASH/      one build, which never changes
+//! v1/projects/                where the locks that use this store are
+//! v1/{cache,locks,logs,tmp}/  nothing that `make` needs
+//! ```
+//!
+//! No path inside is absolute, so a store can be copied elsewhere and read from there.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+use tempfile::TempDir;
+
+use crate::error::IoContext;
+use crate::{Error, ErrorKind, Progress, Result};
+
+const FORMAT: u32 = 1;
+
+/// The folder in which builds are kept. Nothing is created until something is written.
+#[derive(Clone, Debug)]
+pub(crate) struct Store {
+    home: PathBuf,
+}
+
+impl Store {
+    /// The store in `ENVPULL_HOME`, or else in the platform's data folder.
+    pub(crate) fn locate() -> Result<Self> {
+        let chosen = std::env::var_os("ENVPULL_HOME").filter(|home| !home.is_empty());
+        let home = chosen.map(PathBuf::from).or_else(|| Some(dirs::data_dir()?.join("envpull")));
+        Self::at(home.ok_or_else(|| {
+            Error::new(ErrorKind::Usage, "there is no home folder in which to keep packages")
+                .with_hint("set ENVPULL_HOME to a folder")
+        })?)
+    }
+
+    pub(crate) fn at(home: impl AsRef<Path>) -> Result<Self> {
+        let home = home.as_ref();
+        Ok(Self { home: std::path::absolute(home).doing("find", home)? })
+    }
+
+    pub(crate) fn home(&self) -> &Path {
+        &self.home
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.home.join(format!("v{FORMAT}")).join(name)
+    }
+
+    /// Refuses a store that a later envpull has written.
+    pub(crate) fn check_format(&self) -> Result<()> {
+        let path = self.home.join("format");
+        let bytes = optional(fs::read(&path)).doing("read", &path)?.unwrap_or_default();
+        match String::from_utf8_lossy(&bytes).trim().parse::<u32>() {
+            Ok(format) if format > FORMAT => Err(newer_format(&path, format, FORMAT)),
+            _ => Ok(()),
+        }
+    }
+
+    /// A folder for what can be fetched or built again. `gc` may delete it.
+    pub(crate) fn cache(&self, name: &str) -> PathBuf {
+        self.path("cache").join(name)
+    }
+
+    /// An empty folder on the store's disk, from which a rename can publish.
+    pub(crate) fn scratch(&self) -> Result<TempDir> {
+        let parent = self.folder("tmp")?;
+        let mut builder = tempfile::Builder::new();
+        // The umask decides who may read a build, as it does for any other folder.
+        builder.prefix("").permissions(PermissionsExt::from_mode(0o777));
+        builder.tempdir_in(&parent).doing("create a folder in", &parent)
+    }
+
+    /// The path for a log about `name`.
+    pub(crate) fn log(&self, name: &str) -> Result<PathBuf> {
+        Ok(self.folder("logs")?.join(format!("{}.log", file_name(name))))
+    }
+
+    /// Waits until no other thread or process holds the lock `name`. Dropping the file frees it.
+    pub(crate) fn lock(&self, name: &str, progress: &Progress) -> Result<File> {
+        let (file, path) = self.lock_file(name)?;
+        match file.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => {
+                progress.stage("Waiting", "for another envpull");
+                file.lock().doing("lock", &path)?;
+            }
+            Err(TryLockError::Error(cause)) => return Err(cause).doing("lock", &path),
+        }
+        Ok(file)
+    }
+
+    fn lock_file(&self, name: &str) -> Result<(File, PathBuf)> {
+        let path = self.folder("locks")?.join(file_name(name));
+        let file = File::options().read(true).append(true).create(true).open(&path);
+        Ok((file.doing("open", &path)?, path))
+    }
+
+    fn folder(&self, name: &str) -> Result<PathBuf> {
+        let path = self.path(name);
+        fs::create_dir_all(&path).doing("create", &path)?;
+        Ok(path)
+    }
+}
+
+/// Replaces `path` so that a reader, even after a power cut, finds the old bytes or the new.
+pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    let folder = path.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."));
+    let write = || {
+        fs::create_dir_all(folder)?;
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(".envpull-").permissions(PermissionsExt::from_mode(0o666));
+        let mut file = builder.tempfile_in(folder)?;
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        File::open(folder)?.sync_all()
+    };
+    write().doing("write", path)
+}
+
+/// `None` where the file does not exist.
+pub(crate) fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// The SHA-256 of `bytes`, in hexadecimal.
+pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+pub(crate) fn newer_format(path: &Path, found: u32, known: u32) -> Error {
+    let message = format!("{} has format {found}, and this envpull knows {known}", path.display());
+    Error::new(ErrorKind::NewerFormat, message).with_hint("upgrade envpull")
+}
+
+/// A name of one part that still reads like `name`, and differs for each.
+fn file_name(name: &str) -> String {
+    let plain = |letter: char| if letter.is_ascii_alphanumeric() { letter } else { '-' };
+    let readable: String = name.chars().map(plain).collect();
+    let tail = &readable[readable.len().saturating_sub(48)..];
+    format!("{}-{}", tail.trim_matches('-'), &digest(name)[..12])
+}

@@ -1,1 +1,112 @@
-//! What is recorded about a Python package.
+//! What is written down about a Python package: the user's options, the pins and the build.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// The user's say in how a Python package is built.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub(crate) struct Options {
+    /// Requirements to add. Each beats whatever else asks for the same distribution.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub with: Vec<String>,
+    /// A Python version, such as `3.10`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub python: Option<String>,
+    /// A date, such as `2021-03-01`: nothing newer is installed, and nothing is overridden.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub as_of: Option<String>,
+    /// The requirements in a constraints file. With any, nothing is overridden.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub constraints: Vec<String>,
+}
+
+/// The family of interfaces that a package was written for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Era {
+    /// Any version of `gym`.
+    Gym,
+    /// Gymnasium, and PettingZoo on top of it.
+    #[default]
+    Gymnasium,
+}
+
+/// All that another machine needs, beside the package, to build the same thing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) struct Pins {
+    /// The minor version of Python, such as `3.11`.
+    pub python: String,
+    pub era: Era,
+    /// Every dependency on every platform, as `name==version ; marker`.
+    pub dependencies: Vec<String>,
+    /// Where the dependencies differ from those that the package declares.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<Change>,
+}
+
+/// One way in which a build differs from what its package declares. Displays as a line of a report.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "change", rename_all = "kebab-case")]
+pub(crate) enum Change {
+    /// A dependency has a version of envpull's or the user's choosing.
+    Overridden { declared: String, installed: String, reason: String },
+    /// A dependency that is dead has a successor in its place.
+    Substituted { declared: String, installed: String, reason: String },
+    /// Something that the package does not declare was installed.
+    Added { installed: String, reason: String },
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Overridden { declared, installed, reason } => {
+                write!(formatter, "overrode {declared} with {installed}: {reason}")
+            }
+            Self::Substituted { declared, installed, reason } => {
+                write!(formatter, "substituted {installed} for {declared}: {reason}")
+            }
+            Self::Added { installed, reason } => write!(formatter, "added {installed}: {reason}"),
+        }
+    }
+}
+
+/// What the store keeps beside a build, to start its workers. It belongs to one machine.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) struct Record {
+    pub era: Era,
+    /// The distribution's top-level modules.
+    pub modules: Vec<String>,
+    /// The dead dependencies whose successors stand in for them.
+    pub substituted: Vec<String>,
+    /// The folders outside the build that workers read: Python's own, and a working copy.
+    pub reads: Vec<PathBuf>,
+    /// What the probe learnt about each entry point that it played.
+    pub entries: BTreeMap<String, Traits>,
+}
+
+/// What only playing an entry point tells.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) struct Traits {
+    /// Whether it draws from `random` or `numpy.random`, which a process has only one of.
+    pub global_randomness: bool,
+    /// The dtype of each observation Box that declares none, by its path in the space.
+    pub dtypes: BTreeMap<String, String>,
+}
+
+/// Why the probe did not see an id play.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Unplayed {
+    /// The id as the package or its manifest spells it, before any adoption.
+    pub id: String,
+    /// Whether it was tried and failed; otherwise the probe's time ran out before it.
+    pub failed: bool,
+    pub cause: String,
+    pub remedy: String,
+}

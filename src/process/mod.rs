@@ -1,1 +1,31 @@
-//! Starts, confines and ends child processes.
+//! Starts, confines and ends child processes. It does not know what they are for.
+
+mod child;
+mod confinement;
+pub(crate) mod grants;
+mod memory;
+#[cfg(feature = "install")]
+mod run;
+pub(crate) mod sandbox;
+mod surroundings;
+mod tail;
+mod worker;
+
+use std::process::ExitStatus;
+
+pub(crate) use self::confinement::Confinement;
+pub(crate) use self::memory::{embedded_program, shared_file};
+#[cfg(feature = "install")]
+pub(crate) use self::run::run;
+pub(crate) use self::worker::Worker;
+
+/// How a process ended.
+#[derive(Clone, Debug)]
+pub(crate) struct Finished {
+    pub(crate) status: ExitStatus,
+    /// All of a tool's stdout. A worker's goes into `tail`.
+    #[cfg_attr(not(feature = "install"), expect(dead_code))]
+    pub(crate) stdout: String,
+    /// The last lines of stderr and, for a worker, stdout.
+    pub(crate) tail: String,
+}

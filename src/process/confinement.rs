@@ -1,0 +1,117 @@
+//! What a process may reach beyond the system and its scratch folder.
+
+use std::path::{Path, PathBuf};
+use std::sync::Once;
+
+use super::grants::{Grant, Grants};
+use super::sandbox;
+use crate::{Error, ErrorKind, Progress, Result};
+
+/// How the C library, Python and Rust word a refusal by the kernel.
+const SIGNS_OF_DENIAL: [&str; 4] =
+    ["Permission denied", "PermissionDenied", "PermissionError", "Operation not permitted"];
+
+/// The default allows reading the system and writing to a scratch folder, and nothing more.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Confinement {
+    needs: Grant,
+    package: Option<Package>,
+}
+
+#[derive(Clone, Debug)]
+struct Package {
+    home: PathBuf,
+    source: String,
+}
+
+impl Confinement {
+    /// Adds whatever the user has granted to `source` in the store at `home`. That is read when a
+    /// process starts. A folder's `source` must be absolute, or a project could pose as another.
+    pub(crate) fn for_package(home: impl AsRef<Path>, source: impl ToString) -> Self {
+        let package = Package { home: home.as_ref().to_owned(), source: source.to_string() };
+        Self { needs: Grant::default(), package: Some(package) }
+    }
+
+    /// Allows reading and running what is at or under `path`, if that exists at the start.
+    pub(crate) fn read(mut self, path: impl Into<PathBuf>) -> Self {
+        self.needs.read.insert(path.into());
+        self
+    }
+
+    /// Allows everything at or under `path`, if that exists at the start.
+    pub(crate) fn write(mut self, path: impl Into<PathBuf>) -> Self {
+        self.needs.write.insert(path.into());
+        self
+    }
+
+    /// Allows the network, and passes on the variables that name proxies.
+    pub(crate) fn network(mut self, allowed: bool) -> Self {
+        self.needs.network = allowed;
+        self
+    }
+
+    /// Lifts the sandbox, for a tool that runs none of a package's code.
+    pub(crate) fn off(mut self) -> Self {
+        self.needs.off = true;
+        self
+    }
+
+    /// The caller's needs together with the user's grants.
+    pub(super) fn resolve(&self) -> Result<Grant> {
+        let mut all = self.granted()?;
+        all.add(&self.needs);
+        Ok(all)
+    }
+
+    pub(super) fn granted(&self) -> Result<Grant> {
+        let mut granted = match &self.package {
+            Some(package) => Grants::load(&package.home)?.of(&package.source),
+            None => Grant::default(),
+        };
+        granted.off |= sandbox::is_turned_off();
+        Ok(granted)
+    }
+
+    fn is_wanted(&self) -> bool {
+        self.resolve().is_ok_and(|grant| !grant.off)
+    }
+
+    /// Warns, once in the life of this process, if the kernel cannot enforce the sandbox.
+    pub(crate) fn warn_if_unenforced(&self, progress: &Progress) {
+        static WARNED: Once = Once::new();
+        if let Some(gap) = sandbox::Support::here().gap()
+            && self.is_wanted()
+        {
+            WARNED.call_once(|| progress.warn(gap));
+        }
+    }
+
+    /// Says how to lift the sandbox, if `error` reads like one of its denials.
+    pub(crate) fn explain(&self, error: Error) -> Error {
+        let is_denial = SIGNS_OF_DENIAL.iter().any(|sign| error.message().contains(sign));
+        if !is_denial || sandbox::Support::here() == sandbox::Support::None || !self.is_wanted() {
+            return error;
+        }
+        let remedy = match &self.package {
+            Some(Package { source, .. }) => {
+                let source = shell_word(source);
+                format!(
+                    "if you trust the package, run `envpull sandbox allow {source}` with \
+                     `--read PATH`, `--write PATH` or `--network`, or `envpull sandbox off {source}`"
+                )
+            }
+            None => "if you trust the package, set ENVPULL_SANDBOX=off".to_owned(),
+        };
+        error
+            .with_kind(ErrorKind::Denied)
+            .with_hint(format!("the sandbox may have stopped this; {remedy}"))
+    }
+}
+
+/// `text` as one word of a command that the user may paste.
+fn shell_word(text: &str) -> String {
+    if text.chars().all(|letter| letter.is_alphanumeric() || "/._-:@=#+".contains(letter)) {
+        return text.to_owned();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}

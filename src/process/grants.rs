@@ -1,0 +1,125 @@
+//! `sandbox.toml`: what the user lets packages reach. It lives in `ENVPULL_HOME` alone, where
+//! neither a package nor a project can write.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::IoContext;
+use crate::{Error, ErrorKind, Result};
+
+const FILE: &str = "sandbox.toml";
+const FORMAT: i64 = 1;
+const MAX_BYTES: u64 = 4 << 20;
+
+/// What one package may reach.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Grant {
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) read: BTreeSet<PathBuf>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) write: BTreeSet<PathBuf>,
+    /// The names of environment variables.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) env: BTreeSet<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) network: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) off: bool,
+}
+
+impl Grant {
+    pub(crate) fn add(&mut self, more: &Self) {
+        self.read.extend(more.read.iter().cloned());
+        self.write.extend(more.write.iter().cloned());
+        self.env.extend(more.env.iter().cloned());
+        self.network |= more.network;
+        self.off |= more.off;
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Grants {
+    format: i64,
+    /// Whether the sandbox is off for every package.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) off: bool,
+    #[serde(default, rename = "package", skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) packages: BTreeMap<String, Grant>,
+}
+
+impl Grants {
+    pub(crate) fn load(home: &Path) -> Result<Self> {
+        let path = home.join(FILE);
+        let mut text = String::new();
+        match File::open(&path).and_then(|file| file.take(MAX_BYTES + 1).read_to_string(&mut text))
+        {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+                Ok(Self { format: FORMAT, off: false, packages: BTreeMap::new() })
+            }
+            read => {
+                read.doing("read", &path)?;
+                Self::parse(&text).map_err(|error| error.context(path.display()))
+            }
+        }
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        if text.len() as u64 > MAX_BYTES {
+            return Err(Error::new(ErrorKind::Limit, "it is larger than the limit of 4 MiB"));
+        }
+        let broken = |cause: &dyn ToString| {
+            Error::new(ErrorKind::DamagedStore, cause.to_string().trim_end())
+                .with_hint("mend that file, or delete it to take back every grant")
+        };
+        let table: toml::Table = toml::from_str(text).map_err(|cause| broken(&cause))?;
+        if table.get("format").and_then(toml::Value::as_integer) > Some(FORMAT) {
+            return Err(Error::new(ErrorKind::NewerFormat, "a later envpull wrote it")
+                .with_hint("upgrade envpull"));
+        }
+        let grants: Self = toml::from_str(text).map_err(|cause| broken(&cause))?;
+        let mut paths = grants.packages.values().flat_map(|grant| grant.read.union(&grant.write));
+        match paths.find(|path| path.is_relative()) {
+            Some(path) => Err(broken(&format!("the path {} is not absolute", path.display()))),
+            None => Ok(grants),
+        }
+    }
+
+    pub(crate) fn of(&self, source: &str) -> Grant {
+        let mut grant = self.packages.get(source).cloned().unwrap_or_default();
+        grant.off |= self.off;
+        grant
+    }
+
+    /// Changes the file in one step, whoever else is changing it.
+    #[cfg(feature = "cli")]
+    pub(crate) fn edit(home: &Path, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        use std::io::Write;
+
+        std::fs::create_dir_all(home).doing("create", home)?;
+        let lock_path = home.join("sandbox.lock");
+        let lock = File::create(&lock_path).doing("create", &lock_path)?;
+        lock.lock().doing("lock", &lock_path)?;
+
+        let mut grants = Self::load(home)?;
+        change(&mut grants)?;
+        let text = toml::to_string(&grants).map_err(|cause| {
+            Error::new(ErrorKind::Usage, format!("this grant cannot be stored: {cause}"))
+        })?;
+        let path = home.join(FILE);
+        let replace = || {
+            // Whoever may read the store must be able to read this too.
+            let readable = std::os::unix::fs::PermissionsExt::from_mode(0o644);
+            let mut staged = tempfile::Builder::new().permissions(readable).tempfile_in(home)?;
+            staged.write_all(text.as_bytes())?;
+            staged.as_file().sync_all()?;
+            staged.persist(&path).map(drop).map_err(|failure| failure.error)
+        };
+        replace().doing("write", &path)
+    }
+}

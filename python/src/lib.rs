@@ -1,1 +1,28 @@
+//! `envpull._native`: carries calls and data between Python and the library, and adds no logic.
 
+#![warn(clippy::undocumented_unsafe_blocks)]
+
+mod array;
+mod error;
+mod record;
+mod sample;
+mod value;
+
+use std::ffi::OsString;
+
+use pyo3::prelude::*;
+
+/// Runs the `envpull` command, and gives its exit code.
+#[pyfunction]
+fn main(py: Python<'_>, args: Vec<OsString>) -> i32 {
+    py.detach(|| envpull::cli::main(args)).into()
+}
+
+// Arrays are copied in and out on the promise that no other Python code runs meanwhile.
+#[pymodule(gil_used = true)]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_function(wrap_pyfunction!(main, module)?)?;
+    record::register(module)?;
+    sample::register(module)
+}

@@ -1,0 +1,151 @@
+//! Moves plain data between the library and Python.
+
+use envpull::{Array, ErrorKind, Frame, Map, Value};
+use numpy::PyUntypedArray;
+use numpy::prelude::*;
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyMapping, PyRange, PyString, PyTuple};
+use pyo3::{IntoPyObjectExt, intern};
+
+use crate::array;
+use crate::error::refuse;
+
+/// The most items in one value. A few nested lists that share their items can stand for billions.
+const MAX_ITEMS: usize = 1 << 24;
+
+/// `value` as Python has it. An array with no dimensions is a NumPy scalar.
+pub(crate) fn to_python<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>> {
+    let all = |items: &[Value]| -> PyResult<Vec<_>> {
+        items.iter().map(|item| to_python(py, item)).collect()
+    };
+    match value {
+        Value::Null => Ok(py.None().into_bound(py)),
+        Value::Bool(flag) => flag.into_bound_py_any(py),
+        Value::Int(number) => number.into_bound_py_any(py),
+        Value::Float(number) => number.into_bound_py_any(py),
+        Value::Text(text) => text.into_bound_py_any(py),
+        Value::List(items) => Ok(PyList::new(py, all(items)?)?.into_any()),
+        Value::Tuple(items) => Ok(PyTuple::new(py, all(items)?)?.into_any()),
+        Value::Map(map) => Ok(map_to_python(py, map)?.into_any()),
+        Value::Array(one) if one.shape().is_empty() => array::scalar(py, one.dtype(), one.bytes()),
+        Value::Array(many) => Ok(array::to_numpy(py, many)?.into_any()),
+        other => other.to_string().into_bound_py_any(py),
+    }
+}
+
+/// `map` as a dict.
+pub(crate) fn map_to_python<'py>(py: Python<'py>, map: &Map) -> PyResult<Bound<'py, PyDict>> {
+    let dict = PyDict::new(py);
+    for (key, value) in map.iter() {
+        dict.set_item(key, to_python(py, value)?)?;
+    }
+    Ok(dict)
+}
+
+/// Pixels as an array, without a copy, or text as a string.
+pub(crate) fn frame_to_python(py: Python<'_>, frame: Frame) -> PyResult<Bound<'_, PyAny>> {
+    match frame {
+        Frame::Pixels(pixels) => Ok(array::into_numpy(py, pixels)?.into_any()),
+        other => to_python(py, &other.into()),
+    }
+}
+
+/// `object` as plain data, or an `ArgumentError` that names the part which is none.
+pub(crate) fn from_python(object: &Bound<'_, PyAny>) -> PyResult<Value> {
+    Reader { items: 0 }.value(object, 0)
+}
+
+/// A mapping with text keys as plain data. `None` is an empty one.
+pub(crate) fn map_from_python(object: &Bound<'_, PyAny>) -> PyResult<Map> {
+    match from_python(object)? {
+        Value::Null => Ok(Map::new()),
+        Value::Map(map) => Ok(map),
+        _ => Err(refuse(ErrorKind::Argument, format!("expected a dict, not {}", kind_of(object)))),
+    }
+}
+
+/// The type of `object` for a message, such as "a `set`".
+pub(crate) fn kind_of(object: &Bound<'_, PyAny>) -> String {
+    let name = object.get_type().name();
+    name.map_or_else(|_| "an object".into(), |name| format!("a value of type `{name}`"))
+}
+
+struct Reader {
+    items: usize,
+}
+
+impl Reader {
+    fn value(&mut self, object: &Bound<'_, PyAny>, depth: usize) -> PyResult<Value> {
+        self.items += 1;
+        if depth >= Value::MAX_DEPTH || self.items > MAX_ITEMS {
+            let limits = format!("{} deep and hold {MAX_ITEMS} items", Value::MAX_DEPTH);
+            return Err(refuse(ErrorKind::Limit, format!("plain data may nest at most {limits}")));
+        }
+        if object.is_none() {
+            Ok(Value::Null)
+        } else if let Ok(flag) = object.cast::<PyBool>() {
+            Ok(flag.is_true().into())
+        } else if object.is_instance_of::<PyInt>() {
+            integer(object)
+        } else if let Ok(number) = object.cast::<PyFloat>() {
+            Ok(number.value().into())
+        } else if let Ok(string) = object.cast::<PyString>() {
+            text(string).map(Value::Text)
+        } else if object.is_instance_of::<PyList>() || object.is_instance_of::<PyRange>() {
+            self.items(object, depth).map(Value::List)
+        } else if object.is_instance_of::<PyTuple>() {
+            self.items(object, depth).map(Value::Tuple)
+        } else if object.is_instance_of::<PyUntypedArray>() || array::is_scalar(object) {
+            self.numpy(object, depth)
+        } else if let Ok(mapping) = object.cast::<PyMapping>() {
+            self.map(mapping, depth).map(Value::Map)
+        } else if object.hasattr(intern!(object.py(), "__fspath__"))? {
+            self.value(&object.call_method0("__fspath__")?, depth + 1)
+        } else {
+            Err(not_plain(object))
+        }
+    }
+
+    fn items(&mut self, items: &Bound<'_, PyAny>, depth: usize) -> PyResult<Vec<Value>> {
+        items.try_iter()?.map(|item| self.value(&item?, depth + 1)).collect()
+    }
+
+    fn map(&mut self, mapping: &Bound<'_, PyMapping>, depth: usize) -> PyResult<Map> {
+        let entry = |entry: Bound<'_, PyAny>| {
+            let (key, value): (Bound<'_, PyAny>, Bound<'_, PyAny>) = entry.extract()?;
+            let Ok(key) = key.cast::<PyString>() else {
+                let message = format!("a dict's keys must be text, not {}", kind_of(&key));
+                return Err(refuse(ErrorKind::Argument, message));
+            };
+            Ok((text(key)?, self.value(&value, depth + 1)?))
+        };
+        mapping.items()?.into_iter().map(entry).collect()
+    }
+
+    fn numpy(&mut self, object: &Bound<'_, PyAny>, depth: usize) -> PyResult<Value> {
+        let source = array::as_numpy(object)?;
+        match source.dtype().kind() {
+            b'U' | b'O' => self.value(&source.call_method0("tolist")?, depth + 1),
+            _ => array::from_python(&source).map(Value::Array),
+        }
+    }
+}
+
+fn integer(object: &Bound<'_, PyAny>) -> PyResult<Value> {
+    let unsigned = |_| object.extract::<u64>().map(|number| Array::scalar(number).into());
+    let number = object.extract().map(Value::Int).or_else(unsigned);
+    number.map_err(|_| refuse(ErrorKind::Argument, "a whole number must fit 64 bits"))
+}
+
+fn text(string: &Bound<'_, PyString>) -> PyResult<String> {
+    let text = string.to_cow().map(Into::into);
+    text.map_err(|_| refuse(ErrorKind::Argument, "text must be valid Unicode"))
+}
+
+fn not_plain(object: &Bound<'_, PyAny>) -> PyErr {
+    let error =
+        envpull::Error::new(ErrorKind::Argument, format!("{} is not plain data", kind_of(object)));
+    crate::error::raise(error.with_hint(
+        "use None, booleans, numbers, text, NumPy arrays, and lists, tuples and dicts of these",
+    ))
+}

@@ -1,1 +1,0 @@
-//! Where a package comes from.

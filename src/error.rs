@@ -46,6 +46,12 @@ impl Error {
         self
     }
 
+    /// Puts more lines after the message.
+    pub(crate) fn followed_by(mut self, lines: impl fmt::Display) -> Self {
+        self.0.message = format!("{}\n{}", self.0.message, printable(&lines.to_string()));
+        self
+    }
+
     pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
         self.0.kind = kind;
         self

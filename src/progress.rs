@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::text::printable;
+use crate::{Error, ErrorKind, Result};
 
 /// Something worth showing while an operation runs. Its text is safe to print.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,16 +32,34 @@ pub enum Event<'a> {
     Warning(&'a str),
 }
 
-/// Where events go. The default drops them.
+/// Where events go, and whether to stop. The default drops them and never stops.
 #[derive(Clone, Default)]
-pub struct Progress(Option<Arc<Listener>>);
+pub struct Progress {
+    listener: Option<Arc<Listener>>,
+    interrupt: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
+}
 
 type Listener = dyn Fn(Event<'_>) + Send + Sync;
 
 impl Progress {
     /// Sends every event to `listener`, which may be called on any thread.
     pub fn new(listener: impl Fn(Event<'_>) + Send + Sync + 'static) -> Self {
-        Self(Some(Arc::new(listener)))
+        Self { listener: Some(Arc::new(listener)), interrupt: None }
+    }
+
+    /// Asks `interrupted` now and then during long waits, on any thread. Once it says yes, the
+    /// operation fails with [`ErrorKind::Interrupted`].
+    pub fn with_interrupt(self, interrupted: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self { interrupt: Some(Arc::new(interrupted)), ..self }
+    }
+
+    pub(crate) fn check_interrupt(&self) -> Result<()> {
+        match &self.interrupt {
+            Some(interrupted) if interrupted() => {
+                Err(Error::new(ErrorKind::Interrupted, "interrupted"))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn stage(&self, verb: &str, subject: impl fmt::Display) {
@@ -60,7 +79,7 @@ impl Progress {
     }
 
     fn send(&self, event: Event<'_>) {
-        if let Some(listener) = &self.0 {
+        if let Some(listener) = &self.listener {
             listener(event);
         }
     }

@@ -1,3 +1,173 @@
-//! Steps a batch of environments, in this process or in a worker.
+//! Steps a batch of environments: in this process through the C interface, or in a worker.
+//!
+//! Built-in environments go through the C interface too, so a plugin takes the very same path.
 
+mod channel;
+mod ffi;
+mod in_process;
 pub(crate) mod python;
+pub(crate) mod rows;
+mod shared;
+mod wire;
+mod worker;
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use envpull_sdk::{Description, Frame, Map, RenderMode, Value, abi};
+
+pub(crate) use self::channel::Patience;
+pub(crate) use self::in_process::InProcess;
+use self::rows::Rows;
+pub(crate) use self::worker::Starting;
+#[cfg(feature = "install")]
+pub(crate) use self::worker::exported_entries;
+use crate::process::Confinement;
+use crate::{Error, ErrorKind, Result, Spec};
+
+/// The code behind an environment, and what it may reach.
+#[derive(Clone)]
+pub(crate) struct Program {
+    pub(crate) code: Code,
+    pub(crate) assets: Option<PathBuf>,
+    pub(crate) confinement: Confinement,
+    /// Held while any environment lives, so that gc spares the build.
+    pub(crate) lease: Option<Arc<File>>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Code {
+    BuiltIn(abi::Environment),
+    Plugin(PathBuf),
+    Python(python::Launch),
+}
+
+/// What a batch is created from.
+#[derive(Clone, Copy)]
+pub(crate) struct Order<'a> {
+    pub(crate) program: &'a Program,
+    pub(crate) spec: &'a Spec,
+    pub(crate) render_mode: Option<RenderMode>,
+    pub(crate) count: usize,
+}
+
+impl Order<'_> {
+    /// The value of the `create` request.
+    fn to_request(self) -> Map {
+        let wrappers = self.spec.wrappers.iter().map(|wrapper| {
+            let named = Map::new().with("entry", wrapper.entry.as_str());
+            named.with("args", wrapper.args.clone()).with("kwargs", wrapper.kwargs.clone())
+        });
+        let settings = match &self.program.code {
+            Code::Python(launch) => launch.settings(&self.spec.entry),
+            _ => Map::new(),
+        };
+        let assets = self.program.assets.as_ref().map(|path| path.to_string_lossy().into_owned());
+        Map::new()
+            .with("entry", self.spec.entry.as_str())
+            .with("count", self.count)
+            .with("kwargs", self.spec.kwargs.clone())
+            .with("wrappers", wrappers.collect::<Vec<_>>())
+            .with("render_mode", self.render_mode.map(RenderMode::name))
+            .with("assets", assets)
+            .with("settings", settings)
+    }
+}
+
+/// Something that only a Python environment can be asked.
+#[derive(Clone, Copy)]
+#[repr(u8)]
+pub(crate) enum Question {
+    Get = wire::GET,
+    Set = wire::SET,
+    Call = wire::CALL,
+    Sample = wire::SAMPLE,
+}
+
+/// A batch of environments. The index in an error counts from the batch's first row.
+pub(crate) trait Backend: Send {
+    /// Sets a step going, where that can happen without this thread.
+    fn begin(&mut self, rows: &mut Rows) -> Result<()>;
+
+    /// Completes the step, and adds the infos that have no column, in order of row.
+    fn finish(&mut self, rows: &mut Rows, infos: &mut Vec<(usize, Map)>) -> Result<()>;
+
+    fn render(&mut self, row: usize) -> Result<Frame>;
+
+    fn ask(&mut self, question: Question, request: Map) -> Result<Value>;
+
+    /// Replaces a worker that has ended, or with `always` a live one, and tells whether it did.
+    fn restart(&mut self, always: bool) -> Result<bool>;
+
+    /// Lets a worker begin to exit, so that dropping many does not wait for each in turn.
+    fn hang_up(&mut self) {}
+}
+
+impl From<ffi::Failure> for Error {
+    fn from(failure: ffi::Failure) -> Self {
+        reported(failure.kind, &failure.message, failure.row)
+    }
+}
+
+/// The error that an environment's side reported. It may name only the kinds that it can cause.
+fn reported(kind: &str, message: &str, row: Option<usize>) -> Error {
+    use ErrorKind::*;
+    let kind = match ErrorKind::from_name(kind) {
+        Some(
+            kind @ (Argument | Action | Panic | Protocol | Limit | BadLibrary | NewerInterface
+            | Manifest | MissingTool | MissingModule | Denied | NeedsReset),
+        ) => kind,
+        _ => Environment,
+    };
+    let mut error = Error::new(kind, message);
+    if kind == NewerInterface {
+        error = error.with_hint("upgrade envpull, or pull an earlier version of the package");
+    }
+    if let Some(row) = row { error.with_env_index(row) } else { error }
+}
+
+fn impossible(what: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Protocol, what.to_string())
+}
+
+fn read_description(value: &Value) -> Result<Description> {
+    let flawed = |flaw| impossible(format!("the environment's description is unusable: {flaw}"));
+    Description::from_value(value).map_err(flawed)
+}
+
+fn read_frame(value: Value) -> Result<Frame> {
+    if value == Value::Null {
+        return Err(Error::new(ErrorKind::Environment, "the environment drew nothing"));
+    }
+    Frame::from_value(value).map_err(|flaw| Error::new(ErrorKind::Environment, flaw.to_string()))
+}
+
+fn not_python() -> Error {
+    Error::new(ErrorKind::Argument, "only a Python environment has attributes and methods to reach")
+}
+
+/// Moves a step's side channel to the caller, and refuses what belongs to no row.
+fn deliver(
+    rows: &mut Rows,
+    observations: impl IntoIterator<Item = wire::Cell>,
+    given: &mut Vec<(usize, Map)>,
+    infos: &mut Vec<(usize, Map)>,
+) -> Result<()> {
+    for (row, column, value) in observations {
+        if !rows.place(row, column, value) {
+            return Err(impossible(format!("row {row} has no place for a value in column {column}")));
+        }
+    }
+    given.sort_by_key(|entry| entry.0);
+    for (row, info) in given.drain(..) {
+        if rows.commands.get(row).is_none_or(|&command| command == envpull_sdk::Command::Skip) {
+            return Err(impossible(format!("an info came for row {row}, which was not played")));
+        }
+        match infos.last_mut() {
+            Some((last, merged)) if *last == row => merged.extend(info),
+            _ => infos.push((row, info)),
+        }
+    }
+    Ok(())
+}

@@ -202,6 +202,8 @@ typedef struct envpull_rows {
     size_t agent_count;    /* 0 for a single agent */
     double *agent_rewards; /* count * agent_count */
     uint8_t *agent_status; /* count * agent_count; write it for every row that is not skipped */
+    /* Store a row's number here before working on it, and a crash will name that row. Optional. */
+    volatile size_t *working_on;
 } envpull_rows;
 
 typedef struct envpull_config {

@@ -81,6 +81,7 @@ pub struct Rows {
     pub agent_count: usize,
     pub agent_rewards: *mut f64,
     pub agent_status: *mut u8,
+    pub working_on: *mut usize,
 }
 
 #[repr(C)]

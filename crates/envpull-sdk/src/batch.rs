@@ -73,6 +73,16 @@ pub struct Rows<'a> {
     pub agent_rewards: &'a mut [f64],
     /// Rows × agents; empty for a single agent.
     pub agent_status: &'a mut [AgentStatus],
+    working_on: &'a mut usize,
+}
+
+impl Rows<'_> {
+    /// Says which row is being worked on, so that a panic or a crash can name it.
+    #[inline]
+    pub fn working_on(&mut self, row: usize) {
+        // SAFETY: a write through a reference. It is volatile because another process reads it.
+        unsafe { std::ptr::write_volatile(self.working_on, row) }
+    }
 }
 
 /// Calls `step` with a safe view of `raw`.
@@ -102,6 +112,7 @@ pub(crate) unsafe fn with_rows(
             truncated: abi::slice_mut(raw.truncated, rows),
             agent_rewards: abi::slice_mut(raw.agent_rewards, agent_cells),
             agent_status: abi::slice_mut(raw.agent_status.cast(), agent_cells),
+            working_on: &mut *raw.working_on,
         })
     }
 }

@@ -133,6 +133,7 @@ impl<E> Members<E> {
                 Command::SeedAndReset => *rng = Rng::new(rows.seeds[row]),
                 Command::Step | Command::Reset => {}
             }
+            rows.working_on(row);
             let mut context = Context::new(rng, rows.options, &mut self.info);
             let played = play(env, row, command != Command::Step, &mut context, &mut rows);
             if !self.info.is_empty() {

@@ -1,0 +1,253 @@
+//! The host's side of the C interface.
+//!
+//! The native worker compiles this file too, so it uses only std and the SDK.
+
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::ptr::{NonNull, null};
+
+use envpull_sdk::abi::{self, Lent, copy_value};
+use envpull_sdk::{Map, Value};
+
+/// Why a call failed. `kind` is the name of an error.
+pub struct Failure {
+    pub kind: &'static str,
+    pub message: String,
+    pub row: Option<usize>,
+}
+
+impl Failure {
+    pub fn new(kind: &'static str, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), row: None }
+    }
+}
+
+/// The type of the one symbol that a library exports.
+pub type Entry = unsafe extern "C" fn() -> *const abi::Plugin;
+
+/// Reads the names and functions of a library's environments.
+///
+/// # Safety
+///
+/// `entry` must be the entry symbol of a library that is never unloaded.
+pub unsafe fn environments(entry: Entry) -> Result<Vec<(String, abi::Environment)>, Failure> {
+    let bad = |flaw: &str| Failure::new("bad-library", format!("the library {flaw}"));
+    // SAFETY: the table is static. Its version and each size are read, through the pointer, before
+    // anything that they vouch for.
+    unsafe {
+        let plugin = entry();
+        if plugin.is_null() {
+            return Err(bad("has no table of environments"));
+        }
+        let version = (*plugin).version;
+        if version > abi::VERSION {
+            let ours = abi::VERSION;
+            let message = format!(
+                "the library uses version {version} of the C interface, and this envpull knows version {ours}"
+            );
+            return Err(Failure::new("newer-interface", message));
+        }
+        if version == 0
+            || ((*plugin).size as usize) < size_of::<abi::Plugin>()
+            || (*plugin).environments.is_null()
+        {
+            return Err(bad(
+                "leaves the version, size or environments of its envpull_plugin unset",
+            ));
+        }
+        let read = |&environment: &*const abi::Environment| {
+            if environment.is_null() || (*environment).size < size_of::<abi::Environment>() {
+                return Err(bad("leaves the size of an envpull_environment unset"));
+            }
+            let found = *environment;
+            if found.name.is_null()
+                || found.create.is_none()
+                || found.step.is_none()
+                || found.destroy.is_none()
+            {
+                return Err(bad("has an environment without a name, create, step or destroy"));
+            }
+            Ok((CStr::from_ptr(found.name).to_string_lossy().into_owned(), found))
+        };
+        abi::slice((*plugin).environments, (*plugin).count).iter().map(read).collect()
+    }
+}
+
+/// The environment that is exported as `name`.
+pub fn find(
+    environments: &[(String, abi::Environment)],
+    name: &str,
+) -> Result<abi::Environment, Failure> {
+    let found = environments.iter().find(|entry| entry.0 == name).map(|entry| entry.1);
+    found.ok_or_else(|| {
+        let names =
+            environments.iter().map(|entry| entry.0.as_str()).collect::<Vec<_>>().join(", ");
+        Failure::new("manifest", format!("the library exports no `{name}`, only: {names}"))
+    })
+}
+
+/// What an environment handed to the host during one call.
+#[derive(Default)]
+pub struct Handed {
+    failure: Option<Failure>,
+    reply: Value,
+    pub infos: Vec<(usize, Map)>,
+    pub observations: Vec<(usize, usize, Value)>,
+}
+
+impl Handed {
+    /// Runs `call` with a host that collects into `self`.
+    #[inline]
+    fn collect<T>(&mut self, call: impl FnOnce(&abi::Host) -> T) -> T {
+        let context = std::ptr::from_mut(self).cast();
+        call(&abi::Host { size: size_of::<abi::Host>(), context, fail, reply, info, observe })
+    }
+
+    #[inline]
+    fn outcome(&mut self) -> Result<(), Failure> {
+        self.failure.take().map_or(Ok(()), Err)
+    }
+}
+
+/// Copies `value` and gives it to `keep`, or records why it could not be copied.
+unsafe fn receive(
+    host: *const abi::Host,
+    value: *const abi::Value,
+    keep: impl FnOnce(&mut Handed, Value),
+) {
+    // SAFETY: the environment passes back the host of the current call, and a value that it lends.
+    let (handed, value) = unsafe { (&mut *(*host).context.cast::<Handed>(), copy_value(value)) };
+    match value {
+        Ok(value) => keep(handed, value),
+        Err(error) => _ = handed.failure.get_or_insert(Failure::new("protocol", error.to_string())),
+    }
+}
+
+unsafe fn text(text: *const c_char) -> String {
+    // SAFETY: the environment passes null, or text that ends in a NUL.
+    if text.is_null() {
+        String::new()
+    } else {
+        unsafe { CStr::from_ptr(text) }.to_string_lossy().into()
+    }
+}
+
+unsafe extern "C" fn fail(host: *const abi::Host, code: u32, row: usize, message: *const c_char) {
+    // SAFETY: as in `receive` and `text`.
+    let (handed, message) = unsafe { (&mut *(*host).context.cast::<Handed>(), text(message)) };
+    let failure = match code {
+        abi::BAD_ARGUMENT => Failure::new("argument", message),
+        abi::PANICKED => Failure::new("panic", format!("the environment panicked: {message}")),
+        _ => Failure::new("environment", message),
+    };
+    handed.failure.get_or_insert(Failure { row: (row != abi::NO_ROW).then_some(row), ..failure });
+}
+
+unsafe extern "C" fn reply(host: *const abi::Host, value: *const abi::Value) {
+    // SAFETY: the environment's arguments are passed on.
+    unsafe { receive(host, value, |handed, value| handed.reply = value) }
+}
+
+unsafe extern "C" fn info(
+    host: *const abi::Host,
+    row: usize,
+    key: *const c_char,
+    value: *const abi::Value,
+) {
+    // SAFETY: the environment's arguments are passed on.
+    unsafe {
+        receive(host, value, |handed, value| match handed.infos.last_mut() {
+            Some((last, info)) if *last == row => info.insert(text(key), value),
+            _ => handed.infos.push((row, Map::new().with(text(key), value))),
+        });
+    }
+}
+
+unsafe extern "C" fn observe(
+    host: *const abi::Host,
+    row: usize,
+    column: usize,
+    value: *const abi::Value,
+) {
+    // SAFETY: the environment's arguments are passed on.
+    unsafe { receive(host, value, |handed, value| handed.observations.push((row, column, value))) }
+}
+
+/// A batch that an environment's `create` made.
+pub struct Instance {
+    functions: abi::Environment,
+    batch: NonNull<c_void>,
+    pub handed: Handed,
+}
+
+// SAFETY: the interface lets any thread call a batch, one call at a time.
+unsafe impl Send for Instance {}
+
+impl Instance {
+    /// Creates a batch from the value of a `create` request, and gives its description.
+    pub fn create(functions: abi::Environment, request: &Map) -> Result<(Self, Value), Failure> {
+        let text = |key| CString::new(request.get(key)?.as_str()?).ok();
+        let (render_mode, assets) = (text("render_mode"), text("assets").unwrap_or_default());
+        let mut lent = Lent::default();
+        let config = abi::Config {
+            size: size_of::<abi::Config>(),
+            count: request.get("count").and_then(Value::to).unwrap_or(1),
+            kwargs: &lent.value(request.get("kwargs").unwrap_or(&Value::Null)),
+            render_mode: render_mode.as_deref().map_or(null(), CStr::as_ptr),
+            assets: assets.as_ptr(),
+        };
+        let mut handed = Handed::default();
+        // SAFETY: the configuration and the host outlive the call.
+        let batch =
+            handed.collect(|host| NonNull::new(unsafe { functions.create?(&config, host) }));
+        let created = batch.map(|batch| Self { functions, batch, handed: Handed::default() });
+        handed.outcome()?;
+        let silent = || Failure::new("environment", "create returned no batch, and gave no reason");
+        Ok((created.ok_or_else(silent)?, handed.reply))
+    }
+
+    /// Steps the batch. Infos and values of no fixed size are added to `self.handed`.
+    ///
+    /// # Safety
+    ///
+    /// `rows` must be valid for this batch's count and description.
+    #[inline]
+    pub unsafe fn step(&mut self, rows: &abi::Rows) -> Result<(), Failure> {
+        let (step, batch) = (self.functions.step, self.batch.as_ptr());
+        // SAFETY: the caller's promise.
+        self.handed.collect(|host| step.map(|step| unsafe { step(batch, rows, host) }));
+        self.handed.outcome().map_err(|failure| {
+            self.handed = Handed::default();
+            // SAFETY: the caller's promise.
+            let working_on = Some(unsafe { *rows.working_on }).filter(|&row| row != abi::NO_ROW);
+            Failure { row: failure.row.or(working_on), ..failure }
+        })
+    }
+
+    /// Draws `row`, which must be below the batch's count.
+    pub fn render(&mut self, row: usize) -> Result<Value, Failure> {
+        let (render, batch) = (self.functions.render, self.batch.as_ptr());
+        // SAFETY: the batch is alive, and the host outlives the call.
+        self.handed.collect(|host| render.map(|render| unsafe { render(batch, row, host) }));
+        let frame = std::mem::take(&mut self.handed.reply);
+        self.handed.outcome().map(|()| frame)
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        if let Some(destroy) = self.functions.destroy {
+            // SAFETY: the batch came from this environment's `create`, and is not used again.
+            unsafe { destroy(self.batch.as_ptr()) }
+        }
+    }
+}
+
+/// What is wrong with a library that lacks the entry symbol.
+pub const NO_ENTRY: &str = "the library has no `envpull_entry`: a crate needs `envpull_sdk::export!`, \
+    and C needs the function that envpull.h declares";
+
+/// `columns` as the C interface takes them.
+#[inline]
+pub fn lend(columns: &[abi::Column]) -> abi::Columns {
+    abi::Columns { items: columns.as_ptr(), count: columns.len() }
+}

@@ -1,0 +1,281 @@
+//! A batch in a worker process: a Python package, or a native library under `--isolate`.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::fs::FileExt;
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+use envpull_sdk::{Array, Command, DType, Description, Frame, Map, Value};
+
+use super::channel::{Channel, Patience, Trouble};
+use super::rows::{Cells, Rows};
+use super::shared::Shared;
+use super::{Backend, Code, Order, Program, Question, impossible, wire};
+use crate::{Error, ErrorKind, Result, process};
+
+const NATIVE_WORKER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/native_worker"));
+/// How long a worker that has closed its socket gets to finish dying.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// The names that a plugin exports, read in a confined child so that its code never runs here.
+#[cfg(feature = "install")]
+pub(crate) fn exported_entries(program: &Program) -> Result<Vec<String>> {
+    let names = Link::start(program, Patience::default())?.ask(wire::ENTRIES, &Value::Null)?;
+    names.to().ok_or_else(|| impossible("the worker's list of entries is unreadable"))
+}
+
+fn system_failure(cause: io::Error) -> Error {
+    Error::new(ErrorKind::Io, format!("could not connect to a worker: {cause}"))
+        .with_hint("if too many files are open, raise `ulimit -n` or use fewer workers")
+}
+
+/// A worker process and the ways to it.
+struct Link {
+    channel: Channel,
+    process: process::Worker,
+    file: File,
+    /// The process that started the worker. A forked copy must not speak on its socket.
+    host: u32,
+    ended: bool,
+}
+
+impl Link {
+    fn start(program: &Program, patience: Patience) -> Result<Self> {
+        let command = match &program.code {
+            Code::Python(launch) => launch.command()?,
+            Code::Plugin(library) => {
+                let mut command = process::embedded_program(NATIVE_WORKER)?;
+                command.arg(library);
+                command
+            }
+            Code::BuiltIn(_) => unreachable!("a built-in environment never gets a worker"),
+        };
+        program.confinement.warn_if_unenforced(&patience.progress);
+        let (ours, theirs) = UnixStream::pair().map_err(system_failure)?;
+        let file = process::shared_file()?;
+        let process =
+            process::Worker::spawn(command, &program.confinement, [theirs.as_fd(), file.as_fd()])?;
+        let channel = Channel::new(ours, patience).map_err(system_failure)?;
+        Ok(Self { channel, process, file, host: std::process::id(), ended: false })
+    }
+
+    /// Makes sure that the worker is idle, so that a request may be made.
+    fn settle(&mut self) -> Result<()> {
+        if self.host != std::process::id() {
+            return Err(Error::new(
+                ErrorKind::Closed,
+                "its worker belongs to the process before the fork",
+            )
+            .with_hint("make the environment after the fork"));
+        }
+        if self.ended {
+            return Err(Error::new(ErrorKind::NeedsReset, "its worker has ended")
+                .with_hint("reset the environment, which starts a new worker"));
+        }
+        if self.channel.is_owed() {
+            // The caller gave up on this reply, so only what stops the next request matters.
+            self.channel.renew();
+            if let Err(error) = self.receive()
+                && (self.ended || self.channel.is_owed())
+            {
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+
+    fn send(&mut self, kind: u8, request: &Value) -> Result<()> {
+        self.channel.send(kind, request).map_err(|trouble| self.explain(trouble))
+    }
+
+    fn receive(&mut self) -> Result<Value> {
+        self.channel.receive(|| self.process.has_exited()).map_err(|trouble| self.explain(trouble))
+    }
+
+    fn ask(&mut self, kind: u8, request: &Value) -> Result<Value> {
+        self.settle()?;
+        self.send(kind, request)?;
+        self.receive()
+    }
+
+    fn explain(&mut self, trouble: Trouble) -> Error {
+        let (fatal, grace) = match trouble {
+            Trouble::Passing(error) => return self.process.explain(error),
+            Trouble::Fatal(error) => (Some(error), Duration::ZERO),
+            Trouble::Gone => (None, GRACE),
+        };
+        self.ended = true;
+        let finished = self.process.end(grace);
+        let crashed = || {
+            Error::new(ErrorKind::WorkerCrashed, format!("the worker ended ({})", finished.status))
+        };
+        let mut error = fatal.unwrap_or_else(crashed);
+        if !finished.tail.trim().is_empty() {
+            error =
+                error.followed_by(format_args!("Its last output:\n{}", finished.tail.trim_end()));
+        }
+        self.process.explain(error)
+    }
+
+    fn hang_up(&self) {
+        if self.host == std::process::id() {
+            self.channel.hang_up();
+        }
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        self.hang_up();
+    }
+}
+
+/// A worker that is creating its environments. Several can be under way at once.
+pub(crate) struct Starting {
+    link: Link,
+    program: Program,
+    request: Value,
+    count: usize,
+}
+
+impl Starting {
+    pub(crate) fn new(order: Order, patience: Patience) -> Result<Self> {
+        Self::from_request(order.program.clone(), order.to_request().into(), order.count, patience)
+    }
+
+    fn from_request(
+        program: Program,
+        request: Value,
+        count: usize,
+        patience: Patience,
+    ) -> Result<Self> {
+        let mut link = Link::start(&program, patience)?;
+        link.send(wire::CREATE, &request)?;
+        Ok(Self { link, program, request, count })
+    }
+
+    /// Waits for the environments. `admit` sees their description before any buffer is made for it.
+    pub(crate) fn finish(
+        mut self,
+        admit: impl FnOnce(&Description) -> Result<()>,
+    ) -> Result<InWorker> {
+        self.link.channel.renew();
+        let description = super::read_description(&self.link.receive()?)?;
+        admit(&description)?;
+        let shared =
+            Shared::new(&self.link.file, &description, self.count).map_err(system_failure)?;
+        let spin = self.link.channel.patience.spin.as_micros() as u64;
+        self.link.ask(wire::ATTACH, &shared.to_request().with("spin", spin).into())?;
+        Ok(InWorker { started: self, description, shared })
+    }
+}
+
+pub(crate) struct InWorker {
+    started: Starting,
+    pub(crate) description: Description,
+    shared: Shared,
+}
+
+impl InWorker {
+    /// Names the environment that was at work, where the worker could not.
+    fn blame(&self, error: Error) -> Error {
+        let (row, count) = (self.shared.working_on(), self.started.count);
+        match error.env_index() {
+            Some(named) if named < count => error,
+            _ if error.kind() == ErrorKind::Interrupted => error,
+            _ if row < count => error.with_env_index(row),
+            _ if count == 1 => error.with_env_index(0),
+            _ => error,
+        }
+    }
+
+    fn read_pixels(&self, shape: &Value) -> Result<Value> {
+        let fits = |shape: &Vec<usize>| {
+            Array::size_of(DType::U8, shape).is_some_and(|size| size <= wire::MAX_MESSAGE)
+        };
+        let unfit =
+            || impossible(format!("a frame cannot have the shape {shape}; the limit is 256 MiB"));
+        let shape = shape.to().filter(fits).ok_or_else(unfit)?;
+        let mut pixels = Array::zeros(DType::U8, &shape).map_err(impossible)?;
+        let read =
+            self.started.link.file.read_exact_at(pixels.bytes_mut(), self.shared.size() as u64);
+        read.map_err(|cause| impossible(format!("the worker's frame is not all there: {cause}")))?;
+        Ok(pixels.into())
+    }
+}
+
+impl Backend for InWorker {
+    fn begin(&mut self, rows: &mut Rows) -> Result<()> {
+        self.started.link.settle()?;
+        self.shared.write_inputs(rows);
+        let mut actions = Vec::new();
+        for (column, cells) in rows.actions.iter_mut().enumerate() {
+            let Cells::Values(values) = cells else { continue };
+            let stepping =
+                values.iter().enumerate().filter(|(row, _)| rows.commands[*row] == Command::Step);
+            actions.extend(stepping.map(|(row, value)| (row, column, value.clone())));
+        }
+        let request = if actions.is_empty() && rows.options.is_empty() {
+            Value::Null
+        } else {
+            Map::new()
+                .with("options", rows.options.clone())
+                .with("actions", wire::cells_to_value(actions))
+                .into()
+        };
+        self.started.link.send(wire::STEP, &request).map_err(|error| self.blame(error))
+    }
+
+    fn finish(&mut self, rows: &mut Rows, infos: &mut Vec<(usize, Map)>) -> Result<()> {
+        let reply = self.started.link.receive().map_err(|error| self.blame(error))?;
+        self.shared.read_results(rows);
+        let unreadable = || impossible("the worker's reply to a step is unreadable");
+        let mut reply = match reply {
+            Value::Null => return Ok(()),
+            Value::Map(reply) => reply,
+            _ => return Err(unreadable()),
+        };
+        let observations = wire::take_cells(&mut reply, "observations").ok_or_else(unreadable)?;
+        let info = |[row, info]: [Value; 2]| {
+            if let Value::Map(info) = info { Some((row.to()?, info)) } else { None }
+        };
+        let given = wire::take_records(&mut reply, "infos")
+            .and_then(|all| all.into_iter().map(info).collect());
+        super::deliver(rows, observations, &mut given.ok_or_else(unreadable)?, infos)
+    }
+
+    fn render(&mut self, row: usize) -> Result<Frame> {
+        super::read_frame(match self.started.link.ask(wire::RENDER, &row.into())? {
+            shape @ (Value::List(_) | Value::Tuple(_)) => self.read_pixels(&shape)?,
+            other => other,
+        })
+    }
+
+    fn ask(&mut self, question: Question, request: Map) -> Result<Value> {
+        if !matches!(self.started.program.code, Code::Python(_)) {
+            return Err(super::not_python());
+        }
+        self.started.link.ask(question as u8, &request.into())
+    }
+
+    fn restart(&mut self, always: bool) -> Result<bool> {
+        let Starting { link, program, request, count } = &mut self.started;
+        if !(always || link.ended) || link.host != std::process::id() {
+            return Ok(false);
+        }
+        link.hang_up();
+        link.ended = true;
+        let patience = link.channel.patience.clone();
+        let again = Starting::from_request(program.clone(), request.clone(), *count, patience)?;
+        let changed =
+            || Error::new(ErrorKind::Environment, "the restarted environment has other spaces");
+        *self = again.finish(|new| (*new == self.description).then_some(()).ok_or_else(changed))?;
+        Ok(true)
+    }
+
+    fn hang_up(&mut self) {
+        self.started.link.hang_up();
+    }
+}

@@ -1,0 +1,173 @@
+//! Stores plain data in a batch's columns, or says why it does not fit.
+
+use std::slice::IterMut;
+
+use envpull_sdk::{Array, Space, Value};
+
+use super::Column;
+
+type Stored = Result<(), String>;
+
+/// Stores `value` in one row of the next columns, which are those of `space`.
+pub(super) fn store(
+    space: &Space,
+    value: &Value,
+    columns: &mut IterMut<Column>,
+    row: usize,
+    optional: &dyn Fn(usize) -> bool,
+) -> Stored {
+    let mut inside = |key: &dyn std::fmt::Display, space: &Space, value: Option<&Value>| match value
+    {
+        Some(value) => store(space, value, columns, row, &|_| false)
+            .map_err(|flaw| format!("in `{key}`, {flaw}")),
+        None => {
+            columns.take(space.leaves().len()).for_each(drop);
+            Ok(())
+        }
+    };
+    match space {
+        Space::Tuple(spaces) => {
+            let items = value.to::<Vec<Value>>().filter(|items| items.len() == spaces.len());
+            let items = items
+                .ok_or_else(|| format!("{value} is not a tuple of {} values", spaces.len()))?;
+            spaces
+                .iter()
+                .zip(&items)
+                .enumerate()
+                .try_for_each(|(at, (space, item))| inside(&at, space, Some(item)))
+        }
+        Space::Dict(spaces) => {
+            let keys =
+                || spaces.iter().map(|entry| entry.0.as_str()).collect::<Vec<_>>().join(", ");
+            let map =
+                value.as_map().ok_or_else(|| format!("{value} is not a dict of {}", keys()))?;
+            if let Some((key, _)) =
+                map.iter().find(|(key, _)| spaces.iter().all(|entry| entry.0 != *key))
+            {
+                return Err(format!("`{key}` is not one of {}", keys()));
+            }
+            spaces.iter().enumerate().try_for_each(|(at, (key, space))| {
+                match map.get(key).filter(|item| **item != Value::Null || !optional(at)) {
+                    None if !optional(at) => Err(format!("`{key}` is missing")),
+                    item => inside(key, space, item),
+                }
+            })
+        }
+        leaf => match columns.next() {
+            Some(Column::Array(array)) => {
+                let shape = leaf.layout().map_or(&[][..], |layout| layout.1);
+                store_numbers(value, shape, array, row * shape.iter().product::<usize>())
+            }
+            Some(Column::Values(_))
+                if matches!(leaf, Space::Text { .. }) && value.as_str().is_none() =>
+            {
+                Err(format!("{value} is not text"))
+            }
+            Some(Column::Values(values)) => {
+                values[row].clone_from(value);
+                Ok(())
+            }
+            None => Err("the batch lacks a column".into()),
+        },
+    }
+}
+
+/// Stores a value for each row of `column`.
+pub(super) fn store_column(value: &Value, column: &mut Column) -> Stored {
+    match column {
+        Column::Values(values) => {
+            let items = value.to::<Vec<Value>>().filter(|items| items.len() == values.len());
+            *values =
+                items.ok_or_else(|| format!("{value} is not a list of {} values", values.len()))?;
+            Ok(())
+        }
+        Column::Array(array) => {
+            let shape = array.shape().to_vec();
+            store_numbers(value, &shape, array, 0)
+        }
+    }
+}
+
+/// Stores `value`, which must have `shape`, from element `start` of `target` on.
+fn store_numbers(value: &Value, shape: &[usize], target: &mut Array, start: usize) -> Stored {
+    let given = shape_of(value);
+    // A bare number serves for an array of one, and the other way round, as it does in NumPy.
+    let significant =
+        |shape: &[usize]| shape.iter().rposition(|&length| length != 1).map_or(0, |at| at + 1);
+    if given[..significant(&given)] != shape[..significant(shape)] {
+        let is_numeric = !matches!(value, Value::Null | Value::Text(_) | Value::Map(_));
+        return Err(match is_numeric {
+            true => format!("{value} has the shape {given:?}, not {shape:?}"),
+            false => not_a_number(value),
+        });
+    }
+    store_flat(value, &given, target, &mut { start })
+}
+
+fn not_a_number(value: &Value) -> String {
+    format!("{value} is not a number or an array of numbers")
+}
+
+/// The shape of nested lists, going by the first item of each.
+fn shape_of(value: &Value) -> Vec<usize> {
+    match (value, value.as_items()) {
+        (Value::Array(array), _) => array.shape().to_vec(),
+        (_, Some(items)) => {
+            [vec![items.len()], items.first().map(shape_of).unwrap_or_default()].concat()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn store_flat(value: &Value, shape: &[usize], target: &mut Array, at: &mut usize) -> Stored {
+    match (value, shape) {
+        (Value::Array(array), _) if array.shape() == shape => {
+            *at += array.len();
+            return store_array(array, target, *at - array.len());
+        }
+        (Value::List(items) | Value::Tuple(items), [count, inner @ ..])
+            if items.len() == *count =>
+        {
+            return items.iter().try_for_each(|item| store_flat(item, inner, target, at));
+        }
+        (Value::Bool(flag), []) => store_integer((*flag).into(), target, *at)?,
+        (Value::Int(number), []) => store_integer((*number).into(), target, *at)?,
+        (Value::Float(number), []) => store_float(*number, target, *at)?,
+        (Value::Null | Value::Text(_) | Value::Map(_), _) => return Err(not_a_number(value)),
+        _ => return Err(format!("{value} differs in shape from the items beside it")),
+    }
+    *at += 1;
+    Ok(())
+}
+
+/// Stores all elements of `source` from element `start` of `target` on.
+pub(super) fn store_array(source: &Array, target: &mut Array, start: usize) -> Stored {
+    if source.dtype() == target.dtype() {
+        let start = start * source.dtype().size();
+        target.bytes_mut()[start..][..source.bytes().len()].copy_from_slice(source.bytes());
+        return Ok(());
+    }
+    (0..source.len()).try_for_each(|index| match source.dtype().is_float() {
+        true => store_float(source.float_at(index), target, start + index),
+        false => store_integer(source.integer_at(index), target, start + index),
+    })
+}
+
+fn store_integer(number: i128, target: &mut Array, at: usize) -> Stored {
+    if target.set_integer(at, number) {
+        Ok(())
+    } else {
+        Err(format!("{number} does not fit {}", target.dtype()))
+    }
+}
+
+fn store_float(number: f64, target: &mut Array, at: usize) -> Stored {
+    if target.dtype().is_float() {
+        target.set_float(at, number);
+        Ok(())
+    } else if number.fract() == 0.0 {
+        store_integer(number as i128, target, at)
+    } else {
+        Err(format!("{number} is not a whole number"))
+    }
+}

@@ -1,0 +1,271 @@
+//! Send and receive: each shard steps on a thread of its own, as soon as it has work.
+//!
+//! A shard travels to its thread with buffers of its own and comes back with the results, so nothing
+//! is shared, and the caller can read and write other rows meanwhile.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use envpull_sdk::{Command, Description, Map};
+
+use super::Autoreset;
+use super::shard::{Crew, Shard};
+use super::state::State;
+use crate::{Error, ErrorKind, Progress, Result};
+
+/// How often a wait looks up for an interrupt.
+const GLANCE: Duration = Duration::from_millis(50);
+
+/// A row's command, with the options of the reset that asked for it.
+pub(super) struct Request {
+    pub(super) row: usize,
+    pub(super) command: Command,
+    pub(super) options: Option<Arc<Map>>,
+}
+
+struct Trip {
+    shard: Shard,
+    state: State,
+}
+
+struct Lane {
+    rows: Range<usize>,
+    /// `None` while the thread has it.
+    home: Option<Box<Trip>>,
+    waiting: Vec<Request>,
+    outbound: Sender<Box<Trip>>,
+}
+
+type Arrival = (usize, Box<Trip>, Result<()>);
+
+pub(super) struct Lanes {
+    lanes: Vec<Lane>,
+    threads: Vec<JoinHandle<()>>,
+    inbound: Receiver<Arrival>,
+    /// Whether each row was sent and has not been received.
+    pub(super) in_flight: Vec<bool>,
+    pub(super) flying: usize,
+    ready: VecDeque<usize>,
+    /// The threads do not exist in a forked copy.
+    process: u32,
+}
+
+impl Lanes {
+    /// Takes the shards, unless it fails.
+    pub(super) fn new(
+        shards: &mut Vec<Shard>,
+        description: &Description,
+        whole: &State,
+    ) -> Result<Self> {
+        let (back, inbound) = channel::<Arrival>();
+        let (mut parts, mut threads) = (Vec::new(), Vec::new());
+        for (index, shard) in shards.iter().enumerate() {
+            let (outbound, trips) = channel::<Box<Trip>>();
+            let back = back.clone();
+            let serve = move || {
+                for mut trip in trips {
+                    let Trip { shard, state } = &mut *trip;
+                    let skips = state.commands().contains(&Command::Skip);
+                    let outcome =
+                        state.advance(std::slice::from_mut(shard), &mut Crew::default(), skips);
+                    let _ = back.send((index, trip, outcome));
+                }
+            };
+            let spawned = std::thread::Builder::new().name("envpull-lane".into()).spawn(serve);
+            let no_thread =
+                |cause| Error::new(ErrorKind::Limit, format!("could not start a thread: {cause}"));
+            threads.push(spawned.map_err(no_thread)?);
+            parts.push((
+                outbound,
+                State::new(description, shard.rows.len(), whole.autoreset, whole.rules)?,
+            ));
+        }
+        let lane = |(shard, (outbound, state)): (Shard, (_, State))| Lane {
+            rows: shard.rows.clone(),
+            home: Some(Box::new(Trip { shard, state })),
+            waiting: Vec::new(),
+            outbound,
+        };
+        Ok(Self {
+            lanes: shards.drain(..).zip(parts).map(lane).collect(),
+            threads,
+            inbound,
+            in_flight: vec![false; whole.next.len()],
+            flying: 0,
+            ready: VecDeque::new(),
+            process: std::process::id(),
+        })
+    }
+
+    pub(super) fn check_process(&self) -> Result<()> {
+        if self.process == std::process::id() {
+            return Ok(());
+        }
+        Err(Error::new(ErrorKind::Closed, "its threads belong to the process before the fork")
+            .with_hint("make the environment after the fork"))
+    }
+
+    fn lane_of(&self, row: usize) -> usize {
+        self.lanes.partition_point(|lane| lane.rows.end <= row)
+    }
+
+    /// Queues the requests, whose rows are not in flight, and sets idle shards going.
+    pub(super) fn send(&mut self, requests: impl IntoIterator<Item = Request>, whole: &State) {
+        for request in requests {
+            self.in_flight[request.row] = true;
+            self.flying += 1;
+            let lane = self.lane_of(request.row);
+            self.lanes[lane].waiting.push(request);
+        }
+        self.lanes.iter_mut().for_each(|lane| lane.depart(whole));
+    }
+
+    /// Waits until `least` rows are ready, and hands over up to `most` in the order of their arrival.
+    pub(super) fn receive(
+        &mut self,
+        least: usize,
+        most: usize,
+        whole: &mut State,
+        progress: &Progress,
+    ) -> Result<Vec<usize>> {
+        while let Ok(arrival) = self.inbound.try_recv() {
+            self.arrive(arrival, whole)?;
+        }
+        while self.ready.len() < least {
+            self.wait(whole, progress)?;
+        }
+        let rows: Vec<usize> = self.ready.drain(..most.min(self.ready.len())).collect();
+        rows.iter().for_each(|&row| self.in_flight[row] = false);
+        self.flying -= rows.len();
+        Ok(rows)
+    }
+
+    fn wait(&mut self, whole: &mut State, progress: &Progress) -> Result<()> {
+        match self.inbound.recv_timeout(GLANCE) {
+            Ok(arrival) => self.arrive(arrival, whole),
+            Err(RecvTimeoutError::Timeout) if !self.threads.iter().any(JoinHandle::is_finished) => {
+                progress.check_interrupt()
+            }
+            Err(_) => Err(Error::new(ErrorKind::Closed, "a stepping thread has ended")),
+        }
+    }
+
+    fn arrive(&mut self, (index, trip, outcome): Arrival, whole: &mut State) -> Result<()> {
+        let lane = &mut self.lanes[index];
+        if outcome.is_ok() {
+            self.ready.extend(gather(whole, &trip.state, lane.rows.start));
+        }
+        lane.home = Some(trip);
+        outcome.map(|()| lane.depart(whole))
+    }
+
+    /// The shard of `row`, once it is back from its thread.
+    pub(super) fn shard(
+        &mut self,
+        row: usize,
+        whole: &mut State,
+        progress: &Progress,
+    ) -> Result<&mut Shard> {
+        let lane = self.lane_of(row);
+        while self.lanes[lane].home.is_none() {
+            self.wait(whole, progress)?;
+        }
+        Ok(&mut self.lanes[lane].home.as_mut().expect("the loop waited for it").shard)
+    }
+
+    /// Drops what was queued, waits for what is under way, and gives the shards back.
+    pub(super) fn recall(&mut self, whole: &mut State, progress: &Progress) -> Result<Vec<Shard>> {
+        self.lanes.iter_mut().for_each(|lane| lane.waiting.clear());
+        while self.lanes.iter().any(|lane| lane.home.is_none()) {
+            // Only a failure of the wait itself matters: the rows under way are about to be reset.
+            if let Err(error) = self.wait(whole, progress)
+                && matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::Closed)
+            {
+                return Err(error);
+            }
+        }
+        Ok(self.lanes.drain(..).filter_map(|lane| Some(lane.home?.shard)).collect())
+    }
+}
+
+impl Drop for Lanes {
+    fn drop(&mut self) {
+        if self.check_process().is_err() {
+            std::mem::forget((std::mem::take(&mut self.threads), std::mem::take(&mut self.lanes)));
+            return;
+        }
+        // A thread that is still stepping is not waited for: it ends its own shard when it is done.
+        let is_home: Vec<bool> = self.lanes.drain(..).map(|lane| lane.home.is_some()).collect();
+        for (index, thread) in self.threads.drain(..).enumerate() {
+            if is_home.get(index).is_none_or(|&is_home| is_home) {
+                let _ = thread.join();
+            }
+        }
+    }
+}
+
+impl Lane {
+    /// If the shard is here, sends it off with the waiting rows that share the first one's options.
+    fn depart(&mut self, whole: &State) {
+        let Some(options) = self.waiting.first().map(|request| request.options.clone()) else {
+            return;
+        };
+        let Some(mut trip) = self.home.take() else { return };
+        let (own, first) = (&mut trip.state, self.rows.start);
+        own.commands().fill(Command::Skip);
+        for Request { row, command, .. } in
+            self.waiting.extract_if(.., |request| request.options == options)
+        {
+            own.commands()[row - first] = command;
+            own.seeds[row - first] = whole.seeds[row];
+            own.elapsed[row - first] = whole.elapsed[row];
+            own.actions.copy_row(row - first, &whole.actions, row);
+        }
+        own.options = options.map(Arc::unwrap_or_clone).unwrap_or_default();
+        own.framed = whole
+            .framed
+            .iter()
+            .filter(|row| self.rows.contains(row))
+            .map(|row| row - first)
+            .collect();
+        // If the thread has ended, the next wait says so.
+        let _ = self.outbound.send(trip);
+    }
+}
+
+/// Copies the rows that `part` played into `whole`, where they start at `first`, and names them.
+fn gather(whole: &mut State, part: &State, first: usize) -> Vec<usize> {
+    let (to, from, agents) = (&mut whole.steps, &part.steps, whole.agents);
+    let was_played = |row: usize| {
+        let command = row.checked_sub(first).and_then(|row| from.outcomes.commands.get(row));
+        command.is_some_and(|&command| command != Command::Skip)
+    };
+    to.now.infos.extra.retain(|entry| !was_played(entry.0));
+    to.last.infos.extra.retain(|entry| !was_played(entry.0));
+    to.last_frames.retain(|entry| !was_played(entry.0));
+    to.last_frames.extend(from.last_frames.iter().map(|(row, frame)| (first + row, frame.clone())));
+    let played: Vec<usize> =
+        (first..first + part.next.len()).filter(|&row| was_played(row)).collect();
+    for &row in &played {
+        let own = row - first;
+        to.now.copy_row(row, &from.now, own, agents);
+        if whole.autoreset == Autoreset::SameStep && from.ended(own) {
+            to.last.copy_row(row, &from.last, own, agents);
+        }
+        let (to, from) = (&mut to.outcomes, &from.outcomes);
+        to.was_reset[row] = from.was_reset[own];
+        to.rewards[row] = from.rewards[own];
+        to.terminated[row] = from.terminated[own];
+        to.truncated[row] = from.truncated[own];
+        to.agent_rewards[row * agents..][..agents]
+            .copy_from_slice(&from.agent_rewards[own * agents..][..agents]);
+        (whole.next[row], whole.elapsed[row]) = (part.next[own], part.elapsed[own]);
+    }
+    to.now.infos.extra.sort_by_key(|entry| entry.0);
+    to.last.infos.extra.sort_by_key(|entry| entry.0);
+    played
+}

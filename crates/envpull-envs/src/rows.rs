@@ -1,0 +1,85 @@
+//! What the core environments' batches share.
+
+use envpull_sdk::{Command, Error, Result};
+
+/// The most rows that one [`Plan`] covers.
+pub(crate) const SPAN: usize = u64::BITS as usize;
+
+/// `count` copies of `item`, or an error if memory cannot hold them.
+pub(crate) fn filled<T: Clone>(item: T, count: usize) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    items.try_reserve_exact(count).map_err(|_| Error::new("too many environments for memory"))?;
+    items.resize(count, item);
+    Ok(items)
+}
+
+/// The commands of up to [`SPAN`] rows, as a bit for each row.
+///
+/// Resets come at random, so a branch on each row's command would be mispredicted at every one.
+pub(crate) struct Plan {
+    pub(crate) steps: u64,
+    pub(crate) resets: u64,
+    pub(crate) skips: u64,
+}
+
+impl Plan {
+    #[inline]
+    pub(crate) fn new(commands: &[Command]) -> Self {
+        // The product gathers the lowest bit of each byte into the top one.
+        let gather =
+            |word: u64| (word & 0x0101_0101_0101_0101).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        let (words, tail) = commands.as_chunks::<8>();
+        let (mut low, mut high) = (0, 0);
+        for &command in tail.iter().rev() {
+            (low, high) = (low << 1 | command as u64 & 1, high << 1 | command as u64 >> 1);
+        }
+        for word in words.iter().rev() {
+            let word = u64::from_le_bytes(word.map(|command| command as u8));
+            (low, high) = (low << 8 | gather(word), high << 8 | gather(word >> 1));
+        }
+        let rows = !from_bit(commands.len());
+        Self { steps: rows & !(low | high), resets: low ^ high, skips: low & high }
+    }
+}
+
+/// The bits from `first` upwards.
+#[inline]
+pub(crate) fn from_bit(first: usize) -> u64 {
+    u64::MAX.unbounded_shl(first as u32)
+}
+
+/// The rows whose bits are set, where the lowest bit stands for row `first`.
+#[inline]
+pub(crate) fn rows_in(mut bits: u64, first: usize) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let row = (bits != 0).then(|| first + bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        row
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use envpull_sdk::Command::*;
+    use envpull_sdk::Rng;
+
+    use super::*;
+
+    #[test]
+    fn a_plan_of_any_length_sorts_every_row() {
+        let mut rng = Rng::new(1);
+        for length in 0..=SPAN {
+            let commands: Vec<_> =
+                (0..length).map(|_| *rng.choice(&[Step, Reset, SeedAndReset, Skip])).collect();
+            let plan = Plan::new(&commands);
+            for (bits, wanted) in [
+                (plan.steps, &[Step][..]),
+                (plan.resets, &[Reset, SeedAndReset]),
+                (plan.skips, &[Skip]),
+            ] {
+                let rows = (0..length).filter(|&row| wanted.contains(&commands[row]));
+                assert!(rows_in(bits, 0).eq(rows), "{commands:?}");
+            }
+        }
+    }
+}

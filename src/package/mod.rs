@@ -1,8 +1,14 @@
 //! Plain data and its rules: ids, sources, manifests, locks and index entries.
 
 pub(crate) mod data;
+pub(crate) mod definition;
+pub(crate) mod document;
 pub(crate) mod id;
 pub(crate) mod index_entry;
+pub(crate) mod lock;
+pub(crate) mod manifest;
+pub(crate) mod naming;
 pub(crate) mod python;
+pub(crate) mod request;
 pub(crate) mod source;
 pub(crate) mod spec;

@@ -1,1 +1,244 @@
 //! From an id to a spec and a backend.
+
+mod built_in;
+mod catalog;
+mod unknown;
+mod view;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, RwLock};
+
+pub use self::built_in::Registration;
+pub(crate) use self::catalog::Catalog;
+pub(crate) use self::view::{Found, MAX_BASES, View};
+use crate::env::{Env, Options, Recipe, VecEnv};
+use crate::package::id::{CORE_OWNER, EnvId, PartialId};
+use crate::package::lock;
+use crate::store::{Depth, Store};
+use crate::{Error, ErrorKind, Progress, Result, Spec};
+
+/// The ids that can be made: the core environments, and those of a store or of a project's lock.
+///
+/// It holds no copy of them, so it sees what another process has just pulled. Looking up and making
+/// never fetch or build, and need no write access.
+#[derive(Clone)]
+pub struct Registry {
+    store: Store,
+    project: Option<PathBuf>,
+    shared: Arc<Shared>,
+}
+
+/// What the clones of a registry have in common.
+#[derive(Default)]
+struct Shared {
+    registered: RwLock<built_in::Registered>,
+    last_lock: Mutex<Option<catalog::Cached>>,
+}
+
+impl Registry {
+    /// The registry that the command uses.
+    ///
+    /// Its store is in `ENVPULL_HOME`, or else the platform's data folder. Its project, if any, is
+    /// `ENVPULL_PROJECT`, or else the nearest folder with an `envpull.lock` at or above the working
+    /// folder, which is looked for once per process.
+    pub fn from_env() -> Result<Self> {
+        static SHARED: OnceLock<Arc<Shared>> = OnceLock::new();
+        static NEAREST: OnceLock<Option<PathBuf>> = OnceLock::new();
+        let shared = SHARED.get_or_init(Arc::default).clone();
+        let registry = Self { store: Store::locate()?, project: None, shared };
+        if let Some(chosen) = std::env::var_os("ENVPULL_PROJECT").filter(|path| !path.is_empty()) {
+            return Ok(registry.in_project(chosen));
+        }
+        let nearest = NEAREST.get_or_init(|| {
+            let here = std::env::current_dir().ok()?;
+            here.ancestors().find(|folder| folder.join(lock::FILE_NAME).exists()).map(Into::into)
+        });
+        Ok(Self { project: nearest.clone(), ..registry })
+    }
+
+    /// The user-wide registry of the store in `home`, which need not exist yet.
+    pub fn open(home: impl AsRef<Path>) -> Result<Self> {
+        Ok(Self { store: Store::at(home)?, project: None, shared: Arc::default() })
+    }
+
+    /// The registry of the `envpull.lock` in `folder`, over the same store.
+    pub fn in_project(self, folder: impl AsRef<Path>) -> Self {
+        let named = folder.as_ref();
+        let folder = named.parent().filter(|_| named.ends_with(lock::FILE_NAME)).unwrap_or(named);
+        let folder = Path::new(".").join(folder);
+        let absolute = folder.canonicalize().or_else(|_| std::path::absolute(&folder));
+        Self { project: Some(absolute.unwrap_or(folder)), ..self }
+    }
+
+    /// The folder that holds the store.
+    pub fn home(&self) -> &Path {
+        self.store.home()
+    }
+
+    /// The folder of the project whose lock this is, or `None` for the user-wide registry.
+    pub fn project(&self) -> Option<&Path> {
+        self.project.as_deref()
+    }
+
+    /// The user-wide registry of the same store, without what the program has registered.
+    pub(crate) fn user_wide(&self) -> Self {
+        Self { store: self.store.clone(), project: None, shared: Arc::default() }
+    }
+
+    pub(crate) fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// Makes one environment, with the kwargs and the time limit of its spec.
+    pub fn make(&self, id: &str) -> Result<Env> {
+        self.make_with(id, &Options::default())
+    }
+
+    /// Like [`make`](Self::make), with other kwargs, a render mode or other options.
+    pub fn make_with(&self, id: &str, options: &Options) -> Result<Env> {
+        self.open_with(id, options, |recipe| Env::open(recipe, options))
+    }
+
+    /// Makes `count` environments that step together.
+    pub fn make_vec(&self, id: &str, count: usize) -> Result<VecEnv> {
+        self.make_vec_with(id, count, &Options::default())
+    }
+
+    /// Like [`make_vec`](Self::make_vec), with other kwargs, threads or other options.
+    pub fn make_vec_with(&self, id: &str, count: usize, options: &Options) -> Result<VecEnv> {
+        self.open_with(id, options, |recipe| VecEnv::open(recipe, count, options))
+    }
+
+    fn open_with<T>(
+        &self,
+        id: &str,
+        options: &Options,
+        open: impl FnOnce(&Recipe) -> Result<T>,
+    ) -> Result<T> {
+        let found = self.find_sound(id, &Progress::default())?;
+        found.warnings().for_each(|warning| Progress::default().warn(warning));
+        open(&found.recipe).map_err(|error| found.explain(error))
+    }
+
+    /// The spec of `id`, without running anything. `owner/Name` means the highest version.
+    pub fn spec(&self, id: &str) -> Result<Spec> {
+        Ok(self.find(id, &Progress::default())?.recipe.spec)
+    }
+
+    /// What is worth knowing about the build of `id`: each dependency that was overridden or
+    /// substituted, and whether it failed to play when it was pulled.
+    pub fn notes(&self, id: &str) -> Result<Vec<String>> {
+        let found = self.find(id, &Progress::default())?;
+        Ok(found.changes().chain(found.warnings()).collect())
+    }
+
+    /// The spec of every id, in order. One whose build is not in the store has only what its lock
+    /// says.
+    pub fn list(&self) -> Result<Vec<Spec>> {
+        let catalog = self.catalog()?;
+        let view = View::new(self, Some(&catalog));
+        let built_in = self.built_in_ids().into_iter();
+        let mut specs: Vec<_> =
+            built_in.filter_map(|id| Some((self.built_in(&id)?.spec, id))).collect();
+        for (id, holder) in catalog.lock.ids().filter(|(id, _)| self.built_in(id).is_none()) {
+            let spec = view.find(&id).ok().flatten().map(|found| found.recipe.spec);
+            specs.push((spec.unwrap_or_else(|| view.outline(&id, holder)), id));
+        }
+        specs.sort_by(|a, b| a.1.cmp(&b.1));
+        Ok(specs.into_iter().map(|entry| entry.0).collect())
+    }
+
+    pub(crate) fn recipe(&self, id: &str) -> Result<Recipe> {
+        Ok(self.find_sound(id, &Progress::default())?.recipe)
+    }
+
+    /// Like `find`, but makes sure of the files: loading a truncated library kills the process.
+    fn find_sound(&self, id: &str, progress: &Progress) -> Result<Found> {
+        let found = self.find(id, progress)?;
+        found.verify(Depth::Quick)?;
+        Ok(found)
+    }
+
+    pub(crate) fn find(&self, typed: &str, progress: &Progress) -> Result<Found> {
+        let typed: PartialId = typed.parse()?;
+        let id = match typed.version {
+            Some(version) => {
+                EnvId::new(typed.owner.as_deref().unwrap_or(CORE_OWNER), &typed.name, version)?
+            }
+            None => {
+                let highest = self.ids()?.into_iter().filter(|id| typed.matches(id)).max();
+                let id = highest.ok_or_else(|| self.unknown(&typed))?;
+                progress.warn(format_args!("`{typed}` has no version, so {id} is used"));
+                id
+            }
+        };
+        // An update and a gc may both pass between reading the registry and opening the build.
+        let find = || View::new(self, None).find(&id);
+        find().or_else(|_| find())?.ok_or_else(|| self.unknown(&typed))
+    }
+
+    fn ids(&self) -> Result<Vec<EnvId>> {
+        let mut ids = self.built_in_ids();
+        ids.extend(self.catalog()?.lock.ids().map(|entry| entry.0));
+        Ok(ids)
+    }
+
+    fn unknown(&self, typed: &PartialId) -> Error {
+        self.ids().map_or_else(|error| error, |ids| unknown::error(typed, &ids, self))
+    }
+
+    /// Adds an environment of this program's own, for this registry and its clones.
+    pub fn register(&self, registration: Registration) -> Result<()> {
+        let (id, recipe) = registration.into_recipe()?;
+        let taken = || Error::new(ErrorKind::IdTaken, format!("{id} is already in {self}"));
+        if View::new(self, None).find(&id)?.is_some() {
+            return Err(taken());
+        }
+        let mut registered =
+            self.shared.registered.write().unwrap_or_else(|lock| lock.into_inner());
+        if registered.contains_key(&id) {
+            return Err(taken());
+        }
+        registered.insert(id, recipe);
+        Ok(())
+    }
+}
+
+/// Which registry this is, as lookup errors name it.
+impl std::fmt::Display for Registry {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.lock_file() {
+            Some(lock) => write!(formatter, "the project's {}", lock.display()),
+            None => write!(formatter, "the user-wide registry in {}", self.home().display()),
+        }
+    }
+}
+
+impl std::fmt::Debug for Registry {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "Registry({self})")
+    }
+}
+
+/// Makes one environment. Short for [`Registry::make`] on [`Registry::from_env`].
+///
+/// ```
+/// let mut env = envpull::make("CartPole-v1")?;
+/// env.reset(0)?;
+/// assert_eq!(env.step(1)?.reward, 1.0);
+/// # Ok::<(), envpull::Error>(())
+/// ```
+pub fn make(id: &str) -> Result<Env> {
+    Registry::from_env()?.make(id)
+}
+
+/// Makes `count` environments. Short for [`Registry::make_vec`] on [`Registry::from_env`].
+pub fn make_vec(id: &str, count: usize) -> Result<VecEnv> {
+    Registry::from_env()?.make_vec(id, count)
+}
+
+/// Adds an environment of this program's own. Short for [`Registry::register`] on
+/// [`Registry::from_env`].
+pub fn register(registration: Registration) -> Result<()> {
+    Registry::from_env()?.register(registration)
+}

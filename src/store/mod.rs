@@ -10,6 +10,11 @@
 //!
 //! No path inside is absolute, so a store can be copied elsewhere and read from there.
 
+mod build;
+mod gc;
+mod inventory;
+mod table;
+
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -18,6 +23,9 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
+pub(crate) use self::build::{Build, Record};
+pub use self::gc::Collected;
+pub(crate) use self::inventory::{Depth, hash_file};
 use crate::error::IoContext;
 use crate::{Error, ErrorKind, Progress, Result};
 
@@ -61,6 +69,18 @@ impl Store {
             Ok(format) if format > FORMAT => Err(newer_format(&path, format, FORMAT)),
             _ => Ok(()),
         }
+    }
+
+    /// Begins a change to the store. `gc` waits until the result is dropped.
+    pub(crate) fn begin(&self) -> Result<File> {
+        self.check_format()?;
+        let (file, path) = self.lock_file(gc::ACTIVITY)?;
+        file.lock_shared().doing("lock", &path)?;
+        let (marker, format) = (self.home.join("format"), format!("{FORMAT}\n"));
+        if fs::read(&marker).ok().as_deref() != Some(format.as_bytes()) {
+            write_atomically(&marker, format.as_bytes())?;
+        }
+        Ok(file)
     }
 
     /// A folder for what can be fetched or built again. `gc` may delete it.
@@ -141,6 +161,10 @@ pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
 pub(crate) fn newer_format(path: &Path, found: u32, known: u32) -> Error {
     let message = format!("{} has format {found}, and this envpull knows {known}", path.display());
     Error::new(ErrorKind::NewerFormat, message).with_hint("upgrade envpull")
+}
+
+fn damaged(path: &Path, how: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::DamagedStore, format!("{} {how}", path.display()))
 }
 
 /// A name of one part that still reads like `name`, and differs for each.

@@ -1,0 +1,75 @@
+//! Reads a TOML file that a person may have typed, with errors that give its name and the line.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+
+use crate::error::IoContext;
+use crate::store::optional;
+use crate::text::nearest;
+use crate::{Error, ErrorKind, Result};
+
+pub(crate) struct Document {
+    /// What errors call the file.
+    pub(crate) name: String,
+    pub(crate) text: String,
+    kind: ErrorKind,
+}
+
+impl Document {
+    /// Faults in the content become errors of `kind`.
+    pub(crate) fn new(bytes: Vec<u8>, name: &str, mib: u64, kind: ErrorKind) -> Result<Self> {
+        if bytes.len() as u64 > mib << 20 {
+            let message = format!("{name} is larger than the limit of {mib} MiB");
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        let text = String::from_utf8(bytes).map_err(|_| {
+            Error::new(kind, format!("{name} is not UTF-8 text")).with_hint("save it as UTF-8")
+        })?;
+        Ok(Self { name: name.into(), text, kind })
+    }
+
+    /// Gives `None` if there is no such file.
+    pub(crate) fn read(path: &Path, name: &str, mib: u64, kind: ErrorKind) -> Result<Option<Self>> {
+        let Some(found) = optional(path.metadata()).doing("read", path)? else { return Ok(None) };
+        // Opening a pipe would wait for ever.
+        if !found.is_file() {
+            return Err(Error::new(kind, format!("{name} is not a file")));
+        }
+        let mut bytes = Vec::new();
+        let read = |file: File| file.take((mib << 20) + 1).read_to_end(&mut bytes);
+        File::open(path).and_then(read).doing("read", path)?;
+        Self::new(bytes, name, mib, kind).map(Some)
+    }
+
+    pub(crate) fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        toml::from_str(&self.text).map_err(|cause| {
+            let offset = cause.span().map_or(0, |span| span.start);
+            let message = cause.message().trim_end();
+            // Serde writes: unknown field `typed`, expected one of `a`, `b`
+            let mut quoted = message.split('`').skip(1).step_by(2);
+            let Some(typed) = quoted.next().filter(|_| message.starts_with("unknown field")) else {
+                return self.error_at(offset, message);
+            };
+            let known: Vec<_> = quoted.collect();
+            let hint = match nearest(typed, known.iter().copied()).first() {
+                Some(key) => format!("did you mean `{key}`?"),
+                None => format!("the keys here are {}", known.join(", ")),
+            };
+            self.error_at(offset, format!("unknown key `{typed}`")).with_hint(hint)
+        })
+    }
+
+    /// An error about the line that holds the byte at `offset`.
+    pub(crate) fn error_at(&self, offset: usize, message: impl AsRef<str>) -> Error {
+        self.place(offset, Error::new(self.kind, message))
+    }
+
+    /// Puts the file and line before an error's message.
+    pub(crate) fn place(&self, offset: usize, error: Error) -> Error {
+        let line = 1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+        error.context(format_args!("{}:{line}", self.name))
+    }
+}

@@ -1,0 +1,95 @@
+//! The naming rule: a package's ids carry its source's owner.
+
+use std::collections::HashMap;
+
+use super::id::{EnvId, PartialId};
+use super::source::Source;
+use crate::{Error, ErrorKind, Result};
+
+/// The rule as it applies to one package.
+pub(crate) struct Naming<'a> {
+    pub(crate) source: &'a Source,
+    /// The distribution's name, for a Python package. Only those can be adopted.
+    pub(crate) distribution: Option<&'a str>,
+    pub(crate) adopt: bool,
+}
+
+impl Naming<'_> {
+    /// The id that each of `given` gets. One wrong id refuses them all.
+    pub(crate) fn apply(&self, given: &[&str]) -> Result<Vec<EnvId>> {
+        let (owner, name) = (self.source.owner(), self.source.name());
+        let adopter = owner.as_deref().or(self.distribution);
+        let (mut ids, mut wrong) = (Vec::new(), Vec::new());
+        let mut seen = HashMap::new();
+        for &text in given {
+            let parts: PartialId = text.parse()?;
+            let right =
+                EnvId::new(adopter.unwrap_or("OWNER"), &parts.name, parts.version.unwrap_or(0))?;
+            let as_given = text.parse::<EnvId>().ok();
+            let fits = |id: &EnvId| owner.as_deref().is_none_or(|owner| id.has_owner(owner));
+            let id = if self.adopt { Some(right.clone()) } else { as_given.filter(fits) };
+            match id.filter(|id| !id.is_core()) {
+                Some(id) => {
+                    if let Some(other) = seen.insert(id.clone(), text) {
+                        let message = format!("{other} and {text} of {name} would both be {id}");
+                        return Err(Error::new(ErrorKind::IdTaken, message));
+                    }
+                    ids.push(id);
+                }
+                None if right.is_core() => {
+                    let message =
+                        format!("{name} has the owner that is kept for the core environments");
+                    return Err(Error::new(ErrorKind::WrongOwner, message));
+                }
+                None => wrong.push(format!("\n  {text} should be {right}")),
+            }
+        }
+        if wrong.is_empty() {
+            return Ok(ids);
+        }
+        let rule = match &owner {
+            Some(owner) => format!("the owner `{owner}`"),
+            None => "an owner other than `envpull`".into(),
+        };
+        let message =
+            format!("every id of {name} must have {rule} and a version:{}", wrong.concat());
+        Err(Error::new(ErrorKind::WrongOwner, message).with_hint(match self.distribution {
+            Some(_) => "pull it with --adopt to give it those ids",
+            None => "correct the ids in its manifest",
+        }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn named(source: &str, adopt: bool, given: &[&str]) -> Result<Vec<String>> {
+        let source = source.parse().unwrap();
+        let ids = Naming { source: &source, distribution: Some("gym-x"), adopt }.apply(given)?;
+        Ok(ids.iter().map(ToString::to_string).collect())
+    }
+
+    #[test]
+    fn owners_compare_without_case_and_keep_their_spelling() {
+        assert_eq!(named("github.com/ALICE/x", false, &["Alice/A-v0"]).unwrap(), ["Alice/A-v0"]);
+    }
+
+    #[test]
+    fn adoption_replaces_or_adds_the_owner_and_adds_a_missing_version() {
+        let given = ["A-v1", "Other/B-v0", "C"];
+        let adopted = named("github.com/lusob/x", true, &given).unwrap();
+        assert_eq!(adopted, ["lusob/A-v1", "lusob/B-v0", "lusob/C-v0"]);
+        assert_eq!(named("pypi:gym-x", true, &["A-v1"]).unwrap(), ["gym-x/A-v1"]);
+    }
+
+    #[test]
+    fn adoption_never_merges_two_ids_or_enters_the_core() {
+        let merged = named("github.com/lusob/x", true, &["A-v0", "Other/A-v0"]).unwrap_err();
+        assert_eq!(merged.kind(), ErrorKind::IdTaken);
+        for adopt in [false, true] {
+            let core = named("github.com/EnvPull/x", adopt, &["envpull/A-v0"]).unwrap_err();
+            assert_eq!(core.kind(), ErrorKind::WrongOwner);
+        }
+    }
+}

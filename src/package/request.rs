@@ -1,0 +1,157 @@
+//! What is asked of a package: which versions, and how it is built.
+
+use std::collections::BTreeMap;
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::source::Source;
+use crate::{Error, ErrorKind, Result};
+
+/// A `[dependencies]` table: requests by source.
+pub(crate) type Requests = BTreeMap<String, Request>;
+
+/// `"^1.2"`, or `{ version = "^1.2", adopt = true }`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Request {
+    /// What would follow the `@` of a source. `None` is written `*`.
+    pub(crate) version: Option<String>,
+    /// Whether only the versions that an index lists will do, as after a pull by id.
+    pub(crate) published: bool,
+    pub(crate) options: BuildOptions,
+}
+
+/// The flags of `pull` that decide what is built.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct BuildOptions {
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) adopt: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) editable: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) with: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) python: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) as_of: Option<String>,
+    /// The lines of a constraints file, because another machine will not have the file.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) constraints: Vec<String>,
+}
+
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl Request {
+    /// Splits `source` into the package and what is asked of it.
+    pub(crate) fn split(source: &Source) -> (Source, Self) {
+        let mut package = source.with_reference(None);
+        let version = match &mut package {
+            Source::Pypi(pypi) => pypi.specifier.take(),
+            _ => source.reference().map(ToString::to_string),
+        };
+        (package, Self { version, ..Self::default() })
+    }
+
+    /// Joins the package `name` and the version that is asked of it.
+    pub(crate) fn source(&self, name: &str) -> Result<Source> {
+        let source: Source = name.parse()?;
+        let refuse = |why: &str| Error::new(ErrorKind::InvalidSource, format!("`{source}` {why}"));
+        if self.options.editable && !matches!(source, Source::Folder(_)) {
+            return Err(refuse("cannot be editable: only a folder can")
+                .with_hint("clone it, then pull the clone with --editable"));
+        }
+        match (&source, &self.version) {
+            (Source::Id(..), _) => Err(refuse("is an id, where a source is needed")
+                .with_hint("write its package's address, or start a folder with ./")),
+            _ if Self::split(&source).1.version.is_some() => {
+                Err(refuse("has a version in its name").with_hint("put the version after the `=`"))
+            }
+            (_, None) => Ok(source),
+            (Source::Git(_), Some(version)) => Ok(source.with_reference(Some(version.parse()?))),
+            (Source::Pypi(_), Some(version)) => {
+                let bare = version.starts_with(|letter: char| letter.is_ascii_digit());
+                format!("{source}{}{version}", if bare { "==" } else { "" }).parse()
+            }
+            (Source::Folder(_), Some(_)) => {
+                Err(refuse("is a folder, which has only one version").with_hint("ask for \"*\""))
+            }
+        }
+    }
+
+    pub(crate) fn version_text(&self) -> &str {
+        self.version.as_deref().unwrap_or("*")
+    }
+}
+
+impl Serialize for Request {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Long<'a> {
+            version: &'a str,
+            #[serde(skip_serializing_if = "is_default")]
+            published: bool,
+            #[serde(flatten)]
+            options: &'a BuildOptions,
+        }
+        if is_default(&self.options) && !self.published {
+            return out.serialize_str(self.version_text());
+        }
+        Long { version: self.version_text(), published: self.published, options: &self.options }
+            .serialize(out)
+    }
+}
+
+impl<'de> Deserialize<'de> for Request {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let mut table = match toml::Value::deserialize(input)? {
+            toml::Value::Table(table) => table,
+            version => toml::Table::from_iter([("version".into(), version)]),
+        };
+        let version = table.remove("version").unwrap_or_else(|| "*".into());
+        let version = version.as_str().map(str::trim).ok_or_else(|| {
+            D::Error::custom("a version must be text, such as \"*\", \"^1.2\" or \"main\"")
+        })?;
+        let published = table.remove("published").map_or(Some(false), |flag| flag.as_bool());
+        let options = table.try_into().map_err(|cause: toml::de::Error| {
+            // These two belong among the keys that a misspelt one is compared with.
+            let keys = "expected one of `version`, `published`, ";
+            D::Error::custom(cause.message().replace("expected one of ", keys))
+        })?;
+        Ok(Self {
+            version: (!["", "*"].contains(&version)).then(|| version.into()),
+            published: published.ok_or_else(|| D::Error::custom("`published` is true or false"))?,
+            options,
+        })
+    }
+}
+
+impl BuildOptions {
+    pub(crate) fn for_python(&self) -> super::python::Options {
+        let Self { with, python, as_of, constraints, .. } = self.clone();
+        super::python::Options { with, python, as_of, constraints }
+    }
+
+    /// The flags as they are typed. Constraints are left out, since they were a file.
+    pub(crate) fn flags(&self) -> Vec<String> {
+        let switches = [(self.adopt, "--adopt"), (self.editable, "--editable")];
+        let switches = switches.into_iter().filter(|switch| switch.0).map(|switch| switch.1.into());
+        let values = (self.with.iter().map(|value| ("--with", value)))
+            .chain(self.python.iter().map(|value| ("--python", value)))
+            .chain(self.as_of.iter().map(|value| ("--as-of", value)));
+        switches
+            .chain(values.map(|(flag, value)| format!("{flag} {}", shell_word(value))))
+            .collect()
+    }
+}
+
+/// `text` as one word for a POSIX shell.
+pub(crate) fn shell_word(text: &str) -> String {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "@%+=:,./_-".contains(letter);
+    if !text.is_empty() && text.chars().all(is_plain) {
+        return text.into();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}

@@ -1,0 +1,65 @@
+//! The three errors for an id that is not there, each with the nearest ids that are.
+
+use super::Registry;
+use crate::package::id::{CORE_OWNER, EnvId, PartialId};
+use crate::text::nearest;
+use crate::{Error, ErrorKind};
+
+pub(super) fn error(typed: &PartialId, ids: &[EnvId], registry: &Registry) -> Error {
+    let owner = typed.owner.as_deref().unwrap_or(CORE_OWNER);
+    let owned: Vec<_> = ids.iter().filter(|id| id.has_owner(owner)).collect();
+    let mut versions: Vec<_> = owned.iter().copied().filter(|id| id.name() == typed.name).collect();
+    versions.sort_by(|a, b| b.cmp(a));
+
+    let (kind, why, near) = if !versions.is_empty() {
+        let why = format!("{} has no such version", typed.name);
+        (ErrorKind::UnknownVersion, why, versions)
+    } else if owned.is_empty() {
+        let why = format!("nothing there has the owner `{owner}`");
+        (ErrorKind::UnknownOwner, why, nearest_anywhere(typed, ids))
+    } else {
+        let why = format!("`{owner}` has no environment named `{}`", typed.name);
+        let mut near: Vec<_> = ids.iter().filter(|id| id.name() == typed.name).collect();
+        near.extend(nearest_names(&typed.name, &owned));
+        if near.is_empty() {
+            near = if typed.owner.is_some() { owned } else { nearest_anywhere(typed, ids) };
+        }
+        (ErrorKind::UnknownName, why, near)
+    };
+    let near: Vec<_> = near.iter().take(3).map(|id| format!("`{id}`")).collect();
+    let mut hints = Vec::new();
+    if !near.is_empty() {
+        hints.push(format!("did you mean {}?", near.join(" or ")));
+    }
+    // INDEX
+    if hints.is_empty() {
+        hints.push(
+            "`envpull list` shows what is installed, and `envpull search` what can be".into(),
+        );
+    }
+    Error::new(kind, format!("{typed} is not in {registry}: {why}")).with_hint(hints.join("\n"))
+}
+
+/// Names that hold the typed one come first, shortest first: `Doom` means `DoomBasic`.
+fn nearest_names<'a>(typed: &str, ids: &[&'a EnvId]) -> Vec<&'a EnvId> {
+    let lower = typed.to_lowercase();
+    let mut names: Vec<_> = ids.iter().map(|id| id.name()).collect();
+    names.sort_by_key(|name| (name.len(), *name));
+    names.dedup();
+    let similar = nearest(typed, names.iter().copied());
+    names.retain(|name| name.to_lowercase().starts_with(&lower));
+    names.truncate(3);
+    names.extend(similar.iter().filter(|name| !name.to_lowercase().starts_with(&lower)));
+    let highest = |name: &str| ids.iter().copied().filter(|id| id.name() == name).max();
+    names.into_iter().filter_map(highest).collect()
+}
+
+fn nearest_anywhere<'a>(typed: &PartialId, ids: &'a [EnvId]) -> Vec<&'a EnvId> {
+    let owners = nearest(typed.owner.as_deref().unwrap_or_default(), ids.iter().map(EnvId::owner));
+    let by_owner: Vec<_> = ids.iter().filter(|id| owners.contains(&id.owner())).collect();
+    let mut near = nearest_names(&typed.name, &by_owner);
+    if near.is_empty() {
+        near = nearest_names(&typed.name, &ids.iter().collect::<Vec<_>>());
+    }
+    if near.is_empty() { by_owner } else { near }
+}

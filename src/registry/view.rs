@@ -1,0 +1,266 @@
+//! Follows an id through its bases to the code that plays it.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::{Catalog, Registry};
+use crate::backend::python::Launch;
+use crate::backend::{Code, Program};
+use crate::env::Recipe;
+use crate::package::definition::Definition;
+use crate::package::id::EnvId;
+use crate::package::lock::{Holder, Package};
+use crate::package::python::Unplayed;
+use crate::package::request::shell_word;
+use crate::process::Confinement;
+use crate::store::{Build, Depth, digest};
+use crate::{Error, ErrorKind, Kind, Result, Spec};
+
+/// The longest chain of bases.
+pub(crate) const MAX_BASES: usize = 64;
+
+/// A registry as it is now, or as it would be with another lock.
+pub(crate) struct View<'a> {
+    registry: &'a Registry,
+    catalog: Option<&'a Catalog>,
+    /// Only the last build stays open, because each holds a descriptor.
+    last: RefCell<Option<(String, Rc<Build>)>>,
+}
+
+pub(crate) struct Found {
+    pub(crate) recipe: Recipe,
+    /// `None` for code that is built in.
+    origin: Option<Origin>,
+}
+
+/// The build that holds an environment's code.
+struct Origin {
+    build: Rc<Build>,
+    /// The id under which that build knows it.
+    id: String,
+    remedy: String,
+}
+
+impl<'a> View<'a> {
+    pub(crate) fn new(registry: &'a Registry, catalog: Option<&'a Catalog>) -> Self {
+        Self { registry, catalog, last: RefCell::default() }
+    }
+
+    pub(crate) fn find(&self, id: &EnvId) -> Result<Option<Found>> {
+        self.follow(id, &[])
+    }
+
+    /// Finds one of the ids of `build`, which need not be in the store yet.
+    pub(crate) fn find_in(
+        &self,
+        package: &Package,
+        build: &Rc<Build>,
+        id: &EnvId,
+    ) -> Result<Found> {
+        self.follow_in(package, build, id, &[])
+    }
+
+    /// `path` holds the ids whose bases led here.
+    fn follow(&self, id: &EnvId, path: &[&EnvId]) -> Result<Option<Found>> {
+        if let Some(recipe) = self.registry.built_in(id) {
+            return Ok(Some(Found { recipe, origin: None }));
+        }
+        let read;
+        let catalog = match self.catalog {
+            Some(catalog) => catalog,
+            None => {
+                read = self.registry.catalog_for(id)?;
+                &read
+            }
+        };
+        let follow = |holder| match holder {
+            Holder::Package(package) => self.follow_in(package, &self.build(package)?, id, path),
+            Holder::Derived(definition) => {
+                let mut found = self.follow_base(definition, None, path)?;
+                let spec = &mut found.recipe.spec;
+                let commands = spec.pull_command.take().into_iter().chain([definition.command()]);
+                spec.pull_command = Some(commands.collect::<Vec<_>>().join(" && "));
+                Ok(found)
+            }
+        };
+        catalog.holder(id).map(follow).transpose()
+    }
+
+    fn follow_in(
+        &self,
+        package: &Package,
+        build: &Rc<Build>,
+        id: &EnvId,
+        path: &[&EnvId],
+    ) -> Result<Found> {
+        let definition = build.record.definition(id).ok_or_else(|| {
+            let message = format!("{} lists {id}, which {package} does not have", self.registry);
+            Error::new(ErrorKind::Lock, message).with_hint("run `envpull sync`")
+        })?;
+        if definition.base.is_some() {
+            let mut found = self.follow_base(definition, Some((package, build)), path)?;
+            self.describe(package, &mut found.recipe.spec);
+            return Ok(found);
+        }
+        let mut name = package.build_name(self.registry.project());
+        if package.options.editable {
+            name = digest(name + &build.record.content)[..32].into();
+        }
+        let mut spec = Spec { kind: build.record.kind, build: name, ..Spec::default() };
+        definition.apply_to(&mut spec);
+        self.describe(package, &mut spec);
+        let origin =
+            Origin { build: build.clone(), id: spec.id.clone(), remedy: self.remedy(package) };
+        Ok(Found {
+            recipe: Recipe { spec, program: self.program(package, build) },
+            origin: Some(origin),
+        })
+    }
+
+    /// A base in the same build comes first, so that a retained id keeps the code that it had.
+    fn follow_base(
+        &self,
+        definition: &Definition,
+        home: Option<(&Package, &Rc<Build>)>,
+        path: &[&EnvId],
+    ) -> Result<Found> {
+        let (id, base): (EnvId, EnvId) =
+            (definition.id.parse()?, definition.base.as_deref().unwrap_or_default().parse()?);
+        let path = [path, &[&id]].concat();
+        if path.contains(&&base) {
+            let circle: Vec<_> = path.iter().map(ToString::to_string).collect();
+            let message = format!("bases lead in a circle: {} -> {base}", circle.join(" -> "));
+            return Err(Error::new(ErrorKind::Cycle, message));
+        }
+        if path.len() > MAX_BASES {
+            let message = format!("{} has more than the limit of {MAX_BASES} bases", path[0]);
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        let mut found = match home.filter(|(_, build)| build.record.definition(&base).is_some()) {
+            Some((package, build)) => self.follow_in(package, build, &base, &path)?,
+            None => self.follow(&base, &path)?.ok_or_else(|| {
+                let message = format!("the base of {id}, {base}, is not in {}", self.registry);
+                Error::new(ErrorKind::NotInstalled, message)
+                    .with_hint("a package that holds a base belongs under [dependencies]")
+            })?,
+        };
+        let spec = &mut found.recipe.spec;
+        definition.apply_to(spec);
+        spec.kind = Kind::Derived;
+        let settings = serde_json::to_string(definition).expect("a definition is plain data");
+        spec.build = digest(format!("{}{settings}", spec.build))[..32].into();
+        Ok(found)
+    }
+
+    fn build(&self, package: &Package) -> Result<Rc<Build>> {
+        let name = package.build_name(self.registry.project());
+        if let Some((_, build)) = self.last.borrow().as_ref().filter(|last| last.0 == name) {
+            return Ok(build.clone());
+        }
+        let missing = || {
+            let kind = match self.registry.project() {
+                Some(_) => ErrorKind::NotInstalled,
+                None => ErrorKind::DamagedStore,
+            };
+            let home = self.registry.home().display();
+            Error::new(kind, format!("the build {name} of {package} is not in the store in {home}"))
+        };
+        let build = self.registry.store.build(&name).and_then(|build| build.ok_or_else(missing));
+        let build = Rc::new(build.map_err(|error| error.with_hint(self.remedy(package)))?);
+        *self.last.borrow_mut() = Some((name, build.clone()));
+        Ok(build)
+    }
+
+    fn program(&self, package: &Package, build: &Build) -> Program {
+        let project = self.registry.project();
+        let working_copy = package.folder(project).filter(|_| package.options.editable);
+        let mut confinement =
+            Confinement::for_package(self.registry.home(), package.grant_key(project));
+        confinement = working_copy.iter().fold(confinement.read(&build.folder), Confinement::read);
+        let code = match &build.record.python {
+            Some(record) => {
+                let launch = Launch::new(&build.folder, record.clone());
+                confinement = launch.reads().fold(confinement, Confinement::read);
+                Code::Python(launch)
+            }
+            None => Code::Plugin(build.folder.join(build.record.library.as_deref().unwrap_or(""))),
+        };
+        let assets = working_copy.unwrap_or_else(|| build.folder.join(Build::ASSETS));
+        let assets = build.record.has_assets.then_some(assets);
+        Program { code, assets, confinement, lease: build.lease.clone() }
+    }
+
+    /// What a lock alone says about an id.
+    pub(super) fn outline(&self, id: &EnvId, holder: Holder) -> Spec {
+        let mut spec = Spec { id: id.to_string(), kind: Kind::Derived, ..Spec::default() };
+        match holder {
+            Holder::Derived(definition) => definition.apply_to(&mut spec),
+            Holder::Package(package) => {
+                spec.kind =
+                    if package.bases.contains_key(id) { Kind::Derived } else { package.kind };
+                self.describe(package, &mut spec);
+            }
+        }
+        spec
+    }
+
+    fn describe(&self, package: &Package, spec: &mut Spec) {
+        spec.source = Some(package.source.name());
+        spec.version = package.version.clone();
+        spec.commit = package.commit.as_ref().map(ToString::to_string);
+        let source = shell_word(&package.exact_source().to_string());
+        let words = [vec!["envpull pull".into(), source], package.options.flags()].concat();
+        spec.pull_command = Some(words.join(" "));
+    }
+
+    fn remedy(&self, package: &Package) -> String {
+        match self.registry.project() {
+            Some(_) => "run `envpull sync`".into(),
+            None => format!("pull {} again, or run `envpull sync`", package.source.name()),
+        }
+    }
+}
+
+impl Found {
+    pub(crate) fn verify(&self, depth: Depth) -> Result<()> {
+        let Some(Origin { build, remedy, .. }) = &self.origin else { return Ok(()) };
+        build.verify(depth).map_err(|error| error.with_hint(remedy))
+    }
+
+    /// Whether its code is an editable library whose working copy has changed since it was built.
+    pub(crate) fn is_stale(&self) -> bool {
+        self.origin.as_ref().is_some_and(|origin| origin.build.record.edited_file().is_some())
+    }
+
+    /// The dependencies that were overridden or substituted.
+    pub(super) fn changes(&self) -> impl Iterator<Item = String> {
+        let pins = self.origin.iter().flat_map(|origin| &origin.build.record.pins.python);
+        pins.flat_map(|pins| &pins.changes).map(ToString::to_string)
+    }
+
+    pub(super) fn warnings(&self) -> impl Iterator<Item = String> {
+        let stale = self.origin.as_ref().and_then(|origin| {
+            let file = origin.build.record.edited_file()?.display();
+            Some(format!("{file} has changed since {} was built; run `envpull sync`", origin.id))
+        });
+        let unplayed = self.unplayed().map(|Unplayed { id, cause, remedy, .. }| {
+            format!("{id} was not seen to play when it was pulled: {cause}; {remedy}")
+        });
+        stale.into_iter().chain(unplayed)
+    }
+
+    /// Adds what the probe found to the error of an id that failed there too.
+    pub(super) fn explain(&self, error: Error) -> Error {
+        match self.unplayed().filter(|unplayed| unplayed.failed && error.hint().is_none()) {
+            Some(Unplayed { cause, remedy, .. }) => {
+                error.with_hint(format!("it also failed when it was pulled ({cause}); {remedy}"))
+            }
+            None => error,
+        }
+    }
+
+    fn unplayed(&self) -> Option<&Unplayed> {
+        let origin = self.origin.as_ref()?;
+        origin.build.record.unplayed.iter().find(|unplayed| unplayed.id == origin.id)
+    }
+}

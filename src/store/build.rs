@@ -1,0 +1,149 @@
+//! One build: a folder that appears whole, by a rename, and is named by what went into it.
+
+use std::collections::BTreeMap;
+use std::env::consts::{ARCH, OS};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+use super::inventory::{self, Depth};
+use super::{Store, damaged, optional, write_atomically};
+use crate::error::IoContext;
+use crate::package::definition::Definition;
+use crate::package::id::EnvId;
+use crate::package::lock::{self, Pins};
+use crate::package::python;
+use crate::{Kind, Result};
+
+const RECORD: &str = "build.json";
+/// An empty file on which every user of the build holds a shared lock.
+pub(super) const LEASE: &str = "lease";
+
+/// What a build says about itself.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Record {
+    #[serde(with = "lock::kind")]
+    pub(crate) kind: Kind,
+    /// The package's own version, as its manifest or its distribution gives it.
+    pub(crate) version: Option<String>,
+    /// The hash of the files that were built.
+    pub(crate) content: String,
+    pub(crate) envs: Vec<Definition>,
+    /// The library's file name, which holds its hash: a loader never opens one path twice.
+    pub(crate) library: Option<String>,
+    pub(crate) has_assets: bool,
+    pub(crate) python: Option<python::Record>,
+    pub(crate) pins: Pins,
+    pub(crate) probed: bool,
+    /// The ids that the probe did not see play, under their final names.
+    pub(crate) unplayed: Vec<python::Unplayed>,
+    /// For an editable library: when each file of the working copy had last changed.
+    pub(crate) watched: BTreeMap<PathBuf, (i64, i64)>,
+}
+
+impl Record {
+    pub(crate) fn definition(&self, id: &EnvId) -> Option<&Definition> {
+        let named = |env: &&Definition| env.id.contains(id.name());
+        self.envs.iter().filter(named).find(|env| env.id.parse().is_ok_and(|it: EnvId| it == *id))
+    }
+
+    pub(crate) fn watch(&mut self, files: impl IntoIterator<Item = PathBuf>) {
+        let stamp = |path: PathBuf| Some((inventory::changed(&path.metadata().ok()?), path));
+        self.watched =
+            files.into_iter().filter_map(stamp).map(|(time, path)| (path, time)).collect();
+    }
+
+    /// A file of the working copy that has changed since it was built.
+    pub(crate) fn edited_file(&self) -> Option<&Path> {
+        let now = |path: &Path| path.metadata().ok().as_ref().map(inventory::changed);
+        let edited = self.watched.iter().find(|(path, then)| now(path) != Some(**then));
+        edited.map(|(path, _)| path.as_path())
+    }
+}
+
+/// An open build, which `gc` spares while it lives.
+#[derive(Clone, Debug)]
+pub(crate) struct Build {
+    pub(crate) folder: PathBuf,
+    pub(crate) record: Record,
+    pub(crate) lease: Option<Arc<File>>,
+}
+
+impl Build {
+    /// The folder within a build that holds the package's assets.
+    pub(crate) const ASSETS: &str = "assets";
+
+    pub(crate) fn verify(&self, depth: Depth) -> Result<()> {
+        inventory::verify(&self.folder, depth)
+    }
+
+    /// Whether [`mark`](Self::mark) was called with `name` on this very build.
+    pub(crate) fn is_marked(&self, name: &str) -> bool {
+        self.folder.join("marks").join(name).exists()
+    }
+
+    pub(crate) fn mark(&self, name: &str) -> Result<()> {
+        write_atomically(&self.folder.join("marks").join(name), b"")
+    }
+}
+
+impl Store {
+    /// Machines of several kinds can share a store.
+    fn build_folder(&self, name: &str) -> PathBuf {
+        self.path("builds").join(format!("{ARCH}-{OS}")).join(name)
+    }
+
+    /// Opens a build, if the store has it. This needs no write access.
+    pub(crate) fn build(&self, name: &str) -> Result<Option<Build>> {
+        let folder = self.build_folder(name);
+        // The lease comes first: gc moves a build away only while it holds the lease alone.
+        let lease = File::open(folder.join(LEASE)).ok().filter(|file| file.lock_shared().is_ok());
+        if lease.is_none() && optional(folder.metadata()).doing("read", &folder)?.is_none() {
+            return Ok(None);
+        }
+        let record = read_json(&folder.join(RECORD))?;
+        Ok(Some(Build { folder, record, lease: lease.map(Arc::new) }))
+    }
+
+    /// Publishes `staged` as the build `name`, in place of any that has the name.
+    pub(crate) fn commit(&self, staged: TempDir, record: Record, name: &str) -> Result<Build> {
+        let (from, to) = (staged.path(), self.build_folder(name));
+        let json = serde_json::to_vec(&record).expect("a record is plain data");
+        fs::write(from.join(RECORD), json).doing("write", &from.join(RECORD))?;
+        // Programs that use the build that is replaced go on holding a lease on its successor.
+        if fs::hard_link(to.join(LEASE), from.join(LEASE)).is_err() {
+            fs::write(from.join(LEASE), "").doing("write", &from.join(LEASE))?;
+        }
+        inventory::seal(from)?;
+
+        let parent = to.parent().expect("a build is inside the store");
+        fs::create_dir_all(parent).doing("create", parent)?;
+        // An exchange leaves no moment without a build, but network file systems have none.
+        if !to.exists() || renameat_with(CWD, from, CWD, &to, RenameFlags::EXCHANGE).is_err() {
+            self.discard(&to)?;
+            fs::rename(from, &to).doing("create", &to)?;
+        }
+        File::open(parent).and_then(|parent| parent.sync_all()).doing("write", parent)?;
+        self.build(name)?.ok_or_else(|| damaged(&to, "is missing"))
+    }
+
+    /// Deletes a folder so that a kill leaves either all of it in place or none.
+    pub(crate) fn discard(&self, folder: &Path) -> Result<()> {
+        if folder.exists() {
+            let bin = self.scratch()?;
+            fs::rename(folder, bin.path().join("old")).doing("remove", folder)?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let bytes = optional(fs::read(path)).doing("read", path)?;
+    let bytes = bytes.ok_or_else(|| damaged(path, "is missing"))?;
+    serde_json::from_slice(&bytes).map_err(|cause| damaged(path, format!("is damaged: {cause}")))
+}

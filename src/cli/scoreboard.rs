@@ -1,12 +1,34 @@
 //! `envpull scoreboard`.
 
+use std::path::PathBuf;
+
 use super::Context;
-use crate::{Error, ErrorKind, Result};
+use crate::Result;
+use crate::record::scoreboard;
 
 /// Build a static site from record folders
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = "Example:
+  envpull run CartPole-v1 --episodes 100 --record runs/random --video
+  envpull scoreboard runs --out site")]
+pub(super) struct Args {
+    /// Folders to search, with all below them, for episode files and videos
+    #[arg(required = true, value_name = "DIR")]
+    folders: Vec<PathBuf>,
+    /// The folder for the site; an earlier scoreboard there is replaced
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+}
 
-pub(super) fn run(_args: Args, _context: &Context) -> Result<()> {
-    Err(Error::new(ErrorKind::Usage, "this command is not built yet"))
+pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+    let site = scoreboard(&args.folders, &args.out, &context.progress())?;
+    let plural = |count| if count == 1 { "" } else { "s" };
+    context.remark(format_args!(
+        "Ranked {} run{} of {} environment{}",
+        site.runs,
+        plural(site.runs),
+        site.environments,
+        plural(site.environments),
+    ));
+    context.print(site.index.display())
 }

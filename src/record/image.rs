@@ -1,4 +1,4 @@
-//! Pictures: read from frames and tensors, fitted into one another, and saved as PNG.
+//! Pictures: read from frames and tensors, and put side by side.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -76,6 +76,18 @@ impl Image {
     /// Rows of red, green and blue bytes, top row first.
     pub fn pixels(&self) -> &[u8] {
         &self.pixels
+    }
+
+    pub(super) fn size(&self) -> Size {
+        self.size
+    }
+
+    pub(super) fn row(&self, row: usize) -> &[u8] {
+        &self.pixels[row * self.size.0 * 3..][..self.size.0 * 3]
+    }
+
+    pub(super) fn pixels_mut(&mut self) -> &mut [u8] {
+        &mut self.pixels
     }
 
     pub(super) fn black(size: Size) -> Self {

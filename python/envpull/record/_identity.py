@@ -1,0 +1,108 @@
+"""Says what a wrapped environment plays, so that the scoreboard ranks only like with like."""
+
+from __future__ import annotations
+
+import functools
+import importlib.metadata
+import inspect
+import os
+import sys
+import uuid
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from envpull.record._common import engine_of, layers
+
+_FIELDS = """id source commit version build pull_command group summary description
+    max_episode_steps reward_threshold""".split()
+# These watch or convert, and change neither rewards nor endings.
+_PASSIVE = """DictInfoToList HumanRendering OrderEnforcing PassiveEnvChecker RecordEpisodeStatistics
+    RecordVideo RenderCollection""".split()
+_MAX_DEPTH = 16
+
+
+def describe(env: Any) -> dict[str, Any]:
+    """The fields of a spec for `env`, with the wrappers that are around it."""
+    engine = engine_of(env)
+    fields = _of_gymnasium(env.unwrapped) if engine is None else _of_envpull(engine.spec())
+    for wrapper in reversed(layers(env)):
+        name = type(wrapper).__name__
+        if name == "TimeLimit":
+            limit = int(wrapper._max_episode_steps)
+            fields["max_episode_steps"] = min(limit, fields["max_episode_steps"] or limit)
+        elif name not in _PASSIVE:
+            fields["wrappers"].append({"entry": name, "kwargs": _arguments(wrapper)})
+    return fields
+
+
+def _of_envpull(spec: Any) -> dict[str, Any]:
+    fields = {name: getattr(spec, name) for name in _FIELDS}
+    return {**fields, "kwargs": spec.kwargs, "wrappers": list(spec.wrappers)}
+
+
+def _of_gymnasium(env: Any) -> dict[str, Any]:
+    members = getattr(env, "envs", None)
+    if members:
+        return describe(members[0])
+    spec = getattr(env, "spec", None)
+    kwargs = _arguments(env) if spec is None else _plain(spec.kwargs)
+    for key in ("render_mode", "num_envs", "vectorization_mode"):
+        kwargs.pop(key, None)
+    entry = (spec and (spec.entry_point or spec.vector_entry_point)) or type(env)
+    entry = entry if isinstance(entry, str) else _plain(entry)
+    return {
+        "id": type(env).__name__ if spec is None else spec.id,
+        "source": entry,
+        "version": _version(entry.partition(":")[0].partition(".")[0]),
+        "kwargs": kwargs,
+        "wrappers": [],
+        # A single environment's limit is a wrapper, and is met further out.
+        "max_episode_steps": spec.max_episode_steps if spec and hasattr(env, "num_envs") else None,
+        "reward_threshold": spec and spec.reward_threshold,
+    }
+
+
+@functools.cache
+def _version(package: str) -> str | None:
+    try:
+        return importlib.metadata.version(package)
+    except (importlib.metadata.PackageNotFoundError, ValueError):
+        version = getattr(sys.modules.get(package), "__version__", None)
+        return None if version is None else str(version)
+
+
+def _arguments(layer: Any) -> dict[str, Any]:
+    """What `layer` was made with. An argument that it did not keep is equal to no other."""
+    arguments = getattr(layer, "_saved_kwargs", None)
+    if arguments is None:
+        parameters = inspect.signature(type(layer).__init__).parameters.values()
+        names = [one.name for one in parameters if one.kind < one.VAR_KEYWORD][1:]
+        kept = {key.lstrip("_"): value for key, value in vars(layer).items()}
+        unknown = f"unknown {uuid.uuid4().hex[:8]}"
+        arguments = {name: kept.get(name, unknown) for name in names if name not in ("env", "args")}
+    return {key: _plain(value) for key, value in arguments.items()}
+
+
+def _plain(value: Any, depth: int = 0) -> Any:
+    """`value` as plain data, with other objects as text that differs when they may."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, (bool, float, str)):
+        return value
+    if isinstance(value, int) and abs(value) < 2**63:
+        return value
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        return value
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if isinstance(value, Mapping) and depth < _MAX_DEPTH:
+        return {str(key): _plain(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, (list, tuple)) and depth < _MAX_DEPTH:
+        return [_plain(item, depth + 1) for item in value]
+    if inspect.isfunction(value) or inspect.isclass(value):
+        name = f"{value.__module__}:{value.__qualname__}"
+        # Two lambdas or closures of one name need not do the same.
+        return f"{name} {uuid.uuid4().hex[:8]}" if "<" in name else name
+    return repr(value)

@@ -1,0 +1,65 @@
+"""The TensorBoard and JSON loggers."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from envpull.errors import UsageError
+from envpull.record._common import StrPath, count, native
+from envpull.record._results import prepare
+
+_MEDIA_KEYS = ("media", "episode_media")
+_Self = TypeVar("_Self", bound="_Logger")
+
+
+class _Logger:
+    def __init__(self, logger: Any, media_keys: Iterable[str]) -> None:
+        self._logger = logger
+        self._media_keys = {media_keys} if isinstance(media_keys, str) else set(media_keys)
+        # Media that is still being saved when the program ends is waited for.
+        weakref.finalize(self, logger.close)
+
+    @property
+    def path(self) -> Path:
+        """The file that is written."""
+        return Path(self._logger.path)
+
+    def log(self, results: Mapping[Any, Any], step: int) -> None:
+        """Logs a nested dict of numbers, lists, arrays, `Histogram`, `Image` and `Video`.
+
+        A bare array is drawn only below one of the `media_keys`, and only with 1 or 3 channels.
+        """
+        if not isinstance(results, Mapping):
+            raise UsageError(f"results must be a dict, not {type(results).__name__}")
+        self._logger.log(prepare(results, self._media_keys), count("step", step))
+
+    def flush(self) -> None:
+        """Waits until all that was logged is saved."""
+        self._logger.flush()
+
+    def close(self) -> None:
+        """Flushes, and lets go of the file."""
+        self._logger.close()
+
+    def __enter__(self: _Self) -> _Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class TensorBoardLogger(_Logger):
+    """Writes results to a new event file in `folder`, in the fields that tensorboardX uses."""
+
+    def __init__(self, folder: StrPath, *, media_keys: Iterable[str] = _MEDIA_KEYS) -> None:
+        super().__init__(native.Logger.tensorboard(folder), media_keys)
+
+
+class JsonLogger(_Logger):
+    """Appends results to `results.jsonl` in `folder`, and saves media under `media/` meanwhile."""
+
+    def __init__(self, folder: StrPath, *, media_keys: Iterable[str] = _MEDIA_KEYS) -> None:
+        super().__init__(native.Logger.json(folder), media_keys)

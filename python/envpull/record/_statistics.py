@@ -1,0 +1,126 @@
+"""Episode statistics for a single environment, and what the vector wrapper shares with it."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import Any, SupportsFloat, TypeVar
+
+import gymnasium
+
+from envpull.errors import UsageError
+from envpull.record._common import StrPath, count, is_vector, native
+from envpull.record._identity import describe
+
+ObsType = TypeVar("ObsType")
+ActType = TypeVar("ActType")
+
+
+class Counting:
+    """The attributes that Gymnasium's two `RecordEpisodeStatistics` have in common."""
+
+    def _start_counting(
+        self,
+        env: Any,
+        rows: int,
+        autoreset: str,
+        buffer_length: int | None,
+        stats_key: str,
+        path: StrPath | None,
+    ) -> None:
+        length = None if buffer_length is None else count("buffer_length", buffer_length)
+        spec = {} if path is None else describe(env)
+        self._statistics = native.Statistics(spec, rows, autoreset, length, path)
+        self._stats_key = stats_key
+
+    def _key_taken(self) -> UsageError:
+        error = UsageError(f"the info already has the key {self._stats_key!r}")
+        error.hint = "give this wrapper another stats_key"
+        return error
+
+    @property
+    def episode_count(self) -> int:
+        """The number of episodes that have ended."""
+        return int(self._statistics.episode_count())
+
+    @property
+    def return_queue(self) -> deque[float]:
+        """The returns of the last `buffer_length` episodes."""
+        return self._queue(0)
+
+    @property
+    def length_queue(self) -> deque[int]:
+        """The lengths of the last `buffer_length` episodes."""
+        return self._queue(1)
+
+    @property
+    def time_queue(self) -> deque[float]:
+        """The seconds that each of the last `buffer_length` episodes took."""
+        return self._queue(2)
+
+    def _queue(self, which: int) -> deque[Any]:
+        queue: deque[Any] = self._statistics.queue(which)
+        return queue
+
+
+def recordable(seed: Any) -> int | None:
+    """`seed`, if a record can hold it."""
+    return int(seed) if seed is not None and 0 <= seed < 2**64 else None
+
+
+class RecordEpisodeStatistics(
+    gymnasium.Wrapper[ObsType, ActType, ObsType, ActType],
+    Counting,
+    gymnasium.utils.RecordConstructorArgs,
+):
+    """Adds `info["episode"] = {"r": return, "l": length, "t": seconds}` when an episode ends.
+
+    With `path`, each episode is also appended to that JSON Lines file, which the scoreboard reads.
+    Given a vector environment, this returns a `vector.RecordEpisodeStatistics`.
+    """
+
+    def __new__(cls, env: Any = None, *args: Any, **kwargs: Any) -> Any:
+        if env is not None and is_vector(env):
+            from envpull.record import vector
+
+            return vector.RecordEpisodeStatistics(env, *args, **kwargs)
+        return super().__new__(cls)
+
+    def __init__(
+        self,
+        env: gymnasium.Env[ObsType, ActType],
+        buffer_length: int = 100,
+        stats_key: str = "episode",
+        *,
+        path: StrPath | None = None,
+    ) -> None:
+        gymnasium.utils.RecordConstructorArgs.__init__(
+            self, buffer_length=buffer_length, stats_key=stats_key, path=path
+        )
+        gymnasium.Wrapper.__init__(self, env)
+        self._start_counting(env, 1, "DISABLED", buffer_length, stats_key, path)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[ObsType, dict[str, Any]]:
+        start = self.env.reset(seed=seed, options=options)
+        self._statistics.reset([True], [recordable(seed)])
+        return start
+
+    def step(self, action: ActType) -> tuple[ObsType, SupportsFloat, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        episode = self._statistics.step_one(reward, bool(terminated), bool(truncated))
+        if episode is not None:
+            if self._stats_key in info:
+                raise self._key_taken()
+            info = {**info, self._stats_key: episode}
+        return observation, reward, terminated, truncated, info
+
+    @property
+    def episode_returns(self) -> float:
+        """The return of the current episode so far."""
+        return float(self._statistics.running()[0][0])
+
+    @property
+    def episode_lengths(self) -> int:
+        """The length of the current episode so far."""
+        return int(self._statistics.running()[1][0])

@@ -1,0 +1,183 @@
+"""Video of a single environment, and what the vector wrapper shares with it."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import os
+import weakref
+from collections.abc import Callable
+from typing import Any, Literal, SupportsFloat, TypeVar
+
+import gymnasium
+
+from envpull.errors import RecordError, UsageError
+from envpull.record._common import StrPath, count, is_vector, native
+
+ObsType = TypeVar("ObsType")
+ActType = TypeVar("ActType")
+Trigger = Callable[[int], bool]
+VideoFormat = Literal["mp4", "gif"]
+
+capped_cubic_video_schedule: Trigger = native.capped_cubic_video_schedule
+
+
+class NoRenderModeError(RecordError, ValueError):
+    """The environment draws no pixels. Gymnasium's wrapper raises a `ValueError` for this."""
+
+
+class Filming:
+    """What Gymnasium's two `RecordVideo` have in common.
+
+    The native director calls `_wants_episode`, `_wants_step`, `_has_ended`, `_draw` and
+    `_final_frame`.
+    """
+
+    def _start_filming(
+        self,
+        env: Any,
+        video_folder: StrPath,
+        triggers: tuple[Trigger | None, Trigger | None],
+        rows: int,
+        autoreset: str,
+        **settings: Any,
+    ) -> None:
+        if env.render_mode in (None, "human", "ansi", "ansi_list"):
+            error = NoRenderModeError(
+                f"the render mode {env.render_mode!r} gives no pixels to film"
+            )
+            error.hint = 'make the environment with render_mode="rgb_array"'
+            raise error
+        if not all(trigger is None or callable(trigger) for trigger in triggers):
+            raise UsageError("a trigger must be a function from a number to True or False")
+        self.episode_trigger, self.step_trigger = triggers
+        if triggers == (None, None):
+            self.episode_trigger = capped_cubic_video_schedule
+        length = settings["video_length"]
+        settings["video_length"] = 0 if length == math.inf else count("video_length", length)
+        settings["render_fps"] = env.metadata.get("render_fps") or 30
+        self._director = native.Director(video_folder, rows, autoreset, settings)
+        # A script that never closes its environment still gets its last video.
+        weakref.finalize(self, self._director.stop)
+        self.video_folder = os.path.abspath(video_folder)
+        self.video_length: float = settings["video_length"] or math.inf
+        self.name_prefix: str = settings["name_prefix"]
+        self.frames_per_sec: float = settings["fps"] or settings["render_fps"]
+        self.recording = False
+        self.episode_id = self.step_id = -1
+
+    def start_recording(self, video_name: str) -> None:
+        """Saves the current video, and starts `video_name` at the next reset or step."""
+        self._direct(self._director.start, video_name)
+
+    def stop_recording(self) -> None:
+        """Saves the current video, if there is one."""
+        self._direct(self._director.stop)
+
+    def _direct(self, call: Callable[..., None], *arguments: Any) -> None:
+        try:
+            call(*arguments)
+        finally:
+            self.recording = self._director.is_recording()
+
+    def _wants_episode(self, episode: int) -> bool:
+        self.episode_id = episode
+        return self.episode_trigger is not None and self.episode_trigger(episode)
+
+    def _wants_step(self, step: int) -> bool:
+        self.step_id = step
+        return self.step_trigger is not None and self.step_trigger(step)
+
+
+class RecordVideo(
+    gymnasium.Wrapper[ObsType, ActType, ObsType, ActType],
+    Filming,
+    gymnasium.utils.RecordConstructorArgs,
+):
+    """Saves the episodes or steps that the triggers pick, as `rl-video-episode-N.mp4`.
+
+    Frames go straight to the encoder, so `disable_logger` and `gc_trigger` have nothing to do.
+    Given a vector environment, this returns a `vector.RecordVideo`.
+    """
+
+    def __new__(cls, env: Any = None, *args: Any, **kwargs: Any) -> Any:
+        if env is not None and is_vector(env):
+            from envpull.record import vector
+
+            # The vector wrapper has its arguments in another order.
+            named = inspect.signature(cls.__init__).bind_partial(None, env, *args).arguments
+            del named["self"]
+            return vector.RecordVideo(**named, **kwargs)
+        return super().__new__(cls)
+
+    def __init__(
+        self,
+        env: gymnasium.Env[ObsType, ActType],
+        video_folder: StrPath,
+        episode_trigger: Trigger | None = None,
+        step_trigger: Trigger | None = None,
+        video_length: int = 0,
+        name_prefix: str = "rl-video",
+        fps: float | None = None,
+        disable_logger: bool = True,
+        gc_trigger: Trigger | None = None,
+        *,
+        video_format: VideoFormat = "mp4",
+    ) -> None:
+        settings: dict[str, Any] = {
+            "video_length": video_length,
+            "name_prefix": name_prefix,
+            "fps": fps,
+            "video_format": video_format,
+        }
+        gymnasium.utils.RecordConstructorArgs.__init__(
+            self,
+            video_folder=video_folder,
+            episode_trigger=episode_trigger,
+            step_trigger=step_trigger,
+            _disable_deepcopy=True,
+            **settings,
+        )
+        gymnasium.Wrapper.__init__(self, env)
+        triggers = (episode_trigger, step_trigger)
+        self._start_filming(
+            env, video_folder, triggers, 1, "DISABLED", member=0, grid=None, **settings
+        )
+        self._ended = False
+        self.render_history: list[Any] = []
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[ObsType, dict[str, Any]]:
+        start = self.env.reset(seed=seed, options=options)
+        self.render_history = []
+        self._direct(self._director.after_reset, self)
+        return start
+
+    def step(self, action: ActType) -> tuple[ObsType, SupportsFloat, bool, bool, dict[str, Any]]:
+        step = self.env.step(action)
+        self._ended = step[2] or step[3]
+        self._direct(self._director.after_step, self)
+        return step
+
+    def render(self) -> Any:
+        frames: Any = self.env.render()
+        history, self.render_history = self.render_history, []
+        return history + frames if history else frames
+
+    def close(self) -> None:
+        try:
+            self.stop_recording()
+        finally:
+            self.env.close()
+
+    def _has_ended(self, member: int) -> bool:
+        return self._ended
+
+    def _draw(self, member: int) -> Any:
+        frame: Any = self.env.render()
+        if not isinstance(frame, list):
+            return frame
+        # In a list mode, `render` hands over its frames for good, and the caller may want them too.
+        self.render_history += frame
+        return self.render_history[-1] if self.render_history else None

@@ -1,0 +1,177 @@
+"""The recorders for vector environments, as in `gymnasium.wrappers.vector`. Needs Gymnasium 1."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from envpull.errors import UsageError
+from envpull.record._common import StrPath, count, engine_of, layers
+from envpull.record._statistics import Counting, recordable
+from envpull.record._video import Filming, Trigger, VideoFormat
+
+__all__ = ["RecordEpisodeStatistics", "RecordVideo"]
+
+if TYPE_CHECKING:
+    _Wrapper = gymnasium.vector.VectorWrapper[Any, Any, Any, Any, Any]
+else:
+    _Wrapper = gymnasium.vector.VectorWrapper
+
+_Step = tuple[Any, Any, Any, Any, dict[str, Any]]
+
+
+def _autoreset(env: Any) -> str:
+    """The name of the autoreset mode. Before Gymnasium 1.1 there was only one."""
+    # Gymnasium's own vector environments write the mode into metadata that a class shares.
+    mode = getattr(env.unwrapped, "autoreset_mode", None) or env.metadata.get("autoreset_mode")
+    return str(getattr(mode, "name", mode or "NEXT_STEP"))
+
+
+def _reset_mask(options: dict[str, Any] | None, rows: int) -> Any:
+    """The rows that a reset is about to touch. Some environments take the key out of `options`."""
+    mask = (options or {}).get("reset_mask")
+    return np.ones(rows, bool) if mask is None else mask
+
+
+class RecordEpisodeStatistics(_Wrapper, Counting):
+    """Adds arrays `infos["episode"]["r"]`, `["l"]` and `["t"]` when episodes end.
+
+    `infos["_episode"]` says in which rows. With `path`, each episode is also appended to that
+    JSON Lines file, which the scoreboard reads.
+    """
+
+    def __init__(
+        self,
+        env: Any,
+        buffer_length: int = 100,
+        stats_key: str = "episode",
+        *,
+        path: StrPath | None = None,
+    ) -> None:
+        super().__init__(env)
+        self._start_counting(env, env.num_envs, _autoreset(env), buffer_length, stats_key, path)
+        self._mask_key = f"_{stats_key}"
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: Any = None
+    ) -> tuple[Any, dict[str, Any]]:
+        rows = self.num_envs
+        mask = _reset_mask(options, rows)
+        seeds: Any = seed
+        start = self.env.reset(seed=seeds, options=options)
+        if np.ndim(seeds) == 0:
+            seeds = [None] * rows if seeds is None else range(int(seeds), int(seeds) + rows)
+        self._statistics.reset(np.asarray(mask, bool).tolist(), [recordable(one) for one in seeds])
+        return start
+
+    def step(self, actions: Any) -> _Step:
+        step = self.env.step(actions)
+        _, rewards, terminations, truncations, infos = step
+        ended = self._statistics.step(rewards, terminations, truncations)
+        if ended is not None:
+            if not isinstance(infos, dict):
+                raise UsageError("RecordEpisodeStatistics must be inside DictInfoToList")
+            if self._stats_key in infos:
+                raise self._key_taken()
+            infos[self._stats_key], infos[self._mask_key] = ended
+        return step
+
+    @property
+    def episode_returns(self) -> NDArray[np.float64]:
+        """The return of each member's current episode so far."""
+        return np.array(self._statistics.running()[0])
+
+    @property
+    def episode_lengths(self) -> NDArray[np.int64]:
+        """The length of each member's current episode so far."""
+        return np.array(self._statistics.running()[1])
+
+
+class RecordVideo(_Wrapper, Filming):
+    """Films all members in a grid, or one: the first with `record_first_only`, or any `member`.
+
+    The triggers count the episodes of that member, or of the grid's first.
+    """
+
+    def __init__(
+        self,
+        env: Any,
+        video_folder: StrPath,
+        video_aspect_ratio: tuple[int, int] = (1, 1),
+        record_first_only: bool = False,
+        episode_trigger: Trigger | None = None,
+        step_trigger: Trigger | None = None,
+        video_length: int = 0,
+        name_prefix: str = "rl-video",
+        fps: float | None = None,
+        disable_logger: bool = True,
+        gc_trigger: Trigger | None = None,
+        *,
+        member: int | None = None,
+        video_format: VideoFormat = "mp4",
+    ) -> None:
+        super().__init__(env)
+        if record_first_only and member:
+            raise UsageError(f"record_first_only contradicts member={member}")
+        if np.shape(video_aspect_ratio) != (2,):
+            raise UsageError(f"video_aspect_ratio is (width, height), not {video_aspect_ratio!r}")
+        aspect = tuple(count("video_aspect_ratio", side) for side in video_aspect_ratio)
+        self._leader = count("member", member or 0)
+        autoreset = _autoreset(env)
+        self._start_filming(
+            env,
+            video_folder,
+            (episode_trigger, step_trigger),
+            env.num_envs,
+            autoreset,
+            member=self._leader,
+            grid=None if record_first_only or member is not None else aspect,
+            video_length=video_length,
+            name_prefix=name_prefix,
+            fps=fps,
+            video_format=video_format,
+        )
+        # envpull draws one member at a time, unless a wrapper in between has a say in the frames.
+        redrawn = any(type(layer).render is not _Wrapper.render for layer in layers(env))
+        self._camera = None if redrawn else engine_of(env)
+        if self._camera is not None and autoreset == "SAME_STEP":
+            self._camera.keep_final_frames(self._director.members())
+        self._endings: tuple[Any, Any] = ((), ())
+        self._frames: Any = None
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        mask = _reset_mask(options, self.num_envs)
+        start = self.env.reset(seed=seed, options=options)
+        if mask[self._leader]:
+            self._frames = None
+            self._direct(self._director.after_reset, self)
+        return start
+
+    def step(self, actions: Any) -> _Step:
+        step = self.env.step(actions)
+        self._endings, self._frames = step[2:4], None
+        self._direct(self._director.after_step, self)
+        return step
+
+    def close(self, **kwargs: Any) -> None:
+        try:
+            self.stop_recording()
+        finally:
+            self.env.close(**kwargs)
+
+    def _has_ended(self, member: int) -> bool:
+        return bool(self._endings[0][member] or self._endings[1][member])
+
+    def _draw(self, member: int) -> Any:
+        if self._camera is not None:
+            return self._camera.render(member)
+        if self._frames is None:
+            self._frames = self.env.render()
+        return None if self._frames is None else self._frames[member]
+
+    def _final_frame(self, member: int) -> Any:
+        return None if self._camera is None else self._camera.final_frame(member)

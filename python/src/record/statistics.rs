@@ -1,0 +1,204 @@
+//! Episode statistics, as the infos and queues of Gymnasium's wrappers.
+
+use std::path::PathBuf;
+
+use envpull::record::{Episode, RecordEpisodeStatistics};
+use envpull::{ErrorKind, Map, Spec, Value, Wrapper};
+use numpy::prelude::*;
+use numpy::{Element, PyArray1, PyReadonlyArray1};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString};
+use pyo3::{ffi, intern};
+
+use crate::error::{raise, refuse};
+use crate::value;
+
+#[pyclass(module = "envpull._native.record")]
+pub(super) struct Statistics {
+    statistics: RecordEpisodeStatistics,
+    /// The deques of returns, lengths and times.
+    queues: [Py<PyAny>; 3],
+    /// How many episodes the deques have been told of.
+    queued: u64,
+}
+
+#[pymethods]
+impl Statistics {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        spec: &Bound<'_, PyAny>,
+        rows: usize,
+        autoreset: &str,
+        buffer_length: Option<usize>,
+        path: Option<PathBuf>,
+    ) -> PyResult<Self> {
+        let spec = read_spec(&value::map_from_python(spec)?)
+            .map_err(|unfit| refuse(ErrorKind::Argument, format!("in the spec, {unfit}")))?;
+        let mut statistics =
+            RecordEpisodeStatistics::for_rows(spec, rows, super::autoreset(autoreset)?)
+                .with_buffer_length(buffer_length.unwrap_or(usize::MAX));
+        if let Some(path) = path {
+            statistics = statistics.with_file(path).map_err(raise)?;
+        }
+        let deque = py.import("collections")?.getattr("deque")?;
+        let queue = || deque.call1(((), buffer_length)).map(Bound::unbind);
+        Ok(Self { statistics, queues: [queue()?, queue()?, queue()?], queued: 0 })
+    }
+
+    fn reset(&mut self, mask: Vec<bool>, seeds: Vec<Option<u64>>) -> PyResult<()> {
+        self.statistics.observe_reset(&mask, &seeds).map_err(raise)
+    }
+
+    /// Counts the step of a single environment, and gives the episode that it ended.
+    fn step_one<'py>(
+        &mut self,
+        py: Python<'py>,
+        reward: f64,
+        terminated: bool,
+        truncated: bool,
+    ) -> PyResult<Option<Bound<'py, PyDict>>> {
+        let ended = self.statistics.observe_step(&[reward], &[terminated], &[truncated]);
+        let Some(&episode) = ended.map_err(raise)?.first() else { return Ok(None) };
+        self.fill_watched_queues(py)?;
+        info(py, episode.total_reward, episode.length, seconds(&episode)).map(Some)
+    }
+
+    /// Counts a step of all rows, and gives the episodes that it ended and their mask.
+    fn step<'py>(
+        &mut self,
+        py: Python<'py>,
+        rewards: &Bound<'py, PyAny>,
+        terminated: &Bound<'py, PyAny>,
+        truncated: &Bound<'py, PyAny>,
+    ) -> PyResult<Option<(Bound<'py, PyDict>, Bound<'py, PyAny>)>> {
+        let (rewards, terminated, truncated) =
+            (column(rewards)?, column(terminated)?, column(truncated)?);
+        let (rewards, terminated, truncated) =
+            (rewards.as_slice()?, terminated.as_slice()?, truncated.as_slice()?);
+        let ended = self.statistics.observe_step(rewards, terminated, truncated).map_err(raise)?;
+        if ended.is_empty() {
+            return Ok(None);
+        }
+        let rows = rewards.len();
+        let returns = scattered(py, rows, ended, |episode| episode.total_reward);
+        let lengths = scattered(py, rows, ended, |episode| episode.length as i64);
+        let times = scattered(py, rows, ended, seconds);
+        let mask = scattered(py, rows, ended, |_| true);
+        self.fill_watched_queues(py)?;
+        Ok(Some((info(py, returns, lengths, times)?, mask)))
+    }
+
+    /// The deque of returns (0), lengths (1) or times (2).
+    fn queue(&mut self, py: Python<'_>, which: usize) -> PyResult<Option<Py<PyAny>>> {
+        self.fill_queues(py)?;
+        Ok(self.queues.get(which).map(|queue| queue.clone_ref(py)))
+    }
+
+    fn episode_count(&self) -> u64 {
+        self.statistics.episode_count()
+    }
+
+    /// Each row's return and length so far.
+    fn running(&self) -> (Vec<f64>, Vec<u64>) {
+        self.statistics.running().unzip()
+    }
+}
+
+impl Statistics {
+    /// Hundreds of Python numbers a step would cost more than the step itself, so the deques are
+    /// filled when they are asked for, or at once if someone has kept one to look at.
+    fn fill_watched_queues(&mut self, py: Python<'_>) -> PyResult<()> {
+        // SAFETY: each deque is alive, and this thread is attached.
+        let is_watched = |queue: &Py<PyAny>| unsafe { ffi::Py_REFCNT(queue.as_ptr()) } > 1;
+        if self.queues.iter().any(is_watched) { self.fill_queues(py) } else { Ok(()) }
+    }
+
+    fn fill_queues(&mut self, py: Python<'_>) -> PyResult<()> {
+        let count = self.statistics.episode_count();
+        let known = self.statistics.recent().len().saturating_sub((count - self.queued) as usize);
+        let fresh = || self.statistics.recent().skip(known);
+        let ([returns, lengths, times], extend) = (&self.queues, intern!(py, "extend"));
+        let new_returns: Vec<_> = fresh().map(|episode| episode.total_reward).collect();
+        let new_lengths: Vec<_> = fresh().map(|episode| episode.length).collect();
+        returns.call_method1(py, extend, (new_returns,))?;
+        lengths.call_method1(py, extend, (new_lengths,))?;
+        times.call_method1(py, extend, (fresh().map(seconds).collect::<Vec<_>>(),))?;
+        self.queued = count;
+        Ok(())
+    }
+}
+
+/// To the microsecond, as Gymnasium has it. The cast is quicker than `round` without SSE 4.1.
+fn seconds(episode: &Episode) -> f64 {
+    (episode.seconds * 1e6 + 0.5) as i64 as f64 / 1e6
+}
+
+fn info<'py>(
+    py: Python<'py>,
+    returns: impl IntoPyObject<'py>,
+    lengths: impl IntoPyObject<'py>,
+    times: impl IntoPyObject<'py>,
+) -> PyResult<Bound<'py, PyDict>> {
+    let keys: [&Bound<'py, PyString>; 3] = [intern!(py, "r"), intern!(py, "l"), intern!(py, "t")];
+    let info = PyDict::new(py);
+    info.set_item(keys[0], returns)?;
+    info.set_item(keys[1], lengths)?;
+    info.set_item(keys[2], times)?;
+    Ok(info)
+}
+
+/// A number for each row, which is converted only if it has another type or layout.
+fn column<'py, T: Element>(object: &Bound<'py, PyAny>) -> PyResult<PyReadonlyArray1<'py, T>> {
+    let py = object.py();
+    if let Some(array) = object.cast::<PyArray1<T>>().ok().filter(|array| array.is_contiguous()) {
+        return Ok(array.try_readonly()?);
+    }
+    let array = py.import("numpy")?.call_method1("array", (object, numpy::dtype::<T>(py)))?;
+    Ok(array.call_method0("ravel")?.cast_into::<PyArray1<T>>()?.try_readonly()?)
+}
+
+/// An array of zeros but for the rows whose episodes ended.
+fn scattered<'py, T: Element>(
+    py: Python<'py>,
+    rows: usize,
+    ended: &[Episode],
+    field: impl Fn(&Episode) -> T,
+) -> Bound<'py, PyAny> {
+    let array = PyArray1::<T>::zeros(py, rows, false);
+    // SAFETY: the array is new, so nothing else can see it.
+    let numbers = unsafe { array.as_slice_mut() }.expect("a new array is contiguous");
+    ended.iter().for_each(|episode| numbers[episode.env] = field(episode));
+    array.into_any()
+}
+
+/// The spec of any Gymnasium environment, from the dict that `envpull.record` makes of it.
+fn read_spec(fields: &Map) -> envpull::sdk::Result<Spec> {
+    let wrapper = |fields: Map| {
+        let mut wrapper = Wrapper::default();
+        wrapper.entry = fields.require("entry")?;
+        wrapper.args = fields.get_or::<Vec<Value>>("args", Vec::new())?;
+        wrapper.kwargs = fields.require("kwargs")?;
+        Ok(wrapper)
+    };
+    let mut spec = Spec::default();
+    spec.id = fields.get_or("id", String::new())?;
+    spec.build = fields.get_or("build", String::new())?;
+    spec.kwargs = fields.get_or("kwargs", Map::new())?;
+    spec.max_episode_steps = fields.get_or("max_episode_steps", None)?;
+    spec.reward_threshold = fields.get_or("reward_threshold", None)?;
+    let wrappers = fields.get_or::<Vec<Map>>("wrappers", Vec::new())?.into_iter().map(wrapper);
+    spec.wrappers = wrappers.collect::<envpull::sdk::Result<_>>()?;
+    for (key, text) in [
+        ("source", &mut spec.source),
+        ("commit", &mut spec.commit),
+        ("version", &mut spec.version),
+        ("pull_command", &mut spec.pull_command),
+        ("group", &mut spec.group),
+        ("summary", &mut spec.summary),
+        ("description", &mut spec.description),
+    ] {
+        *text = fields.get_or(key, None)?;
+    }
+    Ok(spec)
+}

@@ -1,0 +1,135 @@
+//! The library's video recorder, filming a Python wrapper.
+
+use std::path::PathBuf;
+
+use envpull::ErrorKind;
+use envpull::record::{self, Image, Subject, VideoFormat, VideoOptions};
+use numpy::PyUntypedArray;
+use pyo3::intern;
+use pyo3::prelude::*;
+
+use super::log::frame_image;
+use crate::error::{raise, refuse};
+use crate::value::kind_of;
+
+/// Gymnasium's default trigger: the cubes below 1000, and then every 1000th episode.
+#[pyfunction]
+pub(super) fn capped_cubic_video_schedule(episode_id: u64) -> bool {
+    record::capped_cubic_video_schedule(episode_id)
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Settings {
+    video_length: u64,
+    name_prefix: String,
+    fps: Option<f64>,
+    render_fps: f64,
+    video_format: String,
+    member: usize,
+    grid: Option<(u32, u32)>,
+}
+
+#[pyclass(module = "envpull._native.record")]
+pub(super) struct Director(record::Director);
+
+#[pymethods]
+impl Director {
+    #[new]
+    fn new(folder: PathBuf, rows: usize, autoreset: &str, settings: Settings) -> PyResult<Self> {
+        let format = match settings.video_format.trim_start_matches('.').to_lowercase().as_str() {
+            "mp4" => VideoFormat::Mp4,
+            "gif" => VideoFormat::Gif,
+            other => {
+                let message = format!("video_format must be \"mp4\" or \"gif\", not {other:?}");
+                return Err(refuse(ErrorKind::Usage, message));
+            }
+        };
+        let mut options = VideoOptions::new()
+            .video_length(settings.video_length)
+            .name_prefix(settings.name_prefix)
+            .format(format)
+            .member(settings.member);
+        if let Some(fps) = settings.fps {
+            options = options.fps(fps);
+        }
+        if let Some((width, height)) = settings.grid {
+            options = options.grid(width, height);
+        }
+        let autoreset = super::autoreset(autoreset)?;
+        let director =
+            record::Director::new(&folder, &options, rows, autoreset, settings.render_fps);
+        director.map(Self).map_err(raise)
+    }
+
+    fn after_reset(&mut self, wrapper: Bound<'_, PyAny>) -> PyResult<()> {
+        self.0.after_reset(&mut Filmed(wrapper)).map_err(|failure| failure.0)
+    }
+
+    fn after_step(&mut self, wrapper: Bound<'_, PyAny>) -> PyResult<()> {
+        self.0.after_step(&mut Filmed(wrapper)).map_err(|failure| failure.0)
+    }
+
+    fn start(&mut self, name: &str) -> PyResult<()> {
+        self.0.start(name).map_err(raise)
+    }
+
+    fn stop(&mut self) -> PyResult<()> {
+        self.0.stop().map_err(raise)
+    }
+
+    fn is_recording(&self) -> bool {
+        self.0.is_recording()
+    }
+
+    fn members(&self) -> Vec<usize> {
+        self.0.members()
+    }
+}
+
+/// An exception of the wrapper's, which passes through the library as it is, or an error of its own.
+struct Failure(PyErr);
+
+impl From<PyErr> for Failure {
+    fn from(exception: PyErr) -> Self {
+        Self(exception)
+    }
+}
+
+impl From<envpull::Error> for Failure {
+    fn from(error: envpull::Error) -> Self {
+        Self(raise(error))
+    }
+}
+
+struct Filmed<'py>(Bound<'py, PyAny>);
+
+impl Subject for Filmed<'_> {
+    type Error = Failure;
+
+    fn wants_episode(&mut self, episode: u64) -> Result<bool, Failure> {
+        Ok(self.0.call_method1(intern!(self.0.py(), "_wants_episode"), (episode,))?.is_truthy()?)
+    }
+
+    fn wants_step(&mut self, step: u64) -> Result<bool, Failure> {
+        Ok(self.0.call_method1(intern!(self.0.py(), "_wants_step"), (step,))?.is_truthy()?)
+    }
+
+    fn has_ended(&mut self, member: usize) -> Result<bool, Failure> {
+        Ok(self.0.call_method1(intern!(self.0.py(), "_has_ended"), (member,))?.is_truthy()?)
+    }
+
+    fn draw(&mut self, member: usize) -> Result<Image, Failure> {
+        let frame = self.0.call_method1(intern!(self.0.py(), "_draw"), (member,))?;
+        if !frame.is_instance_of::<PyUntypedArray>() {
+            let message = format!("render() gave {}, not an array of pixels", kind_of(&frame));
+            return Err(refuse(ErrorKind::Record, message).into());
+        }
+        Ok(frame_image(&frame)?)
+    }
+
+    fn final_frame(&mut self, member: usize) -> Result<Option<Image>, Failure> {
+        let frame = self.0.call_method1(intern!(self.0.py(), "_final_frame"), (member,))?;
+        Ok((!frame.is_none()).then(|| frame_image(&frame)).transpose()?)
+    }
+}

@@ -1,0 +1,169 @@
+//! Finds the runs and videos in record folders.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use walkdir::WalkDir;
+
+use super::site::VIDEO_PREFIX;
+use crate::error::IoContext;
+use crate::record::files::{FORMAT, MAX_LINE, starts_like_a_record, without_bom};
+use crate::record::statistics::file::{About, Heading, Outcome};
+use crate::store::newer_format;
+use crate::{Error, ErrorKind, Progress, Result};
+
+#[derive(Default)]
+pub(super) struct Records {
+    pub(super) runs: Vec<Run>,
+    pub(super) videos: Vec<PathBuf>,
+}
+
+pub(super) struct Run {
+    pub(super) heading: Heading,
+    pub(super) about: About,
+    /// Its folder or file, from the name of the folder that was given.
+    pub(super) name: String,
+    pub(super) folder: PathBuf,
+    /// The seed of its first member that ended an episode, and that member.
+    pub(super) seed: Option<(usize, u64)>,
+    /// The return and length of each episode, in the order in which they ended.
+    pub(super) episodes: Vec<(f64, u64)>,
+    next_episode: u64,
+}
+
+/// Enough of a line to tell what it is.
+#[derive(Deserialize)]
+struct Kind {
+    format: u32,
+    run: Option<String>,
+    results: Option<IgnoredAny>,
+}
+
+pub(super) fn read(roots: &[&Path], progress: &Progress) -> Result<Records> {
+    let mut reader = Reader { records: Records::default(), by_name: HashMap::new(), progress };
+    let mut seen = HashSet::new();
+    for given in roots {
+        let root = fs::canonicalize(given).doing("read", given)?;
+        // A link is never followed, since a video that is one could publish any file.
+        for entry in WalkDir::new(&root).sort_by_file_name() {
+            let entry = entry.map_err(|cause| Error::new(ErrorKind::Io, cause.to_string()))?;
+            let (path, name) = (entry.path(), entry.file_name().to_string_lossy());
+            if entry.path_is_symlink() && path.is_dir() {
+                progress.warn(format!("{} is a link, and is read only if named", path.display()));
+            }
+            if !entry.file_type().is_file() || !seen.insert(path.to_owned()) {
+                continue;
+            }
+            let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+            if extension == "jsonl" || entry.depth() == 0 {
+                reader.read_file(path, &label(path, &root))?;
+            } else if (extension == "mp4" || extension == "gif") && !name.starts_with(VIDEO_PREFIX)
+            {
+                reader.records.videos.push(path.into());
+            }
+        }
+    }
+    Ok(reader.records)
+}
+
+/// What to call the runs in `file`. It leaves out what lies above `root`, which may be private.
+fn label(file: &Path, root: &Path) -> String {
+    let root = if file == root { root.parent().unwrap_or(root) } else { root };
+    let within = file.strip_prefix(root.parent().unwrap_or(root)).unwrap_or(file);
+    let usual = within.parent().filter(|_| within.ends_with("episodes.jsonl"));
+    usual.map_or_else(|| within.with_extension(""), Path::to_owned).display().to_string()
+}
+
+struct Reader<'a> {
+    records: Records,
+    by_name: HashMap<String, usize>,
+    progress: &'a Progress,
+}
+
+impl Reader<'_> {
+    fn read_file(&mut self, path: &Path, label: &str) -> Result<()> {
+        let mut file = BufReader::new(File::open(path).doing("read", path)?);
+        let (mut bytes, mut is_ours) = (Vec::new(), false);
+        let (mut damaged, mut first_damaged) = (0_u64, None);
+        for number in 1_u64.. {
+            bytes.clear();
+            let length = (&mut file).take(MAX_LINE).read_until(b'\n', &mut bytes);
+            let too_long = match length.doing("read", path)? as u64 {
+                0 => break,
+                length => length == MAX_LINE,
+            };
+            let line = without_bom(&bytes).trim_ascii();
+            if line.is_empty() {
+                continue;
+            }
+            let kind = serde_json::from_slice::<Kind>(line);
+            let is_foreign = match &kind {
+                Ok(kind) => kind.run.is_none() && (kind.results.is_some() || kind.format <= FORMAT),
+                Err(cause) => !(cause.is_eof() && starts_like_a_record(line)),
+            };
+            if is_foreign && !is_ours {
+                return Ok(());
+            }
+            is_ours = true;
+            if too_long {
+                let message = format!("line {number} of {} is over 16 MiB long", path.display());
+                return Err(Error::new(ErrorKind::Limit, message));
+            }
+            let added = match kind {
+                Ok(Kind { format, .. }) if format > FORMAT => {
+                    return Err(newer_format(path, format, FORMAT));
+                }
+                Ok(Kind { run: Some(run), .. }) => self.add(run, line, path, label).is_ok(),
+                _ => false,
+            };
+            if !added {
+                damaged += 1;
+                first_damaged.get_or_insert(number);
+            }
+        }
+        if let Some(first) = first_damaged {
+            let more =
+                if damaged > 1 { format!(" and {} more", damaged - 1) } else { String::new() };
+            self.progress
+                .warn(format!("{}: passed over damaged line {first}{more}", path.display()));
+        }
+        Ok(())
+    }
+
+    fn add(
+        &mut self,
+        run: String,
+        line: &[u8],
+        path: &Path,
+        label: &str,
+    ) -> serde_json::Result<()> {
+        let outcome: Outcome = serde_json::from_slice(line)?;
+        let runs = &mut self.records.runs;
+        if !self.by_name.contains_key(&run) {
+            runs.push(Run {
+                heading: serde_json::from_slice(line)?,
+                about: outcome.about.unwrap_or_default(),
+                name: label.into(),
+                folder: path.parent().unwrap_or(path).into(),
+                seed: None,
+                episodes: Vec::new(),
+                next_episode: 0,
+            });
+        }
+        let index = *self.by_name.entry(run).or_insert(runs.len() - 1);
+        let run = &mut runs[index];
+        // A copy of a file that was read already adds only what the first one lacked.
+        if outcome.episode >= run.next_episode {
+            run.next_episode = outcome.episode.saturating_add(1);
+            run.episodes.push((outcome.total_reward.unwrap_or(f64::NAN), outcome.length));
+            if run.seed.is_none_or(|(env, _)| outcome.env < env) {
+                run.seed = outcome.seed.map(|seed| (outcome.env, seed)).or(run.seed);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,185 @@
+//! The return, length and duration of each episode.
+
+pub(super) mod file;
+mod tally;
+
+use std::collections::VecDeque;
+use std::path::Path;
+
+use self::file::EpisodeFile;
+use self::tally::Tally;
+use crate::{Autoreset, Error, ErrorKind, Result, Spec, VecEnv};
+
+/// A finished episode.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Episode {
+    /// The member of the vector environment that played it.
+    pub env: usize,
+    /// The sum of its rewards, over all agents.
+    pub total_reward: f64,
+    /// The number of its steps.
+    pub length: u64,
+    /// The time from its reset to its last step.
+    pub seconds: f64,
+    /// Whether it reached an end of its own.
+    pub terminated: bool,
+    /// Whether it was cut short.
+    pub truncated: bool,
+}
+
+/// Counts the episodes of an [`Env`](crate::Env) or a [`VecEnv`].
+///
+/// Call [`observe`](Self::observe) after every `reset`, `step` and `recv`. An episode that a reset
+/// interrupts is not counted, and a step that only resets belongs to no episode.
+///
+/// ```
+/// use envpull::record::RecordEpisodeStatistics;
+///
+/// let mut envs = envpull::make_vec("CartPole-v1", 4)?;
+/// let mut statistics = RecordEpisodeStatistics::new(&envs);
+/// envs.reset(0)?;
+/// statistics.observe(&envs)?;
+/// while statistics.episode_count() < 10 {
+///     envs.step(&[0_i64; 4])?;
+///     for episode in statistics.observe(&envs)? {
+///         println!("{} in {} steps", episode.total_reward, episode.length);
+///     }
+/// }
+/// # Ok::<(), envpull::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct RecordEpisodeStatistics {
+    spec: Spec,
+    tally: Tally,
+    count: u64,
+    recent: VecDeque<Episode>,
+    buffer_length: usize,
+    file: Option<EpisodeFile>,
+}
+
+impl RecordEpisodeStatistics {
+    /// Statistics of `envs` from their next reset on.
+    pub fn new(envs: &impl AsRef<VecEnv>) -> Self {
+        let envs = envs.as_ref();
+        Self::for_rows(envs.spec().clone(), envs.len(), envs.autoreset())
+    }
+
+    /// Sets how many episodes [`recent`](Self::recent) keeps. The default is 100.
+    pub fn with_buffer_length(self, buffer_length: usize) -> Self {
+        Self { buffer_length, ..self }
+    }
+
+    /// Also appends each episode to a JSON Lines file, as soon as it ends.
+    pub fn with_file(self, path: impl AsRef<Path>) -> Result<Self> {
+        let file = EpisodeFile::open(path.as_ref(), &self.spec, self.tally.returns().len())?;
+        Ok(Self { file: Some(file), ..self })
+    }
+
+    /// Takes in the last call on `envs`, and gives the episodes that it ended.
+    pub fn observe(&mut self, envs: &impl AsRef<VecEnv>) -> Result<&[Episode]> {
+        let envs = envs.as_ref();
+        let steps = envs.last();
+        let (rewards, terminated, truncated) =
+            (steps.rewards(), steps.terminated(), steps.truncated());
+        let Some(rows) = envs.updated() else {
+            return self.observe_step(rewards, terminated, truncated);
+        };
+        self.check_rows(envs.len())?;
+        self.tally.ended.clear();
+        let now = self.tally.now();
+        for &row in rows {
+            if steps.was_reset()[row] {
+                self.begin(row, envs.seed_of(row), now);
+            } else {
+                self.tally.step_row(row, rewards[row], (terminated[row], truncated[row]), now);
+            }
+        }
+        self.keep_ended()
+    }
+
+    /// The number of episodes that have ended.
+    pub fn episode_count(&self) -> u64 {
+        self.count
+    }
+
+    /// The latest episodes, oldest first.
+    pub fn recent(&self) -> impl DoubleEndedIterator<Item = &Episode> + ExactSizeIterator {
+        self.recent.iter()
+    }
+
+    /// The mean return of the [`recent`](Self::recent) episodes, if there are any.
+    pub fn mean_return(&self) -> Option<f64> {
+        let sum = self.recent().map(|episode| episode.total_reward).reduce(|sum, next| sum + next);
+        Some(sum? / self.recent.len() as f64)
+    }
+
+    fn begin(&mut self, row: usize, seed: Option<u64>, now: f64) {
+        self.tally.reset(row, now);
+        if let (Some(file), Some(seed)) = (&mut self.file, seed) {
+            file.set_seed(row, seed);
+        }
+    }
+
+    fn keep_ended(&mut self) -> Result<&[Episode]> {
+        let ended = &self.tally.ended;
+        if ended.is_empty() {
+            return Ok(&[]);
+        }
+        let kept = &ended[ended.len().saturating_sub(self.buffer_length)..];
+        self.recent.drain(..(self.recent.len() + kept.len()).saturating_sub(self.buffer_length));
+        self.recent.extend(kept);
+        let first = self.count;
+        self.count += ended.len() as u64;
+        if let Some(file) = &mut self.file {
+            file.append(first, ended)?;
+        }
+        Ok(ended)
+    }
+
+    fn check_rows(&self, found: usize) -> Result<()> {
+        let rows = self.tally.returns().len();
+        if found == rows {
+            return Ok(());
+        }
+        let message = format!("these statistics are of {rows} environments, not {found}");
+        Err(Error::new(ErrorKind::Usage, message))
+    }
+}
+
+/// For the Python binding, whose wrappers may sit on top of others that change the rewards.
+#[doc(hidden)]
+impl RecordEpisodeStatistics {
+    pub fn for_rows(spec: Spec, rows: usize, autoreset: Autoreset) -> Self {
+        let tally = Tally::new(rows, autoreset == Autoreset::NextStep);
+        Self { spec, tally, count: 0, recent: VecDeque::new(), buffer_length: 100, file: None }
+    }
+
+    /// Takes in a reset of the rows in `mask`, with a seed or none for each of all the rows.
+    pub fn observe_reset(&mut self, mask: &[bool], seeds: &[Option<u64>]) -> Result<()> {
+        self.check_rows(mask.len())?;
+        self.check_rows(seeds.len())?;
+        let now = self.tally.now();
+        (0..mask.len()).filter(|&row| mask[row]).for_each(|row| self.begin(row, seeds[row], now));
+        Ok(())
+    }
+
+    pub fn observe_step(
+        &mut self,
+        rewards: &[f64],
+        terminated: &[bool],
+        truncated: &[bool],
+    ) -> Result<&[Episode]> {
+        for found in [rewards.len(), terminated.len(), truncated.len()] {
+            self.check_rows(found)?;
+        }
+        self.tally.ended.clear();
+        self.tally.step(rewards, terminated, truncated);
+        self.keep_ended()
+    }
+
+    /// Each row's return and length so far.
+    pub fn running(&self) -> impl Iterator<Item = (f64, u64)> {
+        self.tally.returns().iter().enumerate().map(|(row, &sum)| (sum, self.tally.length(row)))
+    }
+}

@@ -32,7 +32,7 @@ pub struct Options {
     pub(super) threads: Option<usize>,
     pub(super) autoreset: Autoreset,
     pub(super) restart_failed: bool,
-    pub(super) progress: Progress,
+    pub(crate) progress: Progress,
 }
 
 impl Options {

@@ -497,7 +497,7 @@ impl VecEnv {
     }
 
     /// In same-step mode, draws these members before each reset, for [`Steps::final_frame`].
-    pub(crate) fn keep_final_frames(&mut self, indices: &[usize]) {
+    pub fn keep_final_frames(&mut self, indices: &[usize]) {
         let can_draw = |&index: &usize| index < self.len() && self.render_mode.is_some();
         self.state.framed = indices.iter().copied().filter(can_draw).collect();
     }

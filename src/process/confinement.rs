@@ -56,6 +56,12 @@ impl Confinement {
         self
     }
 
+    /// The name under which the user's grants are kept.
+    #[cfg(feature = "cli")]
+    pub(crate) fn package(&self) -> Option<&str> {
+        self.package.as_ref().map(|package| package.source.as_str())
+    }
+
     /// The caller's needs together with the user's grants.
     pub(super) fn resolve(&self) -> Result<Grant> {
         let mut all = self.granted()?;

@@ -2,12 +2,15 @@
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::os::fd::RawFd;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, PoisonError};
 
 use crate::Result;
 use crate::error::IoContext;
+
+const OWN_DESCRIPTORS: &str = "/proc/self/fd";
 
 /// Memory to share with a worker. It can grow, but no worker can shrink it under the host's
 /// mapping, which would kill the host with SIGBUS.
@@ -17,19 +20,33 @@ pub(crate) fn shared_file() -> Result<File> {
 
 /// A command that runs the executable `bytes`, with no write to the store.
 pub(crate) fn embedded_program(bytes: &'static [u8]) -> Result<Command> {
+    executable(bytes).map(Command::new)
+}
+
+pub(super) fn executable(bytes: &'static [u8]) -> Result<PathBuf> {
     static LOADED: Mutex<Vec<(&[u8], PathBuf)>> = Mutex::new(Vec::new());
     let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some((_, path)) = loaded.iter().find(|(known, _)| std::ptr::eq(*known, bytes)) {
-        return Ok(Command::new(path));
+        return Ok(path.clone());
     }
     let path = platform::executable(bytes).doing("load", Path::new("envpull's helper program"))?;
     loaded.push((bytes, path.clone()));
-    Ok(Command::new(path))
+    Ok(path)
+}
+
+/// The path by which a process runs one of its open files.
+pub(super) fn path_of(descriptor: RawFd) -> PathBuf {
+    Path::new(OWN_DESCRIPTORS).join(descriptor.to_string())
+}
+
+/// Whether `program` means something to this process alone.
+pub(super) fn is_unnamed(program: &Path) -> bool {
+    program.starts_with(OWN_DESCRIPTORS)
 }
 
 #[cfg(target_os = "linux")]
 mod platform {
-    use std::os::fd::AsRawFd;
+    use std::os::fd::{AsRawFd, IntoRawFd};
 
     use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
 
@@ -48,11 +65,9 @@ mod platform {
         file.write_all(bytes)?;
         fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::GROW | SealFlags::WRITE)?;
         // Some kernels refuse to run a file that is open for writing.
-        let file = File::open(format!("/proc/self/fd/{}", file.as_raw_fd()))?;
-        let kept = crate::process::child::out_of_the_way(&file)?;
-        let path = format!("/proc/self/fd/{}", kept.as_raw_fd());
-        std::mem::forget(kept);
-        Ok(path.into())
+        let file = File::open(path_of(file.as_raw_fd()))?;
+        let kept = crate::process::spawn::out_of_the_way(&file)?;
+        Ok(path_of(kept.into_raw_fd()))
     }
 }
 

@@ -2,11 +2,14 @@
 
 mod child;
 mod confinement;
+#[path = "keeper/contract.rs"]
+mod contract;
 pub(crate) mod grants;
 mod memory;
 #[cfg(feature = "install")]
 mod run;
 pub(crate) mod sandbox;
+mod spawn;
 mod surroundings;
 mod tail;
 mod worker;

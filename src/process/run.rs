@@ -2,9 +2,11 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::fd::AsFd;
 use std::path::Path;
 use std::process::Command;
 use std::thread;
+use std::time::Duration;
 
 use super::child::Child;
 use super::tail::Tail;
@@ -29,17 +31,23 @@ pub(crate) fn run(
     let mut log_file = open_log(log, &command).doing("write", log)?;
     let (stdout, stdout_end) = io::pipe().doing("start", program)?;
     let (stderr, stderr_end) = io::pipe().doing("start", program)?;
-    let mut child =
-        Child::spawn(&command, confinement, [stdout_end.into(), stderr_end.into()], &[])?;
+    let mut child = Child::spawn(&command, confinement, &[stdout_end.as_fd(), stderr_end.as_fd()])?;
+    drop((stdout_end, stderr_end));
 
+    let mut interrupt = Ok(());
     let (status, stdout, tail) = thread::scope(|scope| {
         let stdout = scope.spawn(|| {
             let mut bytes = Vec::new();
             stdout.take(MAX_STDOUT_BYTES + 1).read_to_end(&mut bytes).map(|_| bytes)
         });
         let tail = scope.spawn(|| follow(stderr, &mut log_file, progress));
-        (child.wait(), stdout.join(), tail.join())
+        child.wait_while(|_| {
+            interrupt = progress.check_interrupt();
+            interrupt.is_ok()
+        });
+        (child.end(Duration::ZERO), stdout.join(), tail.join())
     });
+    interrupt?;
     let stdout = stdout.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
     let tail = tail.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
     let stdout = stdout.doing("read the output of", program)?;

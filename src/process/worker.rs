@@ -1,7 +1,7 @@
 //! A long-lived child that is talked to over two inherited descriptors.
 
 use std::io::{self, PipeReader, Read};
-use std::os::fd::BorrowedFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::path::Path;
 use std::process::{self, Command};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -38,12 +38,12 @@ impl Worker {
     ) -> Result<Self> {
         let program = Path::new(command.get_program());
         let (reader, writer) = io::pipe().doing("start", program)?;
-        let streams = [writer.try_clone().doing("start", program)?.into(), writer.into()];
         let output = Arc::new(Output::default());
         let filled = Arc::clone(&output);
         let draining = thread::Builder::new().name("envpull-output".into()).stack_size(256 << 10);
         draining.spawn(move || filled.drain(reader)).doing("start", program)?;
-        let child = Some(Child::spawn(&command, confinement, streams, &inherit)?);
+        let descriptors = [writer.as_fd(), writer.as_fd(), inherit[0], inherit[1]];
+        let child = Some(Child::spawn(&command, confinement, &descriptors)?);
         Ok(Self { child, output, confinement: confinement.clone(), host: process::id() })
     }
 
@@ -116,5 +116,44 @@ impl Output {
         let limit = Duration::from_secs(1);
         let waited = self.closed.wait_timeout_while(self.printed(), limit, |it| !it.is_complete);
         waited.unwrap_or_else(PoisonError::into_inner).0.tail.text()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+    use std::os::unix::net::UnixStream;
+    use std::os::unix::process::ExitStatusExt;
+
+    use super::*;
+    use crate::process::{embedded_program, shared_file};
+
+    fn start(mut command: Command, script: &str) -> (Worker, UnixStream) {
+        let ((ours, theirs), memory) = (UnixStream::pair().unwrap(), shared_file().unwrap());
+        command.args(["-c", script]).env("GREETING", "hello");
+        let inherit = [theirs.as_fd(), memory.as_fd()];
+        (Worker::spawn(command, &Confinement::default(), inherit).unwrap(), ours)
+    }
+
+    #[test]
+    fn it_gives_the_status_and_the_end_of_a_flood() {
+        let shell = embedded_program(std::fs::read("/bin/sh").unwrap().leak()).unwrap();
+        let script = "seq 200000; read name <&3; echo $GREETING $name >&2; exit 7";
+        let (mut worker, mut socket) = start(shell, script);
+        socket.write_all(b"world\n").unwrap();
+        let finished = worker.end(Duration::from_secs(120));
+        assert_eq!(finished.status.code(), Some(7), "{}", finished.tail);
+        assert!(finished.tail.ends_with("199999\n200000\nhello world"), "{}", finished.tail);
+        assert!(finished.tail.len() < 1000);
+    }
+
+    #[test]
+    fn one_that_ignores_all_requests_is_killed() {
+        let script = "trap '' TERM INT HUP; echo >&3; sleep 300";
+        let (mut worker, mut socket) = start(Command::new("sh"), script);
+        socket.read_exact(&mut [0]).unwrap();
+        assert!(!worker.has_exited());
+        assert_eq!(worker.end(Duration::ZERO).status.signal(), Some(libc::SIGKILL));
+        assert_eq!(socket.read(&mut [0]).unwrap(), 0, "`sleep` no longer holds the socket");
     }
 }

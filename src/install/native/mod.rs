@@ -1,1 +1,12 @@
-//! Builds crates and takes in prebuilt libraries.
+//! Turns a crate or a prebuilt dylib into the one library file of a build.
+
+mod cargo;
+mod crate_build;
+mod library;
+mod mirror;
+mod sources;
+
+pub(crate) use self::cargo::Toolchain;
+pub(crate) use self::crate_build::{Crate, build_crate};
+pub(crate) use self::library::{LIBRARY_FILE, TARGET};
+pub(crate) use self::sources::outside_folders;

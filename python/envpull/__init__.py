@@ -1,24 +1,72 @@
-"""The package manager for reinforcement-learning environments."""
+"""The package manager for reinforcement-learning environments.
+
+    import envpull
+    envpull.pull("github.com/ppaquette/gym-doom")
+    env = envpull.make("ppaquette/DoomBasic-v0")
+
+Importing it registers every installed id with Gymnasium.
+"""
 
 from __future__ import annotations
 
-import importlib
-from typing import Any
+import importlib as _importlib
+import typing as _typing
 
-from envpull import errors
+from envpull import _progress, errors
+from envpull._env import Env, make
 from envpull._native import __version__
+from envpull._packages import list as list
+from envpull._packages import spec
+from envpull._registration import register_ids
+from envpull._spec import Spec
+from envpull._vector import AutoresetMode, VectorEnv, make_vec
 from envpull.errors import Error
 
-__all__ = ["Error", "__version__", "errors"]
+if _typing.TYPE_CHECKING:
+    from envpull import compat as compat
+    from envpull import multi_agent as multi_agent
+    from envpull import sb3 as sb3
+    from envpull._parallel import ParallelEnv as ParallelEnv
+
+__all__ = [
+    "AutoresetMode",
+    "Env",
+    "Error",
+    "Spec",
+    "VectorEnv",
+    "__version__",
+    "errors",
+    "make",
+    "make_parallel",
+    "make_vec",
+    "register_ids",
+    "spec",
+]
+# `list` is public too, but `import *` must not hide the built-in one.
+
+
+def make_parallel(id: str, **kwargs: _typing.Any) -> ParallelEnv:
+    """Makes a multi-agent environment as a `pettingzoo.ParallelEnv`, with the options of `make`."""
+    from envpull._parallel import ParallelEnv
+
+    return ParallelEnv(id, **kwargs)
+
 
 # These load on first use, so that importing envpull stays quick and needs no optional package.
-_MODULES = {"cluster", "compat", "record", "rllib", "sample", "sb3"}
-_MEMBERS = {"Sampler": "sample"}
+_MODULES = {"cluster", "compat", "multi_agent", "record", "rllib", "sample", "sb3"}
+_MEMBERS = {"ParallelEnv": "_parallel", "Sampler": "sample"}
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> _typing.Any:
     if name in _MODULES:
-        return importlib.import_module(f"envpull.{name}")
+        return _importlib.import_module(f"envpull.{name}")
     if name in _MEMBERS:
-        return getattr(importlib.import_module(f"envpull.{_MEMBERS[name]}"), name)
+        return getattr(_importlib.import_module(f"envpull.{_MEMBERS[name]}"), name)
     raise AttributeError(f"module 'envpull' has no attribute {name!r}")
+
+
+try:
+    register_ids()
+except Error as _error:
+    # The import must succeed, because `pull` and `sync` are how a registry is mended.
+    _progress.warn(f"envpull registered no ids with Gymnasium: {_error}")

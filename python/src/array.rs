@@ -97,6 +97,37 @@ pub(crate) fn from_bytes<'py>(
     }
 }
 
+/// A new NumPy array with a copy of these `rows` of `bytes`, which must fill `shape`.
+pub(crate) fn from_rows<'py>(
+    py: Python<'py>,
+    dtype: DType,
+    shape: &[usize],
+    bytes: &[u8],
+    rows: &[usize],
+) -> PyResult<NumpyArray<'py>> {
+    let size = shape[1..].iter().product::<usize>() * dtype.size();
+    let shape = [&[rows.len()], &shape[1..]].concat();
+    // SAFETY: the new array is contiguous, has `size` bytes for each row, and is not yet shared.
+    unsafe {
+        let array = construct(py, dtype, &shape, ptr::null_mut())?;
+        for (place, row) in rows.iter().enumerate() {
+            let row = &bytes[row * size..][..size];
+            ptr::copy_nonoverlapping(row.as_ptr(), header(&array).0.add(place * size), size);
+        }
+        Ok(array)
+    }
+}
+
+pub(crate) fn bytes_of_floats(floats: &[f64]) -> &[u8] {
+    // SAFETY: a float has no padding.
+    unsafe { std::slice::from_raw_parts(floats.as_ptr().cast(), size_of_val(floats)) }
+}
+
+pub(crate) fn bytes_of_flags(flags: &[bool]) -> &[u8] {
+    // SAFETY: a bool is one byte.
+    unsafe { std::slice::from_raw_parts(flags.as_ptr().cast(), flags.len()) }
+}
+
 /// A new NumPy array with a copy of `array`.
 pub(crate) fn to_numpy<'py>(py: Python<'py>, array: &Array) -> PyResult<NumpyArray<'py>> {
     from_bytes(py, array.dtype(), array.shape(), array.bytes())
@@ -149,21 +180,39 @@ fn memory(array: &NumpyArray<'_>, dtype: DType) -> Option<(*mut u8, usize)> {
     plain.then(|| (header(array).0, array.len() * dtype.size()))
 }
 
-/// Copies `array` to `bytes` if it already has this dtype, shape and layout, and tells whether it did.
-pub(crate) fn copy_exact(
-    array: &NumpyArray<'_>,
-    dtype: DType,
-    shape: &[usize],
-    bytes: &mut [u8],
-) -> bool {
+/// Copies `array` to `bytes` if it already has this dtype, size and layout, and tells whether it did.
+fn copy_exact(array: &NumpyArray<'_>, dtype: DType, bytes: &mut [u8]) -> bool {
     match memory(array, dtype) {
-        Some((data, size)) if size == bytes.len() && array.shape() == shape => {
+        Some((data, size)) if size == bytes.len() => {
             // SAFETY: the array holds `size` bytes, and `bytes` is borrowed exclusively.
             unsafe { ptr::copy_nonoverlapping(data, bytes.as_mut_ptr(), size) };
             true
         }
         _ => false,
     }
+}
+
+/// Fills `target` with `array`, and tells whether it did. That takes the same shape, apart from
+/// `skipped` dimensions of one at the front, and elements of which none can be out of range.
+pub(crate) fn copy_cast(
+    array: &NumpyArray<'_>,
+    target: &mut Array,
+    skipped: usize,
+) -> PyResult<bool> {
+    let (py, dtype) = (array.py(), target.dtype());
+    if !array.shape().iter().eq(&target.shape()[skipped..]) {
+        return Ok(false);
+    }
+    if copy_exact(array, dtype, target.bytes_mut()) {
+        return Ok(true);
+    }
+    let widens = |from: DType| dtype == DType::I64 && !from.is_float() && from != DType::U64;
+    let is_safe = dtype_of(array).is_some_and(|from| dtype.is_float() || widens(from));
+    if !is_safe {
+        return Ok(false);
+    }
+    let cast = array.call_method1(intern!(py, "astype"), (descriptor(py, dtype)?, "C"))?;
+    Ok(copy_exact(cast.cast()?, dtype, target.bytes_mut()))
 }
 
 /// Copies `bytes` over `array` if it still has this dtype and shape, and tells whether it did.
@@ -221,6 +270,6 @@ pub(crate) fn from_python(object: &Bound<'_, PyAny>) -> PyResult<Array> {
     let dtype = dtype_of(&source).ok_or_else(unfit)?;
     let mut array = Array::zeros(dtype, source.shape())
         .map_err(|error| refuse(ErrorKind::Limit, error.to_string()))?;
-    let copied = copy_exact(&source, dtype, source.shape(), array.bytes_mut());
+    let copied = copy_exact(&source, dtype, array.bytes_mut());
     if copied { Ok(array) } else { Err(unfit()) }
 }

@@ -1,4 +1,4 @@
-//! Carries errors, warnings and Ctrl-C between the library and Python.
+//! Carries errors and Ctrl-C between the library and Python.
 
 use std::cell::Cell;
 use std::error::Error as _;
@@ -8,8 +8,8 @@ use pyo3::exceptions::{PyException, PyKeyboardInterrupt};
 use pyo3::prelude::*;
 
 thread_local! {
-    /// What a signal handler raised, kept until the interrupted call has unwound.
-    static RAISED_BY_SIGNAL: Cell<Option<PyErr>> = const { Cell::new(None) };
+    /// What a signal handler or a listener raised, kept until the library's call has returned.
+    static RAISED_MEANWHILE: Cell<Option<PyErr>> = const { Cell::new(None) };
 }
 
 /// The exception for `error`. A `PyErr` given to [`Error::with_source`] becomes its cause, or is
@@ -17,7 +17,7 @@ thread_local! {
 #[cold]
 pub(crate) fn raise(error: Error) -> PyErr {
     Python::attach(|py| {
-        if let Some(raised) = RAISED_BY_SIGNAL.take() {
+        if let Some(raised) = RAISED_MEANWHILE.take() {
             return raised;
         }
         let cause = error.source().and_then(|source| source.downcast_ref::<PyErr>());
@@ -65,11 +65,21 @@ pub(crate) fn caught(kind: ErrorKind, what: &str, cause: PyErr) -> Error {
 
 /// Runs Python's signal handlers, and tells whether one raised. The library polls this as it waits.
 pub(crate) fn interrupted() -> bool {
-    let raised = RAISED_BY_SIGNAL.take();
+    // Signals are not for the library's own threads, which must not wait for the GIL either.
+    // SAFETY: this only reads a thread-local, and needs no GIL.
+    if unsafe { pyo3::ffi::PyGILState_GetThisThreadState() }.is_null() {
+        return false;
+    }
+    let raised = RAISED_MEANWHILE.take();
     let raised = raised.or_else(|| Python::try_attach(|py| py.check_signals().err()).flatten());
     let stop = raised.is_some();
-    RAISED_BY_SIGNAL.set(raised);
+    RAISED_MEANWHILE.set(raised);
     stop
+}
+
+/// Has the library's call on this thread stop, and then raise `exception`.
+pub(crate) fn raise_later(exception: PyErr) {
+    RAISED_MEANWHILE.set(RAISED_MEANWHILE.take().or(Some(exception)));
 }
 
 /// Runs `work` without the GIL. A Ctrl-C that [`interrupted`] saw is raised, even if `work` finished.
@@ -78,5 +88,15 @@ pub(crate) fn detached<T: Send>(
     work: impl FnOnce() -> envpull::Result<T> + Send,
 ) -> PyResult<T> {
     let done = py.detach(work).map_err(raise)?;
-    RAISED_BY_SIGNAL.take().map_or(Ok(done), Err)
+    RAISED_MEANWHILE.take().map_or(Ok(done), Err)
+}
+
+/// Like [`detached`], but keeps the GIL if `is_quick`: to win it back can take another thread's turn.
+#[inline]
+pub(crate) fn detached_unless<T: Send>(
+    py: Python<'_>,
+    is_quick: bool,
+    work: impl FnOnce() -> envpull::Result<T> + Send,
+) -> PyResult<T> {
+    if is_quick { work().map_err(raise) } else { detached(py, work) }
 }

@@ -2,10 +2,17 @@
 
 #![warn(clippy::undocumented_unsafe_blocks)]
 
+mod actions;
 mod array;
+mod batch;
+mod engine;
 mod error;
+mod options;
+mod progress;
 mod record;
+mod results;
 mod sample;
+mod spec;
 mod value;
 
 use std::ffi::OsString;
@@ -23,6 +30,9 @@ fn main(py: Python<'_>, args: Vec<OsString>) -> i32 {
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
+    module.add_class::<engine::Engine>()?;
+    module.add_class::<engine::Stepper>()?;
+    spec::register(module)?;
     record::register(module)?;
     sample::register(module)
 }

@@ -4,7 +4,9 @@ use envpull::{Array, ErrorKind, Frame, Map, Value};
 use numpy::PyUntypedArray;
 use numpy::prelude::*;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyMapping, PyRange, PyString, PyTuple};
+use pyo3::types::{
+    PyBool, PyDict, PyFloat, PyInt, PyList, PyMapping, PyRange, PySequence, PyString, PyTuple,
+};
 use pyo3::{IntoPyObjectExt, intern};
 
 use crate::array;
@@ -52,7 +54,12 @@ pub(crate) fn frame_to_python(py: Python<'_>, frame: Frame) -> PyResult<Bound<'_
 
 /// `object` as plain data, or an `ArgumentError` that names the part which is none.
 pub(crate) fn from_python(object: &Bound<'_, PyAny>) -> PyResult<Value> {
-    Reader { items: 0 }.value(object, 0)
+    Reader { items: 0, takes_array_likes: false }.value(object, 0)
+}
+
+/// Like [`from_python`], but whatever NumPy can read as an array, such as a tensor, is one.
+pub(crate) fn from_array_like(object: &Bound<'_, PyAny>) -> PyResult<Value> {
+    Reader { items: 0, takes_array_likes: true }.value(object, 0)
 }
 
 /// A mapping with text keys as plain data. `None` is an empty one.
@@ -64,7 +71,7 @@ pub(crate) fn map_from_python(object: &Bound<'_, PyAny>) -> PyResult<Map> {
     }
 }
 
-/// The type of `object` for a message, such as "a `set`".
+/// The type of `object` for a message, such as "a value of type `set`".
 pub(crate) fn kind_of(object: &Bound<'_, PyAny>) -> String {
     let name = object.get_type().name();
     name.map_or_else(|_| "an object".into(), |name| format!("a value of type `{name}`"))
@@ -72,6 +79,7 @@ pub(crate) fn kind_of(object: &Bound<'_, PyAny>) -> String {
 
 struct Reader {
     items: usize,
+    takes_array_likes: bool,
 }
 
 impl Reader {
@@ -99,6 +107,8 @@ impl Reader {
             self.numpy(object, depth)
         } else if let Ok(mapping) = object.cast::<PyMapping>() {
             self.map(mapping, depth).map(Value::Map)
+        } else if self.takes_array_likes && is_array_like(object)? {
+            self.numpy(object, depth)
         } else if object.hasattr(intern!(object.py(), "__fspath__"))? {
             self.value(&object.call_method0("__fspath__")?, depth + 1)
         } else {
@@ -129,6 +139,11 @@ impl Reader {
             _ => array::from_python(&source).map(Value::Array),
         }
     }
+}
+
+fn is_array_like(object: &Bound<'_, PyAny>) -> PyResult<bool> {
+    Ok(object.is_instance_of::<PySequence>()
+        || object.hasattr(intern!(object.py(), "__array__"))?)
 }
 
 fn integer(object: &Bound<'_, PyAny>) -> PyResult<Value> {

@@ -1,0 +1,236 @@
+"""Many environments, as a `gymnasium.vector.VectorEnv`."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Union
+
+import gymnasium
+import numpy as np
+from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike, NDArray
+
+from envpull import _infos
+from envpull._base import Base, given
+from envpull._infos import Mask
+from envpull._spaces import spaces_of
+from envpull.errors import UsageError
+
+Seeds = Union[int, Sequence[Union[int, None]], None]
+Steps = tuple[Any, NDArray[np.float64], Mask, Mask, dict[str, Any]]
+
+# Gymnasium 0.29 resets in the same step, and its wrappers count on that and on its info keys.
+_BEFORE_1 = gymnasium.__version__.startswith("0.")
+
+if TYPE_CHECKING:
+    from gymnasium.vector import AutoresetMode as AutoresetMode
+
+    _GymnasiumVectorEnv = gymnasium.vector.VectorEnv[Any, Any, Any]
+else:
+    _GymnasiumVectorEnv = gymnasium.vector.VectorEnv
+    AutoresetMode = getattr(gymnasium.vector, "AutoresetMode", None) or enum.Enum(
+        "AutoresetMode", {"NEXT_STEP": "NextStep", "SAME_STEP": "SameStep", "DISABLED": "Disabled"}
+    )
+
+
+class VectorEnv(Base, _GymnasiumVectorEnv):
+    """What `make_vec` returns."""
+
+    # Gymnasium 0.29 looks for these two.
+    is_vector_env = True
+    viewer = None
+
+    def __init__(
+        self,
+        id: str,
+        /,
+        num_envs: int = 1,
+        *,
+        autoreset_mode: AutoresetMode | str | None = None,
+        **options: Any,
+    ) -> None:
+        self.autoreset_mode = _autoreset_mode(autoreset_mode)
+        self._open(id, num_envs, self.autoreset_mode.name.lower(), options)
+        self.closed = False
+        self.num_envs = int(num_envs)
+        self.metadata["autoreset_mode"] = self.autoreset_mode
+        self.single_observation_space, self.single_action_space = spaces_of(self._engine)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
+        self._postponed: Any = None
+        if self.spec is not None:
+            self.spec.kwargs.update(
+                num_envs=self.num_envs, autoreset_mode=self.autoreset_mode.value
+            )
+
+    def reset(
+        self, *, seed: Seeds = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        """Resets every environment, or those in `options["reset_mask"]`. Number i gets seed + i."""
+        options, mask = _without_mask(options)
+        observations, _, _, _, declared, extra = self._engine.reset(seed, options, mask)
+        if isinstance(seed, (int, np.integer)):
+            self._np_random, self._np_random_seed = gymnasium.utils.seeding.np_random(int(seed))
+        self._show()
+        return observations, self._infos(declared, extra, self.num_envs, mask)
+
+    def step(self, actions: Any) -> Steps:
+        """Steps every environment."""
+        observations, rewards, terminated, truncated, declared, extra = self._engine.step(actions)
+        infos = self._infos(declared, extra, self.num_envs) if declared or extra else {}
+        if self._same_step:
+            self._add_finals(infos, terminated | truncated, None)
+        if self._window is not None:
+            self._show()
+        return observations, rewards, terminated, truncated, infos
+
+    def send_reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> None:
+        """Starts a `reset`, whose results come from `recv`."""
+        self._engine.send_reset(seed, *_without_mask(options))
+
+    def send(self, actions: Any, env_ids: ArrayLike | None = None) -> None:
+        """Starts a step of the environments `env_ids`, or of all, with an action for each."""
+        self._engine.send(actions, env_ids)
+
+    def recv(self, count: int | None = None) -> Steps:
+        """Waits for the first `count` environments to be ready, or for all, and gives their rows.
+
+        `infos["env_id"]` says which they are.
+        """
+        rows, steps = self._engine.recv(self.num_envs if count is None else count)
+        observations, rewards, terminated, truncated, declared, extra = steps
+        infos = self._infos(declared, extra, len(rows))
+        if self._same_step:
+            self._add_finals(infos, terminated | truncated, rows)
+        infos.update(env_id=np.array(rows, np.int64), _env_id=np.ones(len(rows), np.bool_))
+        return observations, rewards, terminated, truncated, infos
+
+    def render(self) -> tuple[Any, ...]:
+        """A frame of each environment."""
+        return tuple(self._frame(index) for index in range(self.num_envs))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """An attribute of each of the package's own environments, as plain data."""
+        if name in ("metadata", "render_mode", "spec"):
+            return (getattr(self, name),) * self.num_envs
+        if name in ("observation_space", "action_space"):
+            return (getattr(self, f"single_{name}"),) * self.num_envs
+        return tuple(self._engine.get_attr(index, name) for index in range(self.num_envs))
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Sets an attribute of each to one value, or to its own item of a list or tuple."""
+        if not isinstance(values, (list, tuple)):
+            values = [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise UsageError(f"got {len(values)} values for {self.num_envs} environments")
+        for index, value in enumerate(values):
+            self._engine.set_attr(index, name, value)
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Calls a method of each, with plain data in and out."""
+        if name == "render":
+            return self.render()
+        return tuple(self._engine.call(index, name, args, kwargs) for index in range(self.num_envs))
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._close()
+
+    if _BEFORE_1:  # Its `VectorEnvWrapper` splits each call in two.
+
+        def reset_wait(self, **kwargs: Any) -> tuple[Any, dict[str, Any]]:
+            return self.reset(**kwargs)
+
+        def step_async(self, actions: Any) -> None:
+            self._postponed = actions
+
+        def step_wait(self) -> Steps:
+            return self.step(self._postponed)
+
+    def _arguments(self) -> dict[str, Any]:
+        mode = self.autoreset_mode.value
+        return {**self._given, "num_envs": self.num_envs, "autoreset_mode": mode}
+
+    def _infos(
+        self,
+        declared: dict[str, Any],
+        extra: list[tuple[int, dict[str, Any]]],
+        count: int,
+        valid: Mask | None = None,
+    ) -> dict[str, Any]:
+        infos = _infos.with_masks(declared, np.ones(count, np.bool_) if valid is None else valid)
+        rows = self if count == self.num_envs else _rows(count)
+        for row, info in extra:
+            if valid is None or valid[row]:
+                infos = rows._add_info(infos, info, row)
+        return infos
+
+    def _add_finals(self, infos: dict[str, Any], ended: Mask, rows: list[int] | None) -> None:
+        if not ended.any():
+            return
+        count = len(ended)
+        places = np.flatnonzero(ended).tolist()
+        members = places if rows is None else [rows[place] for place in places]
+        observations = _infos.objects(zip(places, self._engine.final_observations(members)), count)
+        final_infos: Any
+        if _BEFORE_1:
+            infos.update(final_observation=observations, _final_observation=ended.copy())
+            final_infos = _infos.objects(zip(places, self._engine.infos(members, True)), count)
+        else:
+            infos.update(final_obs=observations, _final_obs=ended.copy())
+            final_infos = self._infos(*self._engine.final_info_columns(rows), count, ended)
+        infos.update(final_info=final_infos, _final_info=ended)
+
+
+def _rows(count: int) -> Any:
+    """An empty vector environment, whose `_add_info` makes columns of `count` rows."""
+    rows = object.__new__(gymnasium.vector.VectorEnv)
+    rows.num_envs = count
+    return rows
+
+
+def _autoreset_mode(mode: AutoresetMode | str | None) -> AutoresetMode:
+    if mode is None:
+        return AutoresetMode.SAME_STEP if _BEFORE_1 else AutoresetMode.NEXT_STEP
+    for known in AutoresetMode:
+        if mode in (known, known.value, known.name.lower()):
+            return known
+    modes = ", ".join(known.value for known in AutoresetMode)
+    raise UsageError(f"{mode!r} is not an autoreset mode; there are {modes}")
+
+
+def _without_mask(options: Any) -> tuple[Any, Mask | None]:
+    if not isinstance(options, dict) or "reset_mask" not in options:
+        return options, None
+    rest = dict(options)
+    mask = np.asarray(rest.pop("reset_mask"))
+    if mask.dtype != np.bool_ or mask.ndim != 1:
+        raise UsageError(f"`reset_mask` must be a row of booleans, not {mask.dtype}{mask.shape}")
+    return rest, mask
+
+
+def make_vec(
+    id: str,
+    num_envs: int = 1,
+    *,
+    autoreset_mode: AutoresetMode | str | None = None,
+    num_threads: int | None = None,
+    restart_failed: bool = False,
+    copy: bool = True,
+    **kwargs: Any,
+) -> VectorEnv:
+    """Makes `num_envs` copies of an installed or core environment.
+
+    Args:
+        id: As for `make`.
+        num_envs: How many.
+        autoreset_mode: `NextStep`, `SameStep` or `Disabled`. The default is that of the installed
+            Gymnasium: next step, or same step before 1.0.
+        num_threads: The most threads, or worker processes for a Python package.
+        restart_failed: Replaces a worker that crashed or hung, and truncates its episodes.
+        copy: If false, `reset` and `step` overwrite the arrays that they last returned.
+        kwargs: The options of `make`, and plain data for the environment.
+    """
+    options = given(num_threads=num_threads, restart_failed=restart_failed, copy=copy)
+    return VectorEnv(id, num_envs, autoreset_mode=autoreset_mode, **options, **kwargs)

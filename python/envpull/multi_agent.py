@@ -1,0 +1,98 @@
+"""Environments with several agents, seen as RLlib sees them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, cast
+
+from gymnasium import Space, spaces
+
+from envpull._base import Single
+from envpull._spaces import spaces_of
+from envpull.errors import _error
+
+__all__ = ["MultiAgentEnv"]
+
+ByAgent = dict[str, Any]
+AgentSteps = tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]
+
+
+class _Agents(Single):
+    """One environment whose results are dicts by agent."""
+
+    def __init__(self, id: str, /, **options: Any) -> None:
+        self._open(id, 1, "disabled", options)
+        if not self._engine.description()["multi_agent"]:
+            self._close()
+            raise _error("usage", f"{id} has only one agent", "make it with `envpull.make`")
+        self._meet_agents()
+
+    def _meet_agents(self) -> None:
+        observations, actions = cast("tuple[spaces.Dict, spaces.Dict]", spaces_of(self._engine))
+        self.observation_spaces: dict[str, Space[Any]] = dict(observations.spaces)
+        self.action_spaces: dict[str, Space[Any]] = dict(actions.spaces)
+        self.possible_agents = list(self.observation_spaces)
+        self.agents: list[str] = []
+
+    def _results(
+        self, observations: ByAgent, info: ByAgent
+    ) -> tuple[AgentSteps, set[str], ByAgent]:
+        """The step of each agent that took part, those that wait, and the info that all share."""
+        rewards, terminated, truncated, waiting = self._engine.agents()
+        self.agents = [agent for agent in rewards if not (terminated[agent] or truncated[agent])]
+        own = {agent: info.pop(agent, {}) for agent in self.possible_agents}
+        common = {**info.pop("__common__", {}), **info}
+        observations = {agent: observations[agent] for agent in rewards}
+        infos = {agent: own[agent] for agent in rewards}
+        self._show()
+        return (observations, rewards, terminated, truncated, infos), set(waiting), common
+
+
+class MultiAgentEnv(_Agents):
+    """The methods and attributes of RLlib's `MultiAgentEnv`, without a need for Ray.
+
+    It takes the arguments of `envpull.make`. An agent gets an observation when it must act next, and
+    when it ends.
+    """
+
+    @classmethod
+    def _over(cls, env: Single) -> MultiAgentEnv:
+        """Another view of the engine of `env`."""
+        view = cls.__new__(cls)
+        vars(view).update(vars(env))
+        view._meet_agents()
+        return view
+
+    def _meet_agents(self) -> None:
+        super()._meet_agents()
+        self.observation_space = spaces.Dict(list(self.observation_spaces.items()))
+        self.action_space = spaces.Dict(list(self.action_spaces.items()))
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[ByAgent, ByAgent]:
+        """Begins an episode, and gives observations and infos."""
+        observations, _, _, _, infos = self._view(*self._engine.reset_one(seed, options))
+        return observations, infos
+
+    def step(self, action_dict: Mapping[str, Any]) -> AgentSteps:
+        """Takes the actions of the agents whose turn it is. Both endings carry `__all__`."""
+        observation, _, all_terminated, all_truncated, info = self._engine.step_one(action_dict)
+        observations, rewards, terminated, truncated, infos = self._view(observation, info)
+        terminated["__all__"], truncated["__all__"] = all_terminated, all_truncated
+        return observations, rewards, terminated, truncated, infos
+
+    def get_observation_space(self, agent_id: str) -> Space[Any]:
+        return self.observation_spaces[agent_id]
+
+    def get_action_space(self, agent_id: str) -> Space[Any]:
+        return self.action_spaces[agent_id]
+
+    def _view(self, observation: ByAgent, info: ByAgent) -> AgentSteps:
+        steps, waiting, common = self._results(observation, info)
+        observations, _, _, _, infos = steps
+        for agent in waiting:
+            del observations[agent], infos[agent]
+        if common:
+            infos["__common__"] = common
+        return steps

@@ -1,0 +1,113 @@
+"""Environments for Stable-Baselines3."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, Union
+
+import numpy as np
+from numpy.typing import NDArray
+
+from envpull._base import Base
+from envpull._shift import Shift
+from envpull._spaces import spaces_of
+from envpull.errors import ArgumentError, _error
+
+try:
+    from stable_baselines3.common.vec_env import VecEnv, VecMonitor
+except ImportError as cause:
+    _message = f"`envpull.sb3` needs Stable-Baselines3: {cause}"
+    raise _error("missing-module", _message, "pip install stable-baselines3") from None
+
+__all__ = ["make_vec"]
+
+_Indices = Union[int, Iterable[int], None]
+
+
+def make_vec(id: str, num_envs: int = 1, *, seed: int | None = None, **kwargs: Any) -> VecEnv:
+    """Makes a Stable-Baselines3 `VecEnv` inside a `VecMonitor`, so that episodes are logged.
+
+    It takes the options of `envpull.make_vec`. Discrete spaces are shifted to start at zero.
+    """
+    envs = _VecEnv(id, num_envs, **kwargs)
+    if seed is not None:
+        envs.seed(seed)
+    return VecMonitor(envs)
+
+
+class _VecEnv(Base, VecEnv):  # type: ignore[misc]
+    def __init__(self, id: str, /, num_envs: int, **options: Any) -> None:
+        self._open(id, num_envs, "same_step", options)
+        self._observations, self._actions = map(Shift, spaces_of(self._engine))
+        self._chosen: Any = None
+        metadata = self.metadata
+        VecEnv.__init__(self, int(num_envs), self._observations.space, self._actions.space)
+        self.metadata = metadata
+
+    def reset(self) -> Any:
+        options = self._options
+        if not any(options) or all(own is options[0] for own in options):
+            groups = [(np.ones(self.num_envs, np.bool_), options[0])]
+        else:
+            groups = [(np.arange(self.num_envs) == at, own) for at, own in enumerate(options)]
+        for mask, shared in groups:
+            observations = self._engine.reset(self._seeds, shared, mask)[0]
+            members = np.flatnonzero(mask).tolist()
+            for index, info in zip(members, self._engine.infos(members, False)):
+                self.reset_infos[index] = info
+        self._reset_seeds()
+        self._reset_options()
+        self._show()
+        return self._observations.to_zero(observations)
+
+    def step_async(self, actions: Any) -> None:
+        self._chosen = self._actions.from_zero(actions)
+
+    def step_wait(self) -> tuple[Any, NDArray[np.float32], NDArray[np.bool_], list[dict[str, Any]]]:
+        engine = self._engine
+        observations, rewards, terminated, truncated, _, _ = engine.step(self._chosen)
+        dones = terminated | truncated
+        infos = engine.infos(list(range(self.num_envs)), False)
+        ended = np.flatnonzero(dones).tolist()
+        finals = zip(ended, engine.final_observations(ended), engine.infos(ended, True))
+        for index, observation, info in finals:
+            info["terminal_observation"] = self._observations.to_zero(observation)
+            self.reset_infos[index], infos[index] = infos[index], info
+        for info, timed_out in zip(infos, (truncated & ~terminated).tolist()):
+            info["TimeLimit.truncated"] = timed_out
+        self._show()
+        return self._observations.to_zero(observations), rewards.astype(np.float32), dones, infos
+
+    def close(self) -> None:
+        self._close()
+
+    def get_images(self) -> list[Any]:
+        draws = self.render_mode == "rgb_array"
+        return [self._frame(index) if draws else None for index in range(self.num_envs)]
+
+    def get_attr(self, attr_name: str, indices: _Indices = None) -> list[Any]:
+        members = self._get_indices(indices)
+        if attr_name in ("render_mode", "metadata", "spec", "observation_space", "action_space"):
+            return [getattr(self, attr_name) for _ in members]
+        try:
+            return [self._engine.get_attr(index, attr_name) for index in members]
+        except ArgumentError as error:
+            raise AttributeError(str(error)) from None
+
+    def set_attr(self, attr_name: str, value: Any, indices: _Indices = None) -> None:
+        for index in self._get_indices(indices):
+            self._engine.set_attr(index, attr_name, value)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: _Indices = None, **kwargs: Any
+    ) -> list[Any]:
+        members = self._get_indices(indices)
+        if method_name == "render":
+            return [self._frame(index) for index in members]
+        return [self._engine.call(index, method_name, args, kwargs) for index in members]
+
+    def env_is_wrapped(self, wrapper_class: type, indices: _Indices = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def _arguments(self) -> dict[str, Any]:
+        return {**self._given, "num_envs": self.num_envs}

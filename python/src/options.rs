@@ -1,0 +1,134 @@
+//! Reads the arguments of `make` and `reset`.
+
+use std::time::Duration;
+
+use envpull::{Autoreset, ErrorKind, Options, RenderMode, Reset, Wrapper};
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+
+use crate::error::{raise, refuse};
+use crate::progress::progress;
+use crate::value;
+
+/// What `envpull._options.open_engine` passes on. Numbers are as the user gave them.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub(crate) struct Settings<'py> {
+    autoreset: String,
+    max_episode_steps: Option<Bound<'py, PyAny>>,
+    wrappers: Vec<Bound<'py, PyAny>>,
+    isolate: bool,
+    timeout: Option<Bound<'py, PyAny>>,
+    num_threads: Option<Bound<'py, PyAny>>,
+    restart_failed: bool,
+    kwargs: Bound<'py, PyAny>,
+    pub(crate) copy: bool,
+    /// The only build that will do.
+    pub(crate) build: Option<String>,
+}
+
+impl Settings<'_> {
+    pub(crate) fn options(&self, render_mode: Option<&str>) -> PyResult<Options> {
+        let autoreset = match self.autoreset.as_str() {
+            "next_step" => Autoreset::NextStep,
+            "same_step" => Autoreset::SameStep,
+            "disabled" => Autoreset::Disabled,
+            other => {
+                return Err(refuse(ErrorKind::Usage, format!("`{other}` is not an autoreset mode")));
+            }
+        };
+        let mut options = Options::new()
+            .kwargs(value::map_from_python(&self.kwargs)?)
+            .autoreset(autoreset)
+            .isolate(self.isolate)
+            .restart_failed(self.restart_failed)
+            .progress(progress(None));
+        if let Some(mode) = render_mode.and_then(RenderMode::from_name) {
+            options = options.render_mode(mode);
+        }
+        options = match &self.max_episode_steps {
+            Some(limit) if limit.extract::<i64>().is_ok_and(|limit| limit == -1) => {
+                options.no_time_limit()
+            }
+            Some(limit) => options.max_episode_steps(whole(limit, "max_episode_steps")?),
+            None => options,
+        };
+        if let Some(threads) = &self.num_threads {
+            options = options.threads(whole(threads, "num_threads")?);
+        }
+        if let Some(timeout) = &self.timeout {
+            let seconds = timeout.extract().ok().filter(|&seconds: &f64| seconds > 0.0);
+            let seconds =
+                seconds.ok_or_else(|| unfit(timeout, "timeout", "seconds, above zero"))?;
+            options = options.timeout(Duration::from_secs_f64(seconds.min(u32::MAX.into())));
+        }
+        self.wrappers
+            .iter()
+            .try_fold(options, |options, given| Ok(options.wrapper(wrapper(given)?)))
+    }
+}
+
+/// A wrapper from `"module:Name(ARGS)"`, or from a dict as in a manifest.
+pub(crate) fn wrapper(given: &Bound<'_, PyAny>) -> PyResult<Wrapper> {
+    let unfit = || {
+        let forms = r#""module:Name(ARGS)", a class, or a dict of entry, args and kwargs"#;
+        refuse(ErrorKind::Argument, format!("a wrapper must be {forms}, not {given:?}"))
+    };
+    let mut fields = value::map_from_python(given).map_err(|_| unfit())?;
+    let mut wrapper = Wrapper::default();
+    wrapper.entry = fields.remove("entry").and_then(|entry| entry.to()).ok_or_else(unfit)?;
+    wrapper.args =
+        fields.remove("args").map_or(Some(Vec::new()), |args| args.to()).ok_or_else(unfit)?;
+    if let Some(kwargs) = fields.remove("kwargs") {
+        wrapper.kwargs = kwargs.to().ok_or_else(unfit)?;
+    }
+    if fields.is_empty() { Ok(wrapper) } else { Err(unfit()) }
+}
+
+fn seed_of(seed: &Bound<'_, PyAny>) -> PyResult<Option<u64>> {
+    (!seed.is_none()).then(|| whole(seed, "seed")).transpose()
+}
+
+/// The reset of a single environment.
+pub(crate) fn reset_one(seed: &Bound<'_, PyAny>, options: &Bound<'_, PyAny>) -> PyResult<Reset> {
+    Ok(Reset::from(seed_of(seed)?).options(value::map_from_python(options)?))
+}
+
+/// The reset of a vector. `seed` may also be a list, with an entry for each environment.
+pub(crate) fn reset(
+    seed: &Bound<'_, PyAny>,
+    options: &Bound<'_, PyAny>,
+    mask: Option<&Bound<'_, PyAny>>,
+) -> PyResult<Reset> {
+    let mut reset = match seed.extract::<Vec<Bound<'_, PyAny>>>() {
+        Ok(seeds) => Reset::new().seeds(seeds.iter().map(seed_of).collect::<PyResult<_>>()?),
+        Err(_) => Reset::from(seed_of(seed)?),
+    };
+    if let Some(mask) = mask {
+        let flags = crate::array::from_python(mask)?;
+        reset = reset.mask(flags.bytes().iter().map(|&flag| flag != 0).collect());
+    }
+    Ok(reset.options(value::map_from_python(options)?))
+}
+
+/// The indices of some members of a vector.
+pub(crate) fn members(given: &Bound<'_, PyAny>) -> PyResult<Vec<usize>> {
+    given.extract().map_err(|_| unfit(given, "env_ids", "a list of indices"))
+}
+
+/// The argument `name` as a whole number, or a `UsageError`.
+pub(crate) fn whole<T: TryFrom<u64>>(given: &Bound<'_, PyAny>, name: &str) -> PyResult<T> {
+    let number = given.extract::<u64>().ok().and_then(|number| number.try_into().ok());
+    let bits = 8 * size_of::<T>();
+    number.ok_or_else(|| unfit(given, name, &format!("a whole number from 0 to below 2**{bits}")))
+}
+
+/// The argument `name` as text, or a `UsageError`.
+pub(crate) fn text(given: &Bound<'_, PyAny>, name: &str) -> PyResult<String> {
+    given.extract().map_err(|_| unfit(given, name, "text"))
+}
+
+#[cold]
+pub(crate) fn unfit(given: &Bound<'_, PyAny>, name: &str, wanted: &str) -> PyErr {
+    refuse(ErrorKind::Usage, format!("`{name}` must be {wanted}, not {given:?}"))
+}

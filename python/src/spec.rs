@@ -1,0 +1,64 @@
+//! What the registry knows about ids.
+
+use envpull::{Map, Registry, Spec, Value, Wrapper};
+use pyo3::prelude::*;
+
+use crate::error::detached;
+use crate::options::text;
+use crate::value;
+
+/// `spec` as an `envpull.Spec`.
+pub(crate) fn to_python<'py>(py: Python<'py>, spec: &Spec) -> PyResult<Bound<'py, PyAny>> {
+    let wrapper = |wrapper: &Wrapper| {
+        let fields = Map::new().with("entry", wrapper.entry.clone());
+        fields.with("args", wrapper.args.clone()).with("kwargs", wrapper.kwargs.clone()).into()
+    };
+    let fields = Map::new()
+        .with("id", spec.id.clone())
+        .with("kind", spec.kind.name())
+        .with("source", spec.source.clone())
+        .with("version", spec.version.clone())
+        .with("commit", spec.commit.clone())
+        .with("build", spec.build.clone())
+        .with("pull_command", spec.pull_command.clone())
+        .with("entry", spec.entry.clone())
+        .with("kwargs", spec.kwargs.clone())
+        .with("wrappers", Value::List(spec.wrappers.iter().map(wrapper).collect()))
+        .with("max_episode_steps", spec.max_episode_steps)
+        .with("reward_threshold", spec.reward_threshold)
+        .with("nondeterministic", spec.nondeterministic)
+        .with("group", spec.group.clone())
+        .with("summary", spec.summary.clone())
+        .with("description", spec.description.clone());
+    let class = py.import("envpull._spec")?.getattr("Spec")?;
+    class.call((), Some(&value::map_to_python(py, &fields)?))
+}
+
+#[pyfunction]
+fn spec<'py>(id: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    let (py, id) = (id.py(), text(id, "id")?);
+    to_python(py, &detached(py, || Registry::from_env()?.spec(&id))?)
+}
+
+#[pyfunction]
+fn specs(py: Python<'_>) -> PyResult<Vec<Bound<'_, PyAny>>> {
+    let specs = detached(py, || Registry::from_env()?.list())?;
+    specs.iter().map(|spec| to_python(py, spec)).collect()
+}
+
+/// An id, its time limit, its threshold and whether it is nondeterministic.
+type Registration = (String, Option<u32>, Option<f64>, bool);
+
+/// No more than Gymnasium is told, because every import asks for this.
+#[pyfunction]
+fn registrations(py: Python<'_>) -> PyResult<Vec<Registration>> {
+    let specs = detached(py, || Registry::from_env()?.list())?.into_iter();
+    let brief = |s: Spec| (s.id, s.max_episode_steps, s.reward_threshold, s.nondeterministic);
+    Ok(specs.map(brief).collect())
+}
+
+pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(spec, module)?)?;
+    module.add_function(wrap_pyfunction!(specs, module)?)?;
+    module.add_function(wrap_pyfunction!(registrations, module)?)
+}

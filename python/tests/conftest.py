@@ -1,0 +1,44 @@
+import os
+import shutil
+import tempfile
+
+import pytest
+from support import ROOT
+
+# Importing envpull reads the store, so the tests' own is chosen before any of them is imported.
+# A run that another run started, on other versions, shares what that one has pulled.
+_OWNS_HOME = "ENVPULL_TEST_HOME" not in os.environ
+if _OWNS_HOME:
+    os.environ["ENVPULL_TEST_HOME"] = tempfile.mkdtemp(prefix="envpull-tests-")
+os.environ["ENVPULL_HOME"] = os.environ["ENVPULL_TEST_HOME"]
+os.environ["SDL_VIDEODRIVER"] = "dummy"
+os.environ.pop("ENVPULL_PROJECT", None)
+
+
+def pytest_unconfigure():
+    if _OWNS_HOME:
+        shutil.rmtree(os.environ["ENVPULL_TEST_HOME"], ignore_errors=True)
+
+
+def _pulled(folder, id):
+    import envpull
+
+    if id not in [spec.id for spec in envpull.list()]:
+        envpull.pull(ROOT / folder, quiet=True)
+    return id
+
+
+@pytest.fixture(scope="session")
+def tag():
+    return _pulled("examples/tag", "example/Tag-v0")
+
+
+@pytest.fixture(scope="session")
+def maze():
+    return _pulled("examples/maze", "example/Maze-v0")
+
+
+@pytest.fixture(scope="session")
+def echo():
+    """A Python environment that observes its last action, in the space that `space=` names."""
+    return _pulled("python/tests/packages/probes", "probes/Echo-v0")

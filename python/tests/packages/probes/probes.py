@@ -1,0 +1,80 @@
+"""An environment that shows the tests what reached it."""
+
+import os
+import time
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+
+class Dice(gymnasium.Space):
+    def sample(self, mask=None, probability=None):
+        return f"d{self.np_random.integers(1, 7)}"
+
+    def contains(self, x):
+        return x in [f"d{face}" for face in range(1, 7)]
+
+    def __eq__(self, other):
+        return isinstance(other, Dice)
+
+
+SPACES = {
+    "discrete": lambda: spaces.Discrete(100),
+    "shifted": lambda: spaces.Discrete(3, start=-1),
+    "shifted_multi": lambda: spaces.MultiDiscrete([3, 4], start=[-1, 10]),
+    "matrix": lambda: spaces.Box(-100, 100, (2, 3), np.float32),
+    "bytes": lambda: spaces.Box(0, 255, (2,), np.uint8),
+    "half": lambda: spaces.Box(-1, 1, (), np.float16),
+    "binary": lambda: spaces.MultiBinary(3),
+    "text": lambda: spaces.Text(5, charset="abc"),
+    "nested": lambda: spaces.Dict(
+        [
+            ("z", spaces.Tuple([spaces.Discrete(3, start=5), spaces.Text(4, charset="xy")])),
+            ("a", spaces.Box(0, 1, (2,), np.float64)),
+        ]
+    ),
+    "sequence": lambda: spaces.Sequence(spaces.Box(0, 1, (2,))),
+    "graph": lambda: spaces.Graph(spaces.Box(0, 1, (2,)), spaces.Discrete(3)),
+    "custom": Dice,
+}
+
+
+class Echo(gymnasium.Env):
+    def __init__(self, space="discrete", length=5, timeout=None):
+        self.observation_space, self.action_space = SPACES[space](), SPACES[space]()
+        self.length, self.timeout = length, timeout
+        self.steps, self.delay, self.trouble = 0, 0.0, None
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        self.observation_space.seed(int(self.np_random.integers(2**32)))
+        return self.observation_space.sample(), {"options": options or {}}
+
+    def step(self, action):
+        time.sleep(self.delay)
+        if self.trouble == "crash":
+            os._exit(7)
+        if self.trouble == "raise":
+            raise KeyError("trouble")
+        self.steps, self.last = self.steps + 1, action
+        info = {"steps": self.steps}
+        if self.steps % 2 == 0:
+            info["even"] = {"half": self.steps / 2}
+        return action, 1.0, self.steps >= self.length, False, info
+
+    def add(self, first, second=0):
+        return first + second
+
+
+class Scale(gymnasium.RewardWrapper):
+    def __init__(self, env, factor=2):
+        super().__init__(env)
+        self.factor = factor
+
+    def reward(self, reward):
+        return reward * self.factor
+
+
+gymnasium.register("probes/Echo-v0", entry_point="probes:Echo", max_episode_steps=20)

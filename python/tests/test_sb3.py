@@ -1,0 +1,65 @@
+import sys
+
+import envpull
+import numpy as np
+import pytest
+from gymnasium import spaces
+from support import ROOT, run
+
+pytestmark = pytest.mark.slow
+EXAMPLE = ROOT / "examples" / "python" / "train_sb3.py"
+
+
+@pytest.mark.parametrize("id", ["CartPole-v1", "FrozenLake-v1"])
+def test_gives_what_sb3s_own_vector_gives(id):
+    from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecMonitor
+
+    ours = envpull.sb3.make_vec(id, num_envs=4, seed=1, max_episode_steps=12)
+    theirs = VecMonitor(DummyVecEnv([lambda: envpull.make(id, max_episode_steps=12)] * 4))
+    theirs.seed(1)
+    assert isinstance(ours, VecEnv)
+    np.testing.assert_equal(ours.reset(), theirs.reset())
+    endings = set()
+    for actions in np.random.default_rng(0).integers(ours.action_space.n, size=(200, 4)):
+        steps = ours.step(actions), theirs.step(actions)
+        for info in [*steps[0][3], *steps[1][3]]:
+            if "episode" in info:
+                del info["episode"]["t"]
+                endings.add(("terminal_observation" in info, info["TimeLimit.truncated"]))
+        np.testing.assert_equal(*steps)
+        np.testing.assert_equal(ours.venv.reset_infos, theirs.venv.reset_infos)
+    assert endings == {(True, False), (True, True)}
+
+
+def test_discrete_spaces_are_shifted_to_zero(echo):
+    envs = envpull.sb3.make_vec(echo, 2, space="shifted", length=1)
+    assert envs.action_space == envs.observation_space == spaces.Discrete(3)
+    assert all(observation in envs.observation_space for observation in envs.reset())
+    infos = envs.step(np.array([0, 2]))[3]
+    assert envs.get_attr("last") == [-1, 1]
+    assert [info["terminal_observation"] for info in infos] == [0, 2]
+    envs.close()
+
+
+def test_attributes_methods_and_reset_options(echo):
+    envs = envpull.sb3.make_vec(echo, 2)
+    envs.set_attr("length", 9, indices=1)
+    assert envs.get_attr("length") == [5, 9]
+    assert envs.env_method("add", 1, second=2, indices=[0]) == [3]
+    assert not envs.has_attr("nothing")
+    envs.set_options([{"level": 1}, {"level": 2}])
+    envs.reset()
+    assert [info["options"]["level"] for info in envs.venv.reset_infos] == [1, 2]
+    envs.close()
+
+
+def test_sb3_makes_a_registered_id_that_cannot_draw(echo):
+    from stable_baselines3.common.env_util import make_vec_env
+
+    envs = make_vec_env(echo)
+    assert (envs.render_mode, envs.reset().shape) == (None, (1,))
+    envs.close()
+
+
+def test_the_example_solves_cartpole():
+    assert "reached the threshold" in run(sys.executable, EXAMPLE, "cartpole", timeout=1800)

@@ -5,6 +5,7 @@ use std::sync::Once;
 
 use super::grants::{Grant, Grants};
 use super::sandbox;
+use crate::package::request::shell_word;
 use crate::{Error, ErrorKind, Progress, Result};
 
 /// How the C library, Python and Rust word a refusal by the kernel.
@@ -112,12 +113,4 @@ impl Confinement {
             .with_kind(ErrorKind::Denied)
             .with_hint(format!("the sandbox may have stopped this; {remedy}"))
     }
-}
-
-/// `text` as one word of a command that the user may paste.
-fn shell_word(text: &str) -> String {
-    if text.chars().all(|letter| letter.is_alphanumeric() || "/._-:@=#+".contains(letter)) {
-        return text.to_owned();
-    }
-    format!("'{}'", text.replace('\'', r"'\''"))
 }

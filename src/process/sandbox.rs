@@ -36,6 +36,18 @@ impl Support {
     }
 }
 
+/// Why packages are not fully confined, if they are not.
+#[cfg(feature = "cli")]
+pub(crate) fn shortfall(grants: &super::grants::Grants) -> Option<&'static str> {
+    if is_turned_off() {
+        Some("the sandbox is off, because ENVPULL_SANDBOX is `off`")
+    } else if grants.off {
+        Some("the sandbox is off; `envpull sandbox on` turns it on")
+    } else {
+        Support::here().gap()
+    }
+}
+
 /// Whether `ENVPULL_SANDBOX` lifts the sandbox.
 pub(crate) fn is_turned_off() -> bool {
     std::env::var("ENVPULL_SANDBOX").is_ok_and(|value| value.trim().eq_ignore_ascii_case("off"))

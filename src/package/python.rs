@@ -80,7 +80,9 @@ impl fmt::Display for Change {
 #[serde(rename_all = "kebab-case")]
 pub(crate) struct Record {
     pub era: Era,
-    /// The distribution's top-level modules.
+    /// Whether its gym is 0.26, to which the worker adds what earlier versions had.
+    pub bridged: bool,
+    /// The modules that register its environments.
     pub modules: Vec<String>,
     /// The dead dependencies whose successors stand in for them.
     pub substituted: Vec<String>,
@@ -96,6 +98,8 @@ pub(crate) struct Record {
 pub(crate) struct Traits {
     /// Whether it draws from `random` or `numpy.random`, which a process has only one of.
     pub global_randomness: bool,
+    /// Whether its observations have another form than its observation space.
+    pub misdeclared: bool,
     /// The dtype of each observation Box that declares none, by its path in the space.
     pub dtypes: BTreeMap<String, String>,
 }

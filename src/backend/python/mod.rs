@@ -1,16 +1,51 @@
 //! Starts the Python half of a worker in a package's virtual environment.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
 use envpull_sdk::Map;
 
-use crate::package::python::{Era, Record};
+use crate::package::python::{Era, Record, Traits};
 use crate::{Error, ErrorKind, Result};
 
 /// The virtual environment's folder within a build.
 pub(crate) const VENV: &str = "venv";
+
+/// The folder within a build where the probe leaves bytecode.
+#[cfg(feature = "install")]
+pub(crate) const BYTECODE: &str = "bytecode";
+
+/// Defaults that keep libraries from wanting a screen, a sound card or every core.
+const HEADLESS: [(&str, &str); 6] = [
+    ("SDL_VIDEODRIVER", "dummy"),
+    ("SDL_AUDIODRIVER", "dummy"),
+    ("MPLBACKEND", "Agg"),
+    ("PYGAME_HIDE_SUPPORT_PROMPT", "1"),
+    ("OMP_NUM_THREADS", "1"),
+    ("OPENBLAS_NUM_THREADS", "1"),
+];
+
+macro_rules! sources {
+    ($($name:ident)*) => {
+        [$((
+            concat!("ENVPULL_SOURCE_", stringify!($name)),
+            include_str!(concat!("envpull_worker/", stringify!($name), ".py")),
+        )),*]
+    };
+}
+
+/// The worker's modules, each under the variable in which `boot.py` looks for it.
+const SOURCES: [(&str, &str); 19] = sources!(
+    agents batch columns doom_py eras failures imports making old_discrete old_gym old_registry
+    old_rendering old_seeding probe registrations serve spaces watchdog wire
+);
+
+/// An entry without the `#id` that points at a registration.
+pub(crate) fn entry_point(entry: &str) -> &str {
+    entry.split('#').next().unwrap_or(entry)
+}
 
 /// How to run Python code in one build.
 #[derive(Clone, Debug)]
@@ -44,23 +79,62 @@ impl Launch {
 
     /// The command that starts a worker.
     pub(crate) fn command(&self) -> Result<Command> {
-        Ok(Command::new(self.interpreter()?))
+        self.run("serve")
+    }
+
+    /// The command that finds the package's ids and plays them, as `request` says.
+    #[cfg(feature = "install")]
+    pub(crate) fn probe_command(&self, request: Map) -> Result<Command> {
+        let mut message = Vec::new();
+        super::wire::encode(&mut message, 0, &request.with("settings", self.settings("")).into())
+            .map_err(|problem| Error::new(ErrorKind::Limit, problem))?;
+        let mut command = self.run("probe")?;
+        command.env("ENVPULL_PROBE", hex::encode(message));
+        Ok(command)
+    }
+
+    fn run(&self, module: &str) -> Result<Command> {
+        let mut command = Command::new(self.interpreter()?);
+        // Not `-I`, which would ignore PYTHONHASHSEED.
+        command.args(["-s", "-u", "-c", "import os; exec(os.environ.pop('ENVPULL_BOOT'))", module]);
+        // Without the sandbox, the host's Python would reach in through these.
+        let is_pythons = |name: &OsString| name.as_encoded_bytes().starts_with(b"PYTHON");
+        for name in std::env::vars_os().map(|variable| variable.0).filter(is_pythons) {
+            command.env_remove(name);
+        }
+        for (name, value) in HEADLESS {
+            command.env(name, std::env::var_os(name).unwrap_or_else(|| value.into()));
+        }
+        // The order of a set of strings must not differ from worker to worker.
+        command.env("PYTHONHASHSEED", "0").env("PYTHONIOENCODING", "utf-8:backslashreplace");
+        command.env("ENVPULL_BOOT", include_str!("boot.py"));
+        command.envs(SOURCES);
+        Ok(command)
     }
 
     /// The `settings` of a `create` request.
     pub(crate) fn settings(&self, entry: &str) -> Map {
-        let traits = self.record.entries.get(entry);
-        let dtypes = traits.into_iter().flat_map(|traits| &traits.dtypes);
+        let traits = self.traits(entry).map(|traits| {
+            let dtypes = traits.dtypes.iter().map(|(at, name)| (at.as_str(), name.as_str()));
+            Map::new()
+                .with("misdeclared", traits.misdeclared)
+                .with("dtypes", dtypes.collect::<Map>())
+        });
         Map::new()
             .with("gym", self.record.era == Era::Gym)
+            .with("bridged", self.record.bridged)
             .with("modules", self.record.modules.clone())
             .with("substituted", self.record.substituted.clone())
-            .with("dtypes", dtypes.map(|(at, name)| (at.as_str(), name.as_str())).collect::<Map>())
+            .with("traits", traits)
+    }
+
+    fn traits(&self, entry: &str) -> Option<&Traits> {
+        self.record.entries.get(entry_point(entry))
     }
 
     /// Whether two of this entry point's environments would disturb each other in one process.
     /// One that the probe never played is assumed to.
     pub(crate) fn needs_own_process(&self, entry: &str) -> bool {
-        self.record.entries.get(entry).is_none_or(|traits| traits.global_randomness)
+        self.traits(entry).is_none_or(|traits| traits.global_randomness)
     }
 }

@@ -1,9 +1,25 @@
 //! Builds a Python package into a virtual environment of its own, and finds its ids.
 
+mod attempt;
+mod direct;
+mod files;
+mod interpreter;
+mod plan;
+mod probe;
+mod release;
+mod requirement;
+mod resolve;
+mod stage;
+mod uv;
+mod venv;
+
 use std::path::Path;
 
+pub(crate) use self::attempt::build;
+pub(crate) use self::release::{Release, release};
+pub(crate) use self::requirement::read_constraints;
 use crate::package::python::{Options, Pins, Record, Unplayed};
-use crate::{Error, ErrorKind, Progress, Result, Spec};
+use crate::{Progress, Spec};
 
 /// Where a build works, and whom it tells.
 pub(crate) struct Site<'a> {
@@ -28,19 +44,6 @@ pub(crate) enum Code<'a> {
     Editable(&'a Path),
     /// A released distribution.
     Release(&'a Release),
-}
-
-/// One version of a released distribution.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Release {
-    /// The normalised name.
-    pub name: String,
-    pub extras: Vec<String>,
-    pub version: String,
-    /// When it was uploaded, where the registry tells.
-    pub date: Option<jiff::Timestamp>,
-    /// A SHA-256 in hex of the release's content, the same on every platform.
-    pub hash: String,
 }
 
 /// What to build.
@@ -78,23 +81,4 @@ pub(crate) fn is_package(folder: &Path) -> bool {
     ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"]
         .iter()
         .any(|name| folder.join(name).is_file())
-}
-
-/// The requirements in a constraints file, for [`Options::constraints`].
-pub(crate) fn read_constraints(_file: &Path) -> Result<Vec<String>> {
-    Err(unbuilt())
-}
-
-/// Finds the release that a requirement such as `name[extra]==1.2` means.
-pub(crate) fn release(_requirement: &str, _options: &Options, _site: &Site) -> Result<Release> {
-    Err(unbuilt())
-}
-
-/// Fills the empty folder `out`, which may then be renamed, copied and made read-only.
-pub(crate) fn build(_request: &Request, _out: &Path, _site: &Site) -> Result<Built> {
-    Err(unbuilt())
-}
-
-fn unbuilt() -> Error {
-    Error::new(ErrorKind::Build, "Python packages cannot be built yet")
 }

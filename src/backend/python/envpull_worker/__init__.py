@@ -1,0 +1,1 @@
+"""The Python half of a worker. It needs Python 3.6, NumPy, and nothing else."""

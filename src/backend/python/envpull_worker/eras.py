@@ -1,0 +1,183 @@
+"""Tells which of ten years' interfaces an environment has, and gives them all one."""
+
+import contextlib
+import inspect
+import random
+import sys
+from typing import Any, Dict, Iterator, List, Optional, Tuple
+
+import numpy as np
+
+from . import spaces
+from .failures import Failure
+
+MODES = ["rgb_array", "ansi"]
+
+
+def parameters(function: Any) -> List[str]:
+    """The names of a callable's parameters, with `**` if it takes any keyword."""
+    try:
+        found = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return []
+    return ["**" if each.kind is each.VAR_KEYWORD else each.name for each in found]
+
+
+def layers(env: Any) -> Iterator[Any]:
+    """An environment's wrappers from the outside in, and then itself."""
+    for _ in range(256):
+        yield env
+        inner = getattr(env, "__dict__", {}).get("env")
+        if not hasattr(inner, "step") or getattr(env, "unwrapped", env) is env:
+            return
+        env = inner
+
+
+def is_from(thing: object, library: str) -> bool:
+    kind = thing if isinstance(thing, type) else type(thing)
+    return any(base.__module__.partition(".")[0] == library for base in kind.__mro__)
+
+
+def resets_with_seed(env: Any) -> bool:
+    """Whether `reset(seed=...)` reaches the environment, as it does since gym 0.22."""
+    *wrappers, inner = layers(env)
+    names = parameters(inner.reset)
+    is_new = is_from(inner, "gymnasium") or is_from(inner, "pettingzoo")
+    return ("seed" in names or ("**" in names and is_new)) and all(
+        {"seed", "**"} & set(parameters(wrapper.reset)) for wrapper in wrappers
+    )
+
+
+def seed_globals(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+
+
+class Player:
+    """One environment, with the reset and the rendering of today. Stepping is the batch's job."""
+
+    def __init__(self, env: Any, render_mode: Optional[str]) -> None:
+        self.env = env
+        self.inner = list(layers(env))[-1]
+        self.render_mode = render_mode
+        self.takes_seed = resets_with_seed(env)
+        self.reset_parameters = parameters(self.inner.reset)
+        self.draws_by_mode = "mode" in parameters(self.inner.render if self.can_draw() else None)
+
+    def can_draw(self) -> bool:
+        return hasattr(self.inner, "render")
+
+    def reset(self, seed: Optional[int], options: Optional[Dict[str, Any]]) -> Tuple[Any, Any]:
+        """The first observation and the info."""
+        arguments = self.reset_arguments(options) if options else {}
+        if "return_info" in self.reset_parameters:
+            arguments["return_info"] = True
+        if seed is not None:
+            self.seed(seed)
+            if self.takes_seed:
+                arguments["seed"] = seed
+        result = self.env.reset(**arguments)
+        return result if self.has_info(result) else (result, None)
+
+    def reset_arguments(self, options: Dict[str, Any]) -> Dict[str, Any]:
+        names = self.reset_parameters
+        if "options" in names or ("**" in names and self.takes_seed):
+            return {"options": options}
+        unknown = [key for key in options if key not in names and "**" not in names]
+        if unknown:
+            raise Failure("argument", f"its reset() takes no option `{unknown[0]}`")
+        return dict(options)
+
+    def seed(self, seed: int) -> None:
+        seed_globals(seed)
+        # Environments sample from their own spaces, for a start state or an opponent.
+        for name in ("action_space", "observation_space"):
+            with contextlib.suppress(Exception):
+                getattr(self.inner, name).seed(seed % 2**32)
+        if self.takes_seed:
+            return
+        if "gym.spaces.prng" in sys.modules:
+            sys.modules["gym.spaces.prng"].seed(seed % 2**32)
+        if is_from(self.inner, "gymnasium"):
+            self.inner.np_random = np.random.default_rng(seed)
+        for layer in layers(self.env):
+            if callable(getattr(type(layer), "seed", None)):
+                with contextlib.suppress(NotImplementedError):
+                    # The class's method, because some packages keep their seed under that name.
+                    method = type(layer).seed
+                    method(layer, *[seed % 2**32][: len(parameters(method)) - 1])
+                return
+
+    def has_info(self, result: Any) -> bool:
+        """Whether reset() gave a pair of observation and info, rather than an observation."""
+        if not is_pair(result):
+            return False
+        space = getattr(self.env, "observation_space", None)
+        parts = list(getattr(space, "spaces", space)) if spaces.kind_of(space) == "tuple" else []  # type: ignore[arg-type]
+        if len(parts) == 2 and spaces.kind_of(parts[1]) == "dict":
+            return isinstance(result[0], (tuple, list)) and is_pair(tuple(result[0]))
+        return True
+
+    def metadata(self, *keys: str) -> Any:
+        for layer in layers(self.env):
+            for key in keys:
+                found = getattr(layer, "metadata", None)
+                if isinstance(found, dict) and found.get(key):
+                    return found[key]
+        return None
+
+    def render_modes(self) -> List[str]:
+        declared = list(self.metadata("render_modes", "render.modes") or [])
+        if self.draws_by_mode:
+            # Old gym never checked the list, so packages left it as their template had it.
+            code = getattr(inspect.unwrap(self.inner.render), "__code__", None)
+            declared += getattr(code, "co_consts", ())
+        return [mode for mode in MODES if mode in declared]
+
+    def render_fps(self) -> float:
+        fps = self.metadata("render_fps", "video.frames_per_second")
+        return float(fps) if isinstance(fps, (int, float, np.number)) and 0 < fps < 1e9 else 30.0
+
+    def render(self) -> Any:
+        """Text, contiguous uint8 pixels, or None."""
+        frame = self.env.render(mode=self.render_mode) if self.draws_by_mode else self.env.render()
+        if hasattr(frame, "getvalue"):
+            frame = frame.getvalue()
+        if frame is None or isinstance(frame, str):
+            return frame
+        pixels = np.asarray(frame)
+        if pixels.dtype.kind not in "biuf":
+            raise Failure("environment", f"render() gave a {type(frame).__name__}, not a frame")
+        if pixels.dtype != np.uint8:
+            is_fraction = pixels.dtype.kind in "bf" and pixels.size > 0 and pixels.max() <= 1
+            pixels = np.clip(np.rint(pixels * (255.0 if is_fraction else 1.0)), 0, 255)
+        return np.ascontiguousarray(pixels, np.uint8)
+
+    def holder(self, name: str) -> Any:
+        """The outermost layer that has this attribute of its own, not by forwarding; or None."""
+        for layer in layers(self.env):
+            if name in getattr(layer, "__dict__", ()) or hasattr(type(layer), name):
+                return layer
+        return self.inner if hasattr(self.inner, name) else None
+
+    def close(self) -> None:
+        with contextlib.suppress(Exception):
+            self.env.close()
+
+
+def is_pair(result: Any) -> bool:
+    return isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
+
+
+def five_results(result: Any) -> Tuple[Any, Any, Any, Any, Any]:
+    """What step() gave, in today's form. Endings may be one flag or one for each agent."""
+    if not isinstance(result, (tuple, list)) or len(result) not in (4, 5):
+        raise Failure("environment", f"step() must give 4 or 5 values, not {result!r:.80}")
+    if len(result) == 5:
+        return result[0], result[1], result[2], result[3], result[4]
+    observation, reward, done, info = result
+    if isinstance(info, dict) and "TimeLimit.truncated" in info:
+        info = dict(info)
+        if info.pop("TimeLimit.truncated"):
+            return observation, reward, False, done, info
+    return observation, reward, done, False, info

@@ -1,0 +1,83 @@
+"""Turns whatever went wrong into one of the host's named errors."""
+
+import os
+import re
+import sys
+import traceback
+from typing import Any, Dict, List, Optional, Set
+
+MAX_TEXT = 16_000
+DISPLAY_HINT = "give it a display, for example by running the command under `xvfb-run -a`"
+NO_DISPLAY = re.compile(
+    r"NoSuchDisplay|(connect to|open) (the )?(X )?(display|server)|no display name|DISPLAY", re.I
+)
+
+# Warnings that the host has not been sent yet, and all that were ever given.
+WARNINGS: List[str] = []
+WARNED: Set[str] = set()
+
+
+class Failure(Exception):
+    """An error whose kind, one of the host's names, is known."""
+
+    def __init__(self, kind: str, message: str, hint: Optional[str] = None) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.hint = hint
+
+
+def warn(text: str) -> None:
+    """Tells the user something, once."""
+    if text not in WARNED:
+        WARNED.add(text)
+        WARNINGS.append(text)
+
+
+def has_display() -> bool:
+    return sys.platform == "darwin" or any(map(os.environ.get, ["DISPLAY", "WAYLAND_DISPLAY"]))
+
+
+def report(error: BaseException, row: Optional[int] = None) -> Dict[str, Any]:
+    """The value of a `failed` reply. `module` names the missing module, if that is the cause."""
+    if isinstance(error, Failure):
+        return {"kind": error.kind, "message": str(error), "row": row, "hint": error.hint}
+    name = type(error).__name__
+    headline = f"{name}: {error}"[: MAX_TEXT // 2]
+    kind, hint, module = "environment", None, missing_module(error)
+    if module is not None:
+        kind = "missing-module"
+        headline = f"the package imports `{module}`, which is not installed"
+        hint = f"pull it again with `--with REQUIREMENT`, naming whatever provides `{module}`"
+    elif name == "DependencyNotInstalled" or "cannot open shared object" in headline:
+        kind, hint = "missing-tool", "install the program or library that it names"
+    elif isinstance(error, FileNotFoundError) and raised_in(error, "subprocess.py"):
+        kind, hint = "missing-tool", "install that program, and put it on the PATH"
+    elif NO_DISPLAY.search(headline) and not has_display():
+        kind, hint = "missing-tool", DISPLAY_HINT
+        headline = "it needs a display, and there is none: " + headline
+    text = headline + "\n" + package_traceback(error)[-MAX_TEXT // 2 :]
+    return {"kind": kind, "message": text.rstrip(), "row": row, "hint": hint, "module": module}
+
+
+def missing_module(error: Optional[BaseException]) -> Optional[str]:
+    """The top-level module whose absence caused this, even if the package raised its own error."""
+    for _ in range(8):
+        if error is None:
+            break
+        if isinstance(error, ModuleNotFoundError) and error.name and "." not in error.name:
+            return error.name
+        error = error.__cause__ or error.__context__
+    return None
+
+
+def raised_in(error: BaseException, file: str) -> bool:
+    frames = traceback.extract_tb(error.__traceback__)
+    return bool(frames) and os.path.basename(frames[-1].filename) == file
+
+
+def package_traceback(error: BaseException) -> str:
+    """The traceback, without the worker's frames or the path of the build."""
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = traceback.format_list([frame for frame in frames if frame.filename[:1] != "<"])
+    text = re.sub(r'File "[^"\n]*/site-packages/', 'File "', "".join(lines))
+    return "Traceback (most recent call last):\n" + text if lines else ""

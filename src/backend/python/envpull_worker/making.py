@@ -1,0 +1,114 @@
+"""Constructs an environment from its entry point, with its wrappers."""
+
+import contextlib
+import copy
+import difflib
+import importlib
+import inspect
+from typing import Any, Dict, Optional, Sequence
+
+from . import imports, registrations
+from .eras import Player, is_from, layers, parameters, seed_globals
+from .failures import Failure
+
+
+def make(request: Dict[str, Any]) -> Player:
+    """One environment of a `create` request."""
+    entry, _, id = request["entry"].partition("#")
+    mode = request["render_mode"]
+    if id:
+        spec = registrations.find(id, request["settings"]["modules"])
+        point, kwargs = registrations.entry_point(spec), registrations.kwargs_of(spec)
+        creator = imports.load(point) if isinstance(point, str) else point
+    else:
+        creator, kwargs = named(entry, "manifest"), {}
+        spec = registration_of(entry, request["kwargs"])
+    kwargs = copy.deepcopy({**kwargs, **request["kwargs"]})
+    if (mode is not None and takes_render_mode(creator)) or kwargs.get("render_mode") == "human":
+        kwargs["render_mode"] = mode
+
+    # A world that is drawn at random in a constructor would otherwise differ from run to run.
+    seed_globals(0)
+    env = call(creator, [], kwargs, entry)
+    if is_from(env, "pettingzoo") and hasattr(env, "agent_iter"):
+        hint = "name the package's parallel form as the entry, such as `module:parallel_env`"
+        raise Failure("manifest", f"{entry} is a turn-based PettingZoo environment", hint)
+    if not (hasattr(env, "step") and hasattr(env, "reset")):
+        raise Failure("manifest", f"{entry} gave a {type(env).__name__}, not an environment")
+    inner = list(layers(env))[-1]
+    with contextlib.suppress(AttributeError):
+        if spec is not None:
+            inner.spec = spec
+        if mode is not None and getattr(inner, "render_mode", None) is None:
+            inner.render_mode = mode
+
+    for registered in getattr(spec, "additional_wrappers", ()) if id else ():
+        env = imports.load(registered.entry_point)(env, **registered.kwargs or {})
+    for wrapper in request["wrappers"]:
+        env = wrap(env, **copy.deepcopy(wrapper))
+    player = Player(env, mode)
+    if mode is not None and mode not in player.render_modes():
+        offer = ", ".join(player.render_modes()) or "none"
+        player.close()
+        raise Failure("argument", f"it has no render mode `{mode}`; its modes are: {offer}")
+    return player
+
+
+def named(entry: str, kind: str) -> Any:
+    """What `module:Name` means. If there is no such thing, the error is of this `kind`."""
+    module, _, name = entry.partition(":")
+    if not module or not name:
+        raise Failure(kind, f"`{entry}` is not of the form `module:Name`")
+    try:
+        found = importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        if not (module + ".").startswith(f"{error.name}."):
+            raise
+        raise Failure(kind, f"`{entry}` names a module that the package does not have") from None
+    try:
+        return imports.load(entry)
+    except AttributeError:
+        close = difflib.get_close_matches(name, dir(found), 1)
+        hint = f"did you mean `{module}:{close[0]}`?" if close else None
+        raise Failure(kind, f"the module `{module}` has no `{name}`", hint) from None
+
+
+def registration_of(entry: str, kwargs: Dict[str, Any]) -> Any:
+    """The registration that is most like this request, for environments that read `self.spec`."""
+    specs = [s for s in registrations.specs().values() if registrations.entry_point(s) == entry]
+    same = [spec for spec in specs if repr(registrations.kwargs_of(spec)) == repr(kwargs)]
+    return next(iter(same + specs), None)
+
+
+def takes_render_mode(creator: Any) -> bool:
+    names = parameters(creator)
+    if "render_mode" in names:
+        return True
+    return "**" in names and "mode" not in parameters(getattr(creator, "render", None))
+
+
+def wrap(env: Any, entry: str, args: Sequence[Any], kwargs: Dict[str, Any]) -> Any:
+    """Applies a wrapper class, a function of an environment, or a factory of either."""
+    wrapper = named(entry, "argument")
+    first: Optional[str] = next(iter(parameters(wrapper)), None)
+    if inspect.isclass(wrapper) or first in ("env", "environment"):
+        wrapped = call(wrapper, [env, *args], kwargs, entry)
+    else:
+        wrapped = call(call(wrapper, args, kwargs, entry), [env], {}, entry)
+    if not hasattr(wrapped, "step"):
+        raise Failure("argument", f"{entry} gave a {type(wrapped).__name__}, not an environment")
+    return wrapped
+
+
+def call(function: Any, args: Sequence[Any], kwargs: Dict[str, Any], name: str) -> Any:
+    """Calls a package's function, and tells arguments that do not fit from a fault inside it."""
+    try:
+        return function(*args, **kwargs)
+    except TypeError as error:
+        trace = error.__traceback__
+        was_entered = trace is not None and trace.tb_next is not None
+        if was_entered and not any(f"keyword argument '{key}'" in str(error) for key in kwargs):
+            raise
+        names = [each for each in parameters(function) if each != "**"]
+        hint = "its parameters are: " + ", ".join(names) if names else None
+        raise Failure("argument", f"{name} does not take these arguments: {error}", hint) from None

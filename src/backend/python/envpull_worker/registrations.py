@@ -1,0 +1,174 @@
+"""Imports a package, and reads what it registered."""
+
+import importlib
+import math
+import os
+import re
+import sys
+from typing import Any, Dict, Iterator, List, Optional
+
+from . import imports
+
+LIBRARIES = ["gymnasium", "gym"]
+REGISTERS = re.compile(rb"^\s*(\w+\.)*register\(", re.M)
+
+
+def prepare(settings: Dict[str, Any]) -> None:
+    """Sets up what the package expects to find, before any of it is imported."""
+    imports.OWN.update(name.partition(".")[0] for name in settings["modules"])
+    if "doom-py" in settings["substituted"]:
+        from . import doom_py
+
+        doom_py.install()
+    if settings["gym"]:
+        from . import old_gym
+
+        sys.meta_path.append(imports.Siblings())
+        old_gym.restore_names()
+        if settings["bridged"]:
+            old_gym.install()
+
+
+def specs() -> Dict[str, Any]:
+    """All registrations, from whichever of gym and Gymnasium have been imported."""
+    found: Dict[str, Any] = {}
+    for library in reversed(LIBRARIES):
+        registry = getattr(sys.modules.get(library + ".envs.registration"), "registry", {})
+        found.update(registry if isinstance(registry, dict) else registry.env_specs)
+    return found
+
+
+def entry_point(spec: Any) -> Any:
+    return getattr(spec, "entry_point", None) or getattr(spec, "_entry_point", None)
+
+
+def kwargs_of(spec: Any) -> Dict[str, Any]:
+    return dict(getattr(spec, "kwargs", None) or getattr(spec, "_kwargs", None) or {})
+
+
+def entry_name(spec: Any) -> str:
+    point = entry_point(spec)
+    if isinstance(point, str):
+        return point
+    point = getattr(point, "func", point)
+    return "{}:{}".format(getattr(point, "__module__", ""), getattr(point, "__qualname__", ""))
+
+
+def run_plugin_hooks() -> None:
+    """Calls the hooks that the package declares. Gymnasium stopped doing so in 1.0."""
+    import configparser
+    import glob
+
+    for folder in sys.path:
+        for path in glob.glob(os.path.join(glob.escape(folder), "*.dist-info", "entry_points.txt")):
+            declared = configparser.ConfigParser(delimiters="=", strict=False, interpolation=None)
+            declared.optionxform = str  # type: ignore[assignment, method-assign]
+            declared.read(path, "utf-8")
+            for library in LIBRARIES:
+                group = library + ".envs"
+                for owner, hook in declared.items(group) if group in declared else []:
+                    if imports.is_own(hook.partition(":")[0]):
+                        run_hook(library, owner, hook.partition("[")[0].strip())
+
+
+def run_hook(library: str, owner: str, hook: str) -> None:
+    registration = importlib.import_module(library + ".envs.registration")
+    function = imports.load(hook) if ":" in hook else lambda: importlib.import_module(hook)
+    if owner.startswith("__"):
+        function()
+    else:
+        with registration.namespace(owner):
+            function()
+
+
+def own_specs() -> Dict[str, Any]:
+    return {id: spec for id, spec in specs().items() if is_own(spec)}
+
+
+def is_own(spec: Any) -> bool:
+    return imports.is_own(entry_name(spec).partition(":")[0])
+
+
+def find(id: str, modules: List[str]) -> Any:
+    """The registration of `id`, made again as it was when the package was pulled."""
+    for name in modules:
+        importlib.import_module(name)
+    if id not in specs():
+        run_plugin_hooks()
+    return specs()[id]
+
+
+def registrars(module: str) -> Iterator[str]:
+    """The modules below a top-level one that call register() themselves."""
+    for root in getattr(sys.modules.get(module), "__path__", []):
+        for folder, folders, files in os.walk(root):
+            folders[:] = sorted(
+                name for name in folders if not re.match("tests?$|examples?$", name)
+            )
+            for name in sorted(name for name in files if name.endswith(".py")):
+                with open(os.path.join(folder, name), "rb") as file:
+                    if REGISTERS.search(file.read()):
+                        path = os.path.relpath(os.path.join(folder, name[:-3]), root)
+                        yield ".".join([module, *path.split(os.sep)]).replace(".__init__", "")
+
+
+def survives_json(value: Any, room: int = 16) -> bool:
+    """Whether the store, and the lock's TOML, would give this very value back."""
+    if type(value) is list:
+        return room > 0 and len(value) <= 256 and all(survives_json(v, room - 1) for v in value)
+    if type(value) is dict:
+        keys = all(type(key) is str and key[:1] != "$" for key in value)
+        return keys and survives_json(list(value.values()), room)
+    if type(value) is float:
+        return math.isfinite(value)
+    return (
+        value is None or type(value) in (bool, str) or (type(value) is int and abs(value) < 2**63)
+    )
+
+
+def without_none(value: Any) -> Any:
+    """The store's spelling of plain data, since TOML has no null."""
+    if isinstance(value, dict):
+        return {key: without_none(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [without_none(item) for item in value]
+    return {"$none": True} if value is None else value
+
+
+def describe(id: str, spec: Any) -> Dict[str, Any]:
+    """A registration as the store keeps it.
+
+    What cannot be stored stays in the package: the entry then ends in `#id`, and the worker reads
+    the rest from the registration.
+    """
+    kwargs = kwargs_of(spec)
+    stored = {key: value for key, value in kwargs.items() if survives_json(value)}
+    is_whole = (
+        isinstance(entry_point(spec), str)
+        and len(stored) == len(kwargs)
+        and not getattr(spec, "additional_wrappers", None)
+    )
+    steps = getattr(spec, "max_episode_steps", None) or getattr(spec, "timestep_limit", None)
+    scoreboard = sys.modules.get("gym.scoreboard.registration")
+    board: Any = getattr(scoreboard, "registry", None)
+    task = board.envs.get(id, {}) if board else {}
+    group = board.groups.get(task.get("group"), {}) if board else {}
+    return {
+        "id": id,
+        "entry": entry_name(spec) + ("" if is_whole else "#" + id),
+        "kwargs": stored,
+        "max_episode_steps": int(steps) if steps and 1 <= steps < 2**32 else None,
+        "reward_threshold": number(getattr(spec, "reward_threshold", None)),
+        "nondeterministic": bool(getattr(spec, "nondeterministic", False)),
+        "group": text(group.get("name") or task.get("group")),
+        "summary": text(task.get("summary")),
+        "description": text(task.get("description")),
+    }
+
+
+def number(value: Any) -> Optional[float]:
+    return float(value) if hasattr(value, "__float__") and math.isfinite(value) else None
+
+
+def text(value: object) -> Optional[str]:
+    return value.strip() or None if isinstance(value, str) else None

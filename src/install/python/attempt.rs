@@ -1,0 +1,246 @@
+//! Tries the plans for a package in turn, until it plays.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use super::direct::{self, Direct};
+use super::interpreter::{Interpreter, Pythons, minor_at, minor_of};
+use super::plan::{self, BRIDGE_PYTHON, Plan};
+use super::probe::{self, Broken};
+use super::requirement::Requirement;
+use super::resolve::{self, Wants};
+use super::stage::{self, Staged};
+use super::uv::Uv;
+use super::venv::{self, Contents};
+use super::{Built, Code, Request, Site};
+use crate::backend::python::{BYTECODE, VENV};
+use crate::error::IoContext;
+use crate::package::python::{Change, Era, Pins, Record};
+use crate::{Error, ErrorKind, Result, store};
+
+/// Modules that Python itself has dropped, so that an older Python is the remedy.
+const ONCE_STANDARD: [&str; 4] = ["imp", "distutils", "asyncore", "cgi"];
+
+/// Fills the empty folder `out`, which may then be renamed, copied and made read-only.
+pub(crate) fn build(request: &Request, out: &Path, site: &Site) -> Result<Built> {
+    let as_of = plan::as_of(request.options)?;
+    request.options.python.as_deref().map(minor_of).transpose()?;
+    let uv = Uv::new(site)?;
+    let pythons = Pythons::new(&uv);
+    let local = request.options.with.iter().filter(|text| direct::is_local(text));
+    let local = local.map(|text| direct::local(text, request.base, &uv)).collect::<Result<_>>()?;
+    let date = match request.code {
+        Code::Release(release) => release.date,
+        _ => request.date,
+    };
+
+    site.progress.stage("Building", site.source);
+    let chosen = request.pins.map(|pins| &pins.python).or(request.options.python.as_ref());
+    let chosen = chosen.map(|version| pythons.exactly(version)).transpose()?;
+    let staged = match &chosen {
+        Some(python) => stage::stage(request.code, python, &uv)?,
+        None => stage_on_any_python(request.code, as_of.or(date), &pythons, &uv)?,
+    };
+    let mut builder =
+        Builder { request, out, uv: &uv, local, date: as_of.or(date), staged, tried: Vec::new() };
+    if let (Some(pins), Some(python)) = (request.pins, &chosen) {
+        return builder
+            .install(pins.clone(), python)
+            .map(|(built, _)| built)
+            .map_err(|broken| broken.error);
+    }
+
+    let era = plan::era_of(&builder.staged);
+    let mut failures = Vec::new();
+    for plan in Plan::all(era, date, request.options)? {
+        let (wanted, matters) = match (plan.date().or(date.filter(|_| plan.is_exact())), era) {
+            (Some(date), _) => (minor_at(date), true),
+            (None, Era::Gym) => (BRIDGE_PYTHON, true),
+            (None, Era::Gymnasium) => (minor_at(Timestamp::now()) - 1, false),
+        };
+        let near = || pythons.near(wanted, &builder.staged.requires_python, matters);
+        let python = chosen.clone().map_or_else(near, Ok)?;
+        match builder.follow(plan, era, &python) {
+            Ok(Some(built)) => return Ok(built),
+            Ok(None) => {}
+            Err(broken) => {
+                let is_final = is_final(&broken);
+                failures.push((plan, broken.error));
+                if is_final {
+                    break;
+                }
+            }
+        }
+    }
+    Err(first_failure(failures))
+}
+
+/// The era is not known until the files are there, so the first Python is a guess.
+fn stage_on_any_python(
+    code: Code,
+    date: Option<Timestamp>,
+    pythons: &Pythons,
+    uv: &Uv,
+) -> Result<Staged> {
+    let (requires, of_its_day) =
+        (stage::requires_python(code), date.map_or(BRIDGE_PYTHON, minor_at));
+    let likely = pythons.near(of_its_day.max(BRIDGE_PYTHON), &requires, false)?;
+    stage::stage(code, &likely, uv).or_else(|error| {
+        let other = match error.kind() {
+            ErrorKind::Resolution | ErrorKind::Build if of_its_day < likely.minor => of_its_day,
+            ErrorKind::Resolution => likely.minor + 1,
+            _ => return Err(error),
+        };
+        match pythons.near(other, &requires, true) {
+            Ok(other) if other != likely => stage::stage(code, &other, uv).map_err(|_| error),
+            _ => Err(error),
+        }
+    })
+}
+
+/// Whether other versions of the dependencies could not help.
+fn is_final(broken: &Broken) -> bool {
+    match broken.error.kind() {
+        ErrorKind::MissingModule => {
+            broken.module.as_deref().is_some_and(|it| !ONCE_STANDARD.contains(&it))
+        }
+        kind => ![ErrorKind::Resolution, ErrorKind::Build, ErrorKind::Probe].contains(&kind),
+    }
+}
+
+/// The error of the best plan, unless a later one got far enough to name something to install.
+fn first_failure(mut failures: Vec<(Plan, Error)>) -> Error {
+    let is_remediable = |kind| [ErrorKind::MissingModule, ErrorKind::MissingTool].contains(&kind);
+    let at = failures.iter().position(|failure| is_remediable(failure.1.kind())).unwrap_or(0);
+    let (plan, error) = failures.remove(at);
+    let mut message = error.message().to_owned();
+    if !failures.is_empty() {
+        message += &format!("\nthat was with {}", plan.describe());
+    }
+    for (plan, other) in failures {
+        let cause = other.message().lines().next().unwrap_or_default();
+        message += &format!("\nwith {}: {cause}", plan.describe());
+    }
+    let hint = error.hint().unwrap_or(if plan.is_exact() {
+        "`--as-of` and `--constraints` override nothing; change them, or choose with `--python`"
+    } else {
+        "choose its dependencies with `--with`, `--python` or `--as-of`"
+    });
+    Error::new(error.kind(), message).with_hint(hint)
+}
+
+struct Builder<'a> {
+    request: &'a Request<'a>,
+    out: &'a Path,
+    uv: &'a Uv<'a>,
+    local: Vec<Direct>,
+    date: Option<Timestamp>,
+    staged: Staged,
+    tried: Vec<(String, Vec<String>)>,
+}
+
+impl Builder<'_> {
+    /// Builds by one plan, adding what turns out to be missing. None if that repeats an earlier try.
+    fn follow(
+        &mut self,
+        plan: Plan,
+        era: Era,
+        python: &Interpreter,
+    ) -> Result<Option<Built>, Broken> {
+        let (mut declared, mut imports) =
+            (self.staged.declared.clone(), self.staged.imports.clone());
+        let mut listed = self.staged.listed.clone();
+        let mut last = Ok(None);
+        loop {
+            self.uv
+                .site
+                .progress
+                .stage("Resolving", format_args!("{} with {}", self.staged.name, plan.describe()));
+            let (name, options, local) = (&self.staged.name, self.request.options, &self.local);
+            let wants =
+                Wants { plan, era, name, declared: &declared, imports: &imports, options, local };
+            let mut pins = resolve::resolve(&wants, python, self.uv)?;
+            let added =
+                declared.iter().skip(self.staged.declared.len()).map(|text| Change::Added {
+                    installed: text.clone(),
+                    reason: "the package needs it, and lists it only in requirements.txt".into(),
+                });
+            pins.changes.extend(added);
+            let key = (pins.python.clone(), pins.dependencies.clone());
+            if self.tried.contains(&key) {
+                return last;
+            }
+            self.tried.push(key);
+
+            let outcome = self.install(pins, python);
+            let missing: BTreeSet<_> = match &outcome {
+                Ok((_, missing)) => missing.iter().cloned().collect(),
+                Err(broken) => broken.module.iter().cloned().collect(),
+            };
+            last = outcome.map(|(built, _)| Some(built));
+            let known = missing.iter().filter(|module| !plan::providers(module).is_empty());
+            let known: Vec<_> =
+                known.filter(|module| !declared.contains(module)).cloned().collect();
+            if !known.is_empty() && known.iter().any(|module| !imports.contains(module)) {
+                imports.extend(known);
+            } else if last.is_err() && !missing.is_empty() && !listed.is_empty() {
+                declared.append(&mut listed);
+            } else {
+                return last;
+            }
+        }
+    }
+
+    /// Installs and probes. Also gives the modules whose absence kept some id from playing.
+    fn install(
+        &mut self,
+        pins: Pins,
+        python: &Interpreter,
+    ) -> Result<(Built, Vec<String>), Broken> {
+        let (request, site) = (self.request, self.uv.site);
+        if self.staged.compiled_for.is_some_and(|minor| minor != python.minor) {
+            self.staged = stage::stage(request.code, python, self.uv)?;
+        }
+        let staged = &self.staged;
+        site.progress
+            .stage("Installing", format_args!("{} on Python {}", staged.name, pins.python));
+        for earlier in [VENV, BYTECODE].map(|name| self.out.join(name)) {
+            store::optional(fs::remove_dir_all(&earlier)).doing("remove", &earlier)?;
+        }
+        let contents = Contents { staged, pins: &pins, local: &self.local, date: self.date };
+        venv::create(&self.out.join(VENV), &contents, python, self.uv)?;
+
+        site.progress.stage("Probing", &staged.name);
+        let mut record = Record {
+            era: pins.era,
+            bridged: pins.era == Era::Gym
+                && pins.dependencies.iter().any(|pin| pin.starts_with("gym==0.26.")),
+            modules: staged.modules.clone(),
+            substituted: pins.changes.iter().filter_map(dead_dependency).collect(),
+            reads: vec![python.prefix.clone()],
+            ..Record::default()
+        };
+        if let Code::Editable(folder) = request.code {
+            record.reads.push(folder.to_owned());
+        }
+        let probed = probe::probe(request, self.out, &mut record, site)?;
+        let (name, version) = (staged.name.clone(), staged.version.clone());
+        let built = Built {
+            name,
+            version,
+            registered: probed.registered,
+            unplayed: probed.unplayed,
+            pins,
+            record,
+        };
+        Ok((built, probed.missing))
+    }
+}
+
+fn dead_dependency(change: &Change) -> Option<String> {
+    let Change::Substituted { declared, .. } = change else { return None };
+    Some(Requirement::parse(declared)?.name)
+}

@@ -1,12 +1,124 @@
 //! `envpull bench`.
 
+use std::time::{Duration, Instant};
+
+use envpull_sdk::Rng;
+use serde_json::json;
+
 use super::Context;
-use crate::{Error, ErrorKind, Result};
+use crate::package::spec::Kind;
+use crate::{Batch, Options, Registry, Result, VecEnv};
+
+/// How many actions are drawn beforehand, within the limits on the number of batches.
+const ACTIONS: usize = 1 << 18;
 
 /// Measure steps per second
+///
+/// Random actions are drawn beforehand. An environment whose episode has ended spends its next step
+/// on the reset, and that step counts.
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = "Examples:
+  envpull bench CartPole-v1 --threads 1
+  envpull bench ppaquette/DoomBasic-v0 --num-envs 4 --seconds 10 --json")]
+pub(super) struct Args {
+    /// The environment's id
+    id: String,
+    /// How many environments to step together [default: 4096 of a core environment, else 1]
+    #[arg(long, value_name = "N")]
+    num_envs: Option<usize>,
+    /// The most threads or worker processes [default: one for each CPU]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+    /// How long to measure, after a warm-up of a fifth as long
+    #[arg(long, default_value = "2", value_parser = duration)]
+    seconds: Duration,
+    /// Run a native plugin in a worker process
+    #[arg(long)]
+    isolate: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub(super) fn run(_args: Args, _context: &Context) -> Result<()> {
-    Err(Error::new(ErrorKind::Usage, "this command is not built yet"))
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.trim().parse().ok().filter(|&seconds| seconds > 0.0);
+    let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.ok_or("it must be a number of seconds above zero")
+}
+
+pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+    let registry = Registry::from_env()?;
+    let count = match args.num_envs {
+        Some(count) => count,
+        None if registry.spec(&args.id)?.kind == Kind::Core => 4096,
+        None => 1,
+    };
+    let mut options = Options::new().isolate(args.isolate).progress(context.progress());
+    if let Some(threads) = args.threads {
+        options = options.threads(threads);
+    }
+    let mut envs = registry.make_vec_with(&args.id, count, &options)?;
+    envs.reset(0)?;
+    let actions = draw_actions(&mut envs)?;
+    measure(&mut envs, &actions, args.seconds / 5)?;
+    let Tally { steps, resets, elapsed } = measure(&mut envs, &actions, args.seconds)?;
+
+    let (id, threads, seconds) = (&envs.spec().id, envs.threads(), elapsed.as_secs_f64());
+    let rate = steps as f64 / seconds;
+    if args.json {
+        return context.print_json(&json!({
+            "id": id, "num_envs": count, "threads": threads, "steps": steps, "resets": resets,
+            "seconds": seconds, "steps_per_second": rate,
+        }));
+    }
+    let rate = match rate {
+        1e6.. => format!("{:.1} million", rate / 1e6),
+        100.0.. => format!("{rate:.0}"),
+        _ => format!("{rate:.2}"),
+    };
+    let plural = if threads == 1 { "" } else { "s" };
+    context.print(format_args!("{id} x {count} on {threads} thread{plural}: {rate} steps/s"))
+}
+
+fn draw_actions(envs: &mut VecEnv) -> Result<Vec<Batch>> {
+    let space = envs.description().action_space.clone();
+    let shapes = space.leaves().into_iter().filter_map(|leaf| Some(leaf.space.layout()?.1.to_vec()));
+    let width: usize = shapes.map(|shape| shape.iter().product::<usize>()).sum();
+    let batches = (ACTIONS / envs.len() / width.max(1)).clamp(8, 1024);
+    let mut rng = Rng::new(0);
+    let draw = |_| {
+        let mut actions = Batch::new(&space, envs.len())?;
+        envs.sample_actions(&mut actions, &mut rng).map(|()| actions)
+    };
+    (0..batches).map(draw).collect()
+}
+
+#[derive(Default)]
+struct Tally {
+    /// Counting those that were resets.
+    steps: u64,
+    resets: u64,
+    elapsed: Duration,
+}
+
+fn measure(envs: &mut VecEnv, actions: &[Batch], limit: Duration) -> Result<Tally> {
+    let (started, mut tally) = (Instant::now(), Tally::default());
+    let (mut actions, mut calls) = (actions.iter().cycle(), 1);
+    loop {
+        for actions in actions.by_ref().take(calls) {
+            // Sums that fit a byte are quick enough not to show in the result.
+            let sum = |flags: &[bool]| flags.iter().map(|&flag| u8::from(flag)).sum::<u8>();
+            let was_reset = envs.step(actions)?.was_reset();
+            tally.resets += was_reset.chunks(224).map(|flags| u64::from(sum(flags))).sum::<u64>();
+        }
+        tally.steps += (calls * envs.len()) as u64;
+        let before = std::mem::replace(&mut tally.elapsed, started.elapsed());
+        if tally.elapsed >= limit {
+            return Ok(tally);
+        }
+        // Reading the clock costs as much as a cheap step, so it is read about once a millisecond.
+        if tally.elapsed - before < Duration::from_micros(500) {
+            calls *= 2;
+        }
+    }
 }

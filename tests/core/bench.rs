@@ -1,0 +1,39 @@
+//! `envpull bench`.
+
+use crate::support::World;
+
+#[test]
+fn json_has_the_counts_and_their_rate() {
+    let args = ["bench", "CartPole-v1", "--num-envs=20", "--threads=1", "--seconds=0.2", "--json"];
+    let result = World::new().envpull(args).json();
+    assert_eq!(result["id"], "envpull/CartPole-v1");
+    assert_eq!((&result["num_envs"], &result["threads"]), (&20.into(), &1.into()));
+    let [steps, resets, seconds, rate] =
+        ["steps", "resets", "seconds", "steps_per_second"].map(|key| result[key].as_f64().unwrap());
+    assert!(steps > 0.0 && steps % 20.0 == 0.0 && resets <= steps, "{result}");
+    assert_eq!(rate, steps / seconds);
+}
+
+#[test]
+fn a_core_environment_gets_a_large_batch_by_default() {
+    let outcome = World::new().envpull(["bench", "Pendulum-v1", "--threads=1", "--seconds=0.01"]);
+    let line = "envpull/Pendulum-v1 x 4096 on 1 thread: [..] steps/s\n";
+    snapbox::assert_data_eq!(outcome.success().stdout, line);
+}
+
+#[test]
+fn bad_arguments_are_refused() {
+    let world = World::new();
+    for (argument, kind) in [
+        ("--num-envs=0", "usage"),
+        ("--threads=0", "usage"),
+        ("--num-envs=1000000000000000", "limit"),
+    ] {
+        world.envpull(["bench", "CartPole-v1", argument]).failure(kind);
+    }
+    for seconds in ["0", "-1", "nan", "inf", "soon"] {
+        let outcome = world.envpull(["bench", "CartPole-v1", &format!("--seconds={seconds}")]);
+        assert_eq!(outcome.says("a number of seconds above zero").code, Some(2));
+    }
+    assert_eq!(world.envpull(["bench", "CartPol-v1"]).says("CartPole-v1").code, Some(1));
+}

@@ -2,13 +2,14 @@
 
 from .report import Row
 from .setup import CACHE, ROOT, binary, fresh_home, output, uv, venv, wheel
-from .timing import bench, beside, call, rate, seconds
+from .timing import bench, bench_report, beside, call, rate, seconds
 
 __all__ = [
     "CACHE",
     "ROOT",
     "Row",
     "bench",
+    "bench_report",
     "beside",
     "binary",
     "call",

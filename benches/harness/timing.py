@@ -57,8 +57,14 @@ def seconds(*command: object) -> float:
     return time.perf_counter() - start
 
 
-def bench(env_id: str, num_envs: int, threads: int = 1, *flags: str) -> float:
+def bench_report(
+    env_id: str, num_envs: int, threads: int = 1, *flags: str, seconds: float = 0.5
+) -> dict[str, float]:
+    """What `envpull bench --json` prints."""
+    settings = [f"--num-envs={num_envs}", f"--threads={threads}", f"--seconds={seconds}", *flags]
+    return dict(json.loads(output(binary(), "bench", env_id, "--json", *settings)))
+
+
+def bench(env_id: str, num_envs: int, threads: int = 1, *flags: str, seconds: float = 0.5) -> float:
     """Steps per second, as `envpull bench` measures them."""
-    settings = [f"--num-envs={num_envs}", f"--threads={threads}", "--seconds=0.5", *flags]
-    result = json.loads(output(binary(), "bench", env_id, "--json", *settings))
-    return float(result["steps_per_second"])
+    return bench_report(env_id, num_envs, threads, *flags, seconds=seconds)["steps_per_second"]

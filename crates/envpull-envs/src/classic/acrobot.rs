@@ -53,6 +53,7 @@ fn wrapped<R: Real>(angle: R) -> R {
 
 impl System<4, 6> for Acrobot {
     type Action = i64;
+    type Terms<R: Real> = [R; 4];
 
     fn new(_: &Config) -> Result<Self> {
         Ok(Self)
@@ -76,13 +77,18 @@ impl System<4, 6> for Acrobot {
 
     /// One step of the classical Runge-Kutta method.
     #[inline(always)]
-    fn advance<R: Real>(&self, state: &mut [R; 4], action: R) -> (R, R::Mask) {
+    fn prepare<R: Real>(&self, state: &[R; 4], action: R) -> [R; 4] {
         let (mut probe, mut sum) = (*state, [R::from(0.0); 4]);
         for (weight, reach) in [(1.0, TICK / 2.0), (2.0, TICK / 2.0), (2.0, TICK), (1.0, 0.0)] {
             let rates = rates(probe, action - 1.0);
             (probe, sum) = (moved(*state, rates, reach), moved(sum, rates, weight));
         }
-        let [upper, lower, upper_spin, lower_spin] = moved(*state, sum, TICK / 6.0);
+        moved(*state, sum, TICK / 6.0)
+    }
+
+    #[inline(always)]
+    fn advance<R: Real>(&self, state: &mut [R; 4], unbounded: [R; 4]) -> (R, R::Mask) {
+        let [upper, lower, upper_spin, lower_spin] = unbounded;
         let (upper, lower) = (wrapped(upper), wrapped(lower));
         let upper_spin = upper_spin.clip(-MAX_SPINS[0], MAX_SPINS[0]);
         *state = [upper, lower, upper_spin, lower_spin.clip(-MAX_SPINS[1], MAX_SPINS[1])];

@@ -1,5 +1,6 @@
 //! Steps many copies of a [`System`]: a block at a time where it can, and else row by row.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use envpull_sdk::{BatchEnv, Command, Config, Description, Frame, Map, Result, Rng, Rows};
@@ -94,7 +95,8 @@ impl<S: System<STATE, SEEN>, const STATE: usize, const SEEN: usize> BatchEnv
             }
             for row in rows_in(plan.steps, first) {
                 let mut state = self.blocks[row / LANES].get(row % LANES);
-                let outcome = self.system.advance(&mut state, buffers.actions[row].number());
+                let terms = self.system.prepare(&state, buffers.actions[row].number());
+ let outcome = self.system.advance(&mut state, terms);
                 self.set_row(row, state, outcome, buffers);
             }
             for row in rows_in(plan.resets, first) {
@@ -130,10 +132,16 @@ impl<S: System<STATE, SEEN>, const STATE: usize, const SEEN: usize> Kernel
         let observations = &mut buffers.observations.as_chunks_mut().0[range.clone()];
         let rewards = &mut buffers.rewards.as_chunks_mut().0[range.clone()];
         let terminated = &mut buffers.terminated.as_chunks_mut().0[range];
+        let terms = &mut [const { MaybeUninit::uninit() }; SPAN / LANES][..blocks.len()];
+        for (at, block) in blocks.iter().enumerate() {
+            let action = L::load(actions[at].map(Control::number));
+            terms[at].write(batch.system.prepare(&block.0.map(L::load), action));
+        }
         for (at, block) in blocks.iter_mut().enumerate() {
             let mut state = block.0.map(L::load);
-            let action = L::load(actions[at].map(Control::number));
-            let (reward, ended) = batch.system.advance(&mut state, action);
+            // SAFETY: the loop above wrote the terms of every block.
+            let terms = unsafe { terms[at].assume_init() };
+            let (reward, ended) = batch.system.advance(&mut state, terms);
             block.0 = state.map(L::values);
             L::transpose(S::observe(&state), &mut observations[at]);
             rewards[at] = reward.values();

@@ -17,14 +17,14 @@ const TICK: f64 = 0.02;
 const MAX_POSITION: f64 = 2.4;
 const MAX_ANGLE: f64 = 24.0 * PI / 360.0;
 
-/// The state is position, speed, angle, spin, and the reward that a fall would bring now: only an
-/// episode's first fall is paid.
+/// The state is position, speed, angle and spin.
 pub(crate) struct CartPole {
     sutton_barto_reward: bool,
 }
 
-impl System<5, 4> for CartPole {
+impl System<4, 4> for CartPole {
     type Action = i64;
+    type Terms<R: Real> = [R; 4];
 
     fn new(config: &Config) -> Result<Self> {
         Ok(Self { sutton_barto_reward: config.get("sutton_barto_reward", false)? })
@@ -42,37 +42,41 @@ impl System<5, 4> for CartPole {
     }
 
     #[inline]
-    fn start([low, high]: [f64; 2], rng: &mut Rng) -> [f64; 5] {
-        let mut draw = || rng.uniform(low, high);
-        [draw(), draw(), draw(), draw(), 1.0]
+    fn start([low, high]: [f64; 2], rng: &mut Rng) -> [f64; 4] {
+        [(); 4].map(|()| rng.uniform(low, high))
     }
 
     #[inline(always)]
-    fn advance<R: Real>(&self, state: &mut [R; 5], action: R) -> (R, R::Mask) {
-        let [position, speed, angle, spin, fall_reward] = *state;
+    fn prepare<R: Real>(&self, &[.., angle, spin]: &[R; 4], action: R) -> [R; 4] {
         let (sin, cos) = sin_cos_of_small(angle);
         let force = action * (2.0 * FORCE) - FORCE;
         let push = (force + spin * spin * (POLE_MASS * HALF_POLE) * sin) / TOTAL_MASS;
         let inertia = (R::from(4.0 / 3.0) - cos * cos * POLE_MASS / TOTAL_MASS) * HALF_POLE;
-        let turn = (sin * GRAVITY - cos * push) / inertia;
+        [sin * GRAVITY, cos, push, inertia]
+    }
+
+    #[inline(always)]
+    fn advance<R: Real>(&self, state: &mut [R; 4], terms: [R; 4]) -> (R, R::Mask) {
+        let ([position, speed, angle, spin], [pull, cos, push, inertia]) = (*state, terms);
+        let turn = (pull - cos * push) / inertia;
         let acceleration = push - turn * (POLE_MASS * HALF_POLE) * cos / TOTAL_MASS;
 
         let (position, angle) = (position + speed * TICK, angle + spin * TICK);
         let fell = position.magnitude().above(MAX_POSITION) | angle.magnitude().above(MAX_ANGLE);
         let (speed, spin) = (speed + acceleration * TICK, spin + turn * TICK);
-        *state = [position, speed, angle, spin, R::select(fell, 0.0, fall_reward)];
+        *state = [position, speed, angle, spin];
         match self.sutton_barto_reward {
             true => (R::select(fell, -1.0, 0.0), fell),
-            false => (R::select(fell, fall_reward, 1.0), fell),
+            false => (R::from(1.0), fell),
         }
     }
 
     #[inline(always)]
-    fn observe<R: Real>(&[position, speed, angle, spin, _]: &[R; 5]) -> [R; 4] {
-        [position, speed, angle, spin]
+    fn observe<R: Real>(state: &[R; 4]) -> [R; 4] {
+        *state
     }
 
-    fn draw([position, _, angle, ..]: [f64; 5]) -> Canvas {
+    fn draw([position, _, angle, ..]: [f64; 4]) -> Canvas {
         const METRE: f64 = 110.0;
         const RAIL: f64 = 310.0;
         let mut canvas = Canvas::new(600, 400, PAPER);

@@ -16,7 +16,7 @@ use crate::simd::Real;
 use batch::Batch;
 
 pub(crate) type Acrobot = Batch<acrobot::Acrobot, 4, 6>;
-pub(crate) type CartPole = Batch<cartpole::CartPole, 5, 4>;
+pub(crate) type CartPole = Batch<cartpole::CartPole, 4, 4>;
 pub(crate) type MountainCar = Batch<mountain_car::Discrete, 2, 2>;
 pub(crate) type MountainCarContinuous = Batch<mountain_car::Continuous, 3, 2>;
 pub(crate) type Pendulum = Batch<pendulum::Pendulum, 5, 3>;
@@ -26,6 +26,8 @@ pub(crate) trait System<const STATE: usize, const SEEN: usize>:
     Sized + Send + 'static
 {
     type Action: Control;
+    /// What the first half of a step hands to the second.
+    type Terms<R: Real>: Copy;
 
     fn new(config: &Config) -> Result<Self>;
 
@@ -36,8 +38,12 @@ pub(crate) trait System<const STATE: usize, const SEEN: usize>:
 
     fn start(bounds: [f64; 2], rng: &mut Rng) -> [f64; STATE];
 
-    /// Takes one step, and gives its reward and whether it ends the episode.
-    fn advance<R: Real>(&self, state: &mut [R; STATE], action: R) -> (R, R::Mask);
+    /// The first half of a step. Whole, it is so long a chain of dependent operations that the CPU
+    /// could not see past it to the next block's.
+    fn prepare<R: Real>(&self, state: &[R; STATE], action: R) -> Self::Terms<R>;
+
+    /// Finishes the step, and gives its reward and whether it ends the episode.
+    fn advance<R: Real>(&self, state: &mut [R; STATE], terms: Self::Terms<R>) -> (R, R::Mask);
 
     fn observe<R: Real>(state: &[R; STATE]) -> [R; SEEN];
 

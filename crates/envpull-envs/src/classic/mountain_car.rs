@@ -35,6 +35,7 @@ impl Continuous {
 
 impl System<2, 2> for Discrete {
     type Action = i64;
+    type Terms<R: Real> = R;
 
     fn new(config: &Config) -> Result<Self> {
         Ok(Self { goal_velocity: config.get("goal_velocity", 0.0)? })
@@ -54,9 +55,13 @@ impl System<2, 2> for Discrete {
     }
 
     #[inline(always)]
-    fn advance<R: Real>(&self, state: &mut [R; 2], action: R) -> (R, R::Mask) {
+    fn prepare<R: Real>(&self, &[position, _]: &[R; 2], action: R) -> R {
+        (action - 1.0) * Self::FORCE - sin_cos(position * 3.0).1 * GRAVITY
+    }
+
+    #[inline(always)]
+    fn advance<R: Real>(&self, state: &mut [R; 2], acceleration: R) -> (R, R::Mask) {
         let [position, speed] = *state;
-        let acceleration = (action - 1.0) * Self::FORCE - sin_cos(position * 3.0).1 * GRAVITY;
         let speed = (speed + acceleration).clip(-MAX_SPEED, MAX_SPEED);
         let position = (position + speed).clip(LEFT, RIGHT);
         let speed = R::select(R::from(LEFT).at_least(position) & speed.below(0.0), 0.0, speed);
@@ -83,6 +88,7 @@ fn held<R: Real>(first_step: R::Mask, value: impl Into<R>) -> R {
 
 impl System<3, 2> for Continuous {
     type Action = f32;
+    type Terms<R: Real> = [R; 2];
 
     fn new(config: &Config) -> Result<Self> {
         Ok(Self { goal_velocity: config.get("goal_velocity", 0.0)? })
@@ -102,8 +108,8 @@ impl System<3, 2> for Continuous {
     }
 
     #[inline(always)]
-    fn advance<R: Real>(&self, state: &mut [R; 3], action: R) -> (R, R::Mask) {
-        let ([position, speed, _], first) = (*state, state[2].above(0.0));
+    fn prepare<R: Real>(&self, state: &[R; 3], action: R) -> [R; 2] {
+        let (position, first) = (state[0], state[2].above(0.0));
         let slope = sin_cos(held::<R>(first, position * 3.0)).1 * GRAVITY;
         // A throttle in range is a float32 in Gymnasium, but one that was clipped is a float64.
         let acceleration = R::select(
@@ -111,6 +117,12 @@ impl System<3, 2> for Continuous {
             held::<R>(first, action.clip(-1.0, 1.0) * Self::POWER - slope),
             ((action * Self::POWER.single()).single() - slope.single()).single(),
         );
+        [acceleration, action * action * 0.1]
+    }
+
+    #[inline(always)]
+    fn advance<R: Real>(&self, state: &mut [R; 3], [acceleration, fuel]: [R; 2]) -> (R, R::Mask) {
+        let ([position, speed, _], first) = (*state, state[2].above(0.0));
         let speed: R = held(first, (speed + acceleration).clip(-MAX_SPEED, MAX_SPEED));
         let position: R = held(first, (position + speed).clip(LEFT, RIGHT));
         let stopped = held::<R>(first, LEFT).at_least(position) & speed.below(0.0);
@@ -119,7 +131,7 @@ impl System<3, 2> for Continuous {
 
         let arrived = position.at_least(held::<R>(first, Self::GOAL))
             & speed.at_least(held::<R>(first, self.goal_velocity));
-        (R::select(arrived, 100.0, 0.0) - action * action * 0.1, arrived)
+        (R::select(arrived, 100.0, 0.0) - fuel, arrived)
     }
 
     #[inline(always)]

@@ -20,6 +20,7 @@ pub(crate) struct Pendulum {
 
 impl System<5, 3> for Pendulum {
     type Action = f32;
+    type Terms<R: Real> = [R; 4];
 
     fn new(config: &Config) -> Result<Self> {
         Ok(Self { pull: 3.0 * config.get("g", 10.0)? / 2.0 })
@@ -48,8 +49,7 @@ impl System<5, 3> for Pendulum {
     }
 
     #[inline(always)]
-    fn advance<R: Real>(&self, state: &mut [R; 5], action: R) -> (R, R::Mask) {
-        let [angle, spin, sin, ..] = *state;
+    fn prepare<R: Real>(&self, &[angle, spin, sin, ..]: &[R; 5], action: R) -> [R; 4] {
         // The torque is a float32 in Gymnasium, and so are its products with Python's floats.
         let torque = action.clip(-MAX_TORQUE, MAX_TORQUE);
         let effort = ((torque * torque).single() * 0.001.single()).single();
@@ -58,7 +58,12 @@ impl System<5, 3> for Pendulum {
 
         let turn = sin * self.pull + (torque * 3.0).single();
         let spin = (spin + turn * TICK).clip(-MAX_SPIN, MAX_SPIN);
-        let angle = angle + spin * TICK;
+        [angle + spin * TICK, spin, torque, cost]
+    }
+
+    #[inline(always)]
+    fn advance<R: Real>(&self, state: &mut [R; 5], terms: [R; 4]) -> (R, R::Mask) {
+        let [angle, spin, torque, cost] = terms;
         let (sin, cos) = sin_cos(angle);
         *state = [angle, spin, sin, cos, torque];
         let never = R::from(0.0).below(0.0);

@@ -14,16 +14,25 @@ pub(super) fn run(kernel: impl Kernel) {
     kernel.run::<Avx2>();
 }
 
+const REGISTERS: usize = LANES / 4;
+
 /// Numbers, or a mask in their sign bits.
 #[derive(Clone, Copy)]
-struct Avx2([__m256d; 2]);
+struct Avx2([__m256d; REGISTERS]);
 
-/// Applies an expression to both registers of each operand.
-macro_rules! both {
+/// Applies an expression to each register of each operand.
+macro_rules! each_register {
     ($($name:ident = $operand:expr),* => $body:expr) => {{
         $(let $name: Avx2 = $operand;)*
         // SAFETY: only `run` names this type, so its code runs only where the CPU has AVX2.
-        unsafe { Avx2([{ $(let $name = $name.0[0];)* $body }, { $(let $name = $name.0[1];)* $body }]) }
+        unsafe {
+            let mut registers = [_mm256_setzero_pd(); REGISTERS];
+            for (_index, register) in registers.iter_mut().enumerate() {
+                $(let $name = $name.0[_index];)*
+                *register = $body;
+            }
+            Avx2(registers)
+        }
     }};
 }
 
@@ -34,7 +43,7 @@ macro_rules! operators {
 
             #[inline(always)]
             fn $method(self, other: T) -> Self {
-                both!(a = self, b = other.into() => $intrinsic(a, b))
+                each_register!(a = self, b = other.into() => $intrinsic(a, b))
             }
         }
     )*};
@@ -47,23 +56,14 @@ impl Neg for Avx2 {
 
     #[inline(always)]
     fn neg(self) -> Self {
-        both!(a = self => _mm256_xor_pd(a, _mm256_set1_pd(-0.0)))
+        each_register!(a = self => _mm256_xor_pd(a, _mm256_set1_pd(-0.0)))
     }
 }
 
 impl From<f64> for Avx2 {
     #[inline(always)]
     fn from(value: f64) -> Self {
-        both!(=> _mm256_set1_pd(value))
-    }
-}
-
-impl Avx2 {
-    /// The sign of each lane, lowest lane first.
-    #[inline(always)]
-    fn signs(self) -> u8 {
-        // SAFETY: as in `both`.
-        unsafe { (_mm256_movemask_pd(self.0[0]) | _mm256_movemask_pd(self.0[1]) << 4) as u8 }
+        each_register!(=> _mm256_set1_pd(value))
     }
 }
 
@@ -72,22 +72,29 @@ impl Real for Avx2 {
 
     #[inline(always)]
     fn below(self, other: impl Into<Self>) -> Self {
-        both!(a = self, b = other.into() => _mm256_cmp_pd::<_CMP_LT_OQ>(a, b))
+        each_register!(a = self, b = other.into() => _mm256_cmp_pd::<_CMP_LT_OQ>(a, b))
     }
 
     #[inline(always)]
     fn at_least(self, other: impl Into<Self>) -> Self {
-        both!(a = self, b = other.into() => _mm256_cmp_pd::<_CMP_GE_OQ>(a, b))
+        each_register!(a = self, b = other.into() => _mm256_cmp_pd::<_CMP_GE_OQ>(a, b))
     }
 
     #[inline(always)]
     fn select(mask: Self, yes: impl Into<Self>, no: impl Into<Self>) -> Self {
-        both!(mask = mask, yes = yes.into(), no = no.into() => _mm256_blendv_pd(no, yes, mask))
+        each_register!(mask = mask, yes = yes.into(), no = no.into() => _mm256_blendv_pd(no, yes, mask))
     }
 
     #[inline(always)]
     fn any(mask: Self) -> bool {
-        mask.signs() != 0
+        // SAFETY: as in `each_register`.
+        unsafe {
+            let mut all = mask.0[0];
+            for register in mask.0 {
+                all = _mm256_or_pd(all, register);
+            }
+            _mm256_movemask_pd(all) != 0
+        }
     }
 
     #[inline(always)]
@@ -97,7 +104,7 @@ impl Real for Avx2 {
 
     #[inline(always)]
     fn has_bit(self, bit: u32) -> Self {
-        both!(a = self => {
+        each_register!(a = self => {
             let to_sign = _mm_cvtsi32_si128(63 - bit as i32);
             _mm256_castsi256_pd(_mm256_sll_epi64(_mm256_castpd_si256(a), to_sign))
         })
@@ -105,7 +112,7 @@ impl Real for Avx2 {
 
     #[inline(always)]
     fn single(self) -> Self {
-        both!(a = self => _mm256_cvtps_pd(_mm256_cvtpd_ps(a)))
+        each_register!(a = self => _mm256_cvtps_pd(_mm256_cvtpd_ps(a)))
     }
 
     #[inline(always)]
@@ -118,7 +125,7 @@ impl Lanes for Avx2 {
     #[inline(always)]
     fn load(values: [f64; LANES]) -> Self {
         // SAFETY: both are eight plain numbers.
-        Self(unsafe { transmute::<[f64; LANES], [__m256d; 2]>(values) })
+        Self(unsafe { transmute::<[f64; LANES], [__m256d; REGISTERS]>(values) })
     }
 
     #[inline(always)]
@@ -129,26 +136,25 @@ impl Lanes for Avx2 {
 
     #[inline(always)]
     fn flags(mask: Self) -> [bool; LANES] {
-        static FLAGS: [[bool; LANES]; 256] = {
-            let (mut flags, mut at) = ([[false; LANES]; 256], 0);
-            while at < 256 * LANES {
-                flags[at / LANES][at % LANES] = (at / LANES) >> (at % LANES) & 1 == 1;
-                at += 1;
-            }
-            flags
-        };
-        FLAGS[usize::from(mask.signs())]
+        let mut flags = [false; LANES];
+        for (flags, register) in flags.as_chunks_mut::<4>().0.iter_mut().zip(mask.0) {
+            // SAFETY: as in `each_register`.
+            let signs = unsafe { _mm256_movemask_pd(register) } as u32;
+            // SAFETY: the product spreads four bits over four bytes, each of which is then 0 or 1.
+            *flags = unsafe { transmute::<u32, [bool; 4]>((signs * 0x0020_4081) & 0x0101_0101) };
+        }
+        flags
     }
 
     #[inline(always)]
     fn transpose<const N: usize>(columns: [Self; N], rows: &mut [[f32; N]; LANES]) {
-        // SAFETY: as in `both`; and a register of four `f32` is four plain numbers.
+        // SAFETY: as in `each_register`; and a register of four `f32` is four plain numbers.
         unsafe {
-            for (half, rows) in rows.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+            for (register, rows) in rows.as_chunks_mut::<4>().0.iter_mut().enumerate() {
                 for first in (0..N).step_by(4) {
                     let mut square = [_mm_setzero_ps(); 4];
                     for (side, column) in square.iter_mut().zip(&columns[first..]) {
-                        *side = _mm256_cvtpd_ps(column.0[half]);
+                        *side = _mm256_cvtpd_ps(column.0[register]);
                     }
                     let [a, b, c, d] = &mut square;
                     _MM_TRANSPOSE4_PS(a, b, c, d);

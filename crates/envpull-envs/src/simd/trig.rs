@@ -39,11 +39,13 @@ const fn series<const TERMS: usize>(first: usize) -> [f64; TERMS] {
     coefficients
 }
 
+/// Takes the terms in pairs, which halves the chain of operations that wait for each other.
 #[inline(always)]
 fn polynomial<R: Real, const TERMS: usize>(x: R, coefficients: [f64; TERMS]) -> R {
+    const { assert!(TERMS % 2 == 1) };
     let mut sum = R::from(coefficients[TERMS - 1]);
-    for term in (0..TERMS - 1).rev() {
-        sum = sum * x + coefficients[term];
+    for pair in (0..TERMS / 2).rev() {
+        sum = sum * (x * x) + (x * coefficients[2 * pair + 1] + coefficients[2 * pair]);
     }
     sum
 }

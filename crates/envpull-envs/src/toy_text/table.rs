@@ -123,8 +123,7 @@ impl<W: World> BatchEnv for Batch<W> {
                 // Gymnasium draws even for a certain outcome, and takes the first when the draw is
                 // past the last sum, as rounding can leave it.
                 let draw = rng.random();
-                let way = sums.iter().filter(|&&sum| sum <= draw).count() & 3;
-                let way = [0, 1, 2, 0][way];
+                let way = [0, 1, 2, 0][sums.iter().filter(|&&sum| sum <= draw).count()];
                 let outcome = self.outcomes[(state * W::ACTIONS.len() + action) * self.ways + way];
                 (walker.state, walker.last_action) = (outcome.next, Some(action as u8));
                 if walker.awaits_surprise

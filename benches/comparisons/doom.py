@@ -1,0 +1,55 @@
+"""Doom through a worker
+
+ppaquette/DoomBasic-v0 plays random actions under `envpull bench`, with each frame of 480x640x3
+handed to the host. Beside it, the same build's Python constructs the environment and steps it in a
+loop, with no worker and no copy.
+"""
+
+from __future__ import annotations
+
+import importlib
+import itertools
+import os
+import sys
+from collections.abc import Iterator
+
+from harness import ROOT, Row, bench, beside, binary, call, fresh_home, output, rate
+
+ID = "ppaquette/DoomBasic-v0"
+DURATION = 3
+
+
+def plain_rate(scratch: str) -> float:
+    # The engine writes files where it stands.
+    os.chdir(scratch)
+    # The package is from 2017, and cannot be imported without the bridge that a worker gives it.
+    sys.path.insert(0, str(ROOT / "src/backend/python"))
+    settings = {"gym": True, "bridged": True, "substituted": ["doom-py"], "modules": []}
+    importlib.import_module("envpull_worker.registrations").prepare(settings)
+    env = importlib.import_module("ppaquette_gym_doom").DoomBasicEnv()
+    actions = itertools.cycle([env.action_space.sample() for _ in range(1024)])
+    ended = True
+
+    def play() -> None:
+        nonlocal ended
+        if ended:
+            env.reset()
+            ended = False
+        else:
+            ended = env.step(next(actions))[2]
+
+    try:
+        return rate(play, duration=DURATION)
+    finally:
+        env.close()
+
+
+def run() -> Iterator[Row]:
+    with fresh_home() as folder:
+        output(binary(), "pull", "pypi:ppaquette-gym-doom==0.0.6")
+        [python] = folder.glob("home/**/venv/bin/python")
+        worker, plain = beside(
+            lambda: bench(ID, 1, seconds=DURATION),
+            lambda: call(python, plain_rate, str(folder)),
+        )
+        yield Row(ID, worker, "plain Python", plain, target=0.9)

@@ -82,7 +82,8 @@ pub(super) fn run(args: Args, context: &Context) -> Result<()> {
 
 fn draw_actions(envs: &mut VecEnv) -> Result<Vec<Batch>> {
     let space = envs.description().action_space.clone();
-    let shapes = space.leaves().into_iter().filter_map(|leaf| Some(leaf.space.layout()?.1.to_vec()));
+    let shapes =
+        space.leaves().into_iter().filter_map(|leaf| Some(leaf.space.layout()?.1.to_vec()));
     let width: usize = shapes.map(|shape| shape.iter().product::<usize>()).sum();
     let batches = (ACTIONS / envs.len() / width.max(1)).clamp(8, 1024);
     let mut rng = Rng::new(0);

@@ -52,7 +52,8 @@ fn a_runaway_state_steps_and_draws_without_a_hang() {
     let options = Options::new().render_mode(RenderMode::RgbArray);
     for id in ["Acrobot-v1", "CartPole-v1", "MountainCar-v0"] {
         let mut envs = make(id, 17, options.clone()).unwrap();
-        envs.reset(Reset::new().seed(0).options(Map::new().with("low", -1e6).with("high", 1e6))).unwrap();
+        envs.reset(Reset::new().seed(0).options(Map::new().with("low", -1e6).with("high", 1e6)))
+            .unwrap();
         envs.render(0).unwrap();
         envs.step([1i64; 17]).unwrap();
         envs.render(0).unwrap();

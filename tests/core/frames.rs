@@ -36,7 +36,8 @@ fn a_frame_shows_its_own_rows_state_at_a_size_that_video_can_take() {
 
 #[test]
 fn the_pole_is_drawn_where_the_cart_is() {
-    let mut envs = make("CartPole-v1", 1, Options::new().render_mode(RenderMode::RgbArray)).unwrap();
+    let mut envs =
+        make("CartPole-v1", 1, Options::new().render_mode(RenderMode::RgbArray)).unwrap();
     // Half a metre to the right, and leaning half a radian further.
     let options = envpull_sdk::Map::new().with("low", 0.5).with("high", 0.5);
     envs.reset(envpull::Reset::new().options(options)).unwrap();

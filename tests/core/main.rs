@@ -50,7 +50,9 @@ fn map(json: &Json) -> Map {
 fn numbers(steps: &Steps, row: usize) -> Vec<f64> {
     let mut numbers =
         vec![steps.terminated()[row].into(), steps.truncated()[row].into(), steps.rewards()[row]];
-    for column in [steps.observations(), steps.infos().declared()].into_iter().flat_map(Batch::columns) {
+    for column in
+        [steps.observations(), steps.infos().declared()].into_iter().flat_map(Batch::columns)
+    {
         let Column::Array(array) = column else { panic!("a core environment has only numbers") };
         let width = array.len() / steps.rewards().len();
         numbers.extend((0..width).map(|at| array.float_at(row * width + at)));

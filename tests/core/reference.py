@@ -108,7 +108,12 @@ def draws(request):
 
     def one(rng):
         return [
-            [int(rng.integers(low, high)), rng.random(), rng.uniform(-3.5, 0.25), int(rng.choice(13))]
+            [
+                int(rng.integers(low, high)),
+                rng.random(),
+                rng.uniform(-3.5, 0.25),
+                int(rng.choice(13)),
+            ]
             for low, high in ranges * 20
         ]
 

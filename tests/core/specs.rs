@@ -8,7 +8,9 @@ use crate::{ask_gymnasium, ids, make, map};
 
 fn space(of: &Space) -> Json {
     match of {
-        Space::Tuple(parts) => json!({"type": "tuple", "spaces": Vec::from_iter(parts.iter().map(space))}),
+        Space::Tuple(parts) => {
+            json!({"type": "tuple", "spaces": Vec::from_iter(parts.iter().map(space))})
+        }
         Space::Discrete { n, start, .. } => json!({"type": "discrete", "n": n, "start": start}),
         Space::Box { shape, low, high, .. } => {
             // JSON has no infinity, so bounds are compared as text.
@@ -49,15 +51,27 @@ fn the_sdks_generator_draws_what_numpy_draws() {
     let seeds = [0, 1, 42, u32::MAX.into(), 1 << 32, 0x0123_4567_89ab_cdef, u64::MAX];
     // Around each width at which NumPy changes its method, and where it rejects many draws.
     let ranges = [
-        (0, 2), (5, 6), (-7, 250), (0, 3 << 30), (0, (1 << 32) - 1), (0, 1 << 32),
-        (-1, 1 << 32), (i64::MIN / 2, i64::MAX), (i64::MIN, i64::MAX),
+        (0, 2),
+        (5, 6),
+        (-7, 250),
+        (0, 3 << 30),
+        (0, (1 << 32) - 1),
+        (0, 1 << 32),
+        (-1, 1 << 32),
+        (i64::MIN / 2, i64::MAX),
+        (i64::MIN, i64::MAX),
     ];
     let theirs = ask_gymnasium("draws", &json!({"seeds": seeds, "ranges": ranges}));
     let items: Vec<i64> = (0..13).collect();
     for (index, seed) in seeds.into_iter().enumerate() {
         let mut rng = Rng::new(seed);
         let draw = |(low, high)| {
-            json!([rng.integers(low, high), rng.random(), rng.uniform(-3.5, 0.25), rng.choice(&items)])
+            json!([
+                rng.integers(low, high),
+                rng.random(),
+                rng.uniform(-3.5, 0.25),
+                rng.choice(&items)
+            ])
         };
         let ours = Json::from_iter(ranges.repeat(20).into_iter().map(draw));
         assert_eq!(ours, theirs[index], "seed {seed}");

@@ -62,7 +62,8 @@ impl Case {
     fn replay(self) -> Endings {
         let played = self.play_gymnasium();
         let width = played.len() / self.count / self.steps;
-        let record = |row: usize, step: usize| &played[(row * self.steps + step) * width..][..width];
+        let record =
+            |row: usize, step: usize| &played[(row * self.steps + step) * width..][..width];
 
         let mut envs = make(self.id, self.count, Options::new().kwargs(map(&self.kwargs))).unwrap();
         let has_floats = matches!(envs.description().observation_space, Space::Box { .. });
@@ -80,7 +81,8 @@ impl Case {
                 (_, false) => envs.step(actions.map(|a| a as i64).collect::<Vec<_>>()).unwrap(),
             };
             for (row, slot) in ages.iter_mut().enumerate() {
-                let (Some(age), ours, theirs) = (*slot, numbers(steps, row), &record(row, step)[1..])
+                let (Some(age), ours, theirs) =
+                    (*slot, numbers(steps, row), &record(row, step)[1..])
                 else {
                     continue;
                 };

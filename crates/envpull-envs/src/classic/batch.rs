@@ -96,7 +96,7 @@ impl<S: System<STATE, SEEN>, const STATE: usize, const SEEN: usize> BatchEnv
             for row in rows_in(plan.steps, first) {
                 let mut state = self.blocks[row / LANES].get(row % LANES);
                 let terms = self.system.prepare(&state, buffers.actions[row].number());
- let outcome = self.system.advance(&mut state, terms);
+                let outcome = self.system.advance(&mut state, terms);
                 self.set_row(row, state, outcome, buffers);
             }
             for row in rows_in(plan.resets, first) {

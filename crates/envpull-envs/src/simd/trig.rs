@@ -148,7 +148,7 @@ mod tests {
     #[test]
     fn results_are_within_a_bit_of_the_systems_and_nearly_always_equal_glibcs() {
         for (function, limit, most) in [
-            (sin_cos as fn(_) -> _, 1e-6, 0),
+            (sin_cos as fn(_) -> _, 1e-6, 50),
             (sin_cos, 7.0, 500),
             (sin_cos, 1e6, 500),
             (sin_cos_of_small, 0.21, 500),

@@ -1,1 +1,84 @@
-//! From environments and policies to training batches.
+//! Turns environments and policies into training batches.
+//!
+//! ```
+//! use envpull::sample::{SampleBatch, Sampler};
+//!
+//! let lean = |inputs: &SampleBatch, outputs: &mut SampleBatch| {
+//!     let observations = inputs.slice::<f32>("obs")?.chunks(4);
+//!     for (action, observation) in outputs.slice_mut::<i64>("actions")?.iter_mut().zip(observations) {
+//!         *action = i64::from(observation[2] > 0.0);
+//!     }
+//!     Ok(())
+//! };
+//! let mut sampler = Sampler::builder(envpull::make_vec("CartPole-v1", 8)?)
+//!     .policy("lean", lean)
+//!     .rollout_fragment_length(50)
+//!     .seed(0)
+//!     .build()?;
+//! let sample = sampler.sample()?;
+//! assert_eq!(sample["lean"].slice::<f32>("rewards")?.len(), 400);
+//! # Ok::<(), envpull::Error>(())
+//! ```
+
+// One turn of the loop in `sampler` passes through these stages:
+//
+//   inference -> actions -> stepper -> episodes -> observer -> preprocess -> lane
+//
+// and when a sample is due, `cut` and `gae` turn each lane's rows into a batch.
+
+mod actions;
+mod agents;
+mod background;
+mod batch;
+mod budget;
+mod builder;
+mod callbacks;
+mod collector;
+mod cut;
+mod episodes;
+mod filter;
+mod gae;
+mod inference;
+mod infos;
+mod lane;
+mod lives;
+mod metrics;
+mod names;
+mod observer;
+mod policy;
+mod preprocess;
+mod quota;
+mod reporter;
+mod roster;
+mod rows;
+mod sampler;
+mod stepper;
+mod track;
+
+pub use background::AsyncSampler;
+pub use batch::{Sample, SampleBatch};
+pub use builder::Builder;
+pub use callbacks::{Callbacks, Episode};
+pub use filter::MeanStdFilter;
+pub use metrics::Metrics;
+pub use policy::Policy;
+pub use sampler::Sampler;
+
+use crate::{Error, ErrorKind};
+
+fn usage(message: impl AsRef<str>) -> Error {
+    Error::new(ErrorKind::Usage, message)
+}
+
+/// Something that the caller's code returned is unfit.
+fn unfit(message: impl AsRef<str>) -> Error {
+    Error::new(ErrorKind::Policy, message)
+}
+
+/// Lays `error` at the door of the caller's code that `culprit` names.
+fn blame(culprit: impl std::fmt::Display, error: Error) -> Error {
+    match error.kind() {
+        ErrorKind::Interrupted => error,
+        _ => error.with_kind(ErrorKind::Policy).context(culprit),
+    }
+}

@@ -1,0 +1,43 @@
+//! The policies, and which of them plays an agent.
+
+use super::{Episode, MeanStdFilter, Policy, blame, unfit};
+use crate::{Error, Result};
+
+pub type MappingFn = dyn FnMut(&str, &Episode) -> Result<String> + Send;
+
+pub struct Player {
+    pub name: String,
+    pub policy: Box<dyn Policy>,
+    pub filter: Option<MeanStdFilter>,
+}
+
+pub struct Roster {
+    pub players: Vec<Player>,
+    pub mapping: Option<Box<MappingFn>>,
+}
+
+impl Roster {
+    /// The player of an agent. There must be an `episode` if there is a mapping function.
+    pub fn player_of(&mut self, agent: &str, episode: Option<&Episode>) -> Result<usize> {
+        let Some((mapping, episode)) = self.mapping.as_mut().zip(episode) else {
+            let only = (self.players.len() == 1).then_some(0);
+            let unmapped = || self.unmapped(format!("agent {agent:?} has no policy"));
+            return self.find(agent).or(only).ok_or_else(unmapped);
+        };
+        let name = mapping(agent, episode).map_err(|error| {
+            blame(format!("the policy mapping failed for agent {agent:?}"), error)
+        })?;
+        let unmapped =
+            || self.unmapped(format!("agent {agent:?} is mapped to {name:?}, which is no policy"));
+        self.find(&name).ok_or_else(unmapped)
+    }
+
+    fn find(&self, name: &str) -> Option<usize> {
+        self.players.iter().position(|player| player.name == name)
+    }
+
+    fn unmapped(&self, message: String) -> Error {
+        let names: Vec<_> = self.players.iter().map(|player| &player.name).collect();
+        unfit(message).with_hint(format!("have the policy mapping give one of {names:?}"))
+    }
+}

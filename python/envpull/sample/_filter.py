@@ -1,0 +1,63 @@
+"""A running mean and standard deviation, which several samplers can pool."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from envpull import _native
+
+
+class MeanStdFilter:
+    """Normalises each element of an observation by the mean and deviation seen so far.
+
+    Results lie within `clip` of zero. A filter pickles, and may be used while its sampler runs.
+    """
+
+    def __init__(self, clip: float = 10.0) -> None:
+        self._native = _native.Filter(clip)
+
+    @property
+    def count(self) -> int:
+        """How many observations the statistics cover."""
+        return int(self._native.count())
+
+    @property
+    def mean(self) -> NDArray[np.float64]:
+        """The mean of each element, in flat order."""
+        return np.asarray(self._native.mean())
+
+    @property
+    def std(self) -> NDArray[np.float64]:
+        """The sample standard deviation of each element; 1 before the second observation."""
+        return np.asarray(self._native.std())
+
+    def __call__(self, observations: ArrayLike) -> NDArray[np.float32]:
+        """Normalises one observation or many, and learns nothing from them."""
+        return np.asarray(self._native.normalize(np.asarray(observations, np.float32)))
+
+    def freeze(self, frozen: bool = True) -> None:
+        """Stops or resumes learning from what samplers observe."""
+        self._native.freeze(frozen)
+
+    def take_changes(self) -> MeanStdFilter:
+        """A filter of what this one has observed since the last call."""
+        changes = MeanStdFilter()
+        changes._native = self._native.take_changes()
+        return changes
+
+    def merge(self, other: MeanStdFilter) -> None:
+        """Adds the statistics of `other`."""
+        self._native.merge(other._native)
+
+    def sync(self, other: MeanStdFilter) -> None:
+        """Takes over the statistics of `other`, and keeps own changes that were not yet taken."""
+        self._native.sync(other._native)
+
+    def __getstate__(self) -> Any:
+        return self._native.save()
+
+    def __setstate__(self, saved: Any) -> None:
+        self._native = _native.Filter.load(saved)

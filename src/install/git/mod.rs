@@ -1,1 +1,268 @@
-//! Git repositories.
+//! Fetches from git repositories, through one bare database for each.
+
+mod config;
+mod credentials;
+mod database;
+mod export;
+mod http;
+mod locate;
+mod refs;
+mod session;
+mod spawned;
+mod submodules;
+mod transport;
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use git2::Direction;
+use jiff::Timestamp;
+
+pub(crate) use self::config::rewrites;
+use self::database::{Database, Slot, failure};
+pub(crate) use self::export::refuse_lfs_pointer;
+use self::export::{Extent, Kind};
+pub(crate) use self::locate::locate;
+use self::refs::Refs;
+pub(crate) use self::refs::{Resolved, Tag};
+use self::transport::Link;
+use super::download::client::{offline, outside_runtime};
+use crate::error::IoContext;
+use crate::package::source::{Commit, Repository};
+use crate::{Error, ErrorKind, Progress, Result};
+
+const MAX_SUBMODULES: usize = 256;
+
+/// Git for the length of one operation, which sees one state of each repository.
+pub(crate) struct Git {
+    folder: PathBuf,
+    offline: bool,
+    progress: Progress,
+    links: Memo<dyn Link>,
+    listings: Memo<Refs>,
+}
+
+impl Git {
+    /// `folder` holds the databases.
+    pub(crate) fn new(folder: impl Into<PathBuf>, offline: bool, progress: &Progress) -> Self {
+        let (links, listings) = (Memo(Mutex::default()), Memo(Mutex::default()));
+        Self { folder: folder.into(), offline, progress: progress.clone(), links, listings }
+    }
+
+    pub(crate) fn tags(&self, repository: &Repository) -> Result<Vec<Tag>> {
+        Ok(self.refs(repository)?.tags())
+    }
+
+    /// What a tag, a branch or a commit's first digits mean. `None` is the default branch.
+    pub(crate) fn resolve(&self, repository: &Repository, name: Option<&str>) -> Result<Resolved> {
+        let untagged = |commit| Resolved { commit, tag: None };
+        if let Some(Ok(commit)) = name.map(str::parse) {
+            return Ok(untagged(commit));
+        }
+        let refs = self.refs(repository)?;
+        let Some(name) = name else {
+            let message = format!("{} is empty, or has no default branch", repository.name());
+            return refs
+                .tip()
+                .cloned()
+                .map(untagged)
+                .ok_or(Error::new(ErrorKind::RefNotFound, message));
+        };
+        if let Some(resolved) = refs.find(name) {
+            return Ok(resolved);
+        }
+        if !(4..40).contains(&name.len()) || !name.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return Err(refs.not_found(repository, name));
+        }
+        self.with_database(repository, |database| {
+            if database.find(name)?.is_none() {
+                database.fetch_all(&self.start_fetch(repository, name)?, &self.progress)?;
+            }
+            let commit = database.find(name)?.ok_or_else(|| refs.not_found(repository, name))?;
+            commit.id().to_string().parse().map(untagged)
+        })
+    }
+
+    /// One regular file of a commit, if it has it.
+    pub(crate) fn read(
+        &self,
+        repository: &Repository,
+        commit: &Commit,
+        path: &str,
+    ) -> Result<Option<Vec<u8>>> {
+        self.with_database(repository, |database| {
+            database
+                .read(&self.commit(database, repository, commit)?.tree().map_err(failure)?, path)
+        })
+    }
+
+    /// Fills the empty folder `into` with a commit and its submodules, and gives the commit's date.
+    pub(crate) fn export(
+        &self,
+        repository: &Repository,
+        commit: &Commit,
+        into: &Path,
+    ) -> Result<Timestamp> {
+        let mut extent = Extent::default();
+        let top =
+            Part { repository: repository.clone(), commit: commit.clone(), path: PathBuf::new() };
+        let (date, mut pending) = self.export_part(&top, into, &mut extent)?;
+        for _ in 0..MAX_SUBMODULES {
+            let Some(part) = pending.pop() else { break };
+            let exported = self.export_part(&part, into, &mut extent);
+            pending.extend(exported.map_err(|error| in_submodule(error, &part.path))?.1);
+        }
+        if !pending.is_empty() {
+            let message = format!("{} has over {MAX_SUBMODULES} submodules", repository.name());
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        Ok(date)
+    }
+
+    /// Gives the submodules back unfetched, so that no two databases are ever locked at once.
+    fn export_part(
+        &self,
+        part: &Part,
+        root: &Path,
+        extent: &mut Extent,
+    ) -> Result<(Timestamp, Vec<Part>)> {
+        let before = *extent;
+        self.with_database(&part.repository, |database| {
+            let commit = self.commit(database, &part.repository, &part.commit)?;
+            // This may be the second attempt.
+            *extent = before;
+            empty(&root.join(&part.path))?;
+            let entries = export::list(database, commit.tree_id(), extent)?;
+            export::write(database, &entries, root, &part.path, &self.progress)?;
+
+            let text = database.read(&commit.tree().map_err(failure)?, ".gitmodules")?;
+            let declared = submodules::parse(&String::from_utf8_lossy(&text.unwrap_or_default()));
+            let declared: HashMap<_, _> = declared.iter().map(|one| (&one.path, one)).collect();
+            let mut parts = Vec::new();
+            for entry in entries.iter().filter(|entry| entry.kind == Kind::Submodule) {
+                if let Some(submodule) = declared.get(&entry.path).filter(|one| !one.is_optional) {
+                    let path = part.path.join(&entry.path);
+                    let repository = submodule.repository(&part.repository);
+                    let repository = repository.map_err(|error| in_submodule(error, &path))?;
+                    parts.push(Part {
+                        repository,
+                        commit: entry.object.to_string().parse()?,
+                        path,
+                    });
+                }
+            }
+            Ok((Timestamp::from_second(commit.time().seconds()).unwrap_or_default(), parts))
+        })
+    }
+
+    /// `commit`, fetched unless it is here already.
+    fn commit<'a>(
+        &self,
+        database: &'a Database,
+        repository: &Repository,
+        commit: &Commit,
+    ) -> Result<git2::Commit<'a>> {
+        if let Some(found) = database.find(commit.as_str())? {
+            return Ok(found);
+        }
+        database.fetch(&self.start_fetch(repository, commit.short())?, commit, &self.progress)?;
+        database.find(commit.as_str())?.ok_or_else(|| {
+            Error::new(
+                ErrorKind::RefNotFound,
+                format!("{} has no commit {commit}", repository.name()),
+            )
+            .with_hint("it may never have been pushed, or its branch was rewritten")
+        })
+    }
+
+    fn start_fetch(&self, repository: &Repository, digits: &str) -> Result<Arc<dyn Link>> {
+        if self.is_out_of_reach(repository) {
+            return Err(offline(format!("{}@{digits}", repository.name())));
+        }
+        self.progress.stage("Fetching", repository.name());
+        self.link(repository)
+    }
+
+    fn refs(&self, repository: &Repository) -> Result<Arc<Refs>> {
+        self.listings.get(repository, || {
+            self.with_database(repository, |database| {
+                if self.is_out_of_reach(repository) {
+                    return database
+                        .saved_refs()
+                        .map(Arc::new)
+                        .ok_or_else(|| offline(repository.name()));
+                }
+                database.list(&self.link(repository)?).map(Arc::new)
+            })
+        })
+    }
+
+    /// Kept, so that credentials are asked for once.
+    fn link(&self, repository: &Repository) -> Result<Arc<dyn Link>> {
+        self.links.get(repository, || transport::link(repository, Direction::Fetch))
+    }
+
+    fn is_out_of_reach(&self, repository: &Repository) -> bool {
+        self.offline && !repository.is_local()
+    }
+
+    /// Runs `work` under the database's lock. All in it can be fetched again, so whatever a kill or
+    /// a bad disk has left there is mended by starting afresh.
+    fn with_database<T: Send>(
+        &self,
+        repository: &Repository,
+        mut work: impl FnMut(&Database) -> Result<T> + Send,
+    ) -> Result<T> {
+        outside_runtime(|| {
+            let slot = Slot::lock(&self.folder, repository, &self.progress)?;
+            match slot.open().and_then(|database| work(&database)) {
+                Err(error)
+                    if error.kind() == ErrorKind::DamagedStore
+                        && !self.is_out_of_reach(repository) =>
+                {
+                    self.progress.detail(error.message());
+                    slot.clear()?;
+                    work(&slot.open()?)
+                }
+                outcome => outcome,
+            }
+        })
+    }
+}
+
+/// A repository or one of its submodules, and its place in the export.
+struct Part {
+    repository: Repository,
+    commit: Commit,
+    path: PathBuf,
+}
+
+fn in_submodule(error: Error, path: &Path) -> Error {
+    error.context(format!("submodule {}", path.display()))
+}
+
+fn empty(folder: &Path) -> Result<()> {
+    if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
+        fs::remove_dir_all(folder).doing("empty", folder)?;
+    }
+    fs::create_dir_all(folder).doing("create", folder)
+}
+
+/// A value for each repository, made when it is first asked for.
+struct Memo<T: ?Sized>(Mutex<HashMap<Repository, Arc<T>>>);
+
+impl<T: ?Sized> Memo<T> {
+    fn get(
+        &self,
+        repository: &Repository,
+        make: impl FnOnce() -> Result<Arc<T>>,
+    ) -> Result<Arc<T>> {
+        let values = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = values().get(repository).cloned();
+        let value = known.map_or_else(make, Ok)?;
+        values().insert(repository.clone(), value.clone());
+        Ok(value)
+    }
+}

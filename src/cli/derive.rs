@@ -1,12 +1,49 @@
 //! `envpull derive`.
 
 use super::Context;
-use crate::{Error, ErrorKind, Result};
+use super::pull::installer;
+use crate::Result;
+use crate::ops::Derivation;
+use crate::package::literal;
+
+const EXAMPLES: &str = "Examples:
+  envpull derive ppaquette/DoomBasic-v0 user/Doom-v0
+  envpull derive FrozenLake-v1 user/DryLake-v0 --kwarg is_slippery=false --max-episode-steps 50
+  envpull derive ppaquette/DoomBasic-v0 user/DoomDiscrete-v0 \\
+      --wrapper 'ppaquette_gym_doom.wrappers:ToDiscrete(\"minimal\")'";
 
 /// Register an environment with other settings under a new id
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// An id that can be made
+    base_id: String,
+    /// Such as user/Doom-v0
+    new_id: String,
+    /// Add a kwarg, or replace one. The value is a Python or JSON literal, or else text
+    #[arg(long, value_name = "KEY=VALUE")]
+    kwarg: Vec<String>,
+    /// Replace the time limit
+    #[arg(long, value_name = "N")]
+    max_episode_steps: Option<u32>,
+    /// Wrap a Python environment inside its worker, innermost first
+    #[arg(long, value_name = "module:Name(ARGS)")]
+    wrapper: Vec<String>,
+    /// Register the id without playing it
+    #[arg(long)]
+    no_probe: bool,
+}
 
-pub(super) fn run(_args: Args, _context: &Context) -> Result<()> {
-    Err(Error::new(ErrorKind::Usage, "this command is not built yet"))
+pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+    let mut derivation = Derivation::default().probe(!args.no_probe);
+    derivation = args.max_episode_steps.into_iter().fold(derivation, Derivation::max_episode_steps);
+    for kwarg in &args.kwarg {
+        let (key, value) = literal::kwarg(kwarg)?;
+        derivation = derivation.kwarg(key, value);
+    }
+    for wrapper in &args.wrapper {
+        derivation = derivation.wrapper(wrapper.parse()?);
+    }
+    let spec = installer(context)?.derive(&args.base_id, &args.new_id, &derivation)?;
+    context.print(format_args!("Derived {} from {}", spec.id, args.base_id))
 }

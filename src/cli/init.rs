@@ -1,12 +1,27 @@
 //! `envpull init`.
 
+use std::path::PathBuf;
+
 use super::Context;
-use crate::{Error, ErrorKind, Result};
+use super::pull::installer;
+use crate::Result;
 
-/// Make the working folder a project with a lock of its own
+const EXAMPLES: &str = "Examples:
+  envpull init
+  envpull pull github.com/ppaquette/gym-doom
+  git add envpull.toml envpull.lock";
+
+/// Start a project, whose lock pins its environments
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// The project's folder
+    #[arg(default_value = ".")]
+    folder: PathBuf,
+}
 
-pub(super) fn run(_args: Args, _context: &Context) -> Result<()> {
-    Err(Error::new(ErrorKind::Usage, "this command is not built yet"))
+pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+    let project = installer(context)?.init(&args.folder)?;
+    let folder = project.registry().project().unwrap_or(&args.folder);
+    context.print(format_args!("Started a project in {}", folder.display()))
 }

@@ -1,12 +1,114 @@
-//! `envpull pull`.
+//! `envpull pull`, and what the other commands that change the registry share with it.
+
+use std::path::PathBuf;
 
 use super::Context;
-use crate::{Error, ErrorKind, Result};
+use crate::ops::{Change, Installer, Outcome, PullOptions};
+use crate::{Registry, Result};
+
+const EXAMPLES: &str = "Examples:
+  envpull pull github.com/ppaquette/gym-doom
+  envpull pull github.com/alice/mazes@^1.2
+  envpull pull 'git@lab:rl/envs.git#subdirectory=maze'
+  envpull pull --editable ./mazes
+  envpull pull --adopt pypi:minigrid
+  envpull pull ppaquette/DoomBasic-v0
+
+Pulling a package runs its code.";
+
+/// The most ids that are listed for one package, without `--verbose`.
+const SHOWN_IDS: usize = 20;
 
 /// Fetch, build and register a package
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// A repository, a folder, pypi:NAME, or an id that an index lists
+    #[arg(value_name = "SOURCE", required = true)]
+    sources: Vec<String>,
+    /// Follow a folder as it is edited
+    #[arg(long, short)]
+    editable: bool,
+    /// Register the package without playing it, as on a machine with no display or GPU
+    #[arg(long)]
+    no_probe: bool,
+    /// Replace an installed build even if an id then plays differently
+    #[arg(long)]
+    accept_changes: bool,
+    /// Give every id the source's owner
+    #[arg(long, help_heading = "Python packages")]
+    adopt: bool,
+    /// Add a requirement, or override one of the package's
+    #[arg(long, value_name = "REQUIREMENT", help_heading = "Python packages")]
+    with: Vec<String>,
+    /// Build on this version of Python, such as 3.10
+    #[arg(long, value_name = "VERSION", help_heading = "Python packages")]
+    python: Option<String>,
+    /// Use the dependencies of this day, such as 2021-03-01, and override nothing
+    #[arg(long, value_name = "DATE", help_heading = "Python packages")]
+    as_of: Option<String>,
+    /// Use the versions in a pip constraints file, and override nothing
+    #[arg(long, value_name = "FILE", help_heading = "Python packages")]
+    constraints: Option<PathBuf>,
+}
 
-pub(super) fn run(_args: Args, _context: &Context) -> Result<()> {
-    Err(Error::new(ErrorKind::Usage, "this command is not built yet"))
+pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+    let mut options = PullOptions::default()
+        .adopt(args.adopt)
+        .editable(args.editable)
+        .probe(!args.no_probe)
+        .accept_changes(args.accept_changes);
+    options = args.with.into_iter().fold(options, PullOptions::with);
+    options = args.python.into_iter().fold(options, PullOptions::python);
+    options = args.as_of.into_iter().fold(options, PullOptions::as_of);
+    options = args.constraints.into_iter().fold(options, PullOptions::constraints);
+    print_changes(&installer(context)?.pull_with(&args.sources, &options)?, context)
+}
+
+/// Pulls on the way to another command, whose results stdout is kept for.
+pub(super) fn pull_source(source: &str, context: &Context) -> Result<()> {
+    remark_on(&installer(context)?.pull(source)?, context);
+    Ok(())
+}
+
+/// Builds the editable package behind `id` again, if it has been edited.
+pub(super) fn refresh(id: &str, context: &Context) -> Result<()> {
+    remark_on(&installer(context)?.refresh_editable(id)?, context);
+    Ok(())
+}
+
+pub(super) fn installer(context: &Context) -> Result<Installer> {
+    let installer = Installer::new(Registry::from_env()?);
+    Ok(installer.offline(context.flags.offline).progress(context.progress()))
+}
+
+pub(super) fn print_changes(changes: &[Change], context: &Context) -> Result<()> {
+    changes.iter().try_for_each(|change| context.print(describe(change, context)))
+}
+
+fn remark_on(changes: &[Change], context: &Context) {
+    let changed = changes.iter().filter(|change| change.outcome != Outcome::Unchanged);
+    changed.for_each(|change| context.remark(describe(change, context)));
+}
+
+fn describe(change: &Change, context: &Context) -> String {
+    let verb = match change.outcome {
+        Outcome::Installed => "Installed",
+        Outcome::Updated => "Updated to",
+        Outcome::Unchanged => "Already installed:",
+        Outcome::Removed => "Removed",
+    };
+    let mut heading = vec![verb.into(), change.source.clone()];
+    heading.extend(change.version.clone());
+    heading.extend(change.commit.as_ref().map(|commit| format!("({commit:.10})")));
+    let mut lines = vec![heading.join(" ")];
+    if change.outcome != Outcome::Unchanged && change.ids != [&*change.source] {
+        let shown = if context.flags.verbose { usize::MAX } else { SHOWN_IDS };
+        lines.extend(change.ids.iter().take(shown).cloned());
+        if change.ids.len() > shown {
+            lines.push(format!("and {} more", change.ids.len() - shown));
+        }
+        lines.extend(change.notes.iter().map(|note| format!("note: {note}")));
+    }
+    lines.join("\n  ")
 }

@@ -1,12 +1,23 @@
 //! `envpull remove`.
 
 use super::Context;
-use crate::{Error, ErrorKind, Result};
+use super::pull::{installer, print_changes};
+use crate::Result;
 
-/// Remove a pulled package
+const EXAMPLES: &str = "Examples:
+  envpull remove github.com/ppaquette/gym-doom
+  envpull remove user/Doom-v0
+
+The build stays in the store until `envpull gc`.";
+
+/// Take a package or a derived id out of the registry
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// The package's source, or one of its ids. A derived or retained id goes alone
+    source: String,
+}
 
-pub(super) fn run(_args: Args, _context: &Context) -> Result<()> {
-    Err(Error::new(ErrorKind::Usage, "this command is not built yet"))
+pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+    print_changes(&installer(context)?.remove(&args.source)?, context)
 }

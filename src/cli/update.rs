@@ -1,12 +1,28 @@
 //! `envpull update`.
 
 use super::Context;
-use crate::{Error, ErrorKind, Result};
+use super::pull::{installer, print_changes};
+use crate::Result;
+use crate::ops::UpdateOptions;
 
-/// Move packages to their newest allowed versions
+const EXAMPLES: &str = "Examples:
+  envpull update
+  envpull update github.com/alice/mazes --accept-changes
+
+Each new build is played beside the old one, and refused if an id plays differently.";
+
+/// Move packages to the newest versions that were asked for
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// The one package to move [default: all]
+    source: Option<String>,
+    /// Take a new build even if an id then plays differently, or its tag has moved
+    #[arg(long)]
+    accept_changes: bool,
+}
 
-pub(super) fn run(_args: Args, _context: &Context) -> Result<()> {
-    Err(Error::new(ErrorKind::Usage, "this command is not built yet"))
+pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+    let options = UpdateOptions::default().accept_changes(args.accept_changes);
+    print_changes(&installer(context)?.update(args.source.as_deref(), options)?, context)
 }

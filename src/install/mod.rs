@@ -1,10 +1,19 @@
 //! Resolves, fetches and builds packages.
 
+mod builder;
+mod compile;
+pub(crate) mod contents;
 pub(crate) mod download;
+mod fetcher;
 pub(crate) mod git;
 pub(crate) mod index;
 mod job;
 pub(crate) mod native;
 pub(crate) mod python;
+mod resolve;
+mod tree;
 
+pub(crate) use builder::{Builder, Installed, Probe};
+pub(crate) use fetcher::{Fetcher, locked_folder};
 pub(crate) use job::Job;
+pub(crate) use resolve::{Chosen, resolve};

@@ -6,6 +6,7 @@
 use envpull_sdk::{Array, DType, Map, Value};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value as Json;
 
 use super::spec::Wrapper;
 
@@ -35,6 +36,26 @@ pub(crate) fn to_toml(value: &Value) -> toml::Value {
 pub(crate) fn to_table(map: &Map) -> toml::Table {
     let escaped = |key: &str| if key.starts_with('$') { format!("${key}") } else { key.into() };
     map.iter().map(|(key, value)| (escaped(key), to_toml(value))).collect()
+}
+
+/// Plain JSON, for output that is not read back. Numbers that JSON lacks become text.
+pub(crate) fn to_json(value: &Value) -> Json {
+    match value {
+        Value::Bool(flag) => (*flag).into(),
+        Value::Int(number) => (*number).into(),
+        Value::Float(number) if number.is_finite() => (*number).into(),
+        Value::Float(number) => number.to_string().into(),
+        Value::Text(text) => text.as_str().into(),
+        Value::List(items) | Value::Tuple(items) => items.iter().map(to_json).collect(),
+        Value::Map(map) => map.iter().map(|(key, value)| (key, to_json(value))).collect(),
+        Value::Array(array) if !array.shape().is_empty() => {
+            to_json(&Value::List(value.to().unwrap_or_default()))
+        }
+        Value::Array(array) if array.dtype() == DType::Bool => value.to::<bool>().into(),
+        Value::Array(array) if array.dtype().is_float() => to_json(&array.float_at(0).into()),
+        Value::Array(array) => serde_json::Number::from_i128(array.integer_at(0)).into(),
+        _ => Json::Null,
+    }
 }
 
 fn from_toml(value: toml::Value) -> Result<Value, String> {

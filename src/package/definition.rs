@@ -3,10 +3,10 @@
 use envpull_sdk::Map;
 use serde::{Deserialize, Serialize};
 
-use super::data;
 use super::id::EnvId;
 use super::request::shell_word;
 use super::spec::{Spec, Wrapper};
+use super::{data, literal};
 
 /// An `[[env]]` table.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -62,16 +62,12 @@ impl Definition {
     pub(crate) fn command(&self) -> String {
         let mut words = vec![self.base.clone().unwrap_or_default(), self.id.clone()];
         for (key, value) in self.kwargs.iter() {
-            words.extend(["--kwarg".into(), format!("{key}={value}")]);
+            words.extend(["--kwarg".into(), format!("{key}={}", literal::print(value))]);
         }
         if let Some(steps) = self.max_episode_steps {
             words.extend(["--max-episode-steps".into(), steps.to_string()]);
         }
-        for Wrapper { entry, args, kwargs } in &self.wrappers {
-            let named = kwargs.iter().map(|(key, value)| format!("{key}={value}"));
-            let arguments: Vec<_> = args.iter().map(ToString::to_string).chain(named).collect();
-            words.extend(["--wrapper".into(), format!("{entry}({})", arguments.join(", "))]);
-        }
+        words.extend(self.wrappers.iter().flat_map(|it| ["--wrapper".into(), it.to_string()]));
         words.iter().fold("envpull derive".into(), |line, word| line + " " + &shell_word(word))
     }
 

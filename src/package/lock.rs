@@ -24,7 +24,7 @@ const FORMAT: u32 = 1;
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Lock {
     #[serde(rename = "version")]
-    format: Format,
+    pub(crate) format: Format,
     /// What the user asked for, as opposed to what those packages need.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) requested: Requests,
@@ -38,7 +38,7 @@ pub(crate) struct Lock {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Format(u32);
+pub(crate) struct Format(u32);
 
 impl Default for Format {
     fn default() -> Self {

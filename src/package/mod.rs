@@ -5,6 +5,7 @@ pub(crate) mod definition;
 pub(crate) mod document;
 pub(crate) mod id;
 pub(crate) mod index_entry;
+pub(crate) mod literal;
 pub(crate) mod lock;
 pub(crate) mod manifest;
 pub(crate) mod naming;

@@ -115,8 +115,8 @@ impl Registry {
         options: &Options,
         open: impl FnOnce(&Recipe) -> Result<T>,
     ) -> Result<T> {
-        let found = self.find_sound(id, &Progress::default())?;
-        found.warnings().for_each(|warning| Progress::default().warn(warning));
+        let found = self.find_sound(id, &options.progress)?;
+        found.warnings().for_each(|warning| options.progress.warn(warning));
         open(&found.recipe).map_err(|error| found.explain(error))
     }
 
@@ -241,4 +241,11 @@ pub fn make_vec(id: &str, count: usize) -> Result<VecEnv> {
 /// [`Registry::from_env`].
 pub fn register(registration: Registration) -> Result<()> {
     Registry::from_env()?.register(registration)
+}
+
+/// Fetches, builds and registers a package, which runs its code. Short for
+/// [`Installer::pull`](crate::ops::Installer::pull) on [`Registry::from_env`].
+#[cfg(feature = "install")]
+pub fn pull(source: &str) -> Result<Vec<crate::ops::Change>> {
+    crate::ops::Installer::new(Registry::from_env()?).pull(source)
 }

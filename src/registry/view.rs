@@ -227,6 +227,11 @@ impl Found {
         build.verify(depth).map_err(|error| error.with_hint(remedy))
     }
 
+    /// Whether its code is a package's, and not built into this program.
+    pub(crate) fn is_pulled(&self) -> bool {
+        self.origin.is_some()
+    }
+
     /// Whether its code is an editable library whose working copy has changed since it was built.
     pub(crate) fn is_stale(&self) -> bool {
         self.origin.as_ref().is_some_and(|origin| origin.build.record.edited_file().is_some())

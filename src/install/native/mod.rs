@@ -2,11 +2,13 @@
 
 mod cargo;
 mod crate_build;
+mod dylib;
 mod library;
 mod mirror;
 mod sources;
 
 pub(crate) use self::cargo::Toolchain;
 pub(crate) use self::crate_build::{Crate, build_crate};
+pub(crate) use self::dylib::take_dylib;
 pub(crate) use self::library::{LIBRARY_FILE, TARGET};
 pub(crate) use self::sources::outside_folders;

@@ -1,0 +1,255 @@
+//! Gets a package's manifest and files, whatever its source.
+
+use std::collections::HashMap;
+use std::path::{Component, Path, PathBuf};
+
+use jiff::Timestamp;
+use tempfile::TempDir;
+
+use super::Job;
+use super::contents::{self, find_manifest};
+use super::git::Git;
+use super::python::{self, Release, Site};
+use super::tree::Files;
+use crate::error::IoContext;
+use crate::package::document::Document;
+use crate::package::lock::Package;
+use crate::package::manifest::{self, Manifest};
+use crate::package::request::{BuildOptions, Request, Requests};
+use crate::package::source::{Commit, GitSource, Reference, Repository, Source};
+use crate::{Error, ErrorKind, Registry, Result};
+
+pub(crate) struct Fetcher<'a> {
+    pub(super) job: &'a Job,
+    pub(super) registry: &'a Registry,
+    pub(super) git: Git,
+    /// Addresses as they were typed, by key. They may hold credentials, which are stored nowhere.
+    typed: HashMap<String, Repository>,
+}
+
+/// A package's code, ready to be built.
+pub(super) struct Fetched {
+    pub(super) code: Code,
+    pub(super) manifest: Manifest,
+    pub(super) content: String,
+}
+
+pub(super) enum Code {
+    Export { root: PathBuf, folder: PathBuf, date: Timestamp, _scratch: TempDir },
+    Folder { folder: PathBuf, files: Files },
+    Release(Release),
+}
+
+impl<'a> Fetcher<'a> {
+    pub(crate) fn new(job: &'a Job, registry: &'a Registry, typed: &[Source]) -> Self {
+        let repository = |source: &Source| match source {
+            Source::Git(git) => Some((git.repository.key(), git.repository.clone())),
+            _ => None,
+        };
+        let git = Git::new(job.store.cache("git"), job.offline, &job.progress);
+        Self { job, registry, git, typed: typed.iter().filter_map(repository).collect() }
+    }
+
+    pub(super) fn repository<'b>(&'b self, source: &'b GitSource) -> &'b Repository {
+        self.typed.get(&source.repository.key()).unwrap_or(&source.repository)
+    }
+
+    pub(super) fn fetch(&self, package: &Package) -> Result<Fetched> {
+        let label = package.source.name();
+        match &package.source {
+            Source::Git(source) => {
+                let scratch = self.job.store.scratch()?;
+                let root = scratch.path().canonicalize().doing("find", scratch.path())?;
+                let date = self.git.export(self.repository(source), commit_of(package), &root)?;
+                let inner = source.subdirectory.as_deref().unwrap_or_default();
+                let folder = root.join(inner).canonicalize().ok();
+                let folder =
+                    folder.filter(|it| it.is_dir() && it.starts_with(&root)).ok_or_else(|| {
+                        let message = format!("{package}: the repository has no folder `{inner}`");
+                        Error::new(ErrorKind::RepositoryNotFound, message)
+                    })?;
+                let manifest = contents::read_manifest(&folder, &label)?;
+                let content = Files::of_export(&root)?.hash()?;
+                Ok(Fetched {
+                    code: Code::Export { root, folder, date, _scratch: scratch },
+                    manifest,
+                    content,
+                })
+            }
+            Source::Pypi(_) => {
+                let release = self.release(&package.exact_source(), &package.options)?;
+                let content = format!("sha256:{}", release.hash);
+                Ok(Fetched { code: Code::Release(release), manifest: Manifest::default(), content })
+            }
+            Source::Folder(_) | Source::Id(..) => {
+                let (folder, manifest) = self.folder(package)?;
+                // Before the files are listed: the folder may be a whole home, named by mistake.
+                contents::kind_of(&manifest, &folder, &label)?;
+                let files = Files::of_folder(&folder, &manifest, self.registry)?;
+                Ok(Fetched {
+                    content: files.hash()?,
+                    code: Code::Folder { folder, files },
+                    manifest,
+                })
+            }
+        }
+    }
+
+    fn folder(&self, package: &Package) -> Result<(PathBuf, Manifest)> {
+        let label = package.source.name();
+        let folder = package.folder(self.registry.project()).filter(|folder| folder.is_dir());
+        let folder = folder.ok_or_else(|| {
+            Error::new(ErrorKind::RepositoryNotFound, format!("there is no folder {label}"))
+        })?;
+        let manifest = contents::read_manifest(&folder, &label)?;
+        Ok((folder, manifest))
+    }
+
+    /// Fills in a package's dependencies, and its version if no tag gave one, from its manifest.
+    pub(super) fn describe(&self, package: &mut Package) -> Result<()> {
+        let manifest = match &package.source {
+            Source::Git(source) => {
+                self.manifest_at(source, commit_of(package), &package.source.name())?
+            }
+            Source::Pypi(_) => return Ok(()),
+            Source::Folder(_) | Source::Id(..) => self.folder(package)?.1,
+        };
+        package.version = package.version.take().or(manifest.version);
+        let located = manifest.dependencies.iter().map(|(name, request)| {
+            self.dependency(package, name, request).map_err(|error| error.context(&*package))
+        });
+        package.dependencies = located.collect::<Result<Requests>>()?;
+        Ok(())
+    }
+
+    fn manifest_at(&self, source: &GitSource, commit: &Commit, label: &str) -> Result<Manifest> {
+        find_manifest(|file| {
+            let path = Path::new(source.subdirectory.as_deref().unwrap_or_default()).join(file);
+            let bytes = self.git.read(self.repository(source), commit, &path.to_string_lossy())?;
+            let name = format!("{label}/{file}");
+            let document =
+                |bytes| Document::new(bytes, &name, manifest::MAX_MIB, ErrorKind::Manifest);
+            bytes.map(document).transpose()
+        })
+    }
+
+    /// A dependency as the lock names it. One from afar cannot reach this machine's own files.
+    fn dependency(&self, of: &Package, name: &str, request: &Request) -> Result<(String, Request)> {
+        let BuildOptions { editable, with, constraints, .. } = &request.options;
+        if *editable || !with.is_empty() || !constraints.is_empty() {
+            let message =
+                format!("only a project may give {name} `editable`, `with` or `constraints`");
+            return Err(Error::new(ErrorKind::Manifest, message));
+        }
+        let outside = || {
+            Error::new(
+                ErrorKind::UnsafePath,
+                format!("its dependency {name} is outside its repository"),
+            )
+        };
+        let source = match (&of.source, request.source(name)?) {
+            (Source::Folder(folder), Source::Folder(path)) => {
+                Source::Folder(locked_folder(self.registry, &folder.join(path)))
+            }
+            (Source::Git(git), Source::Folder(path)) => {
+                let inner =
+                    tidy(&Path::new(git.subdirectory.as_deref().unwrap_or_default()).join(path));
+                if inner.is_absolute() || inner.starts_with("..") {
+                    return Err(outside());
+                }
+                let subdirectory =
+                    Some(inner.display().to_string()).filter(|path| !path.is_empty());
+                let reference = of.commit.clone().map(Reference::Commit);
+                Source::Git(GitSource { subdirectory, reference, ..git.clone() })
+            }
+            (Source::Git(git), Source::Git(other))
+                if other.repository.is_local() && !git.repository.is_local() =>
+            {
+                return Err(outside());
+            }
+            (_, source) => source,
+        };
+        let (package, Request { version, .. }) = Request::split(&source);
+        Ok((package.to_string(), Request { version, ..request.clone() }))
+    }
+
+    /// The release that a `pypi:` source means.
+    pub(super) fn release(&self, source: &Source, options: &BuildOptions) -> Result<Release> {
+        let requirement = source.to_string();
+        let requirement = requirement.trim_start_matches("pypi:");
+        self.at_site(&source.key(), |site| {
+            python::release(requirement, &options.for_python(), site)
+        })
+    }
+
+    pub(super) fn at_site<T>(
+        &self,
+        source: &str,
+        work: impl FnOnce(&Site) -> Result<T>,
+    ) -> Result<T> {
+        let Job { store, offline, progress } = self.job;
+        let (cache, log) = (store.cache("uv"), store.log(source)?);
+        work(&Site {
+            home: store.home(),
+            cache: &cache,
+            log: &log,
+            source,
+            offline: *offline,
+            progress,
+        })
+    }
+
+    /// Fails if the tag that `package` was pulled by now points at another commit.
+    pub(crate) fn check_tag(&self, package: &Package) -> Result<()> {
+        let (Source::Git(source), Some(name)) = (&package.source, &package.tag) else {
+            return Ok(());
+        };
+        let tags = self.git.tags(self.repository(source))?;
+        let (then, label) = (commit_of(package), package.source.name());
+        match tags.iter().find(|tag| tag.name == *name && tag.commit != *then) {
+            None => Ok(()),
+            Some(tag) => {
+                let (old, new) = (then.short(), tag.commit.short());
+                let message = format!("the tag {name} of {label} has moved from {old} to {new}");
+                Err(Error::new(ErrorKind::MovedTag, message).with_hint(format!(
+                    "keep the old commit with `envpull pull {}`, or take the new one with \
+                     `envpull update {label} --accept-changes`",
+                    package.exact_source()
+                )))
+            }
+        }
+    }
+}
+
+fn commit_of(package: &Package) -> &Commit {
+    package.commit.as_ref().expect("a version of a repository has a commit")
+}
+
+/// A folder as the registry names it: absolute, or relative to the project where there is one.
+pub(crate) fn locked_folder(registry: &Registry, path: &Path) -> PathBuf {
+    let Some(project) = registry.project() else {
+        return path.canonicalize().unwrap_or_else(|_| tidy(path));
+    };
+    let path = tidy(&project.join(path));
+    let shared = path.components().zip(project.components()).take_while(|(a, b)| a == b).count();
+    let up = project.components().skip(shared).map(|_| Component::ParentDir);
+    let relative: PathBuf = up.chain(path.components().skip(shared)).collect();
+    if relative.starts_with("..") {
+        relative
+    } else {
+        Path::new(".").join(relative).components().collect()
+    }
+}
+
+/// `path` without `.`, and with `..` only at its start.
+fn tidy(path: &Path) -> PathBuf {
+    let mut tidied = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if tidied.file_name().is_some() => drop(tidied.pop()),
+            other => tidied.push(other),
+        }
+    }
+    tidied
+}

@@ -1,0 +1,82 @@
+//! What an operation did, package by package.
+
+use crate::package::lock::Package;
+use crate::package::python::Unplayed;
+use crate::store::Record;
+
+/// What became of a package.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// It was not in the registry, or its build was not in the store.
+    Installed,
+    /// Another version or build took its place.
+    Updated,
+    /// It was there already.
+    Unchanged,
+    /// It is no longer in the registry.
+    Removed,
+}
+
+impl Outcome {
+    /// The name in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Installed => "installed",
+            Self::Updated => "updated",
+            Self::Unchanged => "unchanged",
+            Self::Removed => "removed",
+        }
+    }
+}
+
+/// One package that an operation was about.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Change {
+    /// What became of it.
+    pub outcome: Outcome,
+    /// Its source, in the short form. For a derived environment, its id.
+    pub source: String,
+    /// Its version.
+    pub version: Option<String>,
+    /// Its commit.
+    pub commit: Option<String>,
+    /// Its ids, in order.
+    pub ids: Vec<String>,
+    /// Each dependency that was overridden or substituted, and the ids that were not seen to play.
+    pub notes: Vec<String>,
+}
+
+impl Change {
+    pub(super) fn new(outcome: Outcome, package: &Package) -> Self {
+        let mut ids = package.ids.clone();
+        ids.sort();
+        Self {
+            outcome,
+            source: package.source.name(),
+            version: package.version.clone(),
+            commit: package.commit.as_ref().map(ToString::to_string),
+            ids: ids.iter().map(ToString::to_string).collect(),
+            notes: Vec::new(),
+        }
+    }
+
+    pub(super) fn with_notes(mut self, record: &Record) -> Self {
+        let changes = record.pins.python.iter().flat_map(|pins| &pins.changes);
+        self.notes.extend(changes.map(ToString::to_string));
+        // Hundreds of ids can share one cause.
+        let mut unplayed: Vec<_> = record.unplayed.iter().collect();
+        unplayed.sort_by_key(|it| (!it.failed, &it.cause, &it.id));
+        for same in unplayed.chunk_by(|a, b| a.cause == b.cause) {
+            let Unplayed { failed, cause, remedy, .. } = same[0];
+            let mut ids = same.iter().take(3).map(|it| &*it.id).collect::<Vec<_>>().join(", ");
+            if same.len() > 3 {
+                ids += &format!(" and {} more", same.len() - 3);
+            }
+            let what = if *failed { "failed to play" } else { "went unplayed" };
+            self.notes.push(format!("{ids} {what}: {cause}; {remedy}"));
+        }
+        self
+    }
+}

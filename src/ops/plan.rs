@@ -1,0 +1,242 @@
+//! Works out the lock that gives the user what they want, and builds what it needs.
+
+use std::collections::{HashMap, HashSet};
+
+use super::change::{Change, Outcome};
+use super::transaction::State;
+use super::{Installer, behaviour};
+use crate::install::{self, Builder, Chosen, Fetcher, Installed, Probe};
+use crate::package::definition::Definition;
+use crate::package::id::EnvId;
+use crate::package::lock::{Lock, Package};
+use crate::package::request::{Request, Requests};
+use crate::package::source::Source;
+use crate::registry::Catalog;
+use crate::{Error, ErrorKind, Result};
+
+/// What an operation wants of the registry. Packages are named by their keys.
+pub(super) struct Plan {
+    pub(super) requested: Requests,
+    pub(super) derived: Vec<Definition>,
+    /// The packages whose locked versions no longer count.
+    pub(super) unlocked: HashSet<String>,
+    /// The packages whose builds must be sound, with those of their dependencies. Any other
+    /// package is looked at only if its version changes.
+    pub(super) needed: HashSet<String>,
+    pub(super) probe: Probe,
+    pub(super) accept_changes: bool,
+}
+
+impl Plan {
+    /// The plan that changes nothing of its own accord.
+    pub(super) fn keeping(state: &State) -> Self {
+        let ((requested, derived), (unlocked, needed)) = (state.wanted(), Default::default());
+        Self {
+            requested,
+            derived,
+            unlocked,
+            needed,
+            probe: Probe::NewBuilds,
+            accept_changes: false,
+        }
+    }
+
+    /// Takes out the user's request for the package `key`, however its address is written.
+    pub(super) fn take_request(&mut self, key: &str) -> Option<Request> {
+        let is_it = |name: &&String| name.parse().is_ok_and(|source: Source| source.key() == key);
+        let name = self.requested.keys().find(is_it)?.clone();
+        self.requested.remove(&name)
+    }
+}
+
+impl Installer {
+    pub(super) fn carry_out(
+        &self,
+        plan: Plan,
+        old: &Lock,
+        fetcher: &Fetcher,
+    ) -> Result<(Lock, Vec<Change>)> {
+        let chosen = install::resolve(fetcher, &plan.requested, old, &plan.unlocked)?;
+        let before: HashMap<_, _> = old.packages.iter().map(|it| (it.source.key(), it)).collect();
+        let keys: HashSet<_> = chosen.iter().map(|it| it.package.source.key()).collect();
+        let mut needed = plan.needed.clone();
+        for Chosen { package, is_locked } in chosen.iter().rev() {
+            if !is_locked || needed.contains(&package.source.key()) {
+                needed.insert(package.source.key());
+                needed.extend(package.dependency_keys());
+            }
+        }
+
+        // Packages take their places one by one, so that each finds the bases that it depends on.
+        let mut lock = Lock {
+            requested: plan.requested.clone(),
+            derived: plan.derived.clone(),
+            ..old.clone()
+        };
+        let orphans: Vec<_> =
+            lock.packages.extract_if(.., |it| !keys.contains(&it.source.key())).collect();
+        let mut catalog = Catalog::new(lock);
+        let (mut changes, mut replaced) = (Vec::new(), Vec::new());
+        for chosen in chosen {
+            let key = chosen.package.source.key();
+            let previous = before.get(&key).copied();
+            if !needed.contains(&key) {
+                if previous != Some(&chosen.package) {
+                    catalog = with_package(catalog, chosen.package);
+                }
+                continue;
+            }
+            let builder = Builder { fetcher, catalog: &catalog, probe: plan.probe };
+            let mut installed = self.install(chosen, previous, &plan, &builder)?;
+            let project = self.registry.project();
+            let is_same =
+                |it: &&Package| it.build_name(project) == installed.package.build_name(project);
+            let outcome = match (previous, installed.is_new) {
+                (Some(_), false) if previous.filter(is_same).is_some() => Outcome::Unchanged,
+                (Some(_), true)
+                    if previous.filter(is_same).is_some()
+                        && !installed.package.options.editable =>
+                {
+                    Outcome::Installed
+                }
+                (Some(_), _) => Outcome::Updated,
+                (None, _) => Outcome::Installed,
+            };
+            replaced.extend(previous.filter(|it| !is_same(it)));
+            let is_fresh = previous.filter(is_same).is_none();
+            let renew = is_fresh || (plan.accept_changes && plan.unlocked.contains(&key));
+            behaviour::keep_samples(self, &mut installed, renew, &builder)?;
+            changes
+                .push(Change::new(outcome, &installed.package).with_notes(&installed.build.record));
+            if previous != Some(&installed.package) {
+                catalog = with_package(catalog, installed.package);
+            }
+        }
+
+        let mut lock = catalog.lock;
+        self.retain_dropped(&mut lock, &replaced, &orphans);
+        lock.sort();
+        if lock == *old {
+            return Ok((lock, changes));
+        }
+        check_bases(&lock, self)?;
+        let new = Catalog::new(lock);
+        behaviour::compare_builds(self, old, &new, &plan, fetcher)?;
+        changes.extend(orphans.iter().map(|orphan| Change::new(Outcome::Removed, orphan)));
+        Ok((new.lock, changes))
+    }
+
+    fn install(
+        &self,
+        chosen: Chosen,
+        previous: Option<&Package>,
+        plan: &Plan,
+        builder: &Builder,
+    ) -> Result<Installed> {
+        let Chosen { package, is_locked } = chosen;
+        let moved = |old: &&Package| old.tag == package.tag && old.commit != package.commit;
+        if let Some(old) = previous.filter(moved).filter(|_| !plan.accept_changes) {
+            builder.fetcher.check_tag(old)?;
+        }
+        if !is_locked {
+            return builder.install(&package);
+        }
+        let restored = builder.restore(&package)?;
+        if restored.is_new || builder.is_current(&package, &restored.build)? {
+            return Ok(restored);
+        }
+        if restored.build.record.edited_file().is_some() {
+            builder.install(&Package { pins: Default::default(), ..package })
+        } else {
+            builder.rebuild(&package)
+        }
+    }
+
+    /// Keeps the old build of each id that a new version lacks, or that is still another's base.
+    fn retain_dropped(&self, lock: &mut Lock, replaced: &[&Package], orphans: &[Package]) {
+        let current: HashSet<_> = lock.packages.iter().flat_map(|it| it.ids.clone()).collect();
+        let only = |package: &Package, keep: &dyn Fn(&EnvId) -> bool| {
+            let mut kept = Package { tag: None, dependencies: Requests::new(), ..package.clone() };
+            kept.ids.retain(|id| !current.contains(id) && keep(id));
+            kept.bases.retain(|id, _| kept.ids.contains(id));
+            kept.behaviour.retain(|id, _| kept.ids.contains(id));
+            Some(kept).filter(|kept| !kept.ids.is_empty())
+        };
+        lock.retained = lock.retained.iter().filter_map(|it| only(it, &|_| true)).collect();
+        for old in replaced {
+            let new =
+                lock.package(&old.source.key()).expect("it was replaced by one of its source");
+            // Nothing could build an editable package's old code again.
+            if let Some(kept) = only(old, &|_| !old.options.editable && !new.options.editable) {
+                let ids: Vec<_> = kept.ids.iter().map(EnvId::to_string).collect();
+                let warning = format!("{new} no longer has {}; kept from {old}", ids.join(", "));
+                self.job.progress.warn(warning);
+                lock.retained.push(kept);
+            }
+        }
+        let mut bases = lock.bases();
+        let mut waiting: Vec<_> = bases.values().cloned().collect();
+        bases = orphans.iter().flat_map(|orphan| orphan.bases.clone()).collect();
+        let mut needed = HashSet::new();
+        while let Some(id) = waiting.pop() {
+            waiting.extend(bases.remove(&id));
+            needed.insert(id);
+        }
+        lock.retained.extend(orphans.iter().filter_map(|it| only(it, &|id| needed.contains(id))));
+    }
+}
+
+fn with_package(catalog: Catalog, package: Package) -> Catalog {
+    let (mut lock, key) = (catalog.lock, package.source.key());
+    lock.packages.retain(|other| other.source.key() != key);
+    lock.packages.push(package);
+    Catalog::new(lock)
+}
+
+/// Refuses a derived id that is taken, and any base that is missing or leads in a circle.
+fn check_bases(lock: &Lock, installer: &Installer) -> Result<()> {
+    let packaged: HashMap<_, _> =
+        lock.builds().flat_map(|it| it.ids.iter().map(move |id| (id, it))).collect();
+    for (id, _) in lock.derived.iter().filter_map(Definition::links) {
+        if id.is_core() {
+            let message = format!("{id} has the owner that is kept for the core environments");
+            let hint = format!("give it an owner, as in `user/{}-v{}`", id.name(), id.version());
+            return Err(Error::new(ErrorKind::WrongOwner, message).with_hint(hint));
+        }
+        if let Some(holder) = packaged.get(&id) {
+            return Err(Error::new(
+                ErrorKind::IdTaken,
+                format!("{id} is held by {}", holder.source.name()),
+            ));
+        }
+    }
+    let bases = lock.bases();
+    let mut starts: Vec<_> = bases.keys().collect();
+    starts.sort();
+    let mut sound = HashSet::new();
+    for start in starts {
+        let mut path = vec![start];
+        while let Some(base) =
+            path.last().filter(|id| !sound.contains(*id)).and_then(|id| bases.get(id))
+        {
+            let is_circle = path.contains(&base);
+            path.push(base);
+            if is_circle {
+                let circle: Vec<_> = path.iter().map(ToString::to_string).collect();
+                let message = format!("bases lead in a circle: {}", circle.join(" -> "));
+                return Err(Error::new(ErrorKind::Cycle, message));
+            }
+        }
+        if let [.., id, base] = path[..]
+            && !sound.contains(base)
+            && !packaged.contains_key(base)
+            && !(base.is_core() && installer.registry.spec(&base.to_string()).is_ok())
+        {
+            let message = format!("{id} needs its base, {base}, which would not be installed");
+            return Err(Error::new(ErrorKind::InUse, message)
+                .with_hint(format!("pull the package that has {base}, or first remove {id}")));
+        }
+        sound.extend(path);
+    }
+    Ok(())
+}

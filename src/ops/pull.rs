@@ -1,0 +1,263 @@
+//! `pull`.
+
+use std::path::PathBuf;
+
+use super::plan::Plan;
+use super::project_file::locked_source;
+use super::transaction::State;
+use super::{Change, Installer};
+use crate::env::Recipe;
+use crate::install::{Fetcher, Probe, git, python};
+use crate::package::lock::{Holder, Lock, Package};
+use crate::package::request::{BuildOptions, Request, is_default};
+use crate::package::source::Source;
+use crate::registry::{Catalog, View};
+use crate::{Error, ErrorKind, Result};
+
+/// The flags of `envpull pull`.
+#[derive(Clone, Debug, Default)]
+pub struct PullOptions {
+    build: BuildOptions,
+    constraints: Option<PathBuf>,
+    no_probe: bool,
+    accept_changes: bool,
+}
+
+impl PullOptions {
+    /// Gives every id of a Python package its source's owner.
+    pub fn adopt(mut self, adopt: bool) -> Self {
+        self.build.adopt = adopt;
+        self
+    }
+
+    /// Follows a folder as it is edited.
+    pub fn editable(mut self, editable: bool) -> Self {
+        self.build.editable = editable;
+        self
+    }
+
+    /// Whether a new build is played before it is registered, as it is by default.
+    pub fn probe(mut self, probe: bool) -> Self {
+        self.no_probe = !probe;
+        self
+    }
+
+    /// Replaces an installed build even if an id then plays differently.
+    pub fn accept_changes(mut self, accept: bool) -> Self {
+        self.accept_changes = accept;
+        self
+    }
+
+    /// Adds a requirement to a Python package, or overrides one of its own.
+    pub fn with(mut self, requirement: impl Into<String>) -> Self {
+        self.build.with.push(requirement.into());
+        self
+    }
+
+    /// Builds a Python package on this version of Python, such as `3.10`.
+    pub fn python(mut self, version: impl Into<String>) -> Self {
+        self.build.python = Some(version.into());
+        self
+    }
+
+    /// Resolves a Python package's dependencies as on this date, such as `2021-03-01`.
+    pub fn as_of(mut self, date: impl Into<String>) -> Self {
+        self.build.as_of = Some(date.into());
+        self
+    }
+
+    /// Holds a Python package's dependencies to the versions in a pip constraints file.
+    pub fn constraints(mut self, file: impl Into<PathBuf>) -> Self {
+        self.constraints = Some(file.into());
+        self
+    }
+}
+
+/// A source that was typed, as the registry would record it.
+pub(super) struct Asked {
+    /// Without a reference.
+    pub(super) source: Source,
+    request: Request,
+}
+
+/// A package that was built but not registered.
+pub(crate) struct Staged {
+    pub(crate) package: Package,
+    /// One for each of its ids. They keep gc from the build.
+    pub(crate) recipes: Vec<Recipe>,
+}
+
+impl Installer {
+    /// Fetches, builds, plays and registers a package and what it depends on.
+    ///
+    /// This runs the package's code. The changes list each package after its dependencies.
+    pub fn pull(&self, source: &str) -> Result<Vec<Change>> {
+        self.pull_with(&[source], &PullOptions::default())
+    }
+
+    /// Pulls several packages as one change.
+    pub fn pull_with(
+        &self,
+        sources: &[impl AsRef<str>],
+        options: &PullOptions,
+    ) -> Result<Vec<Change>> {
+        let ask = |typed: &str| self.ask(&git::locate(typed)?, options);
+        let asked = sources.iter().map(|typed| ask(typed.as_ref())).collect::<Result<Vec<_>>>()?;
+        for (at, Asked { source, request }) in asked.iter().enumerate() {
+            if asked[..at]
+                .iter()
+                .any(|it| it.source.key() == source.key() && it.request != *request)
+            {
+                let message =
+                    format!("{} is asked for twice, at different versions", source.name());
+                return Err(Error::new(ErrorKind::Usage, message));
+            }
+        }
+        let typed: Vec<_> = asked.iter().map(|it| it.source.clone()).collect();
+        let fetcher = Fetcher::new(&self.job, &self.registry, &typed);
+        self.transact(|state| {
+            let plan = self.plan_pull(&asked, options, state);
+            let is_repeat = plan.requested == state.lock.requested;
+            match self.carry_out(plan, &state.lock, &fetcher) {
+                Err(error) if is_repeat && is_unreachable(&error, &asked) => {
+                    let plan = Plan {
+                        unlocked: Default::default(),
+                        ..self.plan_pull(&asked, options, state)
+                    };
+                    let kept = self.carry_out(plan, &state.lock, &fetcher)?;
+                    self.job
+                        .progress
+                        .warn(format!("keeping what is installed: {}", error.message()));
+                    Ok(kept)
+                }
+                result => result,
+            }
+        })
+    }
+
+    fn ask(&self, source: &Source, options: &PullOptions) -> Result<Asked> {
+        let mut build = options.build.clone();
+        if let Some(file) = &options.constraints {
+            build.constraints = python::read_constraints(file)?;
+        }
+        // A folder is named from here, and must be found again from anywhere.
+        for requirement in build.with.iter_mut().filter(|it| it.starts_with(['.', '/'])) {
+            let path =
+                std::path::absolute(&*requirement).unwrap_or_else(|_| requirement.as_str().into());
+            *requirement = locked_source(&self.registry, Source::Folder(path)).to_string();
+        }
+        let published = matches!(source, Source::Id(..));
+        let source = match source {
+            Source::Id(id, _) => {
+                return Err(Error::new(ErrorKind::Index, format!("no index lists {id}")));
+            }
+            other => locked_source(&self.registry, other.clone()),
+        };
+        let (source, Request { version, .. }) = Request::split(&source);
+        let request = Request { version, published, options: build };
+        request.source(&source.to_string()).map_err(|error| error.with_kind(ErrorKind::Usage))?;
+        Ok(Asked { source, request })
+    }
+
+    fn plan_pull(&self, asked: &[Asked], options: &PullOptions, state: &State) -> Plan {
+        let mut plan = Plan::keeping(state);
+        plan.accept_changes = options.accept_changes;
+        plan.probe = match (options.no_probe, self.job.offline) {
+            (true, _) => Probe::Never,
+            (false, true) => Probe::NewBuilds,
+            (false, false) => Probe::Always,
+        };
+        for Asked { source, request } in asked {
+            let (key, mut request) = (source.key(), request.clone());
+            let (locked, earlier) = (state.lock.package(&key), plan.take_request(&key));
+            // Pulling again, as an error's remedy says to, must not undo the flags of the first time.
+            let known = earlier.as_ref().map(|it| &it.options).or(locked.map(|it| &it.options));
+            if let Some(known) = known.filter(|_| {
+                is_default(&BuildOptions { editable: false, ..request.options.clone() })
+            }) {
+                request.options =
+                    BuildOptions { editable: request.options.editable, ..known.clone() };
+            }
+            let is_exact = locked
+                .zip(request.version.as_ref())
+                .is_some_and(|(it, version)| it.is_exactly(version));
+            // A project's lock holds until `update`. Elsewhere a branch or a range means its newest.
+            let holds = earlier.as_ref() == Some(&request)
+                && (self.registry.project().is_some() || self.job.offline);
+            if matches!(source, Source::Folder(_)) || !(is_exact || holds) {
+                plan.unlocked.insert(key.clone());
+            }
+            plan.needed.insert(key);
+            plan.requested.insert(source.to_string(), request);
+        }
+        plan
+    }
+
+    /// Builds a package and what it depends on, and leaves the registry as it is.
+    pub(crate) fn stage(&self, source: &Source, options: &PullOptions) -> Result<Staged> {
+        let _activity = self.begin()?;
+        // Apart from any project, whose lock is not to gain samples or lend its versions.
+        let apart = Self { registry: self.registry.user_wide(), job: self.job.clone() };
+        let (asked, state) = (apart.ask(source, options)?, State::empty());
+        let fetcher =
+            Fetcher::new(&apart.job, &apart.registry, std::slice::from_ref(&asked.source));
+        let key = asked.source.key();
+        let (lock, _) = apart.carry_out(
+            apart.plan_pull(&[asked], options, &state),
+            &Lock::default(),
+            &fetcher,
+        )?;
+        let package = lock.package(&key).expect("what was asked for was resolved").clone();
+        let catalog = Catalog::new(lock);
+        let view = View::new(&apart.registry, Some(&catalog));
+        let recipes = package
+            .ids
+            .iter()
+            .filter_map(|id| Some(view.find(id).transpose()?.map(|it| it.recipe)));
+        Ok(Staged { recipes: recipes.collect::<Result<_>>()?, package })
+    }
+
+    /// Builds the editable package behind `id` again, if its working copy needs that.
+    pub fn refresh_editable(&self, id: &str) -> Result<Vec<Change>> {
+        let quiet = Default::default();
+        // An id that is unknown may have just been added to a manifest.
+        if self.registry.find(id, &quiet).is_ok_and(|found| !found.is_stale()) {
+            return Ok(Vec::new());
+        }
+        let catalog = self.registry.catalog()?;
+        let is_stale = |package: &&Package| {
+            let name = package.build_name(self.registry.project());
+            let build =
+                package.options.editable.then(|| self.job.store.build(&name).ok()).flatten();
+            build.flatten().is_some_and(|build| build.record.edited_file().is_some())
+        };
+        let holder = id.parse().ok().and_then(|id| catalog.holder(&id));
+        let own = match holder {
+            Some(Holder::Package(package)) => Some(package).filter(is_stale),
+            _ => None,
+        };
+        let stale = catalog
+            .lock
+            .packages
+            .iter()
+            .filter(is_stale)
+            .filter(|it| own.is_none_or(|own| own == *it));
+        let keys: Vec<_> = stale.map(|package| package.source.key()).collect();
+        if keys.is_empty() {
+            return Ok(Vec::new());
+        }
+        let fetcher = Fetcher::new(&self.job, &self.registry, &[]);
+        self.transact(|state| {
+            let (unlocked, needed) =
+                (keys.iter().cloned().collect(), keys.iter().cloned().collect());
+            self.carry_out(Plan { unlocked, needed, ..Plan::keeping(state) }, &state.lock, &fetcher)
+        })
+    }
+}
+
+/// Whether a source's server could not say what its newest version is.
+fn is_unreachable(error: &Error, asked: &[Asked]) -> bool {
+    use ErrorKind::{Authentication, Network, RepositoryNotFound};
+    matches!(error.kind(), Network | Authentication | RepositoryNotFound)
+        && !asked.iter().any(|it| matches!(it.source, Source::Folder(_)))
+}

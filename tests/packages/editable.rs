@@ -1,0 +1,45 @@
+//! `pull --editable`.
+
+use crate::fixture::*;
+use crate::support::World;
+
+#[test]
+fn run_follows_a_working_copy_whatever_it_changes() {
+    let world = World::new();
+    write_package(&world.path("work/p"), &[HALL], "");
+    world.cli("pull --editable ./p").success();
+    let before =
+        (world.plays(HALL), world.cli("info alice/Hall-v0 --json").json()["build"].clone());
+
+    world.write("p/hall.so", &*DEARER);
+    world.cli("info alice/Hall-v0").success().says("hall.so has changed since");
+    assert_ne!(world.plays(HALL), before.0);
+    assert_ne!(world.cli("info alice/Hall-v0 --json").json()["build"], before.1);
+
+    world.write("p/envpull.toml", manifest(&["alice/Renamed-v0"], ""));
+    world.plays("alice/Renamed-v0");
+    assert_eq!(world.installed(), ["alice/Renamed-v0 0.1.0"]);
+    assert_eq!(world.builds().len(), 1);
+}
+
+#[test]
+fn an_edit_leaves_the_lock_as_it_is() {
+    let world = World::new();
+    write_package(&world.path("work/p"), &[HALL], "");
+    world.cli("init").success();
+    world.cli("pull --editable ./p").success();
+    assert!(
+        world.read("work/envpull.toml").contains("\"./p\" = { version = \"*\", editable = true }")
+    );
+    world.write("p/hall.so", &*DEARER);
+    world.cli("sync --locked").success().says("Updated");
+    world.cli("sync --locked").success().says("Already installed");
+
+    world.cli("pull ./p").success();
+    assert!(world.read("work/envpull.lock").contains("content = "));
+}
+
+#[test]
+fn only_a_folder_can_be_editable() {
+    World::new().cli("pull --editable github.com/alice/halls").failure("usage").says("clone it");
+}

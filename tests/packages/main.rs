@@ -1,0 +1,15 @@
+//! Pulling, resolving and locking packages, and the store that keeps them.
+
+mod compatibility;
+mod derive;
+mod dynamics;
+mod editable;
+mod fixture;
+mod library;
+mod manifest;
+mod projects;
+mod pull;
+mod resolver;
+mod robustness;
+#[path = "../support/mod.rs"]
+mod support;

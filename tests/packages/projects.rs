@@ -1,0 +1,189 @@
+//! `init`, `sync`, `update` and `gc`, and the lock.
+
+use std::fs;
+
+use envpull::Registry;
+
+use crate::fixture::*;
+use crate::support::{World, copy_folder};
+
+fn project_with_halls(world: &World) -> crate::support::Repo<'_> {
+    let repo = halls(world);
+    world.cli("init").success();
+    world.cli("pull github.com/alice/halls@^1").success();
+    repo
+}
+
+#[test]
+fn another_machine_rebuilds_what_the_lock_pins() {
+    let world = World::new();
+    let repo = project_with_halls(&world);
+    write_package(&world.path("work/envs/own"), &["me/Own-v0"], "");
+    world.cli_at("work/envs", "home", "pull ./own").success();
+    world.cli("derive me/Own-v0 me/Long-v0 --kwarg length=30").success();
+    let lock = world.read("work/envpull.lock");
+    assert!(lock.contains("source = \"./envs/own\"") && !lock.contains("envpull-test-"), "{lock}");
+    release(&repo, "v1.1.0", &[HALL], "");
+
+    copy_folder(&world.path("work"), &world.path("clone"));
+    let there = |line: &str| world.cli_at("clone", "other", line);
+    there("info alice/Hall-v0").failure("not-installed").says("envpull sync");
+    there("sync --locked").success();
+    assert_eq!(world.read("clone/envpull.lock"), lock);
+    for id in [HALL, "me/Own-v0", "me/Long-v0"] {
+        let line = format!("info {id} --json");
+        assert_eq!(there(&line).json(), world.cli(&line).json());
+    }
+    cut_off(&world);
+    assert_eq!(there("sync --locked --offline").success().stderr, "");
+}
+
+#[test]
+fn a_project_is_a_registry_of_its_own() {
+    let world = World::new();
+    release(&project_with_halls(&world), "v2.0.0", &[HALL], "");
+    world.cli("init").failure("already-exists");
+    world.cli_at("second", "home", "init").success();
+    world.cli_at("second", "home", "pull github.com/alice/halls").success();
+    let version = |folder| {
+        world.cli_at(folder, "home", "info alice/Hall-v0 --json").json()["version"].clone()
+    };
+    assert_eq!([version("work/deep/inside"), version("second")], ["1.0.0", "2.0.0"]);
+    world
+        .cli_at("outside", "home", "info alice/Hall-v0")
+        .failure("unknown-owner")
+        .says("user-wide");
+    world.cli("info alice/Hall-v1").failure("unknown-version").says("[ROOT]/work/envpull.lock");
+
+    let mut chosen = world.envpull_command(["info", HALL, "--json"]);
+    assert_eq!(world.run(chosen.env("ENVPULL_PROJECT", "../second")).json()["version"], "2.0.0");
+}
+
+#[test]
+fn only_update_moves_a_projects_lock_and_only_within_the_range() {
+    let world = World::new();
+    let repo = project_with_halls(&world);
+    release(&repo, "v1.1.0", &[HALL], "");
+    release(&repo, "v2.0.0", &[HALL], "");
+    world.cli("pull github.com/alice/halls@^1").success();
+    world.cli("sync").success();
+    assert_eq!(world.installed(), ["alice/Hall-v0 1.0.0"]);
+    world.cli("update").success();
+    assert_eq!(world.installed(), ["alice/Hall-v0 1.1.0"]);
+    world.cli("update github.com/alice/hals").failure("not-installed").says("did you mean");
+}
+
+#[test]
+fn the_projects_file_is_the_users_and_keeps_its_comments() {
+    let world = World::new();
+    halls(&world);
+    write_package(&world.path("work/own"), &["me/Own-v0"], "");
+    let written =
+        "# Ours.\n[dependencies]\n\"https://github.com/alice/halls.git\" = \"^1\" # Keep.\n";
+    world.write("envpull.toml", written);
+    world.cli("sync --locked").failure("lock");
+    world.cli("sync").success();
+    world.cli("pull ./own github.com/alice/halls@v1.0.0").success();
+    world.cli("derive me/Own-v0 me/Long-v0 --kwarg length=30").success();
+    let edited = written.replace("^1", "v1.0.0");
+    let added = "\"./own\" = \"*\"\n\n[[env]]\nid = \"me/Long-v0\"\nbase = \"me/Own-v0\"\nkwargs = { length = 30 }\n";
+    assert_eq!(world.read("work/envpull.toml"), edited.clone() + added);
+
+    world.write("envpull.toml", &edited);
+    let lock = world.read("work/envpull.lock");
+    world.cli("sync --locked").failure("lock").says("differ about ./own");
+    assert_eq!(world.read("work/envpull.lock"), lock);
+    world.cli("sync").success().says("Removed ./own");
+    assert_eq!(world.installed(), ["alice/Hall-v0 1.0.0"]);
+}
+
+#[test]
+fn a_lock_alone_is_enough_to_sync() {
+    let world = World::new();
+    project_with_halls(&world);
+    fs::remove_file(world.path("work/envpull.toml")).unwrap();
+    world.cli_at("work", "other", "sync --locked").success().says("Installed");
+    assert!(!world.path("work/envpull.toml").exists());
+}
+
+#[test]
+fn a_moved_tag_is_an_error_with_two_ways_out() {
+    let world = World::new();
+    let repo = project_with_halls(&world);
+    let old = repo.git(["rev-parse", "HEAD"]);
+    let new = release(&repo, "v1.0.0", &[HALL], "# Moved.\n");
+    world.cli_at("work", "other", "sync --locked").failure("moved-tag").says(&old[..10]);
+    world.cli("update").failure("moved-tag");
+
+    copy_folder(&world.path("work"), &world.path("keep"));
+    world.cli_at("keep", "other", &format!("pull {HALLS}@{old}")).success();
+    assert!(world.read("keep/envpull.lock").contains(&old));
+    world.cli("update --accept-changes").success();
+    assert!(world.read("work/envpull.lock").contains(&new));
+}
+
+#[test]
+fn changed_content_is_an_error_and_ignored_files_are_not_content() {
+    let world = World::new();
+    project_with_halls(&world);
+    write_package(&world.path("work/own"), &["me/Own-v0"], "");
+    world.write("own/.gitignore", "runs/\n*.so\n");
+    world.cli("pull ./own").success();
+    world.write("own/runs/log.txt", "ignored");
+    world.cli("sync --locked").success();
+    world.write("own/hall.so", &*DEARER);
+    world.cli("sync").failure("checksum").says("envpull update ./own");
+    world.cli("remove ./own").success();
+
+    let lock = world.read("work/envpull.lock");
+    world.write("envpull.lock", lock.replace("sha256:", "sha256:0"));
+    world.cli("sync --locked").failure("checksum").says(HALLS);
+}
+
+#[test]
+fn a_broken_or_newer_lock_is_named_and_left_alone() {
+    let world = World::new();
+    project_with_halls(&world);
+    let lock = world.read("work/envpull.lock");
+    for (text, kind) in [
+        (format!("<<<<<<< HEAD\n{lock}"), "lock"),
+        (lock.replace("commit = ", "# commit = "), "lock"),
+        (lock.replace("version = 1\n", "version = 2\nnovel = true\n"), "newer-format"),
+    ] {
+        world.write("envpull.lock", &text);
+        for line in ["list", "sync", "pull github.com/alice/halls", "gc"] {
+            world.cli(line).failure(kind).says("[ROOT]/work/envpull.lock");
+        }
+        assert_eq!((world.read("work/envpull.lock"), world.builds().len()), (text, 1));
+    }
+    world.write("envpull.lock", format!("\u{feff}{lock}").replace('\n', "\r\n"));
+    world.cli("sync --locked").success();
+}
+
+#[test]
+fn gc_spares_what_a_lock_the_registry_or_a_running_program_uses() {
+    let world = World::new();
+    let repo = project_with_halls(&world);
+    let outside = |line: &str| world.cli_at("outside", "home", line).success();
+    release(&repo, "v2.0.0", &[HALL], "");
+    outside("pull github.com/alice/halls");
+    let mut running = Registry::open(world.home()).unwrap().make(HALL).unwrap();
+    running.reset(0).unwrap();
+    for tag in ["v3.0.0", "v4.0.0"] {
+        release(&repo, tag, &[HALL], "");
+        outside("update");
+    }
+    outside("gc").says("Deleted 1 build").says("Spared 1 build");
+    assert_eq!(world.builds().len(), 3);
+    outside("remove github.com/alice/halls");
+    assert_eq!(running.step(0).unwrap().reward, -0.01);
+    drop(running);
+
+    // A process that another test is starting holds this one's descriptors for a moment.
+    while outside("gc").stderr.contains("Spared") {}
+    assert_eq!(world.builds().len(), 1);
+    world.plays(HALL);
+    fs::remove_file(world.path("work/envpull.lock")).unwrap();
+    outside("gc");
+    assert!(world.builds().is_empty());
+}

@@ -29,7 +29,7 @@ fn changed_rewards_stop_an_update_and_a_pull_until_they_are_accepted() {
 #[test]
 fn a_changed_limit_or_space_counts_too() {
     for (from, to, field) in
-        [("= 20", "= 21", "limit"), ("= 20", "= 20\nkwargs.length = 9", "space")]
+        [("= 20", "= 21", "max_episode_steps"), ("= 20", "= 20\nkwargs.length = 9", "space")]
     {
         let world = World::new();
         let repo = halls(&world);

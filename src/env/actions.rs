@@ -2,6 +2,7 @@
 
 use envpull_sdk::{AgentStatus, Array, Command, Description, Element, Leaf, Space, Value};
 
+use super::simd::widest;
 use super::state::State;
 use super::{Batch, Column, convert};
 use crate::{Error, ErrorKind, Result};
@@ -260,11 +261,13 @@ impl RangeCheck {
     }
 }
 
-/// Looks only at sign bits, which needs no 64-bit comparison and so is SIMD on any x86.
-#[inline]
-fn all_within(actions: &[i64], start: i64, n: i64) -> bool {
-    let signs = |&action: &i64| action.wrapping_sub(start) | (start + (n - 1)).wrapping_sub(action);
-    actions.iter().map(signs).fold(0, |all, signs| all | signs) >= 0
+widest! {
+    /// Looks only at sign bits, which needs no 64-bit comparison and so is SIMD on any x86.
+    fn all_within(actions: &[i64], start: i64, n: i64) -> bool [actions.len()] {
+        let last = start + (n - 1);
+        let signs = |&action: &i64| action.wrapping_sub(start) | last.wrapping_sub(action);
+        actions.iter().map(signs).fold(0, |all, signs| all | signs) >= 0
+    }
 }
 
 /// The values that one element of a discrete space can have.

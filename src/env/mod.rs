@@ -9,6 +9,7 @@ mod open;
 mod options;
 mod random;
 mod shard;
+mod simd;
 mod single;
 mod state;
 mod steps;

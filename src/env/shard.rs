@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use envpull_sdk::{AgentStatus, Command, Map};
 
 use super::random::system_seed;
+use super::simd::widest;
 use super::threads::Helper;
 use crate::backend::Backend;
 use crate::backend::rows::{Rows, take};
@@ -70,9 +71,15 @@ impl Window<'_> {
     #[inline]
     fn clear_outcomes(&mut self, played: Range<usize>) {
         let rows = &mut self.rows;
-        rows.rewards[played.clone()].fill(0.0);
-        rows.terminated[played.clone()].fill(false);
-        rows.truncated[played.clone()].fill(false);
+        if played.len() == 1 {
+            // Three calls to `memset` would be a tenth of a single environment's step.
+            let row = played.start;
+            (rows.rewards[row], rows.terminated[row], rows.truncated[row]) = (0.0, false, false);
+        } else {
+            rows.rewards[played.clone()].fill(0.0);
+            rows.terminated[played.clone()].fill(false);
+            rows.truncated[played.clone()].fill(false);
+        }
         if rows.agents > 0 {
             rows.agent_rewards[played.start * rows.agents..played.end * rows.agents].fill(0.0);
         }
@@ -102,31 +109,38 @@ impl Window<'_> {
     }
 }
 
-/// The loop has no branch, and its slices are arguments, so that the compiler makes it SIMD.
-fn tick(
-    rules: Rules,
-    commands: &[Command],
-    terminated: &[bool],
-    truncated: &mut [bool],
-    was_reset: &mut [bool],
-    elapsed: &mut [u32],
-    next: &mut [Command],
-) {
-    let (is_limited, limit) = (rules.limit.is_some(), rules.limit.unwrap_or(0));
-    let count = commands.len();
-    let (terminated, truncated) = (&terminated[..count], &mut truncated[..count]);
-    let (was_reset, elapsed, next) =
-        (&mut was_reset[..count], &mut elapsed[..count], &mut next[..count]);
-    for row in 0..count {
-        let stepped = commands[row] == Command::Step;
-        elapsed[row] = elapsed[row].wrapping_add(1) & u32::from(stepped).wrapping_neg();
-        truncated[row] |= is_limited & (elapsed[row] == limit);
-        was_reset[row] = !stepped;
-        next[row] = if stepped & (terminated[row] | truncated[row]) {
-            rules.after_end
-        } else {
-            Command::Step
-        };
+widest! {
+    /// The loop has no branch, and its slices are arguments, so that the compiler makes it SIMD.
+    fn tick(
+        rules: Rules,
+        commands: &[Command],
+        terminated: &[bool],
+        truncated: &mut [bool],
+        was_reset: &mut [bool],
+        elapsed: &mut [u32],
+        next: &mut [Command],
+    ) [commands.len()] {
+        let count = commands.len();
+        let (terminated, truncated) = (&terminated[..count], &mut truncated[..count]);
+        let (was_reset, next) = (&mut was_reset[..count], &mut next[..count]);
+        let elapsed = &mut elapsed[..count];
+        let (is_limited, limit) = (rules.limit.is_some(), rules.limit.unwrap_or(0));
+        // Words and bytes have a loop each, since one loop would go at the pace of the words.
+        for row in 0..count {
+            let stepped = commands[row] == Command::Step;
+            elapsed[row] = elapsed[row].wrapping_add(1) & u32::from(stepped).wrapping_neg();
+        }
+        if is_limited && elapsed.iter().fold(0, |most, &steps| steps.max(most)) >= limit {
+            for row in 0..count {
+                truncated[row] |= elapsed[row] >= limit;
+            }
+        }
+        for row in 0..count {
+            let stepped = commands[row] == Command::Step;
+            let ended = stepped & (terminated[row] | truncated[row]);
+            was_reset[row] = !stepped;
+            next[row] = if ended { rules.after_end } else { Command::Step };
+        }
     }
 }
 

@@ -9,6 +9,8 @@ pub(crate) mod python;
 pub(crate) mod rows;
 mod shared;
 mod wire;
+#[cfg(test)]
+mod wire_tests;
 mod worker;
 
 use std::fs::File;

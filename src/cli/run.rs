@@ -1,12 +1,196 @@
 //! `envpull run`.
 
+mod recording;
+
+use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde_json::json;
+
+use self::recording::Recording;
 use super::Context;
-use crate::{Error, ErrorKind, Result};
+use crate::package::literal::kwarg;
+use crate::record::{Episode, RecordEpisodeStatistics};
+use crate::{Batch, Options, Registry, RenderMode, Result, Rng, Spec, Value, VecEnv};
+
+const EXAMPLES: &str = "Examples:
+  envpull run CartPole-v1 --episodes 10 --seed 3
+  envpull run example/Maze-v0 --from examples/maze --kwarg size=6
+  envpull run ppaquette/DoomBasic-v0 --record runs/doom --video";
+
+/// Keeps the policy's random numbers apart from those of the environment with the same seed.
+const POLICY_STREAM: u64 = 1 << 63;
 
 /// Play episodes with a seeded random policy
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// The environment, such as alice/Maze-v0
+    id: String,
+    /// Pull this source first
+    #[arg(long, value_name = "SOURCE")]
+    from: Option<String>,
+    /// Seeds the policy, and environment i with this plus i
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Stop once this many episodes have ended [default: one for each environment]
+    #[arg(long, value_name = "N")]
+    episodes: Option<NonZeroU64>,
+    /// Truncate episodes after this many steps, in place of the id's own limit
+    #[arg(long, value_name = "N")]
+    max_episode_steps: Option<NonZeroU32>,
+    /// Set a kwarg; the value is a Python or JSON literal, or else text
+    #[arg(long, value_name = "KEY=VALUE", value_parser = kwarg)]
+    kwarg: Vec<(String, Value)>,
+    /// How many environments to step together
+    #[arg(long, value_name = "N", default_value = "1")]
+    num_envs: NonZeroUsize,
+    /// Run a crate or dylib in a confined worker, so that its crash is an error
+    #[arg(long)]
+    isolate: bool,
+    /// Fail if one reset or step takes longer; implies --isolate [default for workers: 300]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    /// Write statistics and TensorBoard events to this folder
+    #[arg(long, value_name = "DIR")]
+    record: Option<PathBuf>,
+    /// Record videos too
+    #[arg(long, requires = "record")]
+    video: bool,
+    /// Print a line of JSON for each episode
+    #[arg(long)]
+    json: bool,
+}
 
-pub(super) fn run(_args: Args, _context: &Context) -> Result<()> {
-    Err(Error::new(ErrorKind::Usage, "this command is not built yet"))
+pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds =
+        text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.filter(|seconds| !seconds.is_zero()).ok_or("it must be a number of seconds above zero")
+}
+
+impl Args {
+    fn options(&self, context: &Context) -> Options {
+        let mut options = Options::new().isolate(self.isolate).progress(context.progress());
+        for (key, value) in &self.kwarg {
+            options = options.kwarg(key, value.clone());
+        }
+        if let Some(steps) = self.max_episode_steps {
+            options = options.max_episode_steps(steps.get());
+        }
+        if let Some(timeout) = self.timeout {
+            options = options.timeout(timeout);
+        }
+        if self.video { options.render_mode(RenderMode::RgbArray) } else { options }
+    }
+}
+
+pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+    if let Some(source) = &args.from {
+        super::pull::pull_source(source, context)?;
+    }
+    super::pull::refresh(&args.id, context)?;
+    let mut envs = Registry::from_env()?.make_vec_with(
+        &args.id,
+        args.num_envs.get(),
+        &args.options(context),
+    )?;
+    let start = |folder: &PathBuf| Recording::start(folder, args.video, &mut envs);
+    let mut recording = args.record.as_ref().map(start).transpose()?;
+    if let Some(recording) = &recording {
+        context.remark(format!("Recording in {}", recording.folder().display()));
+    }
+    let played = play(&args, &mut envs, &mut recording, context);
+    // What was recorded before a failure is kept.
+    let finished = recording.map_or(Ok(()), Recording::finish);
+    let summary = played.and_then(|returns| finished.map(|()| returns.describe(envs.spec())))?;
+    if args.json {
+        context.remark(summary);
+        return Ok(());
+    }
+    context.print(summary)
+}
+
+fn play(
+    args: &Args,
+    envs: &mut VecEnv,
+    recording: &mut Option<Recording>,
+    context: &Context,
+) -> Result<Returns> {
+    let wanted = args.episodes.map_or(envs.len() as u64, NonZeroU64::get);
+    let mut statistics = RecordEpisodeStatistics::new(envs);
+    let mut actions = Batch::new(&envs.description().action_space, envs.len())?;
+    let mut rng = Rng::new(args.seed ^ POLICY_STREAM);
+    let mut returns = Returns::default();
+    envs.reset(args.seed)?;
+    loop {
+        if let Some(recording) = recording {
+            recording.observe(envs)?;
+        }
+        for episode in statistics.observe(envs)? {
+            print_episode(returns.count, episode, args.json, context)?;
+            returns.add(episode.total_reward);
+            if returns.count == wanted {
+                return Ok(returns);
+            }
+        }
+        envs.sample_actions(&mut actions, &mut rng)?;
+        envs.step(&actions)?;
+    }
+}
+
+fn print_episode(number: u64, episode: &Episode, json: bool, context: &Context) -> Result<()> {
+    let Episode { env, total_reward, length, terminated, truncated, .. } = *episode;
+    if json {
+        return context.print_json(&json!({
+            "episode": number, "return": total_reward, "length": length,
+            "terminated": terminated, "truncated": truncated, "env": env,
+        }));
+    }
+    let ending = if terminated { "terminated" } else { "truncated" };
+    context.print(format!(
+        "episode {number}: return {}, {length} steps, {ending}",
+        short(total_reward)
+    ))
+}
+
+#[derive(Default)]
+struct Returns {
+    count: u64,
+    sum: f64,
+    range: Option<(f64, f64)>,
+}
+
+impl Returns {
+    fn add(&mut self, total: f64) {
+        let (low, high) = self.range.unwrap_or((total, total));
+        *self = Self {
+            count: self.count + 1,
+            sum: self.sum + total,
+            range: Some((low.min(total), high.max(total))),
+        };
+    }
+
+    fn describe(&self, spec: &Spec) -> String {
+        let mean = self.sum / self.count as f64;
+        let episodes = match self.range {
+            Some((low, high)) if self.count > 1 => {
+                format!("{} episodes ({} to {})", self.count, short(low), short(high))
+            }
+            _ => "1 episode".into(),
+        };
+        let verdict = match spec.reward_threshold {
+            Some(threshold) if mean >= threshold => {
+                format!("which reaches the threshold of {threshold}")
+            }
+            Some(threshold) => format!("below the threshold of {threshold}"),
+            None => "with no threshold to reach".into(),
+        };
+        format!("{}: mean return {} over {episodes}, {verdict}", spec.id, short(mean))
+    }
+}
+
+/// At most three decimals.
+fn short(number: f64) -> f64 {
+    (number * 1000.0).round() / 1000.0
 }

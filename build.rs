@@ -14,13 +14,7 @@ fn main() -> io::Result<()> {
     let out = PathBuf::from(variable("OUT_DIR"));
     println!("cargo::rustc-env=ENVPULL_TARGET={}", variable("TARGET"));
     embed_index(&out)?;
-    if Path::new("src/process/keeper").exists() {
-        println!("cargo::rerun-if-changed=src/process/keeper");
-        run(rustc(Path::new("src/process/keeper/main.rs"), &out.join("keeper"))
-            .arg("-Cstrip=symbols"))?;
-    } else {
-        println!("cargo::rerun-if-changed=src/process");
-    }
+    build_keeper(&out)?;
     build_worker(&out)
 }
 
@@ -50,6 +44,11 @@ fn embed_index(out: &Path) -> io::Result<()> {
         let _ = writeln!(list, "({name:?}, {:?}),", fs::read_to_string(&path)?);
     }
     fs::write(out.join("registry_index.rs"), format!("&[\n{list}]"))
+}
+
+fn build_keeper(out: &Path) -> io::Result<()> {
+    println!("cargo::rerun-if-changed=src/process/keeper");
+    run(rustc(Path::new("src/process/keeper/main.rs"), &out.join("keeper")).arg("-Cstrip=symbols"))
 }
 
 /// Compiles the worker as a program of its own. A program that embeds envpull has no `envpull`

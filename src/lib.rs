@@ -1,4 +1,15 @@
 //! The package manager for reinforcement-learning environments.
+//!
+//! [`make`] and [`make_vec`] give any environment by its id, whether it is built in or was pulled as
+//! a crate, a dylib or a Python package. They are short forms of a [`Registry`].
+//!
+//! ```
+//! let mut env = envpull::make("CartPole-v1")?;
+//! env.reset(0)?;
+//! let step = env.step(1)?;
+//! assert_eq!(step.observation.as_slice::<f32>().map(<[f32]>::len), Some(4));
+//! # Ok::<(), envpull::Error>(())
+//! ```
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 
@@ -33,3 +44,8 @@ pub use error::{Error, ErrorKind, Result};
 pub use package::spec::{Kind, Spec, Wrapper};
 pub use progress::{Event, Progress};
 pub use registry::*;
+
+/// Compiles and runs the examples of the guide.
+#[cfg(all(doctest, feature = "install"))]
+#[doc = include_str!("../docs/rust.md")]
+struct Guide;

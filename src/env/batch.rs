@@ -31,7 +31,12 @@ impl Batch {
             None => Ok(Column::Values(vec![Value::Null; rows])),
         };
         let columns = self.leaves().iter().map(column).collect::<Result<_>>()?;
-        Ok(Self { layout: self.layout.clone(), rows, columns })
+        Ok(self.with_columns(rows, columns))
+    }
+
+    /// A batch in the same space, from columns that fit it.
+    pub(crate) fn with_columns(&self, rows: usize, columns: Vec<Column>) -> Self {
+        Self { layout: self.layout.clone(), rows, columns }
     }
 
     /// The space of one row.

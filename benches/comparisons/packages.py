@@ -33,8 +33,8 @@ def commit(folder: Path) -> str:
 
 def make_seconds(home: Path) -> float:
     """Times `make` inside a Rust program, where the start of a process does not hide it."""
-    example = ["cargo", "run", "--release", "--example=time_make", "--"]
-    return float(output(*example, home, ID))
+    program = ["cargo", "bench", "--bench=time_make", "--"]
+    return float(output(*program, home, ID))
 
 
 def run() -> Iterator[Row]:

@@ -24,6 +24,9 @@ pub(super) struct Args {
     /// Build without playing, as on a machine with no display or GPU
     #[arg(long)]
     no_probe: bool,
+    /// Take a version that envpull.toml newly asks for even if an id then plays differently
+    #[arg(long, conflicts_with = "locked")]
+    accept_changes: bool,
 }
 
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
@@ -32,8 +35,8 @@ pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     if installer.registry().project().is_none() && Path::new(OWN_FILE).exists() {
         installer = installer.in_project(".");
     }
-    let changes =
-        installer.sync(SyncOptions::default().locked(args.locked).probe(!args.no_probe))?;
+    let options = SyncOptions::default().locked(args.locked).probe(!args.no_probe);
+    let changes = installer.sync(options.accept_changes(args.accept_changes))?;
     if changes.is_empty() {
         context.remark(format_args!("There are no packages in {}", installer.registry()));
     }

@@ -57,8 +57,8 @@ impl Builder<'_> {
         }
         let built = self.build(locked, self.fetcher.fetch(locked)?, Some(&locked.pins))?;
         // A retained package keeps only some of its ids.
-        let kept =
-            locked.options.editable || locked.ids.iter().all(|id| built.package.ids.contains(id));
+        let kept = locked.options.editable
+            || locked.ids.iter().all(|id| built.build.record.definition(id).is_some());
         if !kept {
             self.fetcher.job.store.discard(&built.build.folder)?;
             let message = format!("{locked} no longer has all the ids that it was locked with");

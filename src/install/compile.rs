@@ -111,6 +111,7 @@ impl Order<'_> {
             rename(&mut env.id);
             env.base.iter_mut().for_each(rename);
         }
+        record.envs.sort_by_cached_key(|env| env.id.parse::<EnvId>().ok());
         record.unplayed.iter_mut().for_each(|unplayed| rename(&mut unplayed.id));
         Ok(())
     }

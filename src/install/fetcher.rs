@@ -1,5 +1,6 @@
 //! Gets a package's manifest and files, whatever its source.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
@@ -25,6 +26,8 @@ pub(crate) struct Fetcher<'a> {
     pub(super) git: Git,
     /// Addresses as they were typed, by key. They may hold credentials, which are stored nowhere.
     typed: HashMap<String, Repository>,
+    /// The releases that have been found, by their exact sources.
+    releases: RefCell<HashMap<String, Release>>,
 }
 
 /// A package's code, ready to be built.
@@ -47,7 +50,8 @@ impl<'a> Fetcher<'a> {
             _ => None,
         };
         let git = Git::new(job.store.cache("git"), job.offline, &job.progress);
-        Self { job, registry, git, typed: typed.iter().filter_map(repository).collect() }
+        let typed = typed.iter().filter_map(repository).collect();
+        Self { job, registry, git, typed, releases: RefCell::default() }
     }
 
     pub(super) fn repository<'b>(&'b self, source: &'b GitSource) -> &'b Repository {
@@ -175,11 +179,16 @@ impl<'a> Fetcher<'a> {
 
     /// The release that a `pypi:` source means.
     pub(super) fn release(&self, source: &Source, options: &BuildOptions) -> Result<Release> {
-        let requirement = source.to_string();
-        let requirement = requirement.trim_start_matches("pypi:");
-        self.at_site(&source.key(), |site| {
-            python::release(requirement, &options.for_python(), site)
-        })
+        let text = source.to_string();
+        if let Some(known) = self.releases.borrow().get(&text) {
+            return Ok(known.clone());
+        }
+        let (requirement, options) = (text.trim_start_matches("pypi:"), options.for_python());
+        let release =
+            self.at_site(&source.key(), |site| python::release(requirement, &options, site))?;
+        let exact = format!("{}=={}", Request::split(source).0, release.version);
+        self.releases.borrow_mut().extend([(text, release.clone()), (exact, release.clone())]);
+        Ok(release)
     }
 
     pub(super) fn at_site<T>(

@@ -13,7 +13,7 @@ use crate::package::id::EnvId;
 use crate::package::lock::{Holder, Lock, Package};
 use crate::registry::{Catalog, View};
 use crate::store::{Depth, digest};
-use crate::{Error, ErrorKind, Kind, Result};
+use crate::{Error, ErrorKind, Kind, Progress, Result};
 
 /// How long one package's ids are compared for. A Python package can have hundreds of slow ones.
 const COMPARING: Duration = Duration::from_secs(300);
@@ -92,7 +92,7 @@ fn has_own_code(package: &Package, id: &EnvId) -> bool {
     chain
         .take(package.bases.len() + 1)
         .last()
-        .is_some_and(|last| last.is_core() || package.ids.contains(last))
+        .is_some_and(|last| last.is_core() || package.ids.binary_search(last).is_ok())
 }
 
 /// Puts one id of each entry before the rest, so that a budget reaches as much code as it can.
@@ -103,6 +103,19 @@ fn varied_first<T>(mut items: Vec<T>, recipe: impl Fn(&T) -> &Recipe) -> Vec<T> 
         items.into_iter().partition(|item| entries.insert(recipe(item).spec.entry.clone()));
     first.extend(rest);
     first
+}
+
+/// A Python package may have ids that never played, which must not hold back the rest.
+fn side_by_side(old: &Recipe, new: &Recipe) -> Result<Verdict> {
+    check::compare(old, new).or_else(|error| {
+        match check::probe(old, check::PROBE_LIMIT, &Progress::default()) {
+            Ok(()) => Err(error
+                .context(format_args!("{} played before, and does not now", new.spec.id))
+                .with_kind(ErrorKind::BehaviourChanged)
+                .with_hint("to take the new build all the same, pass --accept-changes")),
+            Err(_) => Ok(Verdict::NotComparable("it plays in neither build".into())),
+        }
+    })
 }
 
 fn against_sample(package: &Package, id: &EnvId, recipe: &Recipe) -> Result<Verdict> {
@@ -180,10 +193,11 @@ pub(super) fn compare_builds(
                 .warn(format!("time ran out with {} of {total} ids not compared", total - done));
             break;
         }
+        progress.check_interrupt()?;
         progress.stage("Comparing", &id);
         let verdict =
             match was.find(&id).ok().flatten().filter(|it| it.verify(Depth::Quick).is_ok()) {
-                Some(found) => check::compare(&found.recipe, &recipe)?,
+                Some(found) => side_by_side(&found.recipe, &recipe)?,
                 None => against_sample(package, &id, &recipe)?,
             };
         if let Some(line) = judge(&id, verdict, installer) {

@@ -21,6 +21,7 @@ use crate::{Error, ErrorKind, Result};
 pub struct SyncOptions {
     locked: bool,
     no_probe: bool,
+    accept_changes: bool,
 }
 
 impl SyncOptions {
@@ -32,6 +33,11 @@ impl SyncOptions {
     /// Whether a new build is played and compared with the lock's samples, as it is by default.
     pub fn probe(self, probe: bool) -> Self {
         Self { no_probe: !probe, ..self }
+    }
+
+    /// Takes a version that `envpull.toml` newly asks for even if an id then plays differently.
+    pub fn accept_changes(self, accept_changes: bool) -> Self {
+        Self { accept_changes, ..self }
     }
 }
 
@@ -88,7 +94,8 @@ impl Installer {
             if options.locked {
                 self.check_lock(state)?;
             }
-            let mut plan = Plan { probe, needed: all_keys(&state.lock), ..Plan::keeping(state) };
+            let (needed, accept_changes) = (all_keys(&state.lock), options.accept_changes);
+            let mut plan = Plan { probe, needed, accept_changes, ..Plan::keeping(state) };
             let catalog = Catalog::new(state.lock.clone());
             let builder = Builder { fetcher: &fetcher, catalog: &catalog, probe };
             for package in &state.lock.packages {

@@ -8,7 +8,7 @@ use super::transaction::State;
 use super::{Change, Installer};
 use crate::env::Recipe;
 use crate::install::{Fetcher, Probe, git, python};
-use crate::package::lock::{Holder, Lock, Package};
+use crate::package::lock::{Lock, Package};
 use crate::package::request::{BuildOptions, Request, is_default};
 use crate::package::source::Source;
 use crate::registry::{Catalog, View};
@@ -219,30 +219,19 @@ impl Installer {
 
     /// Builds the editable package behind `id` again, if its working copy needs that.
     pub fn refresh_editable(&self, id: &str) -> Result<Vec<Change>> {
-        let quiet = Default::default();
-        // An id that is unknown may have just been added to a manifest.
-        if self.registry.find(id, &quiet).is_ok_and(|found| !found.is_stale()) {
-            return Ok(Vec::new());
-        }
-        let catalog = self.registry.catalog()?;
         let is_stale = |package: &&Package| {
-            let name = package.build_name(self.registry.project());
-            let build =
-                package.options.editable.then(|| self.job.store.build(&name).ok()).flatten();
-            build.flatten().is_some_and(|build| build.record.edited_file().is_some())
+            let build = || self.job.store.build(&package.build_name(self.registry.project()));
+            package.options.editable
+                && matches!(build(), Ok(Some(it)) if it.record.edited_file().is_some())
         };
-        let holder = id.parse().ok().and_then(|id| catalog.holder(&id));
-        let own = match holder {
-            Some(Holder::Package(package)) => Some(package).filter(is_stale),
-            _ => None,
+        let keys: Vec<String> = match self.registry.find(id, &Default::default()) {
+            Ok(found) => found.stale_package().map(Into::into).into_iter().collect(),
+            // It may have just been added to a manifest.
+            Err(_) => {
+                let catalog = self.registry.catalog()?;
+                catalog.lock.packages.iter().filter(is_stale).map(|it| it.source.key()).collect()
+            }
         };
-        let stale = catalog
-            .lock
-            .packages
-            .iter()
-            .filter(is_stale)
-            .filter(|it| own.is_none_or(|own| own == *it));
-        let keys: Vec<_> = stale.map(|package| package.source.key()).collect();
         if keys.is_empty() {
             return Ok(Vec::new());
         }

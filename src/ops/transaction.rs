@@ -63,7 +63,7 @@ impl Installer {
             project.map(|project| self.job.store.remember_project(project)).transpose()?;
             Ok(Some(activity))
         };
-        self.job.store.begin().and_then(noted).or_else(|error: Error| {
+        self.job.store.begin(&self.job.progress).and_then(noted).or_else(|error: Error| {
             let cause =
                 std::error::Error::source(&error).and_then(|it| it.downcast_ref::<io::Error>());
             match cause.map(io::Error::kind) {

@@ -36,6 +36,8 @@ pub(crate) struct Found {
 /// The build that holds an environment's code.
 struct Origin {
     build: Rc<Build>,
+    /// The key of its package.
+    package: String,
     /// The id under which that build knows it.
     id: String,
     remedy: String,
@@ -109,8 +111,8 @@ impl<'a> View<'a> {
         let mut spec = Spec { kind: build.record.kind, build: name, ..Spec::default() };
         definition.apply_to(&mut spec);
         self.describe(package, &mut spec);
-        let origin =
-            Origin { build: build.clone(), id: spec.id.clone(), remedy: self.remedy(package) };
+        let (id, remedy) = (spec.id.clone(), self.remedy(package));
+        let origin = Origin { build: build.clone(), package: package.source.key(), id, remedy };
         Ok(Found {
             recipe: Recipe { spec, program: self.program(package, build) },
             origin: Some(origin),
@@ -232,9 +234,10 @@ impl Found {
         self.origin.is_some()
     }
 
-    /// Whether its code is an editable library whose working copy has changed since it was built.
-    pub(crate) fn is_stale(&self) -> bool {
-        self.origin.as_ref().is_some_and(|origin| origin.build.record.edited_file().is_some())
+    /// The key of the editable package behind it, if that must be built again after an edit.
+    pub(crate) fn stale_package(&self) -> Option<&str> {
+        let origin = self.origin.as_ref()?;
+        origin.build.record.edited_file().map(|_| &*origin.package)
     }
 
     /// The dependencies that were overridden or substituted.

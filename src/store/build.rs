@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
@@ -33,6 +32,7 @@ pub(crate) struct Record {
     pub(crate) version: Option<String>,
     /// The hash of the files that were built.
     pub(crate) content: String,
+    /// In the order of their ids.
     pub(crate) envs: Vec<Definition>,
     /// The library's file name, which holds its hash: a loader never opens one path twice.
     pub(crate) library: Option<String>,
@@ -43,13 +43,13 @@ pub(crate) struct Record {
     /// The ids that the probe did not see play, under their final names.
     pub(crate) unplayed: Vec<python::Unplayed>,
     /// For an editable library: when each file of the working copy had last changed.
-    pub(crate) watched: BTreeMap<PathBuf, (i64, i64)>,
+    pub(crate) watched: BTreeMap<PathBuf, i64>,
 }
 
 impl Record {
     pub(crate) fn definition(&self, id: &EnvId) -> Option<&Definition> {
-        let named = |env: &&Definition| env.id.contains(id.name());
-        self.envs.iter().filter(named).find(|env| env.id.parse().is_ok_and(|it: EnvId| it == *id))
+        let order = |env: &Definition| env.id.parse::<EnvId>().ok().as_ref().cmp(&Some(id));
+        self.envs.binary_search_by(order).ok().map(|at| &self.envs[at])
     }
 
     pub(crate) fn watch(&mut self, files: impl IntoIterator<Item = PathBuf>) {
@@ -106,7 +106,8 @@ impl Store {
         if lease.is_none() && optional(folder.metadata()).doing("read", &folder)?.is_none() {
             return Ok(None);
         }
-        let record = read_json(&folder.join(RECORD))?;
+        let path = folder.join(RECORD);
+        let record = inventory::parse_json(&inventory::read_text(&path)?, &path)?;
         Ok(Some(Build { folder, record, lease: lease.map(Arc::new) }))
     }
 
@@ -140,10 +141,4 @@ impl Store {
         }
         Ok(())
     }
-}
-
-pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let bytes = optional(fs::read(path)).doing("read", path)?;
-    let bytes = bytes.ok_or_else(|| damaged(path, "is missing"))?;
-    serde_json::from_slice(&bytes).map_err(|cause| damaged(path, format!("is damaged: {cause}")))
 }

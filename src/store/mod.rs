@@ -19,6 +19,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
@@ -72,10 +73,9 @@ impl Store {
     }
 
     /// Begins a change to the store. `gc` waits until the result is dropped.
-    pub(crate) fn begin(&self) -> Result<File> {
+    pub(crate) fn begin(&self, progress: &Progress) -> Result<File> {
         self.check_format()?;
-        let (file, path) = self.lock_file(gc::ACTIVITY)?;
-        file.lock_shared().doing("lock", &path)?;
+        let file = self.wait_for(gc::ACTIVITY, File::try_lock_shared, progress)?;
         let (marker, format) = (self.home.join("format"), format!("{FORMAT}\n"));
         if fs::read(&marker).ok().as_deref() != Some(format.as_bytes()) {
             write_atomically(&marker, format.as_bytes())?;
@@ -104,22 +104,31 @@ impl Store {
 
     /// Waits until no other thread or process holds the lock `name`. Dropping the file frees it.
     pub(crate) fn lock(&self, name: &str, progress: &Progress) -> Result<File> {
-        let (file, path) = self.lock_file(name)?;
-        match file.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => {
-                progress.stage("Waiting", "for another envpull");
-                file.lock().doing("lock", &path)?;
-            }
-            Err(TryLockError::Error(cause)) => return Err(cause).doing("lock", &path),
-        }
-        Ok(file)
+        self.wait_for(name, File::try_lock, progress)
     }
 
-    fn lock_file(&self, name: &str) -> Result<(File, PathBuf)> {
+    /// Polls, because a program that embeds this one must be able to interrupt the wait.
+    fn wait_for(
+        &self,
+        name: &str,
+        take: fn(&File) -> Result<(), TryLockError>,
+        progress: &Progress,
+    ) -> Result<File> {
         let path = self.folder("locks")?.join(file_name(name));
         let file = File::options().read(true).append(true).create(true).open(&path);
-        Ok((file.doing("open", &path)?, path))
+        let (file, mut polls) = (file.doing("open", &path)?, 0);
+        loop {
+            match take(&file) {
+                Ok(()) => return Ok(file),
+                Err(TryLockError::WouldBlock) => progress.check_interrupt()?,
+                Err(TryLockError::Error(cause)) => return Err(cause).doing("lock", &path),
+            }
+            polls += 1;
+            if polls == 20 {
+                progress.stage("Waiting", "for another envpull");
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
     }
 
     fn folder(&self, name: &str) -> Result<PathBuf> {

@@ -123,12 +123,11 @@ unsafe fn receive(
 }
 
 unsafe fn text(text: *const c_char) -> String {
-    // SAFETY: the environment passes null, or text that ends in a NUL.
     if text.is_null() {
-        String::new()
-    } else {
-        unsafe { CStr::from_ptr(text) }.to_string_lossy().into()
+        return String::new();
     }
+    // SAFETY: the environment passes null, or text that ends in a NUL.
+    unsafe { CStr::from_ptr(text) }.to_string_lossy().into()
 }
 
 unsafe extern "C" fn fail(host: *const abi::Host, code: u32, row: usize, message: *const c_char) {

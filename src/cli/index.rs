@@ -1,12 +1,94 @@
 //! `envpull index`.
 
+use std::path::PathBuf;
+
+use serde_json::json;
+
 use super::Context;
-use crate::{Error, ErrorKind, Result};
+use super::pull::installer;
+use crate::Result;
+use crate::index::settings::Location;
+use crate::ops::indexes::{self, Listed};
+
+const EXAMPLES: &str = "Examples:
+  envpull index add lab git@git.example.com:rl/index.git
+  envpull index add shared /data/envpull-index
+  envpull index init ./index
+
+An index is asked before those that were added after it, and before the default.";
 
 /// Add, list, remove or create indexes
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
 
-pub(super) fn run(_args: Args, _context: &Context) -> Result<()> {
-    Err(Error::new(ErrorKind::Usage, "this command is not built yet"))
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Add an index, and fetch a copy of it
+    Add {
+        /// What to call it
+        name: String,
+        /// A git repository, a folder, or a web address under which a folder is served
+        url: String,
+    },
+    /// List the indexes in the order in which they are asked
+    List {
+        /// Print one JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Forget an index; what was pulled through it stays
+    Remove {
+        /// Its name
+        name: String,
+    },
+    /// Make a folder an index, or check and list its entries after they were edited
+    Init {
+        /// The folder, which is created if need be
+        dir: PathBuf,
+    },
+}
+
+pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+    match args.action {
+        Action::Add { name, url } => {
+            let count = installer(context)?.add_index(&name, &url)?;
+            context.print(format_args!("Added {name} with {}", packages(count)))
+        }
+        Action::List { json } => list(&installer(context)?.indexes()?, json, context),
+        Action::Remove { name } => {
+            installer(context)?.remove_index(&name)?;
+            context.print(format_args!("Removed {name}"))
+        }
+        Action::Init { dir } => {
+            let count = indexes::init(&dir)?;
+            context.print(format_args!("{} is an index with {}", dir.display(), packages(count)))
+        }
+    }
+}
+
+pub(super) fn packages(count: usize) -> String {
+    format!("{count} package{}", if count == 1 { "" } else { "s" })
+}
+
+fn list(indexes: &[Listed], as_json: bool, context: &Context) -> Result<()> {
+    let kind = |index: &Listed| match index.location {
+        Some(Location::Git(_)) => "git",
+        Some(Location::Folder(_)) => "folder",
+        Some(Location::Http(_)) => "http",
+        None => "embedded",
+    };
+    let url = |index: &Listed| index.location.as_ref().map(ToString::to_string);
+    if as_json {
+        let item = |it: &Listed| json!({ "name": it.name, "kind": kind(it), "url": url(it), "packages": it.packages });
+        return context.print_json(&indexes.iter().map(item).collect());
+    }
+    let row = |index: &Listed| {
+        let count = index.packages.map_or("no copy".into(), packages);
+        [index.name.clone(), kind(index).into(), count, url(index).unwrap_or_default()]
+    };
+    context.print_table(&indexes.iter().map(row).collect::<Vec<_>>())
 }

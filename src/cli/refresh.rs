@@ -1,12 +1,26 @@
 //! `envpull refresh`.
 
 use super::Context;
-use crate::{Error, ErrorKind, Result};
+use super::index::packages;
+use super::pull::installer;
+use crate::Result;
 
-/// Update the local copies of the indexes
+const EXAMPLES: &str = "Examples:
+  envpull refresh
+
+The default index is part of envpull, and changes only with it.";
+
+/// Update the local copies of the added indexes
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(super) struct Args {}
 
-pub(super) fn run(_args: Args, _context: &Context) -> Result<()> {
-    Err(Error::new(ErrorKind::Usage, "this command is not built yet"))
+pub(super) fn run(_args: Args, context: &Context) -> Result<()> {
+    let counts = installer(context)?.refresh_indexes()?;
+    if counts.is_empty() {
+        context.remark("No index has been added, and the default one needs no refresh");
+    }
+    counts.iter().try_for_each(|(name, count)| {
+        context.print(format_args!("{name} has {}", packages(*count)))
+    })
 }

@@ -1,12 +1,51 @@
 //! `envpull search`.
 
+use serde_json::json;
+
 use super::Context;
-use crate::{Error, ErrorKind, Result};
+use crate::index::{Found, search};
+use crate::{Registry, Result};
 
-/// Search the indexes
+const EXAMPLES: &str = "Examples:
+  envpull search doom
+  envpull search grid maze --json
+
+This reads the local copies of the indexes, which `envpull refresh` updates.";
+
+/// Search the indexes and the core environments
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// Words that must all occur in an id, source, group, summary or description
+    #[arg(required = true)]
+    text: Vec<String>,
+    /// Print one JSON array
+    #[arg(long)]
+    json: bool,
+}
 
-pub(super) fn run(_args: Args, _context: &Context) -> Result<()> {
-    Err(Error::new(ErrorKind::Usage, "this command is not built yet"))
+pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+    let text = args.text.join(" ");
+    let found = search(&Registry::from_env()?, &text)?;
+    if args.json {
+        let item = |Found { id, source, version, group, summary, index }| {
+            json!({
+                "id": id, "source": source, "version": version,
+                "group": group, "summary": summary, "index": index,
+            })
+        };
+        return context.print_json(&found.into_iter().map(item).collect());
+    }
+    if found.is_empty() {
+        context.remark(format_args!("Nothing matches `{text}`"));
+    }
+    let row = |Found { id, source, version, summary, .. }| {
+        [
+            id,
+            source.unwrap_or("built in".into()),
+            version.unwrap_or_default(),
+            summary.unwrap_or_default(),
+        ]
+    };
+    context.print_table(&found.into_iter().map(row).collect::<Vec<_>>())
 }

@@ -1,12 +1,37 @@
 //! `envpull yank`.
 
 use super::Context;
-use crate::{Error, ErrorKind, Result};
+use super::pull::installer;
+use crate::Result;
+
+const EXAMPLES: &str = "Examples:
+  envpull yank github.com/alice/mazes@1.2.0
+  envpull yank github.com/alice/mazes@1.2.0 --undo
+
+Locks that pin the version keep working.";
 
 /// Hide a published version from new resolutions
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// The package and its version
+    #[arg(value_name = "SOURCE@VERSION")]
+    source: String,
+    /// The index, if several have been added
+    #[arg(long, value_name = "NAME")]
+    index: Option<String>,
+    /// Offer the version again
+    #[arg(long)]
+    undo: bool,
+}
 
-pub(super) fn run(_args: Args, _context: &Context) -> Result<()> {
-    Err(Error::new(ErrorKind::Usage, "this command is not built yet"))
+pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+    let done = installer(context)?.yank(&args.source, args.index.as_deref(), !args.undo)?;
+    let verb = match (args.undo, done.is_new) {
+        (false, true) => "Yanked",
+        (false, false) => "Already yanked:",
+        (true, true) => "Restored",
+        (true, false) => "Not yanked:",
+    };
+    context.print(format_args!("{verb} {} in {}", done.label, done.index))
 }

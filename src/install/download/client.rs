@@ -47,6 +47,7 @@ pub(crate) fn outside_runtime<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 /// A client that follows the proxy and certificate variables of the environment.
 pub(crate) fn builder() -> Result<ClientBuilder> {
     // This fails only where the program has chosen a provider already, which serves as well.
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let agent = concat!("envpull/", env!("CARGO_PKG_VERSION"));
     Ok(Client::builder().user_agent(agent).timeout(stall_limit()?))

@@ -9,6 +9,7 @@ use std::path::{Component, Path, PathBuf};
 
 use git2::Oid;
 
+use super::Files;
 use super::database::{Database, failure};
 use crate::error::IoContext;
 use crate::{Error, ErrorKind, Progress, Result};
@@ -17,6 +18,7 @@ const MAX_ENTRIES: usize = 500_000;
 const MAX_BYTES: u64 = 16 << 30;
 const MAX_FILE_BYTES: usize = 2 << 30;
 const MAX_TREE_BYTES: usize = 64 << 20;
+const MAX_BYTES_IN_MEMORY: usize = 256 << 20;
 const MAX_DEPTH: usize = 64;
 const MAX_PATH_BYTES: usize = 1024;
 
@@ -89,6 +91,23 @@ pub(super) fn list(database: &Database, tree: Oid, extent: &mut Extent) -> Resul
     Ok(entries)
 }
 
+/// The regular files of `tree` whose paths are `wanted`.
+pub(super) fn read(database: &Database, tree: Oid, wanted: fn(&str) -> bool) -> Result<Files> {
+    let (mut files, mut total) = (Files::new(), 0);
+    for Entry { path, kind, object } in list(database, tree, &mut Extent::default())? {
+        if let (Kind::File { .. }, Some(path)) = (kind, path.to_str().filter(|path| wanted(path))) {
+            total += database.size(object)?;
+            if total > MAX_BYTES_IN_MEMORY {
+                let message = format!("its files are over {} MiB", MAX_BYTES_IN_MEMORY >> 20);
+                return Err(Error::new(ErrorKind::Limit, message));
+            }
+            let blob = database.git.find_blob(object).map_err(failure)?;
+            files.insert(path.into(), blob.content().into());
+        }
+    }
+    Ok(files)
+}
+
 /// Writes `entries` below `root/prefix`. Nothing that exists is opened, so even where two names
 /// are one to the disk, no write passes through a link.
 pub(super) fn write(
@@ -99,6 +118,7 @@ pub(super) fn write(
     progress: &Progress,
 ) -> Result<()> {
     for Entry { path, kind, object } in entries {
+        progress.check_interrupt()?;
         let inside = prefix.join(path);
         let path = root.join(&inside);
         let blob = || database.git.find_blob(*object).map_err(failure);

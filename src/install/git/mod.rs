@@ -6,13 +6,15 @@ mod database;
 mod export;
 mod http;
 mod locate;
+mod push;
 mod refs;
 mod session;
 mod spawned;
 mod submodules;
 mod transport;
+mod working_copy;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -27,13 +29,18 @@ use self::export::{Extent, Kind};
 pub(crate) use self::locate::locate;
 use self::refs::Refs;
 pub(crate) use self::refs::{Resolved, Tag};
+pub(crate) use self::session::Session;
 use self::transport::Link;
+pub(crate) use self::working_copy::released_source;
 use super::download::client::{offline, outside_runtime};
 use crate::error::IoContext;
 use crate::package::source::{Commit, Repository};
 use crate::{Error, ErrorKind, Progress, Result};
 
 const MAX_SUBMODULES: usize = 256;
+
+/// The content of files, by path.
+pub(crate) type Files = BTreeMap<String, Vec<u8>>;
 
 /// Git for the length of one operation, which sees one state of each repository.
 pub(crate) struct Git {
@@ -95,6 +102,23 @@ impl Git {
         self.with_database(repository, |database| {
             database
                 .read(&self.commit(database, repository, commit)?.tree().map_err(failure)?, path)
+        })
+    }
+
+    /// The default branch's commit, unless the repository is empty.
+    pub(crate) fn tip(&self, repository: &Repository) -> Result<Option<Commit>> {
+        Ok(self.refs(repository)?.tip().cloned())
+    }
+
+    /// The regular files of a commit whose paths are `wanted`.
+    pub(crate) fn read_all(
+        &self,
+        repository: &Repository,
+        commit: &Commit,
+        wanted: fn(&str) -> bool,
+    ) -> Result<Files> {
+        self.with_database(repository, |database| {
+            export::read(database, self.commit(database, repository, commit)?.tree_id(), wanted)
         })
     }
 

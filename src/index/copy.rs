@@ -1,0 +1,130 @@
+//! The local copy of an index: one file, in which a lookup parses only the entries that it hits.
+//!
+//! After a line of state, each line holds an entry's key, the words that search looks at, its ids,
+//! its path, its hash and its JSON, with tabs between them. A last line shows that none is missing.
+
+use std::fs;
+use std::path::PathBuf;
+
+use super::settings::Index;
+use crate::error::IoContext;
+use crate::package::index_entry::Entry;
+use crate::store::{Store, digest, optional};
+use crate::{Error, ErrorKind, Result};
+
+const END: &str = "end\n";
+
+pub(crate) struct LocalCopy {
+    text: String,
+}
+
+/// One entry's line.
+#[derive(Clone)]
+pub(crate) struct Record(String);
+
+impl Record {
+    /// From the file `path` of an index.
+    pub(crate) fn parse(path: &str, bytes: Vec<u8>, is_local: bool) -> Result<Self> {
+        let hash = digest(&bytes);
+        let entry = Entry::parse(bytes, path, is_local)?;
+        let mut words =
+            format!("{} {}", entry.source.name(), entry.summary.as_deref().unwrap_or(""));
+        for env in &entry.envs {
+            words += &format!(" {}", env.id);
+            for text in [&env.group, &env.summary, &env.description].into_iter().flatten() {
+                words += &format!(" {text}");
+            }
+        }
+        let words = words.to_lowercase().replace(char::is_control, " ");
+        let json = serde_json::to_string(&entry).expect("an entry is plain data");
+        let ids = entry.envs.iter().map(|env| env.id.key()).collect::<Vec<_>>().join(" ");
+        Ok(Self(format!("{}\t{words}\t{ids}\t{path}\t{hash}\t{json}", entry.source.key())))
+    }
+}
+
+enum Field {
+    #[cfg(feature = "install")]
+    Key = 0,
+    Words = 1,
+    Ids = 2,
+    #[cfg(feature = "install")]
+    Path = 3,
+    #[cfg(feature = "install")]
+    Hash = 4,
+    Json = 5,
+}
+
+fn field(line: &str, field: Field) -> &str {
+    line.split('\t').nth(field as usize).unwrap_or_default()
+}
+
+fn entry(line: &str) -> Result<Entry> {
+    serde_json::from_str(field(line, Field::Json)).map_err(|_| {
+        Error::new(ErrorKind::DamagedStore, "the local copy of an index is damaged")
+            .with_hint("run `envpull refresh`")
+    })
+}
+
+impl LocalCopy {
+    /// `state` is a commit or HTTP validators: what tells whether the index has changed since.
+    pub(crate) fn new(state: String, records: &[Record]) -> Self {
+        let mut text = state + "\n";
+        text.extend(records.iter().flat_map(|record| [&record.0, "\n"]));
+        Self { text: text + END }
+    }
+
+    /// Named by the address, so that a name which is used again never finds another's copy.
+    pub(crate) fn path(store: &Store, index: &Index) -> PathBuf {
+        let name = digest(format!("{} {}", index.name, index.location));
+        store.home().join("indexes/v1").join(&name[..32])
+    }
+
+    /// `None` if there is none, or not a whole one.
+    pub(crate) fn read(store: &Store, index: &Index) -> Result<Option<Self>> {
+        let path = Self::path(store, index);
+        let bytes = optional(fs::read(&path)).doing("read", &path)?;
+        let text = bytes.and_then(|bytes| String::from_utf8(bytes).ok());
+        Ok(text.filter(|text| text.ends_with(&format!("\n{END}"))).map(|text| Self { text }))
+    }
+
+    fn lines(&self) -> impl Iterator<Item = &str> {
+        self.text[..self.text.len() - END.len()].lines().skip(1)
+    }
+
+    pub(crate) fn id_keys(&self) -> impl Iterator<Item = &str> {
+        self.lines().flat_map(|line| field(line, Field::Ids).split(' '))
+    }
+
+    /// The entries in whose words each of `words`, in lower case, occurs.
+    pub(crate) fn mentioning(&self, words: &[String]) -> impl Iterator<Item = Result<Entry>> {
+        let hits = self
+            .lines()
+            .filter(|line| words.iter().all(|word| field(line, Field::Words).contains(word)));
+        hits.map(entry)
+    }
+}
+
+#[cfg(feature = "install")]
+impl LocalCopy {
+    pub(crate) fn state(&self) -> &str {
+        self.text.lines().next().unwrap_or_default()
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.lines().count()
+    }
+
+    pub(crate) fn by_key(&self, key: &str) -> Option<Result<Entry>> {
+        self.lines().find(|line| field(line, Field::Key) == key).map(entry)
+    }
+
+    /// Each entry's path, with its hash and its line.
+    pub(crate) fn records(&self) -> impl Iterator<Item = (&str, (&str, Record))> {
+        self.lines()
+            .map(|line| (field(line, Field::Path), (field(line, Field::Hash), Record(line.into()))))
+    }
+
+    pub(crate) fn write(&self, store: &Store, index: &Index) -> Result<()> {
+        crate::store::write_atomically(&Self::path(store, index), self.text.as_bytes())
+    }
+}

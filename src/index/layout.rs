@@ -1,0 +1,60 @@
+//! The files of an index.
+//!
+//! ```text
+//! index.toml          the format's version
+//! packages/**.toml    one entry for each package
+//! packages.txt        each entry's sha256 and path, since a web server lists no folders
+//! ```
+
+use std::path::Path;
+
+use serde::Deserialize;
+
+use crate::package::document::Document;
+use crate::package::source::Source;
+use crate::store::newer_format;
+use crate::{Error, ErrorKind, Result};
+
+pub(crate) const HEADER: &str = "index.toml";
+pub(crate) const HEADER_TEXT: &str = "# An envpull index.\nformat = 1\n";
+pub(crate) const LISTING: &str = "packages.txt";
+pub(crate) const FOLDER: &str = "packages";
+const FORMAT: u32 = 1;
+
+/// Refuses what is no index, or one in a later format.
+pub(crate) fn check_header(bytes: Option<Vec<u8>>, index: &str) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Header {
+        format: u32,
+    }
+    let bytes = bytes.ok_or_else(|| {
+        Error::new(ErrorKind::Index, format!("{index} is not an index: it has no {HEADER}"))
+            .with_hint("`envpull index init DIR` makes one")
+    })?;
+    let name = format!("{index}/{HEADER}");
+    match Document::new(bytes, &name, 1, ErrorKind::Index)?.parse()? {
+        Header { format } if format > FORMAT => Err(newer_format(Path::new(&name), format, FORMAT)),
+        _ => Ok(()),
+    }
+}
+
+fn is_plain(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || "._-".contains(letter)
+}
+
+/// Whether `path` is where an entry may be. Such a path stays inside a folder or an address.
+pub(crate) fn is_entry(path: &str) -> bool {
+    let is_part =
+        |part: &str| !part.is_empty() && !part.starts_with('.') && part.chars().all(is_plain);
+    let inner = path.strip_prefix(FOLDER).and_then(|inner| inner.strip_prefix('/'));
+    inner.is_some_and(|inner| inner.ends_with(".toml") && inner.split('/').all(is_part))
+}
+
+/// Where a new entry goes, such as `packages/github.com/alice/mazes.toml`.
+pub(crate) fn path_for(source: &Source) -> String {
+    let key = source.key().replace("#subdirectory=", "/").to_lowercase();
+    let parts = key.split(['/', ':']).map(|part| part.trim_start_matches('.'));
+    let parts =
+        parts.filter(|part| !part.is_empty()).map(|part| part.replace(|c| !is_plain(c), "-"));
+    format!("{FOLDER}/{}.toml", parts.collect::<Vec<_>>().join("/"))
+}

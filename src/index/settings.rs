@@ -1,0 +1,70 @@
+//! The indexes that the user has added.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::package::document::Document;
+use crate::package::source::Source;
+use crate::store::{Store, newer_format};
+use crate::{ErrorKind, Result};
+
+/// The name of the index that is compiled in.
+pub(crate) const DEFAULT_NAME: &str = "default";
+const FORMAT: u32 = 1;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Settings {
+    format: u32,
+    #[serde(rename = "index", default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) indexes: Vec<Index>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Index {
+    pub(crate) name: String,
+    #[serde(flatten)]
+    pub(crate) location: Location,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Location {
+    Git(Source),
+    Folder(PathBuf),
+    Http(String),
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Git(source) => source.fmt(formatter),
+            Self::Folder(path) => path.display().fmt(formatter),
+            Self::Http(url) => url.fmt(formatter),
+        }
+    }
+}
+
+impl Settings {
+    pub(crate) fn path(store: &Store) -> PathBuf {
+        store.home().join("indexes.toml")
+    }
+
+    pub(crate) fn read(store: &Store) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        store.check_format()?;
+        let path = Self::path(store);
+        let name = path.display().to_string();
+        let Some(document) = Document::read(&path, &name, 1, ErrorKind::Index)? else {
+            return Ok(Self { format: FORMAT, indexes: Vec::new() });
+        };
+        match document.parse()? {
+            Versioned { format } if format > FORMAT => Err(newer_format(&path, format, FORMAT)),
+            _ => document.parse(),
+        }
+    }
+}

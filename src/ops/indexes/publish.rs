@@ -1,0 +1,305 @@
+//! `publish` and `yank`.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use semver::Version;
+
+use super::position;
+use crate::check::{self, Verdict};
+use crate::env::Recipe;
+use crate::index::copy::LocalCopy;
+use crate::index::settings::{Index, Settings};
+use crate::install::git;
+use crate::install::index::{Entries, Lookup, edit, refresh};
+use crate::ops::pull::Staged;
+use crate::ops::{Installer, PullOptions};
+use crate::package::id::EnvId;
+use crate::package::index_entry::{Entry, ListedEnv, Release};
+use crate::package::request::{BuildOptions, is_default};
+use crate::package::source::{Reference, Source, tag_version};
+use crate::{Error, ErrorKind, Result};
+
+/// What `publish` or `yank` did.
+pub(crate) struct Published {
+    /// The package and its version.
+    pub(crate) label: String,
+    pub(crate) index: String,
+    /// False if the index was that way already.
+    pub(crate) is_new: bool,
+}
+
+impl Installer {
+    /// Builds a package as others would get it, checks it, and lists it in an index.
+    pub(crate) fn publish(
+        &self,
+        typed: &str,
+        index: Option<&str>,
+        options: BuildOptions,
+        accept_changes: bool,
+    ) -> Result<Published> {
+        let _activity = self.begin()?;
+        let index = self.index_to_change(index)?;
+        let (source, head) = match git::locate(typed)? {
+            Source::Folder(folder) => {
+                git::released_source(&folder).map(|(it, head)| (it, Some(head)))?
+            }
+            Source::Id(id, _) => {
+                let message =
+                    format!("{id} is an id, where a package's address or folder is needed");
+                return Err(Error::new(ErrorKind::Usage, message));
+            }
+            source => (source, None),
+        };
+        refresh(&self.job, &index, true)?;
+        let copy = LocalCopy::read(&self.job.store, &index)?;
+        let earlier = copy.and_then(|copy| copy.by_key(&source.key())).transpose()?;
+        let inherited = earlier.as_ref().filter(|_| is_default(&options));
+        let options = inherited.map_or(options, |entry| entry.options.clone());
+
+        let staged = self.stage(&source, &pull_options(&options))?;
+        if head.is_some() && head != staged.package.commit {
+            let message = format!("{source} is not the commit that is checked out here");
+            return Err(Error::new(ErrorKind::MovedTag, message)
+                .with_hint("give this commit a tag of its own, and push that"));
+        }
+        let new = entry_of(&staged, options)?;
+        // What the index would refuse is refused before the checks, which take a while.
+        let is_listed =
+            Some(merge(&new, Entries { own: earlier.clone(), others: Vec::new() })?) == earlier;
+        if !is_listed {
+            self.check_rules(&staged.recipes)?;
+        }
+        if let (Some(earlier), [release], false) =
+            (&earlier, &*new.releases, accept_changes || is_listed)
+        {
+            self.compare_with_published(earlier, &release.version, &staged.recipes)?;
+        }
+        let version = staged.package.version.as_deref().unwrap_or_default();
+        let label = format!("{} {version}", source.name()).trim_end().to_owned();
+        self.change_entry(index, &new.source, label, "Publish", |entries| merge(&new, entries))
+    }
+
+    /// Hides `SOURCE@VERSION` from new resolutions, or with `yanked` false shows it again.
+    pub(crate) fn yank(&self, typed: &str, index: Option<&str>, yanked: bool) -> Result<Published> {
+        let _activity = self.begin()?;
+        let index = self.index_to_change(index)?;
+        let source = match git::locate(typed)? {
+            Source::Id(id, Some(reference)) => {
+                Lookup::new(&self.job).package_for(&id, Some(&reference))?.0
+            }
+            source => source,
+        };
+        let version = source.reference().map(Reference::to_string).unwrap_or_default();
+        let version = tag_version(version.trim_start_matches('=')).ok_or_else(|| {
+            Error::new(
+                ErrorKind::Usage,
+                format!("{source} does not name one version of a repository"),
+            )
+            .with_hint("write it as in github.com/alice/mazes@1.2.0")
+        })?;
+        let (name, index_name) = (source.name(), index.name.clone());
+        let (label, verb) = (format!("{name} {version}"), if yanked { "Yank" } else { "Restore" });
+        self.change_entry(index, &source, label, verb, |Entries { own, .. }| {
+            let missing = |what| format!("the index `{index_name}` does not list {what}");
+            let mut entry =
+                own.ok_or_else(|| Error::new(ErrorKind::Index, missing(name.clone())))?;
+            let listed: Vec<_> = entry.releases.iter().map(|it| it.version.to_string()).collect();
+            let release = entry.releases.iter_mut().find(|release| release.version == version);
+            let release = release.ok_or_else(|| {
+                Error::new(ErrorKind::RefNotFound, missing(format!("version {version} of {name}")))
+                    .with_hint(format!("its versions there: {}", listed.join(", ")))
+            })?;
+            release.yanked = yanked;
+            Ok(entry)
+        })
+    }
+
+    fn change_entry(
+        &self,
+        index: Index,
+        source: &Source,
+        label: String,
+        verb: &str,
+        change: impl Fn(Entries) -> Result<Entry> + Sync,
+    ) -> Result<Published> {
+        let is_new = AtomicBool::new(false);
+        edit(&self.job, &index, source, &format!("{verb} {label}\n"), |entries| {
+            let before = entries.own.clone();
+            let after = change(entries)?;
+            is_new.store(before.as_ref() != Some(&after), Ordering::Relaxed);
+            Ok(after)
+        })?;
+        Ok(Published { label, index: index.name, is_new: is_new.into_inner() })
+    }
+
+    /// With several, none is guessed: a private package must not land in a public one.
+    fn index_to_change(&self, name: Option<&str>) -> Result<Index> {
+        let mut indexes = Settings::read(&self.job.store)?.indexes;
+        let position = match (name, indexes.len()) {
+            (Some(name), _) => position(&indexes, name)?,
+            (None, 1) => 0,
+            (None, 0) => {
+                return Err(Error::new(ErrorKind::Index, "no index has been added")
+                    .with_hint("add one that you may write to with `envpull index add NAME URL`"));
+            }
+            (None, _) => {
+                let names: Vec<_> = indexes.iter().map(|index| &*index.name).collect();
+                let message = format!("there are several indexes: {}", names.join(", "));
+                return Err(
+                    Error::new(ErrorKind::Usage, message).with_hint("name one with --index")
+                );
+            }
+        };
+        Ok(indexes.swap_remove(position))
+    }
+
+    fn check_rules(&self, recipes: &[Recipe]) -> Result<()> {
+        let mut broken = String::new();
+        for recipe in recipes {
+            self.job.progress.check_interrupt()?;
+            self.job.progress.stage("Checking", &recipe.spec.id);
+            for finding in check::conformance(recipe) {
+                match finding.is_broken {
+                    true => broken += &format!("\n  {finding}"),
+                    false => self.job.progress.warn(finding),
+                }
+            }
+        }
+        if broken.is_empty() {
+            return Ok(());
+        }
+        Err(Error::new(
+            ErrorKind::Nonconforming,
+            format!("the package breaks these rules:{broken}"),
+        )
+        .with_hint("mend them until `envpull check` passes"))
+    }
+
+    /// Plays each id beside the nearest published version that has it.
+    fn compare_with_published(
+        &self,
+        entry: &Entry,
+        version: &Version,
+        recipes: &[Recipe],
+    ) -> Result<()> {
+        let mut by_release = BTreeMap::<_, Vec<_>>::new();
+        for recipe in recipes {
+            let id: EnvId = recipe.spec.id.parse()?;
+            let having = || entry.releases.iter().filter(|it| !it.yanked && it.has(&id));
+            let below = having().filter(|it| it.version < *version).max_by_key(|it| &it.version);
+            if let Some(release) = below.or_else(|| having().min_by_key(|it| &it.version)) {
+                by_release
+                    .entry((&release.version, &release.commit))
+                    .or_default()
+                    .push((id, recipe));
+            }
+        }
+        let (mut differences, mut first) = (String::new(), None);
+        for ((version, commit), recipes) in by_release {
+            let source = entry.source.with_reference(Some(Reference::Commit(commit.clone())));
+            let old = self.stage(&source, &pull_options(&entry.options)).map_err(|error| {
+                let error =
+                    error.context(format_args!("version {version} is needed to compare with"));
+                error.with_hint("to publish without comparing, pass --accept-changes")
+            })?;
+            for (id, new) in recipes {
+                let is_same = |old: &&Recipe| old.spec.id.parse().is_ok_and(|old: EnvId| old == id);
+                let Some(old) = old.recipes.iter().find(is_same) else { continue };
+                self.job.progress.check_interrupt()?;
+                self.job.progress.stage("Comparing", &id);
+                match check::compare(old, new)? {
+                    Verdict::Same => {}
+                    Verdict::NotComparable(why) => {
+                        self.job.progress.warn(format!("{id} is not comparable: {why}"));
+                    }
+                    Verdict::Differs(difference) => {
+                        differences += &format!("\n  {id}, against {version}: {difference}");
+                        first.get_or_insert(id);
+                    }
+                }
+            }
+        }
+        let Some(id) = first else { return Ok(()) };
+        let next = format!("{}/{}-v{}", id.owner(), id.name(), u64::from(id.version()) + 1);
+        let message = format!("{version} plays differently under a published id:{differences}");
+        Err(Error::new(ErrorKind::BehaviourChanged, message).with_hint(format!(
+            "give the new dynamics a new id, such as {next}, or pass --accept-changes"
+        )))
+    }
+}
+
+fn pull_options(build: &BuildOptions) -> PullOptions {
+    let mut options = PullOptions::default().adopt(build.adopt);
+    options = build.with.iter().fold(options, PullOptions::with);
+    options = build.python.iter().fold(options, PullOptions::python);
+    build.as_of.iter().fold(options, PullOptions::as_of)
+}
+
+/// The entry that would list just this version.
+fn entry_of(Staged { package, recipes }: &Staged, options: BuildOptions) -> Result<Entry> {
+    let mut envs = Vec::new();
+    for Recipe { spec, .. } in recipes {
+        let (group, summary) = (spec.group.clone(), spec.summary.clone());
+        envs.push(ListedEnv {
+            id: spec.id.parse()?,
+            group,
+            summary,
+            description: spec.description.clone(),
+        });
+    }
+    let mut releases = Vec::new();
+    if let Some(commit) = package.commit.clone() {
+        let version = package.version.as_deref().and_then(tag_version).ok_or_else(|| {
+            Error::new(ErrorKind::Publish, format!("{package} has no version such as 1.2.0"))
+                .with_hint("tag it as in `git tag v0.1.0`, and push the tag")
+        })?;
+        releases.push(Release { version, commit, ids: Some(package.ids.clone()), yanked: false });
+    }
+    Ok(Entry { source: package.source.clone(), summary: None, options, envs, releases })
+}
+
+/// The package's entry with `new` added to it.
+fn merge(new: &Entry, Entries { own, others }: Entries) -> Result<Entry> {
+    let mut envs: BTreeMap<_, _> =
+        new.envs.iter().map(|env| (env.id.clone(), env.clone())).collect();
+    for other in &others {
+        if let Some(env) = other.envs.iter().find(|env| envs.contains_key(&env.id)) {
+            let message = format!("the index lists {} for {}", env.id, other.source.name());
+            return Err(
+                Error::new(ErrorKind::IdTaken, message).with_hint("give yours another name")
+            );
+        }
+    }
+    let mut entry = own.unwrap_or_else(|| Entry { releases: Vec::new(), ..new.clone() });
+    let mut is_newest = true;
+    for release in &new.releases {
+        let same =
+            entry.releases.iter().find(|it| it.version.cmp_precedence(&release.version).is_eq());
+        match same {
+            Some(same) if same.commit == release.commit => return Ok(entry),
+            Some(same) => {
+                let (name, commit) = (new.source.name(), same.commit.short());
+                let message = format!("{name} {} is published already, as {commit}", same.version);
+                return Err(Error::new(ErrorKind::Publish, message)
+                    .with_hint("a published version never changes: publish this as a higher one"));
+            }
+            None => is_newest = entry.releases.iter().all(|it| it.version < release.version),
+        }
+        // A release that lists no ids has them all, which must not come to include the new ones.
+        for old in &mut entry.releases {
+            old.ids.get_or_insert_with(|| entry.envs.iter().map(|env| env.id.clone()).collect());
+        }
+        entry.releases.push(release.clone());
+        entry.releases.sort_by(|a, b| a.version.cmp(&b.version));
+    }
+    // The newest version describes an id. Those that it dropped stay, if a release has them.
+    let kept = entry.envs.drain(..).filter(|_| !new.releases.is_empty());
+    for env in kept {
+        if !is_newest || !envs.contains_key(&env.id) {
+            envs.insert(env.id.clone(), env);
+        }
+    }
+    let options = if is_newest { new.options.clone() } else { entry.options.clone() };
+    Ok(Entry { envs: envs.into_values().collect(), options, ..entry })
+}

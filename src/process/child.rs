@@ -18,7 +18,7 @@ use rustix::process::{
 };
 use tempfile::TempDir;
 
-use super::contract::{CONFINED, LAST_FD, RULES_FD, VARIABLE_PREFIX};
+use super::contract::{CONFINED, LAST_FD, OFFLINE, RULES_FD, VARIABLE_PREFIX};
 use super::grants::Grant;
 use super::{Confinement, memory, sandbox, spawn, surroundings};
 use crate::error::IoContext;
@@ -70,6 +70,8 @@ impl Child {
         }
         let mut variables = variables(command, &grant, scratch.path());
         variables.extend(rules.is_some().then(|| format!("{CONFINED}=1").into()));
+        let is_offline = !grant.network && surroundings::display_port().is_none();
+        variables.extend(is_offline.then(|| format!("{OFFLINE}=1").into()));
         let host = process::id().to_string();
         let folder = command.get_current_dir().unwrap_or(scratch.path());
         let own = [Path::new("envpull-keeper"), Path::new(&host), scratch.path(), folder, &program];

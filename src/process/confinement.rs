@@ -86,17 +86,16 @@ impl Confinement {
     /// Warns, once in the life of this process, if the kernel cannot enforce the sandbox.
     pub(crate) fn warn_if_unenforced(&self, progress: &Progress) {
         static WARNED: Once = Once::new();
-        if let Some(gap) = sandbox::Support::here().gap()
-            && self.is_wanted()
-        {
-            WARNED.call_once(|| progress.warn(gap));
+        if !sandbox::is_available() && self.is_wanted() {
+            let remedy = "`envpull sandbox off` silences this";
+            WARNED.call_once(|| progress.warn(format_args!("{}; {remedy}", sandbox::MISSING)));
         }
     }
 
     /// Says how to lift the sandbox, if `error` reads like one of its denials.
     pub(crate) fn explain(&self, error: Error) -> Error {
         let is_denial = SIGNS_OF_DENIAL.iter().any(|sign| error.message().contains(sign));
-        if !is_denial || sandbox::Support::here() == sandbox::Support::None || !self.is_wanted() {
+        if !is_denial || !sandbox::is_available() || !self.is_wanted() {
             return error;
         }
         let remedy = match &self.package {

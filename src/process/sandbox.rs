@@ -2,38 +2,11 @@
 
 pub(super) use self::platform::rules;
 
-/// How much of the sandbox this kernel enforces.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Support {
-    None,
-    Files,
-    FilesAndNetwork,
-}
+pub(super) const MISSING: &str = "packages run without a sandbox, which needs Landlock (Linux 5.19 or later)";
 
-impl Support {
-    pub(crate) fn here() -> Self {
-        match platform::landlock_version() {
-            // Version 1 forbids every move between folders, which no build tool can live with.
-            ..=1 => Self::None,
-            2 | 3 => Self::Files,
-            4.. => Self::FilesAndNetwork,
-        }
-    }
-
-    /// What the user should know is not stopped.
-    pub(crate) fn gap(self) -> Option<&'static str> {
-        match self {
-            Self::None => Some(
-                "packages run without a sandbox, which needs Landlock (Linux 5.19 or later); \
-                 `envpull sandbox off` silences this",
-            ),
-            Self::Files => Some(
-                "the sandbox cannot keep packages off the network before Linux 6.7; \
-                 it still guards your files",
-            ),
-            Self::FilesAndNetwork => None,
-        }
-    }
+pub(super) fn is_available() -> bool {
+    // Version 1 forbids every move between folders, which no build tool can live with.
+    platform::landlock_version() >= 2
 }
 
 /// Why packages are not fully confined, if they are not.
@@ -44,12 +17,12 @@ pub(crate) fn shortfall(grants: &super::grants::Grants) -> Option<&'static str> 
     } else if grants.off {
         Some("the sandbox is off; `envpull sandbox on` turns it on")
     } else {
-        Support::here().gap()
+        (!is_available()).then_some(MISSING)
     }
 }
 
 /// Whether `ENVPULL_SANDBOX` lifts the sandbox.
-pub(crate) fn is_turned_off() -> bool {
+pub(super) fn is_turned_off() -> bool {
     std::env::var("ENVPULL_SANDBOX").is_ok_and(|value| value.trim().eq_ignore_ascii_case("off"))
 }
 
@@ -62,14 +35,12 @@ mod platform {
         RulesetError, Scope, path_beneath_rules,
     };
 
-    use super::Support;
     use crate::process::grants::Grant;
     use crate::process::surroundings;
     use crate::{Error, ErrorKind, Result};
 
     /// The newest that was tested. An older kernel enforces the part that it knows.
     const NEWEST: ABI = ABI::V10;
-    const FIRST_X_PORT: u16 = 6000;
 
     pub(super) fn landlock_version() -> i64 {
         const ASK_FOR_VERSION: libc::c_uint = 1;
@@ -79,7 +50,7 @@ mod platform {
 
     /// The ruleset for a process to bind itself by, or none if it runs free.
     pub(in crate::process) fn rules(grant: &Grant) -> Result<Option<OwnedFd>> {
-        if grant.off || Support::here() == Support::None {
+        if grant.off || !super::is_available() {
             return Ok(None);
         }
         build(grant).map_err(|cause| {
@@ -89,14 +60,13 @@ mod platform {
     }
 
     fn build(grant: &Grant) -> Result<Option<OwnedFd>, RulesetError> {
-        let display = surroundings::x_display();
         let mut ruleset =
             Ruleset::default().handle_access(AccessFs::from_all(NEWEST))?.scope(Scope::Signal)?;
         if !grant.network {
             ruleset = ruleset.handle_access(AccessNet::from_all(NEWEST))?;
         }
         // X clients try an abstract socket first, and give up if it is forbidden.
-        if display.is_none() {
+        if surroundings::x_display().is_none() {
             ruleset = ruleset.scope(Scope::AbstractUnixSocket)?;
         }
 
@@ -107,12 +77,7 @@ mod platform {
             .create()?
             .add_rules(path_beneath_rules(read.iter().chain(&grant.read), reading))?
             .add_rules(path_beneath_rules(write.iter().chain(&grant.write), all))?;
-        // A display that ssh forwards is reached over TCP.
-        if let Some((host, number)) = display
-            && !["", "unix"].contains(&host.as_str())
-            && !grant.network
-        {
-            let port = FIRST_X_PORT.saturating_add(number);
+        if let Some(port) = surroundings::display_port().filter(|_| !grant.network) {
             ruleset = ruleset.add_rule(NetPort::new(port, AccessNet::ConnectTcp))?;
         }
         Ok(ruleset.into())

@@ -102,6 +102,13 @@ pub(super) fn x_display() -> Option<(String, u16)> {
     Some((host.to_owned(), number.split('.').next()?.parse().ok()?))
 }
 
+/// The TCP port of the display, if ssh forwards it.
+pub(super) fn display_port() -> Option<u16> {
+    const FIRST_PORT: u16 = 6000;
+    let (_, number) = x_display().filter(|(host, _)| !["", "unix"].contains(&host.as_str()))?;
+    FIRST_PORT.checked_add(number)
+}
+
 fn x_authority() -> Option<PathBuf> {
     x_display()?;
     let named = env::var_os("XAUTHORITY").map(PathBuf::from);

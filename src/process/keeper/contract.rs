@@ -7,6 +7,9 @@ pub(crate) const VARIABLE_PREFIX: &str = "CHILD_";
 /// A variable that is set if `RULES_FD` is a Landlock ruleset for the child.
 pub(crate) const CONFINED: &str = "CONFINED";
 
+/// A variable that is set if a confined child may make local sockets only.
+pub(crate) const OFFLINE: &str = "OFFLINE";
+
 pub(crate) const RULES_FD: i32 = 5;
 
 /// The highest descriptor that is passed on purpose. It holds the program, if that has no name.

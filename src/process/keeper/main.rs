@@ -8,6 +8,8 @@
 //! `keeper HOST_PID SCRATCH FOLDER PROGRAM ARGS...`, in a process group of its own.
 
 mod contract;
+#[cfg(target_os = "linux")]
+mod sockets;
 mod system;
 
 use std::ffi::OsString;
@@ -57,9 +59,10 @@ fn start(command: &mut Command) -> io::Result<u32> {
         open.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
     open.into_iter().filter(|&fd| fd > LAST_FD).for_each(system::close_fd);
 
-    let is_confined = env::var_os(contract::CONFINED).is_some();
+    let rules = env::var_os(contract::CONFINED).map(|_| RULES_FD);
+    let is_offline = env::var_os(contract::OFFLINE).is_some();
     // SAFETY: this process has one thread, so its fork may do anything.
-    unsafe { command.pre_exec(move || system::become_child(is_confined.then_some(RULES_FD))) };
+    unsafe { command.pre_exec(move || system::become_child(rules, is_offline)) };
     let child = command.spawn()?.id();
     // The host learns of a crash when its socket ends, which this copy would prevent.
     (3..=LAST_FD).for_each(system::close_fd);

@@ -83,10 +83,10 @@ pub fn become_keeper() -> Signals {
 }
 
 /// Runs in the child, before its program does.
-pub fn become_child(rules: Option<c_int>) -> io::Result<()> {
+pub fn become_child(rules: Option<c_int>, is_offline: bool) -> io::Result<()> {
     sigprocmask(SIG_SETMASK, &Signals::NONE, None);
     #[cfg(target_os = "linux")]
-    linux::become_child(rules)?;
+    linux::become_child(rules, is_offline)?;
     rules.into_iter().for_each(close_fd);
     Ok(())
 }
@@ -142,6 +142,8 @@ mod linux {
     const PR_SET_PDEATHSIG: c_int = 1;
     const PR_SET_DUMPABLE: c_int = 4;
     const PR_SET_NAME: c_int = 15;
+    const PR_SET_SECCOMP: c_int = 22;
+    const SECCOMP_MODE_FILTER: c_ulong = 2;
     const PR_SET_CHILD_SUBREAPER: c_int = 36;
     const PR_SET_NO_NEW_PRIVS: c_int = 38;
     const SYS_LANDLOCK_RESTRICT_SELF: c_long = 446;
@@ -173,7 +175,7 @@ mod linux {
         set(PR_SET_PDEATHSIG, super::SIGHUP as c_ulong);
     }
 
-    pub fn become_child(rules: Option<c_int>) -> io::Result<()> {
+    pub fn become_child(rules: Option<c_int>, is_offline: bool) -> io::Result<()> {
         set(PR_SET_PDEATHSIG, super::SIGKILL as c_ulong);
         let Some(rules) = rules else { return Ok(()) };
         // This also keeps root from getting its capabilities back with the next program.
@@ -181,6 +183,13 @@ mod linux {
         let (mut header, mut sets) = ([CAPABILITY_VERSION, 0], [[0; 3]; 2]);
         checked(capget(&mut header, &mut sets))?;
         checked(capset(&mut header, &[sets[0].map(|set| set & KEPT_CAPABILITIES), [0; 3]]))?;
+        if let Some(filter) = crate::sockets::filter().filter(|_| is_offline) {
+            #[repr(C)]
+            struct Program(u16, *const crate::sockets::Line);
+            let program = Program(filter.len() as u16, filter.as_ptr());
+            // SAFETY: the kernel copies the program during the call.
+            checked(unsafe { prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &raw const program) })?;
+        }
         // SAFETY: the call takes two numbers.
         let result =
             unsafe { syscall(SYS_LANDLOCK_RESTRICT_SELF, c_long::from(rules), 0 as c_long) };

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::text::printable;
+use crate::{Error, ErrorKind, Result};
 
 /// A rule that every environment should keep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -74,5 +75,38 @@ impl fmt::Display for Finding {
         self.id.iter().try_for_each(|id| write!(formatter, "{id}: "))?;
         let verdict = if self.is_broken { "broken" } else { "warning" };
         write!(formatter, "{verdict} [{}]: {}", self.rule.name(), self.message)
+    }
+}
+
+/// What a check of one package or id found.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// The ids that were played.
+    pub ids: Vec<String>,
+    /// For each of them, the first breach of each rule.
+    pub findings: Vec<Finding>,
+}
+
+impl Report {
+    /// The ids that break no rule.
+    pub fn sound_ids(&self) -> impl Iterator<Item = &str> {
+        let is_sound = |id: &&str| self.broken().all(|finding| finding.id.as_deref() != Some(id));
+        self.ids.iter().map(String::as_str).filter(is_sound)
+    }
+
+    /// Fails if any rule is broken.
+    pub fn verdict(&self) -> Result<()> {
+        let mut rules: Vec<_> = self.broken().map(|finding| finding.rule.name()).collect();
+        rules.sort_unstable();
+        rules.dedup();
+        if rules.is_empty() {
+            return Ok(());
+        }
+        Err(Error::new(ErrorKind::Nonconforming, format!("broken rules: {}", rules.join(", "))))
+    }
+
+    fn broken(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.is_broken)
     }
 }

@@ -1,12 +1,37 @@
 //! `envpull check`.
 
+use serde_json::json;
+
 use super::Context;
-use crate::{Error, ErrorKind, Result};
+use crate::Result;
 
-/// Name each rule that a package or an environment breaks
+const EXAMPLES: &str = "Examples:
+  envpull check
+  envpull check ./mazes
+  envpull check alice/Maze-v0";
+
+/// Play a package's environments, and name each rule that they break
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// A package, which is built but not installed, or an installed id
+    #[arg(value_name = "PATH|ID", default_value = ".")]
+    target: String,
+    /// Print one array, with the id, rule, broken and message of each finding
+    #[arg(long)]
+    json: bool,
+}
 
-pub(super) fn run(_args: Args, _context: &Context) -> Result<()> {
-    Err(Error::new(ErrorKind::Usage, "this command is not built yet"))
+pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+    let report = super::pull::installer(context)?.check(&args.target)?;
+    if args.json {
+        let findings = report.findings.iter().map(|it| {
+            json!({"id": it.id, "rule": it.rule.name(), "broken": it.is_broken, "message": it.message})
+        });
+        context.print_json(&findings.collect())?;
+    } else {
+        report.findings.iter().try_for_each(|finding| context.print(finding))?;
+        report.sound_ids().try_for_each(|id| context.print(format_args!("{id}: ok")))?;
+    }
+    report.verdict()
 }

@@ -1,12 +1,28 @@
 //! `envpull doctor`.
 
 use super::Context;
-use crate::{Error, ErrorKind, Result};
+use crate::ops::authoring::{Health, diagnose};
+use crate::{Error, ErrorKind, Registry, Result};
 
-/// Check the tools, git rewrites and the store
+/// Report on the tools, git's rewrites, the sandbox and the store
 #[derive(clap::Args)]
+#[command(after_help = "It changes nothing and uses no network. It fails if the store is damaged.")]
 pub(super) struct Args {}
 
-pub(super) fn run(_args: Args, _context: &Context) -> Result<()> {
-    Err(Error::new(ErrorKind::Usage, "this command is not built yet"))
+pub(super) fn run(_: Args, context: &Context) -> Result<()> {
+    let lines = diagnose(&Registry::from_env()?);
+    let faults = lines.iter().filter(|line| line.health == Health::Broken).count();
+    let rows = lines.into_iter().map(|line| {
+        let mark = match line.health {
+            Health::Fine => "ok",
+            Health::Lacking => "note",
+            Health::Broken => "broken",
+        };
+        [mark.into(), line.subject.into(), line.detail]
+    });
+    context.print_table(&rows.collect::<Vec<_>>())?;
+    match faults {
+        0 => Ok(()),
+        _ => Err(Error::new(ErrorKind::DamagedStore, "what is marked `broken` needs mending")),
+    }
 }

@@ -1,12 +1,102 @@
 //! `envpull sandbox`.
 
+use std::path::PathBuf;
+
 use super::Context;
-use crate::{Error, ErrorKind, Result};
+use crate::ops::authoring::{Change, change_grants};
+use crate::process::grants::{Grant, Grants};
+use crate::process::sandbox;
+use crate::{Registry, Result};
+
+const EXAMPLES: &str = "Examples:
+  envpull sandbox
+  envpull sandbox allow github.com/alice/mazes --read ~/maps --network
+  envpull sandbox off alice/Maze-v0
+  envpull sandbox reset github.com/alice/mazes
+
+Grants are kept in ENVPULL_HOME, never in a project. ENVPULL_SANDBOX=off lifts the sandbox for one
+command.";
 
 /// Show or change what packages may reach
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
 
-pub(super) fn run(_args: Args, _context: &Context) -> Result<()> {
-    Err(Error::new(ErrorKind::Usage, "this command is not built yet"))
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Show whether the sandbox is on, and every grant (the default)
+    List,
+    /// Let one package reach more, while it is built and while it runs
+    Allow {
+        /// The package's source, or one of its installed ids
+        package: String,
+        #[command(flatten)]
+        more: More,
+    },
+    /// Lift the sandbox for one package, or for all
+    Off {
+        /// The package's source, or one of its installed ids
+        package: Option<String>,
+    },
+    /// Undo `off`, and keep the grants
+    On {
+        /// The package's source, or one of its installed ids
+        package: Option<String>,
+    },
+    /// Take back all that one package was granted
+    Reset {
+        /// The package's source, or one of its installed ids
+        package: String,
+    },
+}
+
+#[derive(clap::Args)]
+#[group(required = true)]
+struct More {
+    /// A file or folder that it may read and run
+    #[arg(long, value_name = "PATH")]
+    read: Vec<PathBuf>,
+    /// A file, folder or Unix socket that it may also write
+    #[arg(long, value_name = "PATH")]
+    write: Vec<PathBuf>,
+    /// An environment variable that it may see
+    #[arg(long, value_name = "NAME")]
+    env: Vec<String>,
+    /// Let it connect and listen
+    #[arg(long)]
+    network: bool,
+}
+
+pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+    let registry = Registry::from_env()?;
+    let (package, change) = match args.action {
+        None | Some(Action::List) => return show(&Grants::load(registry.home())?, context),
+        Some(Action::Allow { package, more: More { read, write, env, network } }) => {
+            let (read, write) = (read.into_iter().collect(), write.into_iter().collect());
+            let grant = Grant { read, write, env: env.into_iter().collect(), network, off: false };
+            (Some(package), Change::Allow(grant))
+        }
+        Some(Action::Off { package }) => (package, Change::Off(true)),
+        Some(Action::On { package }) => (package, Change::Off(false)),
+        Some(Action::Reset { package }) => (Some(package), Change::Reset),
+    };
+    change_grants(&registry, package.as_deref(), change)?;
+    show(&Grants::load(registry.home())?, context)
+}
+
+fn show(grants: &Grants, context: &Context) -> Result<()> {
+    context.print(sandbox::shortfall(grants).unwrap_or("the sandbox is on"))?;
+    let mut rows = Vec::new();
+    for (package, grant) in &grants.packages {
+        let read = grant.read.iter().map(|path| format!("read {}", path.display()));
+        let write = grant.write.iter().map(|path| format!("write {}", path.display()));
+        let env = grant.env.iter().map(|name| format!("env {name}"));
+        let flags = [(grant.network, "network"), (grant.off, "off")];
+        let flags = flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1.to_owned());
+        rows.extend(read.chain(write).chain(env).chain(flags).map(|it| [package.clone(), it]));
+    }
+    context.print_table(&rows)
 }

@@ -2,7 +2,8 @@
 
 pub(super) use self::platform::rules;
 
-pub(super) const MISSING: &str = "packages run without a sandbox, which needs Landlock (Linux 5.19 or later)";
+pub(super) const MISSING: &str =
+    "packages run without a sandbox, which needs Landlock (Linux 5.19 or later)";
 
 pub(super) fn is_available() -> bool {
     // Version 1 forbids every move between folders, which no build tool can live with.

@@ -12,7 +12,7 @@ use crate::{Error, ErrorKind, Result};
 pub(crate) const TARGET: &str = env!("ENVPULL_TARGET");
 
 /// The library's name within a build.
-pub(crate) const LIBRARY_FILE: &str = if IS_MAC { "library.dylib" } else { "library.so" };
+pub(super) const LIBRARY_FILE: &str = if IS_MAC { "library.dylib" } else { "library.so" };
 
 const IS_MAC: bool = cfg!(target_os = "macos");
 const FORMAT: BinaryFormat = if IS_MAC { BinaryFormat::MachO } else { BinaryFormat::Elf };

@@ -10,5 +10,5 @@ mod sources;
 pub(crate) use self::cargo::Toolchain;
 pub(crate) use self::crate_build::{Crate, build_crate};
 pub(crate) use self::dylib::take_dylib;
-pub(crate) use self::library::{LIBRARY_FILE, TARGET};
+pub(crate) use self::library::TARGET;
 pub(crate) use self::sources::outside_folders;

@@ -1,7 +1,16 @@
 //! What authors and careful users need beside `pull`: new packages, checks, grants and a diagnosis.
 
+mod checking;
+#[cfg(feature = "cli")]
+mod doctor;
+#[cfg(feature = "cli")]
+mod granting;
 #[cfg(feature = "cli")]
 mod new;
 
 #[cfg(feature = "cli")]
-pub(crate) use self::new::{Template, new_package};
+pub(crate) use self::{
+    doctor::{Health, diagnose},
+    granting::{Change, change_grants},
+    new::{Template, new_package},
+};

@@ -1,0 +1,77 @@
+//! `check`: builds a package, or finds an installed one, and holds it against every rule.
+
+use std::path::Path;
+
+use crate::check::{self, Finding, Report, Rule};
+use crate::env::Recipe;
+use crate::install::git;
+use crate::ops::{Installer, PullOptions};
+use crate::package::id::EnvId;
+use crate::package::source::Source;
+use crate::{ErrorKind, Result};
+
+impl Installer {
+    /// Plays an installed id, or every id of a source, against each [`Rule`].
+    ///
+    /// A folder, or a source that is not installed, is built and the registry stays as it is.
+    pub fn check(&self, target: &str) -> Result<Report> {
+        let (source, mut report) = (git::locate(target)?, Report::default());
+        let recipes = self.recipes_of(&source).and_then(|recipes| {
+            check::match_entries(&recipes)?;
+            Ok(recipes)
+        });
+        let recipes = match recipes {
+            Ok(recipes) => recipes,
+            Err(error) => {
+                let rule = match error.kind() {
+                    ErrorKind::InvalidId | ErrorKind::WrongOwner => Rule::Naming,
+                    ErrorKind::Manifest => Rule::Manifest,
+                    _ => return Err(error),
+                };
+                report.findings.push(Finding::broken(None, rule, error));
+                return Ok(report);
+            }
+        };
+        let origin = if let Source::Folder(folder) = &source { origin_of(folder) } else { None };
+        for recipe in recipes {
+            let (id, progress) = (&recipe.spec.id, &self.job().progress);
+            progress.check_interrupt()?;
+            progress.stage("Checking", id);
+            recipe.program.confinement.warn_if_unenforced(progress);
+            report.findings.extend(origin.as_ref().and_then(|origin| misnamed(id, origin)));
+            report.findings.extend(check::conformance(&recipe));
+            report.ids.push(id.clone());
+        }
+        Ok(report)
+    }
+
+    fn recipes_of(&self, source: &Source) -> Result<Vec<Recipe>> {
+        let registry = self.registry();
+        if let Source::Id(id, _) = source {
+            return Ok(vec![registry.recipe(&id.to_string())?]);
+        }
+        // What is installed was pulled with the options that it needs, such as `--adopt`.
+        let catalog = registry.catalog()?;
+        let is_wanted = !matches!(source, Source::Folder(_)) && source.reference().is_none();
+        match catalog.lock.package(&source.key()).filter(|_| is_wanted) {
+            Some(package) => {
+                package.ids.iter().map(|id| registry.recipe(&id.to_string())).collect()
+            }
+            None => Ok(self.stage(source, &PullOptions::default().probe(false))?.recipes),
+        }
+    }
+}
+
+/// Where the repository in `folder` will be pulled from, as its remote is written.
+fn origin_of(folder: &Path) -> Option<Source> {
+    let config = git2::Config::open(&folder.join(".git/config")).ok()?;
+    config.get_string("remote.origin.url").ok()?.parse().ok()
+}
+
+/// A folder has no owner, but its remote does.
+fn misnamed(id: &str, origin: &Source) -> Option<Finding> {
+    let (parsed, owner) = (id.parse::<EnvId>().ok()?, origin.owner()?);
+    let right = parsed.with_owner(&owner).ok().filter(|_| !parsed.has_owner(&owner))?;
+    let message = format!("to be pulled from {}, its origin, it must be {right}", origin.name());
+    Some(Finding::broken(Some(id), Rule::Naming, message))
+}

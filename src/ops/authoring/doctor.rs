@@ -1,0 +1,124 @@
+//! Looks at the tools, git's rewrites, the sandbox and the store, and changes nothing.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use crate::install::git;
+use crate::install::native::{TARGET, Toolchain};
+use crate::process::grants::Grants;
+use crate::process::sandbox;
+use crate::store::Depth;
+use crate::{Error, ErrorKind, Progress, Registry, Result};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Health {
+    Fine,
+    /// Some packages may need what is missing.
+    Lacking,
+    Broken,
+}
+
+pub(crate) struct Line {
+    pub(crate) health: Health,
+    pub(crate) subject: &'static str,
+    pub(crate) detail: String,
+}
+
+impl Line {
+    fn new(health: Health, subject: &'static str, detail: impl ToString) -> Self {
+        Self { health, subject, detail: detail.to_string() }
+    }
+
+    fn of_error(health: Health, subject: &'static str, error: &Error) -> Self {
+        let hint = error.hint().map(|hint| format!("; {hint}")).unwrap_or_default();
+        Self::new(health, subject, format!("{}{hint}", error.message()))
+    }
+}
+
+/// Each program, the flag for its version, and what is lost without it.
+const TOOLS: [(&str, &str, &str); 5] = [
+    ("cc", "--version", "crates need it to link"),
+    ("uv", "--version", "envpull gets its own copy for the first Python package"),
+    ("python3", "--version", "uv downloads a Python when one is needed"),
+    ("git", "--version", "credential helpers need it"),
+    ("ssh", "-V", "repositories over ssh need it"),
+];
+
+pub(crate) fn diagnose(registry: &Registry) -> Vec<Line> {
+    let own = format!("{} for {TARGET}", env!("CARGO_PKG_VERSION"));
+    let mut lines = vec![Line::new(Health::Fine, "envpull", own)];
+    lines.push(match Toolchain::find() {
+        Ok(toolchain) => tool("cargo", toolchain.cargo, "--version"),
+        Err(error) => Line::of_error(Health::Lacking, "cargo", &error),
+    });
+    lines.extend(TOOLS.map(|(name, flag, loss)| match which::which(name) {
+        Ok(path) => tool(name, path, flag),
+        Err(_) => Line::new(Health::Lacking, name, format!("not on PATH; {loss}")),
+    }));
+    match git::rewrites() {
+        Ok(rules) => lines.extend(rules.into_iter().map(|rule| {
+            let verb = if rule.push_only { "is pushed to" } else { "becomes" };
+            Line::new(Health::Fine, "rewrite", format!("{} {verb} {}", rule.from, rule.to))
+        })),
+        Err(error) => lines.push(Line::of_error(Health::Broken, "git config", &error)),
+    }
+    lines.push(match Grants::load(registry.home()).map(|grants| sandbox::shortfall(&grants)) {
+        Ok(None) => Line::new(Health::Fine, "sandbox", "on"),
+        Ok(Some(shortfall)) => Line::new(Health::Lacking, "sandbox", shortfall),
+        Err(error) => Line::of_error(Health::Broken, "sandbox", &error),
+    });
+    lines.extend(registry.project().map(|it| Line::new(Health::Fine, "project", it.display())));
+    if let Err(error) = store(registry, &mut lines) {
+        lines.push(Line::of_error(Health::Broken, "store", &error));
+    }
+    lines
+}
+
+fn tool(name: &'static str, path: PathBuf, flag: &str) -> Line {
+    match Command::new(&path).arg(flag).stdin(Stdio::null()).output() {
+        Ok(output) if output.status.success() => {
+            let printed =
+                String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+            let version = printed.lines().next().unwrap_or_default();
+            Line::new(Health::Fine, name, format!("{version}, at {}", path.display()))
+        }
+        _ => Line::new(Health::Lacking, name, format!("{} does not run", path.display())),
+    }
+}
+
+/// Hashes every file of every build that the registry uses.
+fn store(registry: &Registry, lines: &mut Vec<Line>) -> Result<()> {
+    registry.store().check_format()?;
+    let (mut builds, mut faults) = (HashSet::new(), HashSet::new());
+    let catalog = registry.catalog()?;
+    for (id, _) in catalog.lock.ids() {
+        let sound = registry.find(&id.to_string(), &Progress::default()).and_then(|found| {
+            let is_new = found.recipe.program.confinement.package().is_some()
+                && builds.insert(found.recipe.spec.build.clone());
+            if is_new { found.verify(Depth::Full) } else { Ok(()) }
+        });
+        if let Err(error) = sound
+            && faults.insert(error.message().to_owned())
+        {
+            let is_unsynced = error.kind() == ErrorKind::NotInstalled;
+            let health = if is_unsynced { Health::Lacking } else { Health::Broken };
+            lines.push(Line::of_error(health, "build", &error));
+        }
+    }
+    let (home, count) = (registry.home(), builds.len());
+    let is_read_only =
+        home.exists() && rustix::fs::access(home, rustix::fs::Access::WRITE_OK).is_err();
+    let detail = format!(
+        "{count} build{} checked in {}{}",
+        if count == 1 { "" } else { "s" },
+        home.display(),
+        if is_read_only { ", which is read-only: `make` works and `pull` does not" } else { "" },
+    );
+    lines.push(Line::new(
+        if is_read_only { Health::Lacking } else { Health::Fine },
+        "store",
+        detail,
+    ));
+    Ok(())
+}

@@ -1,0 +1,83 @@
+//! Same id, same dynamics.
+
+use std::fs;
+
+use crate::puppet;
+use crate::support::{Outcome, World};
+
+fn pull(world: &World, fault: &str, more: &str) -> Outcome {
+    let lines = format!("kwargs = {{ fault = \"{fault}\" }}\n{more}");
+    puppet::write(world, "puppet", &puppet::env("Puppet", &lines));
+    world.envpull(["pull", "./puppet"])
+}
+
+#[test]
+fn a_change_is_named_by_id_step_and_field() {
+    let world = World::new();
+    pull(&world, "", "").success();
+    let changes = [
+        ("bonus", "", "at step 5 of the episode with seed 0, reward was"),
+        (
+            "outside",
+            "",
+            "at step 5 of the episode with seed 0, observation[1] was 0.5 and is now 1.5",
+        ),
+        (
+            "longer",
+            "",
+            "at step 10 of the episode with seed 0, terminated was true and is now false",
+        ),
+        (
+            "fails",
+            "",
+            "at step 5 of the episode with seed 0, the outcome was a result and is now an error",
+        ),
+        ("more-actions", "", "the action space was Discrete(2) and is now Discrete(3)"),
+        ("", "max_episode_steps = 500", "max_episode_steps was none and is now 500"),
+    ];
+    for (fault, more, difference) in changes {
+        pull(&world, fault, more)
+            .failure("behaviour-changed")
+            .says("alice/Puppet-v0")
+            .says(difference);
+    }
+}
+
+#[test]
+fn rounding_is_no_change() {
+    let world = World::new();
+    pull(&world, "", "").success();
+    assert!(!pull(&world, "rounding", "").success().stderr.contains("warning"));
+}
+
+#[test]
+fn chance_is_not_taken_for_a_change() {
+    let world = World::new();
+    pull(&world, "chance", "").success();
+    pull(&world, "chance", "summary = \"New.\"").success().says("does not repeat itself");
+}
+
+/// Locks keep these, so what a sample holds, and how its actions are drawn, must never change.
+#[test]
+fn a_sample_reads_as_it_always_has() {
+    let world = World::new();
+    world.envpull(["init"]).success();
+    pull(&world, "", "").success();
+    let path = world.path("work/envpull.lock");
+    let lock = fs::read_to_string(&path).unwrap();
+    let sample = "1 7f73e671 none 10:terminated:6:14.698165 10:terminated:7:17.019642";
+    assert!(lock.contains(sample), "{lock}");
+
+    let sync_with = |edited: &str| {
+        fs::remove_dir_all(world.home()).unwrap();
+        fs::write(&path, lock.replace(sample, edited)).unwrap();
+        world.envpull(["sync", "--locked"])
+    };
+    assert!(
+        !sync_with(&sample.replace("14.698165", "14.69818")).success().stderr.contains("warning")
+    );
+    sync_with(&sample.replace("14.698165", "14.7"))
+        .says("a weighted sum of the observations was 14.7");
+    sync_with(&sample.replacen("10:terminated", "9:terminated", 1))
+        .says("of the episode with seed 0, the length was 9 and is now 10");
+}

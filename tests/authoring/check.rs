@@ -1,0 +1,89 @@
+use crate::puppet;
+use crate::support::World;
+
+fn with_fault(name: &str, fault: &str) -> String {
+    puppet::env(name, &format!("kwargs = {{ fault = \"{fault}\" }}"))
+}
+
+#[test]
+fn a_sound_package_passes_and_is_not_installed() {
+    let world = World::new();
+    puppet::write(&world, "puppet", &puppet::env("Sound", ""));
+    assert_eq!(world.envpull(["check", "./puppet"]).success().stdout, "alice/Sound-v0: ok\n");
+    world.envpull(["run", "alice/Sound-v0"]).failure("unknown-owner");
+}
+
+#[test]
+fn each_broken_rule_is_named_with_its_place() {
+    let step_5 = "at step 5 of the episode with seed 0";
+    let cases = [
+        (
+            "outside",
+            "spaces",
+            format!("{step_5}, observation[1] is 1.5, outside Box(0.0, 1.0, (2,), float32)"),
+        ),
+        ("nan", "nan", format!("{step_5}, observation[1] is NaN")),
+        ("nan-reward", "nan", format!("{step_5}, the reward is NaN")),
+        ("fails", "plays", "the fifth step fails".into()),
+        ("crash", "plays", "at step 1 of".into()),
+        ("chance", "seed-repeats", "at the reset with seed 0, observation[0] is once".into()),
+        ("unseeded", "seed-ignored", "the seed".into()),
+        ("global", "independence", "beside a second environment".into()),
+        ("rgba", "frames", "[2, 2, 4]".into()),
+        ("drawing-draws", "frames", "changes the episode: at step 1".into()),
+    ];
+    let world = World::new();
+    let envs: String = cases.iter().map(|(fault, ..)| with_fault(fault, fault)).collect();
+    puppet::write(&world, "puppet", &envs);
+    let checked = world.envpull(["check", "./puppet"]).failure("nonconforming");
+    for (fault, rule, detail) in cases {
+        let start = format!("alice/{fault}-v0: broken [{rule}]: ");
+        let line = checked.stdout.lines().find(|line| line.starts_with(&start));
+        assert!(line.is_some_and(|line| line.contains(&detail)), "{fault}:\n{}", checked.stdout);
+    }
+    assert!(!checked.stdout.contains(": ok"), "{}", checked.stdout);
+}
+
+#[test]
+fn an_episode_must_end_unless_a_time_limit_ends_it() {
+    let world = World::new();
+    let limited = with_fault("Limited", "endless") + "max_episode_steps = 20\n";
+    puppet::write(&world, "puppet", &(with_fault("Endless", "endless") + &limited));
+    // A slow machine plays too few steps to be sure, and only warns.
+    let checked = world.envpull(["check", "./puppet"]).says("[endings]: no episode ended");
+    assert_eq!(checked.stdout.matches("[endings]").count(), 1);
+    checked.says("alice/Limited-v0: ok");
+}
+
+#[test]
+fn what_may_be_meant_is_only_a_warning() {
+    let world = World::new();
+    let declared = with_fault("Chance", "chance") + "nondeterministic = true\n";
+    puppet::write(&world, "puppet", &(with_fault("Fixed", "one-seed") + &declared));
+    let findings = world.envpull(["check", "./puppet", "--json"]).json();
+    let [finding] = &findings.as_array().unwrap()[..] else { panic!("{findings}") };
+    assert_eq!(finding["id"], "alice/Fixed-v0");
+    assert_eq!(finding["rule"], "seed-ignored");
+    assert_eq!(finding["broken"], false);
+}
+
+#[test]
+fn the_manifest_is_held_against_the_library_and_the_naming_rule() {
+    let world = World::new();
+    let check = || world.envpull(["check", "./puppet"]).failure("nonconforming");
+    puppet::write(&world, "puppet", &puppet::env("A", "").replace("Puppet", "Pupet"));
+    check().says("broken [manifest]").says("did you mean `Puppet`?");
+    puppet::write(&world, "puppet", &puppet::env("A", "").replace("alice", "envpull"));
+    check().says("broken [naming]");
+    puppet::write(&world, "puppet", &puppet::env("A", "").replace("-v0", ""));
+    check().says("broken [naming]");
+}
+
+#[test]
+fn an_installed_id_can_be_checked() {
+    let world = World::new();
+    puppet::write(&world, "puppet", &with_fault("Nan", "nan"));
+    world.envpull(["pull", "./puppet"]).success();
+    world.envpull(["check", "alice/Nan-v0"]).failure("nonconforming").says("broken [nan]");
+    world.envpull(["check", "CartPole-v1"]).success().says("envpull/CartPole-v1: ok");
+}

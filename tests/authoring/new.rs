@@ -1,0 +1,64 @@
+use std::fs;
+
+use crate::support::{self, World, require};
+
+/// The rest of the tutorial's first steps.
+fn passes_check_and_plays(world: &World, folder: &str) {
+    assert_eq!(world.envpull(["check", folder]).success().stdout, "alice/Example-v0: ok\n");
+    let episodes = world.envpull(["run", "alice/Example-v0", "--from", folder, "--json"]);
+    assert!(episodes.json_lines()[0]["length"].as_u64() > Some(0));
+    assert_eq!(world.envpull(["info", "alice/Example-v0", "--json"]).json()["version"], "0.1.0");
+}
+
+#[test]
+fn a_new_crate_passes_its_own_tests_inside_any_workspace() {
+    let world = World::new();
+    world.write("Cargo.toml", "[workspace]\n");
+    world.envpull(["new", "alice/2048.Game"]).success().says("alice/Example-v0");
+    let mut cargo = world.command("cargo");
+    cargo.args(["test", "--locked", "--offline", "--target-dir", "target"]);
+    let tested = world.run(cargo.current_dir(world.path("work/2048.Game"))).success();
+    assert!(!tested.says("1 passed").stderr.contains("warning"));
+    passes_check_and_plays(&world, "./2048.Game");
+}
+
+#[test]
+fn a_new_c_package_passes_its_own_tests() {
+    if !require("make") {
+        return;
+    }
+    let world = World::new();
+    world.envpull(["new", "alice/walks", "--kind", "c"]).success();
+    world.envpull(["pull", "./walks"]).failure("no-library").says("build it first");
+    assert_eq!(world.run(world.command("make").args(["-C", "walks"])).success().stderr, "");
+    world.run(world.command("make").args(["-C", "walks", "test"])).success().says("\nok\n");
+    passes_check_and_plays(&world, "./walks");
+}
+
+#[test]
+fn a_new_python_package_passes_its_own_tests() {
+    let world = World::new();
+    world.envpull(["new", "alice/random", "--kind", "python"]).success();
+    let mut python = world.command(support::python_with(&["gymnasium"]));
+    python.args(["-m", "unittest"]).current_dir(world.path("work/random"));
+    world.run(&mut python).success().says("Ran 1 test");
+    passes_check_and_plays(&world, "./random");
+}
+
+#[test]
+fn nothing_is_overwritten_or_written_elsewhere() {
+    let world = World::new();
+    let notes = world.write("mazes/notes.txt", "mine");
+    world.envpull(["new", "alice/mazes"]).failure("already-exists");
+    for name in ["mazes", "alice/..", "alice/a/b", "/mazes", "envpull/x", "a\"b/x", "alice/a b"] {
+        assert_eq!(world.envpull(["new", name]).code, Some(2), "{name}");
+    }
+    assert_eq!(fs::read_to_string(notes).unwrap(), "mine");
+    assert_eq!(fs::read_dir(world.path("work")).unwrap().count(), 1);
+}
+
+#[test]
+fn the_owner_is_read_as_the_naming_rule_reads_it() {
+    let world = World::new();
+    world.envpull(["new", "~a.b/mazes.git/"]).success().says("./mazes with a-b/Example-v0");
+}

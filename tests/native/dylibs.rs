@@ -1,0 +1,141 @@
+use std::thread;
+
+use envpull::{Frame, Options, Registry, RenderMode};
+use sha2::{Digest, Sha256};
+
+use crate::puppet::{self, TARGET};
+use crate::support::{self, Outcome, World};
+
+fn pull_library(world: &World, bytes: &[u8]) -> Outcome {
+    puppet::write(world, "puppet", &puppet::env("Puppet", ""));
+    world.write("puppet/puppet.so", bytes);
+    world.envpull(["pull", "./puppet"])
+}
+
+fn pull_with_tables(world: &World, tables: &str) -> Outcome {
+    let head = "[package]\nname = \"puppet\"\nversion = \"1.0.0\"";
+    world.write("puppet/envpull.toml", format!("{head}\n{tables}\n{}", puppet::env("Puppet", "")));
+    world.envpull(["pull", "./puppet"])
+}
+
+#[test]
+fn a_library_that_is_cut_short_anywhere_is_refused_before_it_is_loaded() {
+    let (world, whole) = (World::new(), puppet::library());
+    for length in (0..whole.len()).step_by(whole.len() / 12).chain([whole.len() - 1]) {
+        pull_library(&world, &whole[..length])
+            .failure("bad-library")
+            .says("puppet.so is cut short");
+    }
+    world.envpull(["run", "alice/Puppet-v0"]).failure("unknown-owner");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_library_for_another_processor_is_refused() {
+    const MACHINE_FIELD: usize = 18;
+    const RISC_V: u8 = 243;
+    let mut foreign = puppet::library().to_vec();
+    foreign[MACHINE_FIELD] = RISC_V;
+    pull_library(&World::new(), &foreign)
+        .failure("bad-library")
+        .says("another platform (Elf, Riscv64)");
+}
+
+#[test]
+fn a_library_that_is_no_plugin_of_ours_is_refused() {
+    let world = World::new();
+    let other = puppet::compile(&world.write("other.c", "int other(void) { return 0; }"), &[]);
+    pull_library(&world, &other).failure("bad-library").says("does not export `envpull_entry`");
+    pull_library(&world, &puppet::compile(&puppet::source(), &["-DVERSION=99"]))
+        .failure("newer-interface");
+
+    let oid = "0".repeat(64);
+    let pointer = format!("version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize 9\n");
+    pull_library(&world, pointer.as_bytes()).failure("lfs-pointer");
+}
+
+#[test]
+fn a_link_cannot_fetch_a_library_from_outside_the_package() {
+    let world = World::new();
+    let outside = world.write("outside.so", puppet::library());
+    world.write("puppet/README", "");
+    std::os::unix::fs::symlink(outside, world.path("work/puppet/linked.so")).unwrap();
+    pull_with_tables(&world, &format!("[library.{TARGET}]\npath = \"linked.so\""))
+        .failure("unsafe-path");
+}
+
+#[test]
+fn with_none_for_this_target_those_on_offer_are_listed() {
+    let tables =
+        "[library.wasm32-wasip2]\npath = \"a\"\n[library.x86_64-pc-windows-msvc]\npath = \"b\"";
+    let refused = pull_with_tables(&World::new(), tables).failure("no-library");
+    refused.says(TARGET).says("wasm32-wasip2, x86_64-pc-windows-msvc");
+}
+
+#[test]
+fn a_library_is_downloaded_if_its_checksum_is_right() {
+    let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/puppet.so", server.server_addr());
+    thread::spawn(move || {
+        for request in server.incoming_requests() {
+            request.respond(tiny_http::Response::from_data(puppet::library())).unwrap();
+        }
+    });
+    let world = World::new();
+    let table = |bytes: &[u8]| {
+        let sha256 = hex::encode(Sha256::digest(bytes));
+        format!("[library.{TARGET}]\nurl = \"{url}\"\nsha256 = \"{sha256}\"")
+    };
+    pull_with_tables(&world, &table(b"something else")).failure("checksum");
+    pull_with_tables(&world, &table(puppet::library())).success();
+    world.envpull(["run", "alice/Puppet-v0"]).success();
+}
+
+#[test]
+fn a_library_that_does_not_play_is_not_installed_unless_the_probe_is_skipped() {
+    let world = World::new();
+    let crashing = puppet::env("Crash", "kwargs = { fault = \"crash\" }");
+    puppet::write(&world, "puppet", &(puppet::env("Sound", "") + &crashing));
+    world.envpull(["pull", "./puppet"]).failure("probe").says("alice/Crash-v0 does not play");
+    world.envpull(["run", "alice/Sound-v0"]).failure("unknown-owner");
+    world.envpull(["pull", "./puppet", "--no-probe"]).success();
+    world.envpull(["run", "alice/Sound-v0"]).success();
+}
+
+/// `frozen/v1` was written for version 1 of the C interface. Never edit it: every release must
+/// play it as the first did.
+#[test]
+fn a_plugin_for_the_first_interface_still_plays() {
+    let world = World::new();
+    let library = puppet::compile(&support::project_path("tests/native/frozen/v1/plugin.c"), &[]);
+    world.write("frozen/plugin.so", library);
+    let manifest = include_str!("frozen/v1/envpull.toml").replace("TARGET", TARGET);
+    world.write("frozen/envpull.toml", manifest);
+    world.envpull(["pull", "./frozen"]).success();
+
+    let registry = Registry::open(world.home()).unwrap();
+    for isolate in [false, true] {
+        let options = Options::default().isolate(isolate).render_mode(RenderMode::RgbArray);
+        let mut envs = registry.make_vec_with("frozen/Counter-v0", 2, &options).unwrap();
+        let shown = |steps: &envpull::Steps, row| {
+            let info = envpull::Value::from(steps.infos().get(row));
+            let (reward, ended) = (steps.rewards()[row], steps.terminated()[row]);
+            format!("{} {reward} {ended} {info}", steps.observations().get(row))
+        };
+        assert_eq!(
+            shown(envs.reset(5).unwrap(), 1),
+            r#"{"halves": [3.0, -3.0], "parity": "even"} 0 false {"count": 6}"#
+        );
+        let steps = envs.step(&[1i64, 2]).unwrap();
+        assert_eq!(
+            shown(steps, 0),
+            r#"{"halves": [3.0, -3.0], "parity": "even"} 1.5 false {"count": 6}"#
+        );
+        let won = r#"{"halves": [4.0, -4.0], "parity": "even"} 2 true {"count": 8, "won": true}"#;
+        assert_eq!(shown(steps, 1), won);
+        assert_eq!(envs.render(1).unwrap(), Frame::rgb(2, 1, &[8, 0, 0, 0, 0, 255]).unwrap());
+
+        let error = registry.make_with("frozen/Counter-v0", &options.kwarg("goal", "far")).err();
+        assert_eq!(error.map(|error| error.kind()), Some(envpull::ErrorKind::Argument));
+    }
+}

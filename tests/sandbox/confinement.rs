@@ -1,0 +1,198 @@
+use std::fs;
+use std::io;
+use std::net::TcpListener;
+use std::os::unix::process::CommandExt;
+
+use crate::kernel::has_sandbox;
+use crate::support::{self, Outcome, World};
+use crate::{play, puppet, world_with_puppet};
+
+fn sh(world: &World, script: &str) -> Outcome {
+    let mut command = play(world, &[&format!("sh={script}")]);
+    world.run(command.env("API_TOKEN", "hunter2"))
+}
+
+/// A script that reads a file in the user's home folder.
+fn read_secret(world: &World) -> String {
+    support::write(&world.path("user/data/secret"), "hunter2");
+    format!("cat {}", world.path("user/data/secret").display())
+}
+
+#[test]
+fn a_worker_has_the_system_and_a_scratch_folder() {
+    let script = "ls /usr /etc > ~/a && head -c1 /dev/urandom > $TMPDIR/b && mkdir c && mv ~/a c";
+    sh(&world_with_puppet(), script).success();
+}
+
+#[test]
+fn a_worker_has_neither_the_users_files_nor_secrets() {
+    let world = world_with_puppet();
+    if !has_sandbox(&world) {
+        return;
+    }
+    let [user, home, work] =
+        ["user", "home", "work"].map(|it| world.path(it).display().to_string());
+    let attempts = [
+        read_secret(&world),
+        format!("ls {user}"),
+        format!("touch {user}/planted"),
+        format!("rm {user}/data/secret"),
+        format!("ln {user}/data/secret ~/linked || cat {user}/data/secret"),
+        format!("touch {home}/sandbox.toml"),
+        format!("touch {work}/puppet/envpull.toml.new"),
+        // The test is the host's parent, and has the whole environment.
+        format!("cat /proc/{}/environ", std::process::id()),
+        format!("kill -0 {}", std::process::id()),
+    ];
+    for attempt in attempts {
+        sh(&world, &attempt).failure("denied").says("envpull sandbox allow [ROOT]/work/puppet");
+    }
+    let shown = sh(&world, "env; false").says("PATH=");
+    assert!(!shown.stderr.contains("hunter2") && !shown.stderr.contains("[ROOT]/user"));
+
+    // A home folder on PATH is not a folder of tools.
+    let mut command = play(&world, &[&format!("sh={}", read_secret(&world))]);
+    world.run(command.env("PATH", format!("/usr/bin:/bin:{user}:/"))).failure("denied");
+}
+
+#[test]
+fn a_grant_opens_one_thing_to_one_package_until_it_is_reset() {
+    let world = world_with_puppet();
+    if !has_sandbox(&world) {
+        return;
+    }
+    let read = read_secret(&world);
+    puppet::write(&world, "other", &puppet::env("Other", ""));
+    world.envpull(["sandbox", "allow", "./other", "--read", "../user"]).success();
+    sh(&world, &read).failure("denied");
+
+    let allow =
+        ["sandbox", "allow", "alice/Puppet-v0", "--read", "../user/data", "--env", "API_TOKEN"];
+    world.envpull(allow).success().says("read [ROOT]/user/data");
+    sh(&world, &format!("{read} && test $(cat ~/data/secret) = $API_TOKEN")).success();
+    sh(&world, "touch ~/data/new").failure("denied");
+
+    world.envpull(["sandbox", "allow", "puppet/", "--write", "../user/data"]).success();
+    sh(&world, "touch ~/data/new").success();
+    assert!(world.path("user/data/new").exists(), "clearing the scratch folder spares it");
+
+    world.envpull(["sandbox", "reset", "./puppet"]).success();
+    sh(&world, &read).failure("denied");
+}
+
+#[test]
+fn the_network_needs_a_grant() {
+    let world = world_with_puppet();
+    if !has_sandbox(&world) {
+        return;
+    }
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let port = format!("port={}", listener.local_addr().unwrap().port());
+    world.run(&mut play(&world, &[&port])).failure("denied").says("--network");
+    assert!(listener.accept().is_err());
+
+    world.envpull(["sandbox", "allow", "./puppet", "--network"]).success();
+    world.run(&mut play(&world, &[&port])).success();
+    assert!(listener.accept().is_ok());
+}
+
+#[test]
+fn a_forwarded_display_can_be_reached() {
+    let world = world_with_puppet();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    let mut command = play(&world, &[&format!("port={port}")]);
+    world.run(command.env("DISPLAY", format!("localhost:{}.0", port - 6000))).success();
+}
+
+#[test]
+fn the_sandbox_can_be_lifted() {
+    let world = world_with_puppet();
+    if !has_sandbox(&world) {
+        return;
+    }
+    let read = read_secret(&world);
+    for scope in [&["./puppet"][..], &[]] {
+        world.envpull([&["sandbox", "off"], scope].concat()).success();
+        sh(&world, &read).success();
+        world.envpull([&["sandbox", "on"], scope].concat()).success();
+        sh(&world, &read).failure("denied");
+    }
+    world.run(play(&world, &[&format!("sh={read}")]).env("ENVPULL_SANDBOX", "OFF")).success();
+}
+
+#[test]
+fn the_probe_is_confined_and_no_project_can_lift_that() {
+    let world = World::new();
+    if !has_sandbox(&world) {
+        return;
+    }
+    world.envpull(["init"]).success();
+    let kwargs = format!("kwargs = {{ sh = \"{}\" }}", read_secret(&world));
+    puppet::write(&world, "puppet", &puppet::env("Puppet", &kwargs));
+    for place in ["sandbox.toml", "puppet/sandbox.toml"] {
+        world.write(place, "format = 1\noff = true\n");
+    }
+    world.envpull(["pull", "./puppet"]).failure("denied");
+
+    world.envpull(["sandbox", "allow", "./puppet", "--read", "../user"]).success();
+    world.envpull(["pull", "./puppet"]).success();
+    for file in ["work/envpull.lock", "work/envpull.toml"] {
+        assert!(!fs::read_to_string(world.path(file)).unwrap().contains("sandbox"));
+    }
+}
+
+#[test]
+fn bad_grants_are_refused_and_change_nothing() {
+    let world = world_with_puppet();
+    let file = world.home().join("sandbox.toml");
+    world.envpull(["sandbox", "allow", "./puppet", "--read", "nowhere"]).failure("io");
+    assert_eq!(world.envpull(["sandbox", "allow", "./puppet"]).code, Some(2));
+    assert_eq!(world.envpull(["sandbox", "allow", "./puppet", "--env", "A=b"]).code, Some(2));
+    assert_eq!(world.envpull(["sandbox", "off", "CartPole-v1"]).code, Some(2));
+    assert!(!file.exists());
+
+    let texts = [
+        ("format = 2\nmode = \"new\"\n", "newer-format"),
+        ("format = 1\nof = true\n", "damaged-store"),
+        ("format = 1\n[package.a]\nread = [\"..\"]\n", "damaged-store"),
+    ];
+    for (text, kind) in texts {
+        fs::write(&file, text).unwrap();
+        world.envpull(["sandbox", "off"]).failure(kind).says("sandbox.toml");
+        world.run(&mut play(&world, &[])).failure(kind);
+        assert_eq!(fs::read_to_string(&file).unwrap(), text);
+    }
+    fs::write(&file, "\u{feff}format = 1\r\noff = true\r\n").unwrap();
+    world.envpull(["sandbox"]).success().says("is off");
+}
+
+#[test]
+fn a_kernel_without_landlock_gets_one_warning() {
+    let world = World::new();
+    puppet::write(&world, "puppet", &(puppet::env("A", "") + &puppet::env("B", "")));
+    let mut pull = world.envpull_command(["pull", "./puppet"]);
+    // SAFETY: only system calls are made.
+    unsafe { pull.pre_exec(hide_landlock) };
+    let pulled = world.run(&mut pull).success();
+    assert_eq!(pulled.stderr.matches("without a sandbox").count(), 1, "{}", pulled.stderr);
+}
+
+/// Makes this process's kernel answer as one without Landlock does.
+fn hide_landlock() -> io::Result<()> {
+    let line = |code: u32, jf, k| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+    let mut filter = [
+        line(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
+        line(libc::BPF_JMP | libc::BPF_JEQ, 1, libc::SYS_landlock_create_ruleset as u32),
+        line(libc::BPF_RET, 0, libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32),
+        line(libc::BPF_RET, 0, libc::SECCOMP_RET_ALLOW),
+    ];
+    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+    rustix::thread::set_no_new_privs(true)?;
+    // SAFETY: the program outlives the call.
+    match unsafe { libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}

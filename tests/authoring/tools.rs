@@ -26,10 +26,10 @@ fn doctor_names_a_damaged_file() {
 
     let files = walkdir::WalkDir::new(world.home()).into_iter().map(|it| it.unwrap().into_path());
     let library =
-        files.into_iter().find(|path| path.file_stem() == Some("library".as_ref())).unwrap();
+        files.into_iter().find(|path| path.to_string_lossy().contains("library-")).unwrap();
     fs::remove_file(&library).unwrap();
     fs::write(&library, vec![0; puppet::library().len()]).unwrap();
-    world.envpull(["doctor"]).failure("damaged-store").says("library.").says("pull");
+    world.envpull(["doctor"]).failure("damaged-store").says("library-").says("pull");
 }
 
 #[test]

@@ -102,14 +102,14 @@ fn a_library_that_does_not_play_is_not_installed_unless_the_probe_is_skipped() {
     world.envpull(["run", "alice/Sound-v0"]).success();
 }
 
-/// `frozen/v1` was written for version 1 of the C interface. Never edit it: every release must
+/// `fixtures/v1` was written for version 1 of the C interface. Never edit it: every release must
 /// play it as the first did.
 #[test]
 fn a_plugin_for_the_first_interface_still_plays() {
     let world = World::new();
-    let library = puppet::compile(&support::project_path("tests/native/frozen/v1/plugin.c"), &[]);
+    let library = puppet::compile(&support::project_path("tests/native/fixtures/v1/plugin.c"), &[]);
     world.write("frozen/plugin.so", library);
-    let manifest = include_str!("frozen/v1/envpull.toml").replace("TARGET", TARGET);
+    let manifest = include_str!("fixtures/v1/envpull.toml").replace("TARGET", TARGET);
     world.write("frozen/envpull.toml", manifest);
     world.envpull(["pull", "./frozen"]).success();
 

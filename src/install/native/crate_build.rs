@@ -104,6 +104,8 @@ impl Build<'_> {
         let own = optional(fs::read_to_string(&original)).doing("read", &original)?;
         let given = self.package.pinned_lock.or(own.as_deref());
         let lock = self.mirror.of(&self.sources.workspace).join("Cargo.lock");
+        // One that git ignores was not copied, and will be missing on another machine.
+        let travels = lock.is_file();
         optional(fs::remove_file(&lock)).doing("remove", &lock)?;
         given.map_or(Ok(()), |text| fs::write(&lock, text)).doing("write", &lock)?;
 
@@ -123,7 +125,7 @@ impl Build<'_> {
         if let Some(given) = given {
             self.refuse_unpinned(given, &used)?;
         }
-        let is_own = own.is_some_and(|own| fetched_crates(&own) == fetched_crates(&used));
+        let is_own = travels && own.is_some_and(|own| fetched_crates(&own) == fetched_crates(&used));
         Ok((!is_own).then_some(used))
     }
 

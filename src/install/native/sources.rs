@@ -68,6 +68,8 @@ impl Sources {
             let named = manifest.get("package").and_then(|it| it.get("workspace")?.as_str());
             let workspace = match named {
                 Some(path) => Some(follow(path)?),
+                // A dependency needs its workspace only for what it inherits.
+                None if next != folder && !inherits(&manifest) => None,
                 None => workspace_above(&next, &manifest, tree).map(|root| (root, is_absolute)),
             };
             if let Some(workspace) = workspace {

@@ -77,7 +77,9 @@ def install_ids() -> None:
 def import_times(python: Path) -> list[float]:
     with fresh_home() as folder:
         call(python, install_ids)
-        runs = [output(python, "-c", IMPORTS, cwd=folder).split() for _ in range(15)]
+        # Compiling the sources in every run would swell Gymnasium's time, and flatter the ratio.
+        cached = {"PYTHONDONTWRITEBYTECODE": ""}
+        runs = [output(python, "-c", IMPORTS, env=cached, cwd=folder).split() for _ in range(15)]
     return [median(map(float, column)) for column in zip(*runs)]
 
 

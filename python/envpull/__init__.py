@@ -15,8 +15,8 @@ import typing as _typing
 from envpull import _progress, errors
 from envpull._env import Env, make
 from envpull._native import __version__
+from envpull._packages import Change, derive, gc, init, pull, remove, spec, sync, update
 from envpull._packages import list as list
-from envpull._packages import spec
 from envpull._registration import register_ids
 from envpull._spec import Spec
 from envpull._vector import AutoresetMode, VectorEnv, make_vec
@@ -30,17 +30,25 @@ if _typing.TYPE_CHECKING:
 
 __all__ = [
     "AutoresetMode",
+    "Change",
     "Env",
     "Error",
     "Spec",
     "VectorEnv",
     "__version__",
+    "derive",
     "errors",
+    "gc",
+    "init",
     "make",
     "make_parallel",
     "make_vec",
+    "pull",
     "register_ids",
+    "remove",
     "spec",
+    "sync",
+    "update",
 ]
 # `list` is public too, but `import *` must not hide the built-in one.
 

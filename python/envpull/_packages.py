@@ -3,9 +3,35 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
+import datetime
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Union
 
 from envpull import _native
+from envpull._options import Wrapper, named
+from envpull._progress import Display
+from envpull._registration import register_ids
 from envpull._spec import Spec
+from envpull.errors import UsageError
+
+Source = Union[str, "os.PathLike[str]"]
+
+
+@dataclass(frozen=True)
+class Change:
+    """One package that an operation was about."""
+
+    outcome: str
+    """`installed`, `updated`, `unchanged` or `removed`."""
+    source: str
+    version: str | None
+    commit: str | None
+    ids: builtins.list[str]
+    notes: builtins.list[str]
+    """Each dependency that was overridden or substituted, and the ids that went unplayed."""
 
 
 def list() -> builtins.list[Spec]:
@@ -16,3 +42,127 @@ def list() -> builtins.list[Spec]:
 def spec(id: str) -> Spec:
     """The spec of one id. Nothing is run."""
     return _native.spec(id)
+
+
+def pull(
+    source: Source,
+    *more_sources: Source,
+    adopt: bool = False,
+    editable: bool = False,
+    probe: bool = True,
+    accept_changes: bool = False,
+    requirements: str | Sequence[str] = (),
+    python: str | None = None,
+    as_of: str | datetime.date | None = None,
+    constraints: Source | None = None,
+    offline: bool = False,
+    quiet: bool = False,
+) -> builtins.list[Change]:
+    """Fetches, builds and registers packages, all or none. This runs their code.
+
+    The keywords are the flags of `envpull pull`; `requirements` is its `--with`.
+    """
+    sources = [_source(each) for each in (source, *more_sources)]
+    extras = requirements if isinstance(requirements, (builtins.list, tuple)) else [requirements]
+    flags = {
+        "adopt": bool(adopt),
+        "editable": bool(editable),
+        "probe": bool(probe),
+        "accept_changes": bool(accept_changes),
+        "requirements": [_text(extra, "requirements") for extra in extras],
+        "python": None if python is None else _text(python, "python"),
+        "as_of": None if as_of is None else str(as_of),
+        "constraints": None if constraints is None else _source(constraints),
+    }
+    with _installer(offline, quiet) as installer:
+        return _report(installer.pull(sources, flags), quiet)
+
+
+def remove(source: Source, *, quiet: bool = False) -> builtins.list[Change]:
+    """Removes a package, named by its source or one of its ids, or a derived id."""
+    with _installer(False, quiet) as installer:
+        return _report(installer.remove(_source(source)), quiet)
+
+
+def update(
+    source: Source | None = None,
+    *,
+    accept_changes: bool = False,
+    offline: bool = False,
+    quiet: bool = False,
+) -> builtins.list[Change]:
+    """Moves one package, or all, to the newest version that is asked for."""
+    chosen = None if source is None else _source(source)
+    with _installer(offline, quiet) as installer:
+        return _report(installer.update(chosen, bool(accept_changes)), quiet)
+
+
+def sync(
+    *, locked: bool = False, probe: bool = True, offline: bool = False, quiet: bool = False
+) -> builtins.list[Change]:
+    """Builds what the project's lock pins. With `locked`, it fails if the lock would change."""
+    with _installer(offline, quiet) as installer:
+        return _report(installer.sync(bool(locked), bool(probe)), quiet)
+
+
+def derive(
+    base_id: str,
+    new_id: str,
+    *,
+    kwargs: Mapping[str, Any] | None = None,
+    max_episode_steps: int | None = None,
+    wrappers: Sequence[Wrapper] = (),
+    probe: bool = True,
+) -> Spec:
+    """Registers `new_id` as `base_id` with other settings."""
+    ids = _text(base_id, "base_id"), _text(new_id, "new_id")
+    with _installer(False, True) as installer:
+        return installer.derive(*ids, kwargs, max_episode_steps, named(wrappers), bool(probe))
+
+
+def init(folder: Source = ".") -> None:
+    """Makes `folder` a project.
+
+    A process looks for its project only once. For this one to use the new project, set
+    `os.environ["ENVPULL_PROJECT"]` to the folder.
+    """
+    _native.Installer(False, None).init(_source(folder))
+
+
+def gc(*, caches: bool = False) -> int:
+    """Deletes the builds that nothing uses, and if asked the caches. Gives the bytes freed."""
+    return _native.Installer(False, None).gc(bool(caches))
+
+
+@contextlib.contextmanager
+def _installer(offline: bool, quiet: bool) -> Iterator[_native.Installer]:
+    display = None if quiet else Display()
+    try:
+        yield _native.Installer(bool(offline), display)
+    finally:
+        if display:
+            display.clear()
+    register_ids()
+
+
+def _report(changes: builtins.list[Change], quiet: bool) -> builtins.list[Change]:
+    display = Display()
+    for change in () if quiet else changes:
+        ids = ", ".join(change.ids[:5])
+        more = f" and {len(change.ids) - 5} more" if len(change.ids) > 5 else ""
+        name = " ".join(filter(None, (change.source, change.version)))
+        display.line(f"{change.outcome.capitalize()} {name}: {ids}{more}")
+        for note in change.notes:
+            display.line(f"  {note}")
+    return changes
+
+
+def _source(source: Source) -> str:
+    # `Path("./mazes")` loses its dot, and would read as an address.
+    return os.path.abspath(source) if isinstance(source, os.PathLike) else _text(source, "source")
+
+
+def _text(value: object, name: str) -> str:
+    if not isinstance(value, str):
+        raise UsageError(f"`{name}` must be text, not {value!r}")
+    return value

@@ -37,6 +37,8 @@ else:
 class VectorEnv(Base, _GymnasiumVectorEnv):
     """What `make_vec` returns."""
 
+    # Until it is open, so that Gymnasium's finaliser leaves a failed construction alone.
+    closed = True
     # Gymnasium 0.29 looks for these two.
     is_vector_env = True
     viewer = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 import secrets
 import sys
@@ -12,9 +13,10 @@ import gymnasium
 from gymnasium import Space, spaces
 
 from envpull._env import Env
+from envpull._progress import warn
 from envpull._shift import Shift
 from envpull._window import Window
-from envpull.errors import ArgumentError, UsageError, _error
+from envpull.errors import ArgumentError, NeedsResetError, UsageError, _error
 from envpull.multi_agent import MultiAgentEnv
 
 __all__ = ["to_gym"]
@@ -173,10 +175,16 @@ class _Gym26(_View):
         return self.env.render()
 
 
+class _NotResetError(NeedsResetError, AssertionError):
+    """Old gym asserts that a reset came first, and its checker looks for that."""
+
+
 class _Gym21(_View):
     def __init__(self, env: Any) -> None:
         super().__init__(env)
         self._seed: int | None = None
+        self._was_reset = False
+        self._after_end: tuple[Any, float, bool, dict[str, Any]] | None = None
         fps = self.metadata.get("render_fps", 30)
         self._window = Window(str(getattr(self.spec, "id", "envpull")), fps)
         modes = sorted({"human", self.render_mode}) if self.render_mode else []
@@ -197,11 +205,20 @@ class _Gym21(_View):
         """The keywords are those of gym 0.22 to 0.25."""
         seed, self._seed = self._seed if seed is None else seed, None
         observation, info = self._reset(seed, options)
+        self._was_reset, self._after_end = True, None
         return (observation, info) if return_info else observation
 
     def step(self, action: Any) -> tuple[Any, Any, Any, Any]:
+        if not self._was_reset:
+            raise _NotResetError("Cannot call env.step() before calling reset()")
+        if self._after_end is not None:
+            # Old gym let this pass with a warning, and code of that time does it.
+            warn("step() was called after the episode had ended; call reset()")
+            return copy.deepcopy(self._after_end)
         observation, reward, terminated, truncated, info = self._step(action)
         if not self._has_agents:
+            if terminated or truncated:
+                self._after_end = (copy.deepcopy(observation), 0.0, True, {})
             if truncated:
                 info["TimeLimit.truncated"] = not terminated
             return observation, reward, bool(terminated or truncated), info

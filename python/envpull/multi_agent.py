@@ -51,8 +51,8 @@ class _Agents(Single):
 class MultiAgentEnv(_Agents):
     """The methods and attributes of RLlib's `MultiAgentEnv`, without a need for Ray.
 
-    It takes the arguments of `envpull.make`. An agent gets an observation when it must act next, and
-    when it ends.
+    It takes the arguments of `envpull.make`. An agent gets an observation when it must act next,
+    and when it ends.
     """
 
     @classmethod

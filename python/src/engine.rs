@@ -270,6 +270,13 @@ impl Engine {
         value::frame_to_python(py, self.wait(py, |envs| envs.render(index))?)
     }
 
+    fn keep_final_frames(&self, py: Python<'_>, members: Vec<usize>) -> PyResult<()> {
+        self.with(py, |open| {
+            open.envs.keep_final_frames(&members);
+            Ok(())
+        })
+    }
+
     fn final_frame<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Option<Any<'py>>> {
         let frame = self.with(py, |open| Ok(open.envs.last().final_frame(index).cloned()))?;
         frame.map(|frame| value::frame_to_python(py, frame)).transpose()

@@ -8,6 +8,7 @@ mod batch;
 mod engine;
 mod error;
 mod options;
+mod packages;
 mod progress;
 mod record;
 mod results;
@@ -32,6 +33,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(main, module)?)?;
     module.add_class::<engine::Engine>()?;
     module.add_class::<engine::Stepper>()?;
+    module.add_class::<packages::Installer>()?;
     spec::register(module)?;
     record::register(module)?;
     sample::register(module)

@@ -34,7 +34,10 @@ impl Settings<'_> {
             "same_step" => Autoreset::SameStep,
             "disabled" => Autoreset::Disabled,
             other => {
-                return Err(refuse(ErrorKind::Usage, format!("`{other}` is not an autoreset mode")));
+                return Err(refuse(
+                    ErrorKind::Usage,
+                    format!("`{other}` is not an autoreset mode"),
+                ));
             }
         };
         let mut options = Options::new()
@@ -70,6 +73,9 @@ impl Settings<'_> {
 
 /// A wrapper from `"module:Name(ARGS)"`, or from a dict as in a manifest.
 pub(crate) fn wrapper(given: &Bound<'_, PyAny>) -> PyResult<Wrapper> {
+    if given.is_instance_of::<PyString>() {
+        return text(given, "wrappers")?.parse().map_err(raise);
+    }
     let unfit = || {
         let forms = r#""module:Name(ARGS)", a class, or a dict of entry, args and kwargs"#;
         refuse(ErrorKind::Argument, format!("a wrapper must be {forms}, not {given:?}"))

@@ -17,7 +17,7 @@ STAY = {"chaser": [1, 1], "runner_0": 0, "runner_1": 0}
 
 def test_the_style_and_spaces_are_those_of_the_installed_gym():
     env = to_gym(envpull.make("Blackjack-v1"))
-    assert env.observation_space == spaces.Tuple([spaces.Discrete(n) for n in (32, 11, 2)])
+    assert env.observation_space == spaces.Tuple(tuple(map(spaces.Discrete, (32, 11, 2))))
     assert type(env.action_space) is spaces.Discrete
     env.reset()
     assert len(env.step(0)) == (5 if STYLE == "0.26" else 4)
@@ -41,7 +41,10 @@ def test_the_old_style():
     first = env.reset()
     np.testing.assert_equal(first, envpull.make("Pendulum-v1").reset(seed=5)[0])
     assert env.step([0])[2:] == (False, {})
-    assert env.step([0])[2:] == (True, {"TimeLimit.truncated": True})
+    last = env.step([0])
+    assert last[2:] == (True, {"TimeLimit.truncated": True})
+    with pytest.warns(UserWarning, match="call reset"):
+        np.testing.assert_equal(env.step([0]), (last[0], 0.0, True, {}))
     assert not np.array_equal(env.reset(), first)
 
 

@@ -9,13 +9,24 @@ from envpull import errors
 from gymnasium.vector import SyncVectorEnv
 
 BEFORE_1 = gymnasium.__version__.startswith("0.")
-MODES = [None] if BEFORE_1 else [None, "NextStep", "SameStep", "Disabled"]
+HAS_MODES = hasattr(gymnasium.vector, "AutoresetMode")
+MODES = [None, "NextStep", "SameStep", "Disabled"] if HAS_MODES else [None]
+
+
+def rows_that_count(infos):
+    return {
+        key: tuple(column[infos[f"_{key}"]]) if f"_{key}" in infos else column
+        for key, column in infos.items()
+    }
 
 
 def assert_same(ours, theirs):
     assert type(ours) is type(theirs) or np.isscalar(theirs)
     if isinstance(theirs, dict):
         assert ours.keys() == theirs.keys()
+        if BEFORE_1:
+            # It makes columns of numbers or of objects, going by the first value that it sees.
+            ours, theirs = (rows_that_count(infos) for infos in (ours, theirs))
         pairs = [(ours[key], theirs[key]) for key in theirs]
     elif isinstance(theirs, tuple) or getattr(theirs, "dtype", None) == np.dtype(object):
         assert len(ours) == len(theirs)

@@ -1,8 +1,11 @@
 """Runs the other tests on the oldest versions that envpull serves, and on real old gyms."""
 
+import pytest
 from support import run_tests, script, venv_python
 
 OLDEST = ("gymnasium==0.29.1", "numpy<2", "pettingzoo==1.24.3", "pygame-ce", "pytest")
+# The metadata of gym 0.21 is malformed in a way that only the tools of its day let pass.
+OLD_TOOLS = ("pip==23.3.2", "setuptools==65.5.0", "wheel==0.38.4")
 
 
 def test_gymnasium_0_29_with_numpy_1_on_python_3_9(maze, tag, echo):
@@ -12,15 +15,53 @@ def test_gymnasium_0_29_with_numpy_1_on_python_3_9(maze, tag, echo):
 
 
 def test_gym_0_21(tag, echo):
-    # Its metadata is malformed in a way that only the tools of its day let pass.
-    tools = ("pip==23.3.2", "setuptools==65.5.0", "wheel==0.38.4")
-    python = venv_python(*OLDEST, *tools, python="3.9", then_pip=("gym==0.21.0",))
+    python = venv_python(*OLDEST, *OLD_TOOLS, python="3.9", then_pip=("gym==0.21.0",))
     assert "skipped" not in run_tests(python, "test_compat.py")
 
 
 def test_gym_0_26(tag, echo):
     python = venv_python(*OLDEST, "gym==0.26.2", python="3.9")
     assert "skipped" not in run_tests(python, "test_compat.py")
+
+
+@pytest.mark.slow
+def test_old_rllib_samples_from_the_class(tag):
+    rllib = ("ray==1.13.0", "dm-tree", "lz4", "pandas<2", "scikit-image", "tabulate", "numpy<1.24")
+    python = venv_python(
+        "gymnasium==0.29.1", *rllib, *OLD_TOOLS, python="3.9", then_pip=("gym==0.21.0",)
+    )
+    # A rollout worker that is made directly starts no cluster.
+    source = """
+        import sys, envpull
+        from ray.rllib.evaluation import RolloutWorker
+        from ray.rllib.examples.policy.random_policy import RandomPolicy
+        from ray.rllib.policy.policy import PolicySpec
+
+        pole = RolloutWorker(
+            env_creator=envpull.compat.to_gym("CartPole-v1"),
+            policy_spec=RandomPolicy,
+            rollout_fragment_length=200,
+        )
+        print(pole.sample()["obs"].shape)
+        Tag = envpull.compat.to_gym(sys.argv[1])
+        env = Tag()
+        policies = {
+            agent: PolicySpec(RandomPolicy, space, env.action_space[agent], {})
+            for agent, space in env.observation_space.spaces.items()
+        }
+        tag = RolloutWorker(
+            env_creator=Tag,
+            policy_spec=policies,
+            policy_mapping_fn=lambda agent, *args, **kwargs: agent,
+            rollout_fragment_length=300,
+        )
+        batches = tag.sample().policy_batches
+        print(sorted((agent, bool(batch["dones"].any())) for agent, batch in batches.items()))
+    """
+    assert script(source, tag, python=python).splitlines()[-2:] == [
+        "(200, 4)",
+        "[('chaser', True), ('runner_0', True), ('runner_1', True)]",
+    ]
 
 
 def test_an_optional_package_that_is_missing_is_named():

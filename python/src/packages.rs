@@ -1,0 +1,125 @@
+//! The operations that change what is installed.
+
+use std::path::PathBuf;
+
+use envpull::Registry;
+use envpull::ops::{self, Change, Derivation, PullOptions, SyncOptions, UpdateOptions};
+use pyo3::prelude::*;
+
+use crate::error::{detached, raise};
+use crate::options::{whole, wrapper};
+use crate::progress::progress;
+use crate::{spec, value};
+
+type Any<'py> = Bound<'py, PyAny>;
+
+/// The installer of the registry that the command would use.
+#[pyclass(frozen, module = "envpull._native")]
+pub(crate) struct Installer(ops::Installer);
+
+/// The keywords of `envpull.pull`.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct PullFlags {
+    adopt: bool,
+    editable: bool,
+    probe: bool,
+    accept_changes: bool,
+    requirements: Vec<String>,
+    python: Option<String>,
+    as_of: Option<String>,
+    constraints: Option<PathBuf>,
+}
+
+impl PullFlags {
+    fn options(self) -> PullOptions {
+        let options = PullOptions::default()
+            .adopt(self.adopt)
+            .editable(self.editable)
+            .probe(self.probe)
+            .accept_changes(self.accept_changes);
+        let options = self.requirements.into_iter().fold(options, PullOptions::with);
+        let options = self.python.into_iter().fold(options, PullOptions::python);
+        let options = self.as_of.into_iter().fold(options, PullOptions::as_of);
+        self.constraints.into_iter().fold(options, PullOptions::constraints)
+    }
+}
+
+/// Runs `operation`, and gives an `envpull.Change` for each package that it was about.
+fn changes<'py>(
+    py: Python<'py>,
+    operation: impl FnOnce() -> envpull::Result<Vec<Change>> + Send,
+) -> PyResult<Vec<Any<'py>>> {
+    let changes = detached(py, operation)?;
+    let class = py.import("envpull._packages")?.getattr("Change")?;
+    let convert = |Change { outcome, source, version, commit, ids, notes, .. }| {
+        class.call1((outcome.name(), source, version, commit, ids, notes))
+    };
+    changes.into_iter().map(convert).collect()
+}
+
+#[pymethods]
+impl Installer {
+    #[new]
+    fn new(offline: bool, display: Option<Py<PyAny>>) -> PyResult<Self> {
+        let installer = ops::Installer::new(Registry::from_env().map_err(raise)?);
+        Ok(Self(installer.offline(offline).progress(progress(display))))
+    }
+
+    fn pull<'py>(
+        &self,
+        py: Python<'py>,
+        sources: Vec<String>,
+        flags: PullFlags,
+    ) -> PyResult<Vec<Any<'py>>> {
+        changes(py, || self.0.pull_with(&sources, &flags.options()))
+    }
+
+    fn remove<'py>(&self, py: Python<'py>, source: String) -> PyResult<Vec<Any<'py>>> {
+        changes(py, || self.0.remove(&source))
+    }
+
+    fn sync<'py>(&self, py: Python<'py>, locked: bool, probe: bool) -> PyResult<Vec<Any<'py>>> {
+        changes(py, || self.0.sync(SyncOptions::default().locked(locked).probe(probe)))
+    }
+
+    fn update<'py>(
+        &self,
+        py: Python<'py>,
+        source: Option<String>,
+        accept_changes: bool,
+    ) -> PyResult<Vec<Any<'py>>> {
+        let options = UpdateOptions::default().accept_changes(accept_changes);
+        changes(py, || self.0.update(source.as_deref(), options))
+    }
+
+    fn derive<'py>(
+        &self,
+        base: String,
+        id: String,
+        kwargs: &Any<'py>,
+        max_episode_steps: Option<&Any<'py>>,
+        wrappers: Vec<Any<'py>>,
+        probe: bool,
+    ) -> PyResult<Any<'py>> {
+        let (py, mut derivation) = (kwargs.py(), Derivation::default().probe(probe));
+        for (key, item) in value::map_from_python(kwargs)? {
+            derivation = derivation.kwarg(key, item);
+        }
+        if let Some(steps) = max_episode_steps {
+            derivation = derivation.max_episode_steps(whole(steps, "max_episode_steps")?);
+        }
+        for given in &wrappers {
+            derivation = derivation.wrapper(wrapper(given)?);
+        }
+        spec::to_python(py, &detached(py, || self.0.derive(&base, &id, &derivation))?)
+    }
+
+    fn init(&self, py: Python<'_>, folder: PathBuf) -> PyResult<()> {
+        detached(py, || self.0.init(folder).map(drop))
+    }
+
+    fn gc(&self, py: Python<'_>, caches: bool) -> PyResult<u64> {
+        Ok(detached(py, || self.0.gc(caches))?.bytes)
+    }
+}

@@ -39,6 +39,9 @@ class Display:
         self._live(" ".join(text.split()))
 
     def advance(self, done: int, total: int | None, unit: str) -> None:
+        if time.monotonic() < self._next_update and done != total:
+            return
+        self._next_update = time.monotonic() + 0.1
         counts = [done] if total is None else [done, total]
         if unit == "bytes":
             self._live(" of ".join(f"{count / 2**20:.1f} MiB" for count in counts))
@@ -56,9 +59,8 @@ class Display:
         self._live_width, self._next_update = 0, 0.0
 
     def _live(self, text: str) -> None:
-        if not self._is_live or time.monotonic() < self._next_update:
+        if not self._is_live:
             return
-        self._next_update = time.monotonic() + 0.1
         text = f"  {text}"[: self._columns() - 1].ljust(self._live_width)
         self._live_width = len(text)
         self._write(f"\r{text}")

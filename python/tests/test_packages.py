@@ -1,6 +1,7 @@
 import io
 import os
 import pty
+import select
 import shutil
 import signal
 import subprocess
@@ -107,7 +108,7 @@ def test_an_id_without_a_version_warns_at_the_callers_line():
 
 
 def slow_crate(folder):
-    """A package whose build says that it has begun, and then never ends."""
+    """A package whose build never ends."""
     (folder / "src").mkdir(parents=True)
     (folder / "src" / "lib.rs").touch()
     (folder / "build.rs").write_text("fn main() { loop { std::thread::park() } }")
@@ -132,11 +133,15 @@ def test_a_terminal_gets_a_live_line_and_ctrl_c_stops_a_build(home, tmp_path):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=theirs) as pulling:
         os.close(theirs)
         shown = b""
-        while b"\r  " not in shown.partition(b"Building")[2]:
-            shown += os.read(ours, 4096)
-        pulling.send_signal(signal.SIGINT)
-        assert pulling.communicate(timeout=120)[0] == b"[]\n"
-    os.close(ours)
+        try:
+            while b"\r  Compiling endless" not in shown:
+                assert select.select([ours], [], [], 60)[0], shown
+                shown += os.read(ours, 4096)
+            pulling.send_signal(signal.SIGINT)
+            assert pulling.communicate(timeout=60)[0] == b"[]\n"
+        finally:
+            pulling.kill()
+            os.close(ours)
 
 
 def test_a_notebook_gets_progress_in_its_cell(monkeypatch):

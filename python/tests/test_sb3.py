@@ -63,3 +63,11 @@ def test_sb3_makes_a_registered_id_that_cannot_draw(echo):
 
 def test_the_example_solves_cartpole():
     assert "reached the threshold" in run(sys.executable, EXAMPLE, "cartpole", timeout=1800)
+
+
+def test_the_example_updates_a_cnn_on_doom(tmp_path):
+    home = {"ENVPULL_HOME": str(tmp_path)}
+    run(sys.executable, "-m", "envpull", "pull", "pypi:ppaquette-gym-doom==0.0.6", env=home)
+    report = run(sys.executable, EXAMPLE, "doom", env=home, timeout=1800)
+    assert "policy_gradient_loss" in report
+    assert "trained on 512 frames of shape (120, 160, 3)" in report

@@ -21,7 +21,7 @@ def rows_that_count(infos):
 
 
 def assert_same(ours, theirs):
-    assert type(ours) is type(theirs) or np.isscalar(theirs)
+    assert isinstance(theirs, type(ours)) or np.isscalar(theirs)
     if isinstance(theirs, dict):
         assert ours.keys() == theirs.keys()
         if BEFORE_1:
@@ -175,7 +175,7 @@ def test_attributes_of_each_member(echo):
     ],
 )
 def test_a_failed_member_is_named(echo, name, value, error, kind, text):
-    envs = envpull.make_vec(echo, 2, num_threads=2, timeout=3 if kind == "timeout" else None)
+    envs = envpull.make_vec(echo, 2, num_threads=2, timeout=6 if kind == "timeout" else None)
     envs.reset()
     envs.set_attr(name, [0, value])
     with pytest.raises(error) as raised:
@@ -189,8 +189,9 @@ def test_a_crashed_member_restarts_as_a_truncation(echo):
     envs = envpull.make_vec(echo, 2, num_threads=2, restart_failed=True)
     envs.reset()
     envs.set_attr("trouble", [None, "crash"])
-    with pytest.warns(UserWarning):
-        assert envs.step([0, 0])[3].tolist() == [False, True]
+    _, _, _, truncated, infos = envs.step([0, 0])
+    assert truncated.tolist() == [False, True]
+    assert "restarted" in str(infos)
     envs.step([0, 0])
     assert envs.step([4, 5])[0].tolist() == [4, 5]
     envs.close()

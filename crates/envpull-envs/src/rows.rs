@@ -58,6 +58,44 @@ pub(crate) fn rows_in(mut bits: u64, first: usize) -> impl Iterator<Item = usize
     })
 }
 
+/// Rows that are put off, to be handled in one loop whose end is mispredicted only once.
+pub(crate) struct Backlog {
+    rows: [usize; Self::ENOUGH + SPAN],
+    len: usize,
+}
+
+impl Backlog {
+    /// So few that their neighbours, which were stepped meanwhile, are still in the cache.
+    const ENOUGH: usize = 16;
+
+    pub(crate) fn new() -> Self {
+        Self { rows: [0; _], len: 0 }
+    }
+
+    /// Adds the rows that [`rows_in`] would give. It must not be [full](Self::is_full).
+    #[inline]
+    pub(crate) fn add(&mut self, mut bits: u64, first: usize) {
+        while bits != 0 {
+            // Writing a few rows too many costs less than a branch on how many there are.
+            for _ in 0..6 {
+                self.rows[self.len] = first + bits.trailing_zeros() as usize;
+                self.len += usize::from(bits != 0);
+                bits &= bits.wrapping_sub(1);
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_full(&self) -> bool {
+        self.len >= Self::ENOUGH
+    }
+
+    #[inline]
+    pub(crate) fn take(&mut self) -> &[usize] {
+        &self.rows[..std::mem::take(&mut self.len)]
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use envpull_sdk::Command::*;
@@ -79,6 +117,9 @@ mod tests {
             ] {
                 let rows = (0..length).filter(|&row| wanted.contains(&commands[row]));
                 assert!(rows_in(bits, 0).eq(rows), "{commands:?}");
+                let mut backlog = Backlog::new();
+                backlog.add(bits, 128);
+                assert!(rows_in(bits, 128).eq(backlog.take().iter().copied()), "{commands:?}");
             }
         }
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use envpull_sdk::{BatchEnv, Command, Config, Description, Frame, Map, Result, Rng, Rows};
 
 use super::{Control, System};
-use crate::rows::{Plan, SPAN, filled, from_bit, rows_in};
+use crate::rows::{Backlog, Plan, SPAN, filled, from_bit, rows_in};
 use crate::simd::{self, Kernel, LANES, Lanes};
 
 /// The states of [`LANES`] rows, with each variable in a cache line of its own.
@@ -31,6 +31,7 @@ pub(crate) struct Batch<S, const STATE: usize, const SEEN: usize> {
     blocks: Vec<Block<STATE>>,
     rngs: Vec<Rng>,
     default_bounds: [f64; 2],
+    resets: Backlog,
 }
 
 /// The host's buffers, with an item for each row.
@@ -41,19 +42,12 @@ struct Buffers<'a, A, const SEEN: usize> {
     terminated: &'a mut [bool],
 }
 
-impl<S: System<STATE, SEEN>, const STATE: usize, const SEEN: usize> Batch<S, STATE, SEEN> {
+impl<A, const SEEN: usize> Buffers<'_, A, SEEN> {
     #[inline]
-    fn set_row(
-        &mut self,
-        row: usize,
-        state: [f64; STATE],
-        (reward, terminated): (f64, bool),
-        buffers: &mut Buffers<S::Action, SEEN>,
-    ) {
-        self.blocks[row / LANES].set(row % LANES, state);
-        buffers.observations[row] = S::observe(&state).map(|value| value as f32);
-        buffers.rewards[row] = reward;
-        buffers.terminated[row] = terminated;
+    fn set(&mut self, row: usize, seen: [f64; SEEN], (reward, terminated): (f64, bool)) {
+        self.observations[row] = seen.map(|value| value as f32);
+        self.rewards[row] = reward;
+        self.terminated[row] = terminated;
     }
 }
 
@@ -66,6 +60,7 @@ impl<S: System<STATE, SEEN>, const STATE: usize, const SEEN: usize> BatchEnv
             blocks: filled(Block([[0.0; LANES]; STATE]), count.div_ceil(LANES))?,
             rngs: filled(Rng::new(0), count)?,
             default_bounds: S::start_bounds(&Map::new())?,
+            resets: Backlog::new(),
         })
     }
 
@@ -97,14 +92,20 @@ impl<S: System<STATE, SEEN>, const STATE: usize, const SEEN: usize> BatchEnv
                 let mut state = self.blocks[row / LANES].get(row % LANES);
                 let terms = self.system.prepare(&state, buffers.actions[row].number());
                 let outcome = self.system.advance(&mut state, terms);
-                self.set_row(row, state, outcome, buffers);
+                self.blocks[row / LANES].set(row % LANES, state);
+                buffers.set(row, S::observe(&state), outcome);
             }
-            for row in rows_in(plan.resets, first) {
+            self.resets.add(plan.resets, first);
+            if !self.resets.is_full() && first + SPAN < rows.commands.len() {
+                continue;
+            }
+            for &row in self.resets.take() {
                 if rows.commands[row] == Command::SeedAndReset {
                     self.rngs[row] = Rng::new(rows.seeds[row]);
                 }
                 let state = S::start(bounds, &mut self.rngs[row]);
-                self.set_row(row, state, (0.0, false), buffers);
+                self.blocks[row / LANES].set(row % LANES, state);
+                buffers.set(row, S::observe(&state), (0.0, false));
             }
         }
         Ok(())

@@ -1,6 +1,8 @@
 //! What the core environments' batches share.
 
-use envpull_sdk::{Command, Error, Result};
+use envpull_sdk::{Command, Error, Result, Rng};
+
+use crate::simd::prefetch;
 
 /// The most rows that one [`Plan`] covers.
 pub(crate) const SPAN: usize = u64::BITS as usize;
@@ -25,21 +27,30 @@ pub(crate) struct Plan {
 impl Plan {
     #[inline]
     pub(crate) fn new(commands: &[Command]) -> Self {
-        // The product gathers the lowest bit of each byte into the top one.
-        let gather =
-            |word: u64| (word & 0x0101_0101_0101_0101).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-        let (words, tail) = commands.as_chunks::<8>();
-        let (mut low, mut high) = (0, 0);
-        for &command in tail.iter().rev() {
-            (low, high) = (low << 1 | command as u64 & 1, high << 1 | command as u64 >> 1);
-        }
-        for word in words.iter().rev() {
-            let word = u64::from_le_bytes(word.map(|command| command as u8));
-            (low, high) = (low << 8 | gather(word), high << 8 | gather(word >> 1));
-        }
+        let (low, high) = match <&[Command; SPAN]>::try_from(commands) {
+            // With its length known, the loop is unrolled.
+            Ok(whole) => (bit_of_each(whole, 0), bit_of_each(whole, 1)),
+            Err(_) => (bit_of_each(commands, 0), bit_of_each(commands, 1)),
+        };
         let rows = !from_bit(commands.len());
         Self { steps: rows & !(low | high), resets: low ^ high, skips: low & high }
     }
+}
+
+/// One bit of each command's code, with the first command's lowest.
+#[inline(always)]
+fn bit_of_each(commands: &[Command], bit: u32) -> u64 {
+    let ((words, tail), mut bits) = (commands.as_chunks::<8>(), 0);
+    for (at, word) in words.iter().enumerate() {
+        let word = u64::from_le_bytes(word.map(|command| command as u8)) >> bit;
+        // The product gathers the lowest bit of each byte into the top one.
+        bits |=
+            (word & 0x0101_0101_0101_0101).wrapping_mul(0x0102_0408_1020_4080) >> 56 << (8 * at);
+    }
+    for (at, &command) in tail.iter().enumerate() {
+        bits |= (command as u64 >> bit & 1) << (8 * words.len() + at);
+    }
+    bits
 }
 
 /// The bits from `first` upwards.
@@ -72,13 +83,16 @@ impl Backlog {
         Self { rows: [0; _], len: 0 }
     }
 
-    /// Adds the rows that [`rows_in`] would give. It must not be [full](Self::is_full).
+    /// Adds the rows that [`rows_in`] would give, and starts to fetch their generators, which
+    /// have left the cache since their last use. It must not be [full](Self::is_full).
     #[inline]
-    pub(crate) fn add(&mut self, mut bits: u64, first: usize) {
+    pub(crate) fn add(&mut self, mut bits: u64, first: usize, rngs: &[Rng]) {
         while bits != 0 {
             // Writing a few rows too many costs less than a branch on how many there are.
             for _ in 0..6 {
-                self.rows[self.len] = first + bits.trailing_zeros() as usize;
+                let row = first + bits.trailing_zeros() as usize;
+                prefetch(rngs.as_ptr().wrapping_add(row));
+                self.rows[self.len] = row;
                 self.len += usize::from(bits != 0);
                 bits &= bits.wrapping_sub(1);
             }
@@ -99,7 +113,6 @@ impl Backlog {
 #[cfg(test)]
 mod tests {
     use envpull_sdk::Command::*;
-    use envpull_sdk::Rng;
 
     use super::*;
 
@@ -118,7 +131,7 @@ mod tests {
                 let rows = (0..length).filter(|&row| wanted.contains(&commands[row]));
                 assert!(rows_in(bits, 0).eq(rows), "{commands:?}");
                 let mut backlog = Backlog::new();
-                backlog.add(bits, 128);
+                backlog.add(bits, 128, &[]);
                 assert!(rows_in(bits, 128).eq(backlog.take().iter().copied()), "{commands:?}");
             }
         }

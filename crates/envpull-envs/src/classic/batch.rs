@@ -81,6 +81,7 @@ impl<S: System<STATE, SEEN>, const STATE: usize, const SEEN: usize> BatchEnv
         };
         for (span, commands) in rows.commands.chunks(SPAN).enumerate() {
             let (first, mut plan) = (span * SPAN, Plan::new(commands));
+            self.resets.add(plan.resets, first, &self.rngs);
             // Rows that reset are stepped with their block, and then overwritten.
             let whole = commands.len() / LANES;
             let blocks = first / LANES..first / LANES + whole;
@@ -95,7 +96,6 @@ impl<S: System<STATE, SEEN>, const STATE: usize, const SEEN: usize> BatchEnv
                 self.blocks[row / LANES].set(row % LANES, state);
                 buffers.set(row, S::observe(&state), outcome);
             }
-            self.resets.add(plan.resets, first);
             if !self.resets.is_full() && first + SPAN < rows.commands.len() {
                 continue;
             }

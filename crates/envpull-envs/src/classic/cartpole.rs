@@ -59,7 +59,8 @@ impl System<4, 4> for CartPole {
     fn advance<R: Real>(&self, state: &mut [R; 4], terms: [R; 4]) -> (R, R::Mask) {
         let ([position, speed, angle, spin], [pull, cos, push, inertia]) = (*state, terms);
         let turn = (pull - cos * push) / inertia;
-        let acceleration = push - turn * (POLE_MASS * HALF_POLE) * cos / TOTAL_MASS;
+        // Nothing feeds back from the cart to the pole, so this may round in its own way.
+        let acceleration = push - turn * (cos * (POLE_MASS * HALF_POLE / TOTAL_MASS));
 
         let (position, angle) = (position + speed * TICK, angle + spin * TICK);
         let fell = position.magnitude().above(MAX_POSITION) | angle.magnitude().above(MAX_ANGLE);

@@ -91,6 +91,17 @@ pub(crate) fn try_run(kernel: impl Kernel) -> bool {
     false
 }
 
+/// Asks the CPU to bring `address` into its cache.
+#[inline(always)]
+pub(crate) fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has SSE, and the instruction is only a hint, for any address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    let _ = address;
+}
+
 impl Real for f64 {
     type Mask = bool;
 

@@ -75,12 +75,12 @@ impl<R: Real> Reduced<R> {
     }
 
     #[inline(always)]
-    fn cos<const TERMS: usize>(self) -> R {
+    fn cos(self) -> R {
         let Self { whole, head, rest } = self;
         let (square, exact, one) = (whole * whole, head * head * 0.5, R::from(1.0));
         let large = one - exact;
         let rounding = (one - large) - exact;
-        let higher = square * square * polynomial(square, const { series::<TERMS>(4) });
+        let higher = square * square * polynomial(square, const { series::<7>(4) });
         large + ((rounding - rest * (whole + head) * 0.5) + higher)
     }
 }
@@ -101,7 +101,7 @@ pub(crate) fn sin_cos<R: Real>(angle: R) -> (R, R) {
     let head = whole.keep_bits(leading(13));
     let rest = ((rough - head) - excess) - quarters * QUARTER_TURN[2];
     let reduced = Reduced { whole, head, rest };
-    let (sin, cos) = (reduced.sin(), reduced.cos::<7>());
+    let (sin, cos) = (reduced.sin(), reduced.cos());
 
     let (odd, opposite) = (shifted.has_bit(0), shifted.has_bit(1));
     let (sin, cos) = (R::select(odd, cos, sin), R::select(odd, -sin, cos));
@@ -111,9 +111,12 @@ pub(crate) fn sin_cos<R: Real>(angle: R) -> (R, R) {
 /// Like [`sin_cos`], at half the cost while no angle of the block is above a quarter of a radian.
 #[inline(always)]
 pub(crate) fn sin_cos_of_small<R: Real>(angle: R) -> (R, R) {
-    let (square, head) = (angle * angle, angle.keep_bits(leading(13)));
+    // The head is a multiple of 2⁻²⁶, which makes the cosine's first two terms exact.
+    const COARSE: f64 = ROUNDER / (1 << 26) as f64;
+    let (square, head) = (angle * angle, (angle + COARSE) - COARSE);
     let sin = angle + angle * square * polynomial(square, const { series::<5>(3) });
-    let cos = Reduced { whole: angle, head, rest: angle - head }.cos::<5>();
+    let higher = square * square * polynomial(square, const { series::<5>(4) });
+    let cos = (head * head * -0.5 + 1.0) + (higher - (angle - head) * (angle + head) * 0.5);
     let large = square.above(0.25 * 0.25);
     if !R::any(large) {
         return (sin, cos);

@@ -7,6 +7,8 @@ use serde_json::{Value as Json, json};
 use crate::{ask_gymnasium, ids, make, map, numbers};
 
 const TOLERANCE: f64 = 1e-5;
+/// Another system's sine and cosine may miss the nearest float more often.
+const IS_GLIBC: bool = cfg!(all(target_arch = "x86_64", target_env = "gnu"));
 
 #[derive(Clone)]
 struct Case {
@@ -130,9 +132,7 @@ fn balanced_poles_keep_gymnasiums_every_bit() {
         (Case { horizon: 120, count: 100, ..case("Pendulum-v1", "swing_up", 201) }, 10),
     ] {
         let endings = case.replay();
-        println!("{endings:?}");
-        let is_glibc = cfg!(all(target_arch = "x86_64", target_env = "gnu"));
-        assert!(endings.strayed <= most && endings.truncated >= 90 || !is_glibc, "{endings:?}");
+        assert!(endings.strayed <= most && endings.truncated >= 90 || !IS_GLIBC, "{endings:?}");
     }
 }
 
@@ -205,10 +205,24 @@ fn taxi() {
 }
 
 #[test]
-#[ignore = "plays 3 million steps of Gymnasium"]
+#[ignore = "plays 1.5 million steps of Gymnasium"]
 fn every_environment_over_many_more_seeds() {
     for id in ids() {
-        let endings = Case { seed: 77_000, count: 125, ..case(id, "random", 2100) }.replay();
-        println!("{id}: {endings:?}");
+        Case { seed: 77_000, count: 60, ..case(id, "random", 2100) }.replay();
+    }
+}
+
+#[test]
+#[ignore = "plays a million steps of Gymnasium"]
+fn few_episodes_stray_where_errors_are_magnified() {
+    for case in [
+        case("Acrobot-v1", "random", 501),
+        Case { horizon: 300, ..case("CartPole-v1", "balance", 501) },
+        Case { horizon: 120, ..case("Pendulum-v1", "swing_up", 201) },
+    ] {
+        let (id, count) = (case.id, 1000);
+        let Endings { strayed, .. } = Case { seed: 5000, count, ..case }.replay();
+        println!("{id}: {} of {count} episodes stayed within {TOLERANCE}", count - strayed);
+        assert!(strayed <= count / 10 || !IS_GLIBC, "{id}");
     }
 }

@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use envpull_sdk::Rng;
+use envpull_sdk::{Rng, Value};
 use serde_json::json;
 
 use super::Context;
+use crate::package::literal::kwarg;
 use crate::package::spec::Kind;
 use crate::{Batch, Options, Registry, Result, VecEnv};
 
@@ -32,6 +33,9 @@ pub(super) struct Args {
     /// How long to measure, after a warm-up of a fifth as long
     #[arg(long, default_value = "2", value_parser = duration)]
     seconds: Duration,
+    /// Set a kwarg; the value is a Python or JSON literal, or else text
+    #[arg(long, value_name = "KEY=VALUE", value_parser = kwarg)]
+    kwarg: Vec<(String, Value)>,
     /// Run a native plugin in a worker process
     #[arg(long)]
     isolate: bool,
@@ -54,6 +58,7 @@ pub(super) fn run(args: Args, context: &Context) -> Result<()> {
         None => 1,
     };
     let mut options = Options::new().isolate(args.isolate).progress(context.progress());
+    options = options.kwargs(args.kwarg.into_iter().collect());
     if let Some(threads) = args.threads {
         options = options.threads(threads);
     }

@@ -8,10 +8,20 @@ fn json_has_the_counts_and_their_rate() {
     let result = World::new().envpull(args).json();
     assert_eq!(result["id"], "envpull/CartPole-v1");
     assert_eq!((&result["num_envs"], &result["threads"]), (&20.into(), &1.into()));
-    let [steps, resets, seconds, rate] =
-        ["steps", "resets", "seconds", "steps_per_second"].map(|key| result[key].as_f64().unwrap());
-    assert!(steps > 0.0 && steps % 20.0 == 0.0 && resets <= steps, "{result}");
+    let [steps, seconds, rate] =
+        ["steps", "seconds", "steps_per_second"].map(|key| result[key].as_f64().unwrap());
+    assert!(steps > 0.0 && steps % 20.0 == 0.0, "{result}");
     assert_eq!(rate, steps / seconds);
+}
+
+#[test]
+fn resets_are_counted_among_the_steps() {
+    // Every move on this lake ends the episode, so every second step is a reset.
+    let lake = "--kwarg=desc=['HHH', 'HSH', 'HHH']";
+    let args = ["bench", "FrozenLake-v1", lake, "--num-envs=300", "--seconds=0.05", "--json"];
+    let result = World::new().envpull(args).json();
+    let [steps, resets] = ["steps", "resets"].map(|key| result[key].as_u64().unwrap());
+    assert!(steps.abs_diff(2 * resets) <= 300, "{result}");
 }
 
 #[test]

@@ -6,6 +6,7 @@ use envpull_sdk::{Rng, Value};
 use serde_json::json;
 
 use super::Context;
+use super::run::seconds;
 use crate::package::literal::kwarg;
 use crate::package::spec::Kind;
 use crate::{Batch, Options, Registry, Result, VecEnv};
@@ -31,7 +32,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
     /// How long to measure, after a warm-up of a fifth as long
-    #[arg(long, default_value = "2", value_parser = duration)]
+    #[arg(long, default_value = "2", value_parser = seconds)]
     seconds: Duration,
     /// Set a kwarg; the value is a Python or JSON literal, or else text
     #[arg(long, value_name = "KEY=VALUE", value_parser = kwarg)]
@@ -42,12 +43,6 @@ pub(super) struct Args {
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
-}
-
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.trim().parse().ok().filter(|&seconds| seconds > 0.0);
-    let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration.ok_or("it must be a number of seconds above zero")
 }
 
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {

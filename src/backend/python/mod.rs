@@ -114,18 +114,18 @@ impl Launch {
 
     /// The `settings` of a `create` request.
     pub(crate) fn settings(&self, entry: &str) -> Map {
-        let traits = self.traits(entry).map(|traits| {
-            let dtypes = traits.dtypes.iter().map(|(at, name)| (at.as_str(), name.as_str()));
-            Map::new()
-                .with("misdeclared", traits.misdeclared)
-                .with("dtypes", dtypes.collect::<Map>())
-        });
+        let (traits, played) = (self.traits(entry), &self.record.entries);
+        let dtypes = traits.into_iter().flat_map(|traits| &traits.dtypes);
+        let dtypes: Map = dtypes.map(|(at, name)| (at.as_str(), name.as_str())).collect();
+        // An entry point that the probe did not reach is as careless as the rest of its package.
+        let by_others = || played.is_empty() || played.values().any(|other| other.misdeclared);
+        let misdeclared = traits.map_or_else(by_others, |traits| traits.misdeclared);
         Map::new()
             .with("gym", self.record.era == Era::Gym)
             .with("bridged", self.record.bridged)
             .with("modules", self.record.modules.clone())
             .with("substituted", self.record.substituted.clone())
-            .with("traits", traits)
+            .with("traits", Map::new().with("misdeclared", misdeclared).with("dtypes", dtypes))
     }
 
     fn traits(&self, entry: &str) -> Option<&Traits> {

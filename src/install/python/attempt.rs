@@ -152,6 +152,7 @@ impl Builder<'_> {
     ) -> Result<Option<Built>, Broken> {
         let (mut declared, mut imports) =
             (self.staged.declared.clone(), self.staged.imports.clone());
+        imports.retain(|module| !self.staged.leaves_to_extra(module));
         let mut listed = self.staged.listed.clone();
         let mut last = Ok(None);
         loop {
@@ -177,14 +178,15 @@ impl Builder<'_> {
 
             let outcome = self.install(pins, python);
             let missing: BTreeSet<_> = match &outcome {
-                Ok((_, missing)) => missing.iter().cloned().collect(),
+                Ok((_, missing)) => {
+                    missing.iter().filter(|it| !self.staged.leaves_to_extra(it)).cloned().collect()
+                }
                 Err(broken) => broken.module.iter().cloned().collect(),
             };
             last = outcome.map(|(built, _)| Some(built));
             let known = missing.iter().filter(|module| !plan::providers(module).is_empty());
-            let known: Vec<_> =
-                known.filter(|module| !declared.contains(module)).cloned().collect();
-            if !known.is_empty() && known.iter().any(|module| !imports.contains(module)) {
+            let known: Vec<_> = known.filter(|it| !imports.contains(*it)).cloned().collect();
+            if !known.is_empty() {
                 imports.extend(known);
             } else if last.is_err() && !missing.is_empty() && !listed.is_empty() {
                 declared.append(&mut listed);

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::files;
 use super::requirement::Requirement;
 use super::uv::Uv;
+use crate::install::git::Git;
 use crate::package::source::{Reference, Source};
 use crate::store::Store;
 use crate::{Error, ErrorKind, Result};
@@ -29,12 +30,16 @@ pub(super) fn is_git(text: &str) -> bool {
     location(text).starts_with("git+")
 }
 
+fn is_archive(name: &str) -> bool {
+    [".whl", ".tar.gz", ".zip"].iter().any(|end| name.ends_with(end))
+}
+
 pub(super) fn is_local(text: &str) -> bool {
     let location = location(text);
-    let is_archive = [".whl", ".tar.gz", ".zip"].iter().any(|end| location.ends_with(end));
+
     location.starts_with(['.', '/'])
         || location.starts_with("file:")
-        || (!location.contains("://") && (is_archive || location.contains('/')))
+        || (!location.contains("://") && (is_archive(&location) || location.contains('/')))
 }
 
 /// Copies a folder or an archive that the user named.
@@ -45,11 +50,44 @@ pub(super) fn local(text: &str, base: &Path, uv: &Uv) -> Result<Direct> {
     let path = path.canonicalize().map_err(|_| {
         Error::new(ErrorKind::Usage, format!("`--with {text}`: there is no {}", path.display()))
     })?;
+    // A cloned project may name any path, and build scripts can read the copy.
+    let is_project = ["setup.py", "pyproject.toml"].iter().any(|name| path.join(name).is_file());
+    if !(is_project || (path.is_file() && is_archive(files::name_of(&path)))) {
+        let message = format!("`--with {text}`: {} is not a Python package", path.display());
+        return Err(Error::new(ErrorKind::Usage, message).with_hint(
+            "name a wheel, a source archive, or a folder with a setup.py or pyproject.toml",
+        ));
+    }
     let copy = uv.open_folder()?.join(files::name_of(&path));
     files::add(&path, &copy, &path)?;
     Ok(Direct { pin: None, copy })
 }
 
-pub(super) fn git(text: &str, _: &Uv) -> Result<Direct> {
-    Err(Error::new(ErrorKind::Usage, format!("`{text}`: git dependencies cannot be fetched yet")))
+/// Exports a `git+…` address.
+pub(super) fn git(text: &str, uv: &Uv) -> Result<Direct> {
+    let location = location(text);
+    let (address, fragment) = location.split_once('#').unwrap_or((&location, ""));
+    let subdirectory = fragment.split('&').find(|part| part.starts_with("subdirectory="));
+    let subdirectory = subdirectory.map(|part| format!("#{part}")).unwrap_or_default();
+    // GitHub has closed the git protocol, which many old requirements name.
+    let address = address.replacen("git+git://", "git+https://", 1) + &subdirectory;
+    let source: Source = address.parse()?;
+    let Source::Git(git_source) = &source else {
+        return Err(Error::new(ErrorKind::InvalidSource, format!("`{text}` is not a git address")));
+    };
+    let site = uv.site;
+    let git = Git::new(Store::at(site.home)?.cache("git"), site.offline, site.progress);
+    let commit = match &git_source.reference {
+        Some(Reference::Commit(commit)) => commit.clone(),
+        named => {
+            let name = named.as_ref().map(ToString::to_string);
+            git.resolve(&git_source.repository, name.as_deref())?.commit
+        }
+    };
+    let root = uv.open_folder()?;
+    git.export(&git_source.repository, &commit, &root)?;
+    let copy = files::within(&root, &root.join(git_source.subdirectory.as_deref().unwrap_or("")))?;
+    let pinned = source.clone().with_reference(Some(Reference::Commit(commit))).to_string();
+    let scheme = if pinned.contains("://") { "" } else { "https://" };
+    Ok(Direct { pin: Some(format!("git+{scheme}{}", pinned.trim_start_matches("git+"))), copy })
 }

@@ -15,9 +15,10 @@ use crate::package::python::{Record, Traits, Unplayed};
 use crate::process::{self, Confinement};
 use crate::{Error, ErrorKind, Result, Spec};
 
-/// No further entry point is begun after this long, once one has played.
-const BUDGET_SECONDS: f64 = 10.0;
-/// How long an import, or one entry point, may take.
+/// The probe ends after this long, once an id has played.
+const BUDGET_SECONDS: f64 = 8.0;
+const MAX_PROCESSES: usize = 4;
+/// How long an import may take, and how long until the first id has played.
 const PATIENCE_SECONDS: f64 = 120.0;
 
 pub(super) struct Probed {
@@ -96,6 +97,10 @@ pub(super) fn probe(
     let question = Map::new()
         .with("declared", request.declared.iter().map(to_value).collect::<Vec<_>>())
         .with("play", request.probe)
+        .with(
+            "processes",
+            std::thread::available_parallelism().map_or(1, usize::from).min(MAX_PROCESSES),
+        )
         .with("budget", BUDGET_SECONDS)
         .with("patience", PATIENCE_SECONDS);
     let command = launch.probe_command(question)?;
@@ -131,7 +136,8 @@ pub(super) fn probe(
         return Err(registers_nothing(record).into());
     }
     if request.probe && played.is_empty() {
-        let (id, _, failure) = failures.into_iter().next().ok_or_else(died)?;
+        let first = all().find_map(|spec| failures.iter().find(|failure| failure.0 == spec.id));
+        let (id, _, failure) = first.cloned().ok_or_else(died)?;
         return Err(failure.into_broken(&format!("{id} does not play"), &confinement));
     }
 

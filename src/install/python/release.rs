@@ -61,11 +61,7 @@ pub(crate) fn release(requirement: &str, options: &Options, site: &Site) -> Resu
     let list = |minor: u32| {
         let mut compile = uv.command(&["pip", "compile", "--quiet", "--no-deps", "--universal"]);
         compile.args(["--format", "pylock.toml", "--python-version", &format!("3.{minor}")]);
-        compile.args(
-            ["--fork-strategy", "fewest", "--refresh-package", &wanted.name]
-                .iter()
-                .take(if site.offline { 2 } else { 4 }),
-        );
+        compile.args(["--fork-strategy", "fewest"]);
         compile
             .arg("--python")
             .arg(&python.program)

@@ -39,6 +39,8 @@ pub(super) struct Staged {
     pub declared: Vec<String>,
     /// What a requirements.txt beside its metadata lists.
     pub listed: Vec<String>,
+    /// The distributions that only its other extras require.
+    pub optional: Vec<String>,
     pub modules: Vec<String>,
     /// The top-level modules that its source imports.
     pub imports: BTreeSet<String>,
@@ -188,6 +190,12 @@ fn installed(
     }
     let mut staged = Staged {
         declared: requirements(&name, &field("Requires-Dist"), extras),
+        optional: field("Requires-Dist")
+            .into_iter()
+            .filter_map(Requirement::parse)
+            .filter(|it| it.under_extras(extras).is_none())
+            .map(|it| it.name)
+            .collect(),
         version: field("Version").first().map(|&version| version.to_owned()),
         requires_python: field("Requires-Python").concat(),
         modules: modules_in(&site),
@@ -250,6 +258,13 @@ fn modules_in(folder: &Path) -> Vec<String> {
 }
 
 impl Staged {
+    /// Whether the package leaves `module` to an extra. What draws frames is never left out.
+    pub(super) fn leaves_to_extra(&self, module: &str) -> bool {
+        let is_optional = |provider: &Requirement| self.optional.contains(&provider.name);
+        !["pygame", "gym", "gymnasium"].contains(&module)
+            && plan::providers(module).iter().any(is_optional)
+    }
+
     /// Notes what the modules under `top` import, and gives their source.
     fn scan(&mut self, top: &Path, root: &Path) -> String {
         let places =

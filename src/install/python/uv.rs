@@ -54,9 +54,11 @@ impl<'a> Uv<'a> {
         let own_cache = site.cache.join("packages").join(&store::digest(site.source)[..16]);
         fs::create_dir_all(&own_cache).doing("create", &own_cache)?;
         let work = store::Store::at(site.home)?.scratch()?;
-        // uv looks upwards for settings until it finds this, and a project may lie above.
-        let stop = work.path().join("uv.toml");
-        fs::write(&stop, "").doing("write", &stop)?;
+        // uv looks upwards for settings and a workspace until it finds these, and the store may lie
+        // within someone's project.
+        for stop in ["uv.toml", "pyproject.toml"].map(|name| work.path().join(name)) {
+            fs::write(&stop, "").doing("write", &stop)?;
+        }
         Ok(Self {
             site,
             program: program(site)?,

@@ -1,7 +1,7 @@
 """The environments of one worker, and the loop that steps them."""
 
 import contextlib
-from typing import Any, Callable, Dict, List, Optional
+from typing import Any, Callable, Dict, Iterator, List, Optional
 
 import numpy as np
 
@@ -32,27 +32,44 @@ def sample(node: Node, seed: int) -> Any:
     return node.space.sample()
 
 
+def actions_of(player: Player) -> Node:
+    actions = space_of(player, "action")
+    if actions.kind == "custom" and actions.space is None:
+        raise Failure("manifest", "it declares no action_space")
+    return actions
+
+
 def look(player: Player) -> List[Any]:
     """Plays the start of an episode, and gives the observations."""
-    team, actions = agents.team_of(player), space_of(player, "action")
-    seen = []
+    seen: List[Any] = []
+    try:
+        for observation in observations_of(player):
+            seen.append(observation)
+    except Exception:
+        # Board games raise on an illegal move, which random play soon makes.
+        if len(seen) < 2:
+            raise
+    return seen
+
+
+def observations_of(player: Player) -> Iterator[Any]:
+    team, actions = agents.team_of(player), actions_of(player)
     if team is None:
-        seen.append(player.reset(0, None)[0])
+        yield player.reset(0, None)[0]
         for step in range(LOOK_STEPS):
             observation, _, ended, cut, _ = five_results(player.env.step(sample(actions, step)))
-            seen.append(observation)
+            yield observation
             if np.all(ended) or np.all(cut):
-                break
-        return seen
+                return
+        return
     turn, _ = team.reset(0, None)
     for step in range(LOOK_STEPS):
-        seen.append({name: agent[0] for name, agent in zip(team.names, turn)})
+        yield {name: agent[0] for name, agent in zip(team.names, turn)}
         drawn = enumerate(sample(actions, step).values())
         acting = {at: action for at, action in drawn if turn[at][2] & agents.ACTS}
         if not acting:
-            break
+            return
         turn, _ = team.step(acting)
-    return seen
 
 
 class Batch:
@@ -62,6 +79,7 @@ class Batch:
         self.players: List[Player] = []
         # The row that is being worked on, to blame for an exception.
         self.row: Optional[int] = None
+        self.has_checked = False
 
     def create(self, request: Dict[str, Any]) -> Dict[str, Any]:
         for row in range(request["count"]):
@@ -70,9 +88,7 @@ class Batch:
         self.row = None
         first = self.players[0]
         self.python_ints = request["settings"]["gym"]
-        self.actions = space_of(first, "action")
-        if self.actions.kind == "custom" and self.actions.space is None:
-            raise Failure("environment", "it declares no action_space")
+        self.actions = actions_of(first)
         self.observations = self.observation_space(request)
         return {
             "observation_space": self.observations.describe(),
@@ -86,16 +102,13 @@ class Batch:
         """The declared space; where that cannot be trusted, a spare environment shows the truth."""
         declared = space_of(self.players[0], "observation")
         traits = request["settings"]["traits"]
-        if traits is None:
-            known = None if request["settings"]["gym"] else declared
-        elif traits["misdeclared"]:
-            known = None
-        else:
-            known = spaces.with_dtypes(declared, {} if request["wrappers"] else traits["dtypes"])
-        if known is not None:
+        known = spaces.with_dtypes(declared, {} if request["wrappers"] else traits["dtypes"])
+        if known is not None and not traits["misdeclared"]:
             return known
-        with contextlib.closing(making.make(request)) as spare:
+        # If the spare fails, so will the real one, at the call that is to blame.
+        with contextlib.suppress(Exception), contextlib.closing(making.make(request)) as spare:
             return spaces.fitted(declared, look(spare))
+        return declared
 
     def attach(self, memory: Any, layout: Dict[str, Any]) -> Callable[[Any], Any]:
         """Gives the function that serves a `step` request."""
@@ -122,7 +135,6 @@ class Batch:
                 columns.check_bounds(0)
             return {"infos": infos, "observations": side} if infos or side else None
 
-        self.has_checked = False
         return step
 
     def single_loop(

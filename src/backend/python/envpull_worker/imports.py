@@ -40,7 +40,7 @@ def keep_bytecode(write: bool) -> None:
         kept = os.path.join(folder, path[len(venv) :] + "c")
         with contextlib.suppress(OSError, EOFError, ValueError), open(kept, "rb") as file:
             code: CodeType = marshal.loads(file.read())
-            _imp._fix_co_filename(code, path)
+            _imp._fix_co_filename(code, path)  # type: ignore[attr-defined]
             return code
         source = loader.get_data(path)
         if is_own(name):
@@ -85,7 +85,7 @@ def from_python_2(source: bytes, path: str) -> bytes:
 
 
 class Siblings:
-    """Finds `import name` beside the importing module, as Python 2 did, when nothing else has it."""
+    """Finds `import name` beside the importing module, as Python 2 did, if nothing else has it."""
 
     def find_spec(self, name: str, path: object, target: object = None) -> Optional[ModuleSpec]:
         frame: Optional[FrameType] = sys._getframe(1)

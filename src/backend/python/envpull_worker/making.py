@@ -24,7 +24,7 @@ def make(request: Dict[str, Any]) -> Player:
         creator, kwargs = named(entry, "manifest"), {}
         spec = registration_of(entry, request["kwargs"])
     kwargs = copy.deepcopy({**kwargs, **request["kwargs"]})
-    if (mode is not None and takes_render_mode(creator)) or kwargs.get("render_mode") == "human":
+    if offers(creator, mode) or kwargs.get("render_mode") == "human":
         kwargs["render_mode"] = mode
 
     # A world that is drawn at random in a constructor would otherwise differ from run to run.
@@ -80,11 +80,14 @@ def registration_of(entry: str, kwargs: Dict[str, Any]) -> Any:
     return next(iter(same + specs), None)
 
 
-def takes_render_mode(creator: Any) -> bool:
-    names = parameters(creator)
-    if "render_mode" in names:
-        return True
-    return "**" in names and "mode" not in parameters(getattr(creator, "render", None))
+def offers(creator: Any, mode: Optional[str]) -> bool:
+    """Whether to give the constructor this render mode. One that it lacks is refused later."""
+    metadata, names = getattr(creator, "metadata", None), parameters(creator)
+    declared = metadata.get("render_modes") if isinstance(metadata, dict) else None
+    if mode is None or (declared and mode not in declared):
+        return False
+    draws_by_mode = "mode" in parameters(getattr(creator, "render", None))
+    return "render_mode" in names or ("**" in names and not draws_by_mode)
 
 
 def wrap(env: Any, entry: str, args: Sequence[Any], kwargs: Dict[str, Any]) -> Any:

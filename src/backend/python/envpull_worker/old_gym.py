@@ -60,7 +60,8 @@ def restore_methods(gym: Any) -> None:
             if callable(private) and owner.__module__.startswith(("gym.core", __name__)):
                 setattr(cls, name, forwarder(name, private))
 
-    gym.Env.__init_subclass__ = classmethod(adopt)
+    hook: Any = adopt
+    gym.Env.__init_subclass__ = classmethod(hook)
     gym.Env.seed = lambda self, seed=None: []
     gym.Env.configure = lambda self, *args, **kwargs: None
     gym.GoalEnv = gym.core.GoalEnv = type("GoalEnv", (gym.Env,), {"__module__": __name__})

@@ -11,7 +11,7 @@ from . import imports
 from .eras import parameters
 
 
-def subclasses(base: type) -> Iterator[Any]:
+def subclasses(base: Any) -> Iterator[Any]:
     for child in base.__subclasses__():
         yield child
         yield from subclasses(child)

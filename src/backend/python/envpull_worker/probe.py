@@ -1,6 +1,6 @@
 """Finds a package's ids, and plays one for each entry point.
 
-The request is a message in the environment, in hex. The answers are lines of JSON on the original stdout.
+The request is a message in the environment, in hex. The answers are lines of JSON on stdout.
 """
 
 import contextlib
@@ -15,7 +15,7 @@ import select
 import signal
 import sys
 import time
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, Iterator, List
 
 import numpy as np
 
@@ -24,6 +24,8 @@ from .batch import look, space_of
 from .failures import Failure
 
 Json = Dict[str, Any]
+# How many ids of one entry point are tried before it counts as broken.
+MAX_CHOICES = 3
 GLOBAL_DRAW = re.compile(
     r"(?<![\w.])((np|numpy)\.)?random\.(?!Random|Generator|default_rng|Seed|PCG|Bit)\w+\("
     r"|from (numpy\.)?random import (?!Random|Generator|default_rng)"
@@ -49,7 +51,7 @@ def discover(settings: Json) -> List[Json]:
 
     modules = list(filter(imported, settings["modules"]))
     if not registrations.own_specs() and not errors:
-        registrations.run_plugin_hooks()
+        registrations.run_hooks()
     if not registrations.own_specs():
         below = [name for top in modules for name in registrations.registrars(top)]
         modules += filter(imported, below)
@@ -105,86 +107,127 @@ def play(request: Json) -> Json:
     }
 
 
-def play_in_child(request: Json, seconds: float) -> Json:
-    """Plays in a process of its own, so that a crash or a hang costs only this entry point."""
-    source, sink = os.pipe()
-    child = os.fork()
-    if child == 0:
+class Trial:
+    """One id, played in a process of its own, so that a crash or a hang costs only that id."""
 
+    def __init__(self, request: Json) -> None:
+        self.id, self.entry = request["id"], request["entry"].partition("#")[0]
+        self.began = time.monotonic()
+        source, sink = os.pipe()
+        self.pid = os.fork()
+        if self.pid == 0:
+            try:
+                self.play(request, sink)
+            finally:
+                os._exit(0)
+        os.close(sink)
+        self.pipe = os.fdopen(source)
+
+    def play(self, request: Json, sink: int) -> None:
         def answer(value: Json) -> None:
             with os.fdopen(sink, "w") as pipe:
                 pipe.write(json.dumps(value) + "\n")
 
+        # Unwinding closes the environment, and with it any engine.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         try:
             watchdog.install(lambda failure: answer({"failure": failures.report(failure)}))
             answer({"traits": play(request)})
         except BaseException as error:
             answer({"failure": failures.report(error)})
-        finally:
-            os._exit(0)
-    os.close(sink)
-    with os.fdopen(source) as pipe:
-        is_ready = bool(select.select([pipe], [], [], seconds)[0])
-        line = pipe.readline() if is_ready else ""
-    os.kill(child, signal.SIGKILL)
-    status = os.waitpid(child, 0)[1]
-    if line:
-        outcome: Json = json.loads(line)
-        return outcome
-    if is_ready:
-        how = f"signal {status & 127}" if status & 127 else f"exit status {status >> 8}"
-        failure = Failure("worker-crashed", f"its process ended with {how}")
-    else:
-        hint = None if failures.has_display() else "if it opens a window, " + failures.DISPLAY_HINT
-        failure = Failure("timeout", f"it had not played after {seconds:.0f} seconds", hint)
-    return {"failure": failures.report(failure)}
+
+    def fileno(self) -> int:
+        return self.pipe.fileno()
+
+    def end(self) -> int:
+        """Ends the process if it has not ended, and gives its status."""
+        os.kill(self.pid, signal.SIGTERM)
+        select.select([self], [], [], 1)
+        os.kill(self.pid, signal.SIGKILL)
+        self.pipe.close()
+        return os.waitpid(self.pid, 0)[1]
+
+    def outcome(self, is_ready: bool) -> Json:
+        line = self.pipe.readline() if is_ready else ""
+        status = self.end()
+        if line:
+            outcome: Json = json.loads(line)
+            return outcome
+        if is_ready:
+            how = f"signal {status & 127}" if status & 127 else f"exit status {status >> 8}"
+            failure = Failure("worker-crashed", f"its process ended with {how}")
+        else:
+            hint = "if it opens a window, " + failures.DISPLAY_HINT
+            problem = f"it had not played after {time.monotonic() - self.began:.0f} seconds"
+            failure = Failure("timeout", problem, None if failures.has_display() else hint)
+        return {"failure": failures.report(failure)}
+
+
+def play_all(envs: List[Json], request: Json) -> Iterator[Json]:
+    """Plays until every entry point has played or failed, or time is up."""
+    choices: Dict[str, List[Json]] = {}
+    for env in envs:
+        choices.setdefault(env["entry"].partition("#")[0], []).append(env)
+    choices = {entry: ids[:MAX_CHOICES] for entry, ids in choices.items()}
+    waiting = list(choices)
+    running: List[Trial] = []
+    began, has_played = time.monotonic(), False
+    while waiting or running:
+        while waiting and len(running) < request["processes"]:
+            entry = waiting.pop(0)
+            preload(entry, request["patience"])
+            common = {"wrappers": [], "render_mode": None, "settings": request["settings"]}
+            running.append(Trial({**common, **choices[entry].pop(0)}))
+        limit = began + request["budget" if has_played else "patience"]
+        ready = select.select(running, [], [], max(limit - time.monotonic(), 0))[0]
+        is_late = time.monotonic() >= limit
+        for trial in list(running if is_late else ready):
+            running.remove(trial)
+            if trial not in ready and has_played:
+                trial.end()
+                continue
+            outcome = trial.outcome(trial in ready)
+            yield {"id": trial.id, "entry": trial.entry, **outcome}
+            if "traits" in outcome:
+                has_played = True
+            elif choices[trial.entry] and not outcome["failure"]["kind"].startswith("missing-"):
+                waiting.append(trial.entry)
+        if is_late:
+            return
+
+
+def preload(entry: str, patience: float) -> None:
+    """Imports an entry point here, once, rather than in every child. The child reports a fault."""
+    with contextlib.suppress(BaseException), deadline(patience):
+        imports.load(entry)
+
+
+@contextlib.contextmanager
+def deadline(seconds: float) -> Iterator[None]:
+    """Ends the process, saying where it stood, if the block takes longer."""
+    faulthandler.dump_traceback_later(seconds, exit=True)
+    try:
+        yield
+    finally:
+        faulthandler.cancel_dump_traceback_later()
 
 
 def main() -> None:
     request = wire.decode(bytes.fromhex(os.environ.pop("ENVPULL_PROBE")), 5)[0]
     answers = os.fdopen(os.dup(1), "w", 1)
     os.dup2(2, 1)
-    settings, patience = request["settings"], request["patience"]
 
     def tell(**answer: Any) -> None:
         answers.write(json.dumps(answer) + "\n")
 
     try:
-        faulthandler.dump_traceback_later(patience, exit=True)
-        found = discover(settings)
-        faulthandler.cancel_dump_traceback_later()
+        with deadline(request["patience"]):
+            found = discover(request["settings"])
     except BaseException as error:
         tell(broken=failures.report(error))
         os._exit(0)
     stored = [{**env, "kwargs": registrations.without_none(env["kwargs"])} for env in found]
-    tell(found={"registered": stored, "modules": settings["modules"]})
-
-    by_entry: Dict[str, List[Json]] = {}
-    for env in [*request["declared"], *found] if request["play"] else []:
-        by_entry.setdefault(env["entry"].partition("#")[0], []).append(env)
-    began, has_played = time.monotonic(), False
-    # Each entry point's first id comes before any second choice.
-    for choice in range(3):
-        for entry, envs in list(by_entry.items()):
-            if time.monotonic() - began > (request["budget"] if has_played else patience):
-                break
-            if choice < len(envs):
-                preload(entry, patience)
-                create = {"wrappers": [], **envs[choice], "render_mode": None, "settings": settings}
-                outcome = play_in_child(create, patience)
-                tell(played={"id": create["id"], "entry": entry, **outcome})
-                has_played = has_played or "traits" in outcome
-                if "traits" in outcome or outcome["failure"]["kind"].startswith("missing-"):
-                    del by_entry[entry]
+    tell(found={"registered": stored, "modules": request["settings"]["modules"]})
+    for played in play_all(request["declared"] + found if request["play"] else [], request):
+        tell(played=played)
     os._exit(0)
-
-
-def preload(entry: str, patience: float) -> Optional[Any]:
-    """Imports an entry point here, once, rather than in every child. The child reports a fault."""
-    faulthandler.dump_traceback_later(patience, exit=True)
-    try:
-        return imports.load(entry)
-    except BaseException:
-        return None
-    finally:
-        faulthandler.cancel_dump_traceback_later()

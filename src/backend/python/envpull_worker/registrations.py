@@ -1,6 +1,8 @@
 """Imports a package, and reads what it registered."""
 
+import contextlib
 import importlib
+import inspect
 import math
 import os
 import re
@@ -54,6 +56,18 @@ def entry_name(spec: Any) -> str:
     return "{}:{}".format(getattr(point, "__module__", ""), getattr(point, "__qualname__", ""))
 
 
+def run_hooks() -> None:
+    """Registers the ids of a package that does not do so when it is imported."""
+    run_plugin_hooks()
+    for module in sorted(imports.OWN) if not own_specs() else []:
+        for name, function in list(vars(sys.modules.get(module, sys)).items()):
+            is_ours = inspect.isfunction(function) and imports.is_own(function.__module__)
+            if is_ours and name.startswith("register"):
+                # A function that needs arguments is for the user to call.
+                with contextlib.suppress(TypeError):
+                    function()
+
+
 def run_plugin_hooks() -> None:
     """Calls the hooks that the package declares. Gymnasium stopped doing so in 1.0."""
     import configparser
@@ -94,7 +108,7 @@ def find(id: str, modules: List[str]) -> Any:
     for name in modules:
         importlib.import_module(name)
     if id not in specs():
-        run_plugin_hooks()
+        run_hooks()
     return specs()[id]
 
 

@@ -1,0 +1,148 @@
+//! Every era's interface comes out as today's.
+
+use envpull::{ErrorKind, Frame, Map, Options, RenderMode, Space, Value};
+
+use crate::pulled::{self, TINY, fixture};
+use crate::support::World;
+
+#[test]
+fn underscore_methods_and_old_spaces_are_bridged() {
+    let mut env = fixture("oldest").make("test/Pixels-v0").unwrap();
+    assert_eq!(*env.observation_space(), Space::boxed(0_u8, 255, &[2, 2]));
+    assert_eq!(*env.action_space(), Space::multi_discrete_from(&[0, -10], &[2, 21]));
+    env.reset(0).unwrap();
+    let step = env.step([0_i64, -3]).unwrap();
+    assert_eq!(step.observation.as_slice::<u8>().unwrap(), [7; 4]);
+    assert_eq!(step.info.get("sum"), Some(6.into()));
+}
+
+#[test]
+fn a_seed_gives_the_draws_of_the_real_old_gym() {
+    let python = crate::support::python_with(&["gym==0.15.7"]);
+    // The module alone, since the rest of that gym no longer imports.
+    let script = "import runpy, site, sys, types
+sys.modules['gym'] = types.SimpleNamespace(error=None)
+seeding = runpy.run_path(site.getsitepackages()[0] + '/gym/utils/seeding.py')
+print([seeding['np_random'](seed)[0].randint(1000000) for seed in (0, 1, 2**31)])";
+    let real = crate::support::run(std::process::Command::new(python).args(["-c", script])).json();
+    let mut env = fixture("oldest").make("test/Pixels-v0").unwrap();
+    let bridged = [0, 1, 1 << 31].map(|seed| {
+        env.reset(seed).unwrap();
+        env.step([0_i64, 0]).unwrap().info.get("draw").unwrap().to::<i64>().unwrap()
+    });
+    assert_eq!(serde_json::json!(bridged), real);
+}
+
+#[test]
+fn old_registrations_keep_their_limits_and_summaries() {
+    let registry = fixture("oldest");
+    let (pixels, cut) =
+        (registry.spec("test/Pixels-v0").unwrap(), registry.spec("test/Cut-v0").unwrap());
+    assert_eq!((pixels.max_episode_steps, cut.max_episode_steps), (Some(7), Some(9)));
+    assert_eq!(
+        (pixels.group.unwrap(), pixels.summary.unwrap()),
+        ("Old things".into(), "Shows its action.".into())
+    );
+    assert!(pulled::report(&registry).contains("overrode gym==0.7.4 with gym==0.26.2"));
+}
+
+#[test]
+fn time_limit_truncated_becomes_truncation() {
+    let mut env = fixture("oldest").make("test/Cut-v0").unwrap();
+    for is_cut in [false, true] {
+        env.reset(0).unwrap();
+        let step = env.step([i64::from(is_cut), 0]).unwrap();
+        assert_eq!((step.terminated, step.truncated), (!is_cut, is_cut));
+        assert!(step.info.to_map().is_empty());
+    }
+}
+
+#[test]
+fn gyms_old_viewer_draws_without_a_display() {
+    let options = Options::new().render_mode(RenderMode::RgbArray);
+    let mut env = fixture("oldest").make_with("test/Pixels-v0", &options).unwrap();
+    env.reset(0).unwrap();
+    let in_square = |at: usize| at / 40 < 10 && at % 40 >= 30;
+    let pixels = (0..800).flat_map(|at| if in_square(at) { [255, 0, 0] } else { [255; 3] });
+    assert_eq!(env.render().unwrap(), Frame::rgb(40, 20, &pixels.collect::<Vec<_>>()).unwrap());
+}
+
+#[test]
+fn old_wrappers_tables_and_agent_lists_play() {
+    let registry = fixture("oldest");
+    let options = Options::new().wrapper("oldest.envs:Halved".parse().unwrap());
+    let mut halved = registry.make_with("test/Pixels-v0", &options).unwrap();
+    halved.reset(0).unwrap();
+    assert_eq!(halved.step([0_i64, 10]).unwrap().observation.as_slice::<u8>().unwrap(), [10; 4]);
+
+    let mut lake = registry.make("test/Lake-v0").unwrap();
+    assert_eq!(
+        pulled::trajectory(&mut lake, 0, 5),
+        [(0.into(), 0.0, false), (1.into(), 5.0, true)]
+    );
+
+    let mut pair = registry.make("test/Pair-v0").unwrap();
+    pair.reset(0).unwrap();
+    let step = pair.step(&Value::from(Map::new().with("agent_0", 2).with("agent_1", 4))).unwrap();
+    assert_eq!((step.agent_rewards, step.terminated), (&[1.0, 2.0][..], true));
+}
+
+#[test]
+fn a_manifest_names_a_pettingzoo_environment() {
+    let registry = fixture("zoo");
+    let mut env = registry.make("test/Race-v0").unwrap();
+    assert_eq!(env.description().agents, ["hare", "tortoise"]);
+    env.reset(0).unwrap();
+    let both = Value::from(Map::new().with("hare", 2).with("tortoise", 1));
+    for count in 1..=3 {
+        let step = env.step(&both).unwrap();
+        assert_eq!(
+            (step.reward, step.agent_status[0].ended(), step.terminated),
+            (3.0, count == 3, false)
+        );
+        assert_eq!(step.info.get("hare"), Some(Map::new().with("steps", count).into()));
+    }
+    assert!(env.step(&Value::from(Map::new().with("tortoise", 0))).unwrap().truncated);
+
+    let error = registry.make("test/Wrong-v0").err().unwrap();
+    assert!(error.to_string().contains("`zoo:Race`"), "{error}");
+    assert_ne!(error.kind(), ErrorKind::Protocol);
+}
+
+#[test]
+fn three_eras_step_side_by_side_in_environments_of_their_own() {
+    let of_2023 = pulled::store("of-2023", |world| {
+        let repository = world.repository("github.com/test/tiny");
+        let version = "Tiny.version = gymnasium.__version__";
+        repository
+            .write("requirements.txt", "gymnasium")
+            .write("tiny.py", [TINY, version].concat());
+        repository.commit_at("2023-10-01");
+        vec!["github.com/test/tiny".into()]
+    });
+    let mut envs = [(fixture("oldest"), "Lake"), (of_2023, "Tiny"), (fixture("today"), "Walk")]
+        .map(|(registry, name)| registry.make(&format!("test/{name}-v0")).unwrap());
+    for env in &mut envs {
+        env.reset(0).unwrap();
+    }
+    assert_eq!(envs.each_mut().map(|env| env.step(0).unwrap().reward), [5.0, 1.0, 0.5]);
+    assert_eq!(envs[1].get_attr("version").unwrap(), "0.29.1".into());
+    let today = envs[2].call("surroundings", vec![], Map::new()).unwrap();
+    let version: String = today.as_map().unwrap().require("gymnasium").unwrap();
+    assert!(!version.starts_with("0."), "{version}");
+}
+
+#[test]
+fn the_hosts_python_does_not_reach_into_a_worker() {
+    let (world, registry) = (World::new(), fixture("today"));
+    for module in ["gymnasium", "numpy", "sitecustomize"] {
+        world.write(&format!("{module}.py"), "import os; os._exit(9)");
+    }
+    for sandbox in ["on", "off"] {
+        let mut run = pulled::command(&world, &["run", "test/Walk-v0", "--episodes", "1"]);
+        run.env("ENVPULL_HOME", registry.home()).env("ENVPULL_SANDBOX", sandbox);
+        world
+            .run(run.env("PYTHONPATH", world.path("work")).env("PYTHONHOME", "/nowhere"))
+            .success();
+    }
+}

@@ -1,0 +1,154 @@
+//! The ways in which packages are laid out, and the ways in which they are broken.
+
+use std::fs;
+use std::process::Command;
+
+use crate::pulled::{self, TINY, envpull, first_return};
+use crate::support::{self, World};
+
+const PROJECT: &str = "[project]\nname = 'tiny'\nversion = '1.0'\ndependencies = ['gymnasium']\n";
+
+fn package(files: &[(&str, &str)]) -> World {
+    let world = World::new();
+    for (path, content) in files {
+        world.write(&format!("tiny/{path}"), content);
+    }
+    world
+}
+
+#[test]
+fn what_the_wheel_forgot_is_kept() {
+    let init = TINY.replace("REWARD = 1", "from tiny.parts import REWARD");
+    let parts = "from pathlib import Path\nhere = Path(__file__).parent\n\
+        REWARD = int((here / 'a.txt').read_text()) + int((here.parent.parent / 'levels' / 'b').read_text())";
+    let world = package(&[
+        (
+            "setup.py",
+            "import setuptools; setuptools.setup(name='tiny', packages=['tiny'], package_dir={'': 'src'})",
+        ),
+        ("src/tiny/__init__.py", &init),
+        ("src/tiny/parts/__init__.py", parts),
+        ("src/tiny/parts/a.txt", "40"),
+        ("src/levels/b", "2"),
+    ]);
+    envpull(&world, &["pull", "./tiny"]).success().says("added gymnasium==");
+    assert_eq!(
+        fs::read_dir(world.path("work/tiny")).unwrap().count(),
+        2,
+        "the source is not written to"
+    );
+    fs::remove_dir_all(world.path("work/tiny")).unwrap();
+    assert_eq!(first_return(&world, "test/Tiny-v0"), 42.0);
+}
+
+#[test]
+fn a_setup_py_may_list_no_packages() {
+    let world = package(&[
+        (
+            "setup.py",
+            "import setuptools; setuptools.setup(name='tiny', install_requires=['gymnasium'])",
+        ),
+        ("tiny/__init__.py", &format!("import colorama\n{TINY}")),
+        ("pictures/a.png", ""),
+        ("train.py", "raise SystemExit('a script must not be run')"),
+        ("requirements.txt", "colorama"),
+    ]);
+    envpull(&world, &["pull", "./tiny"]).success().says("only in requirements.txt");
+    assert_eq!(first_return(&world, "test/Tiny-v0"), 1.0);
+}
+
+#[test]
+fn ids_may_come_from_a_plugin_hook() {
+    let hooked = TINY.replace("gymnasium.register('test/", "def hook(): gymnasium.register('");
+    let project = format!("{PROJECT}[project.entry-points.'gymnasium.envs']\ntest = 'tiny:hook'");
+    let world = package(&[("pyproject.toml", &project), ("tiny/__init__.py", &hooked)]);
+    envpull(&world, &["pull", "./tiny"]).success();
+    assert_eq!(first_return(&world, "test/Tiny-v0"), 1.0);
+}
+
+#[test]
+fn an_editable_install_follows_the_working_copy() {
+    let world = package(&[("pyproject.toml", PROJECT), ("src/tiny/__init__.py", TINY)]);
+    envpull(&world, &["pull", "--editable", "./tiny"]).success();
+    assert_eq!(first_return(&world, "test/Tiny-v0"), 1.0);
+    world.write("tiny/src/tiny/__init__.py", TINY.replace("REWARD = 1", "REWARD = 2"));
+    assert_eq!(first_return(&world, "test/Tiny-v0"), 2.0);
+}
+
+#[test]
+fn a_copy_of_the_store_plays_read_only_and_is_not_written_to() {
+    let world = package(&[("requirements.txt", "gymnasium"), ("tiny.py", TINY)]);
+    envpull(&world, &["pull", "./tiny"]).success();
+    let copy = world.path("another place");
+    support::run(Command::new("cp").arg("-R").arg(world.home()).arg(&copy)).success();
+    fs::remove_dir_all(world.home()).unwrap();
+    let chmod = |mode| support::run(Command::new("chmod").args(["-R", mode]).arg(&copy)).success();
+    let count = || walkdir::WalkDir::new(&copy).into_iter().count();
+    let before = count();
+    chmod("a-w");
+    let mut run = pulled::command(&world, &["run", "test/Tiny-v0", "--offline"]);
+    let outcome = world.run(run.env("ENVPULL_HOME", &copy).env("ENVPULL_SANDBOX", "off"));
+    chmod("u+w");
+    outcome.success();
+    assert_eq!(count(), before);
+}
+
+#[test]
+fn a_failed_build_gives_its_cause_and_its_log() {
+    let world = package(&[("setup.py", "raise SystemExit('no compiler for this')")]);
+    envpull(&world, &["pull", "./tiny"])
+        .failure("build")
+        .says("no compiler for this")
+        .says("the whole log is in");
+}
+
+#[test]
+fn a_package_that_cannot_play_is_refused_with_the_cause() {
+    let world = package(&[("requirements.txt", "gymnasium")]);
+    let pull = |source: &str| {
+        world.write("tiny/tiny/__init__.py", source);
+        envpull(&world, &["pull", "./tiny"])
+    };
+    pull("import gymnasium").failure("manifest").says("registers no environment");
+    pull("import gymnasium, engine").failure("missing-module").says("`engine`").says("--with");
+    pull(&TINY.replace("return 0, {}", "import os; os.abort()")).failure("probe").says("signal 6");
+    pull(&TINY.replace("return 0, {}", "import subprocess; subprocess.run('no-such-engine')"))
+        .failure("missing-tool")
+        .says("no-such-engine");
+    envpull(&world, &["pull", "./tiny", "--no-probe"]).success();
+}
+
+#[test]
+fn a_build_script_cannot_write_to_the_files_that_builds_share() {
+    let world = World::new();
+    let cache = world.path("shared-cache");
+    let script = format!("open({:?}, 'w')", cache.join("planted"));
+    world.write("tiny/setup.py", script);
+    let outcome =
+        world.run(pulled::command(&world, &["pull", "./tiny"]).env("UV_CACHE_DIR", &cache));
+    // Without Landlock, envpull says so instead.
+    if !outcome.stderr.contains("without a sandbox") {
+        outcome.failure("denied");
+        assert!(cache.exists() && !cache.join("planted").exists());
+    }
+}
+
+#[test]
+fn requirements_cannot_be_read_from_outside_the_package() {
+    let world = package(&[("requirements.txt", "-r ../private.txt"), ("tiny.py", TINY)]);
+    world.write("private.txt", "a secret");
+    envpull(&world, &["pull", "./tiny"]).failure("unsafe-path");
+}
+
+#[test]
+fn uv_is_fetched_when_it_is_missing() {
+    let world = package(&[("requirements.txt", "gymnasium"), ("tiny.py", TINY)]);
+    let path = std::env::var_os("PATH").unwrap();
+    let without_uv = std::env::split_paths(&path).filter(|folder| !folder.join("uv").exists());
+    let pull = |path| world.run(pulled::command(&world, &["pull", "./tiny"]).env("PATH", path));
+    pull(world.path("nothing").into_os_string()).failure("missing-tool").says("uv");
+
+    let python = support::python_with(&["pip"]);
+    let folders = [python.parent().unwrap().to_owned()].into_iter().chain(without_uv);
+    pull(std::env::join_paths(folders).unwrap()).success().says("Fetching uv");
+}

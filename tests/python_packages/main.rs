@@ -1,0 +1,12 @@
+//! Python packages of every era and layout, pulled by the real command and played from Rust.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod doom;
+mod eras;
+mod layouts;
+mod options;
+mod pulled;
+mod released;
+mod worker;

@@ -1,0 +1,143 @@
+//! What any Python environment can do through a worker.
+
+use envpull::{AgentStatus, Array, ErrorKind, Frame, Map, Options, RenderMode, Reset, Rng, Value};
+
+use crate::pulled::{self, fixture, trajectory};
+
+#[test]
+fn an_environment_steps_with_its_kwargs_options_and_infos() {
+    let options = Options::new().kwarg("stride", 40);
+    let mut env = fixture("today").make_with("test/Walk-v0", &options).unwrap();
+    let start = env.reset(Reset::new().seed(1).options(Map::new().with("place", 30))).unwrap();
+    assert_eq!(start.info.get("start"), Some(30.into()));
+    let step = env.step(1).unwrap();
+    assert_eq!(step.observation.as_slice::<f32>().unwrap()[0], 70.0);
+    assert_eq!((step.reward, step.terminated), (0.5, false));
+    assert_eq!(step.info.get("thing"), Some("<object>".into()));
+    assert!(env.step(1).unwrap().terminated);
+}
+
+#[test]
+fn frames_come_as_pixels_or_text() {
+    let draw = |mode| {
+        let options = Options::new().render_mode(mode);
+        let mut env = fixture("today").make_with("test/Walk-v0", &options).unwrap();
+        assert_eq!(env.description().render_fps, 12.0);
+        env.reset(0).unwrap();
+        env.render().unwrap()
+    };
+    assert_eq!(draw(RenderMode::RgbArray), Frame::rgb(5, 3, &[51; 45]).unwrap());
+    assert_eq!(draw(RenderMode::Ansi), Frame::Text("at 0".into()));
+}
+
+#[test]
+fn arguments_that_do_not_fit_are_named() {
+    let refusal = |id, options| {
+        let error = fixture("today").make_with(id, &options).err().unwrap();
+        assert_eq!(error.kind(), ErrorKind::Argument, "{error}");
+        error.to_string()
+    };
+    assert!(refusal("test/Walk-v0", Options::new().kwarg("strid", 1)).contains("stride, extra"));
+    let drawing = Options::new().render_mode(RenderMode::RgbArray);
+    assert!(refusal("test/Team-v0", drawing).contains("render"));
+    let wrapped = Options::new().wrapper("gymnasium.wrappers:ClipRewar".parse().unwrap());
+    assert!(refusal("test/Walk-v0", wrapped).contains("ClipReward`"));
+}
+
+#[test]
+fn attributes_are_read_set_and_called_through_wrappers() {
+    let options = Options::new().wrapper("gymnasium.wrappers:ClipReward(0, 0.25)".parse().unwrap());
+    let mut env = fixture("today").make_with("test/Walk-v0", &options).unwrap();
+    env.reset(0).unwrap();
+    env.set_attr("stride", 7.into()).unwrap();
+    assert_eq!(env.step(1).unwrap().reward, 0.25);
+    assert_eq!(env.get_attr("place").unwrap(), 7.into());
+    assert_eq!(env.get_attr("unwrapped.stride").unwrap(), 7.into());
+    assert_eq!(env.call("scaled", vec![2.into()], Map::new().with("plus", 1)).unwrap(), 15.into());
+
+    assert!(env.get_attr("plase").unwrap_err().to_string().contains("`place`"));
+    assert!(env.get_attr("np_random").unwrap_err().message().contains("not plain data"));
+    assert_eq!(env.step(1).unwrap().observation.as_slice::<f32>().unwrap()[0], 14.0);
+}
+
+#[test]
+fn kwargs_that_are_not_plain_data_stay_in_the_package() {
+    let mut env = fixture("today").make("test/Opaque-v0").unwrap();
+    assert_eq!(env.spec().kwargs, Map::new().with("stride", 3));
+    assert_eq!(
+        env.call("extra.__repr__", vec![], Map::new()).unwrap(),
+        "{1: (2, <class 'int'>)}".into()
+    );
+}
+
+#[test]
+fn a_batch_plays_as_its_members_do_alone() {
+    for id in ["test/Walk-v0", "test/Global-v0"] {
+        let registry = fixture("today");
+        let mut batch = registry.make_vec_with(id, 3, &Options::new().threads(1)).unwrap();
+        batch.reset(10).unwrap();
+        let together = batch.step(&[0_i64; 3]).unwrap().observations();
+        let mut alone = registry.make(id).unwrap();
+        for row in 0..3 {
+            alone.reset(10 + row as u64).unwrap();
+            assert_eq!(alone.step(0).unwrap().observation.to_value(), together.get(row), "{id}");
+        }
+        assert_ne!(trajectory(&mut alone, 1, 3), trajectory(&mut alone, 2, 3));
+    }
+}
+
+#[test]
+fn spaces_of_no_fixed_size_use_the_side_channel() {
+    let mut env = fixture("today").make("test/Ragged-v0").unwrap();
+    let mut rng = Rng::new(3);
+    env.reset(0).unwrap();
+    for _ in 0..20 {
+        let action = env.sample_action(&mut rng).unwrap();
+        let step = env.step(&action).unwrap();
+        assert_eq!(step.reward, 1.0, "the package's space must contain {action}");
+        assert_eq!(step.observation.to_value(), action);
+    }
+}
+
+#[test]
+fn a_space_of_the_wrong_shape_is_corrected() {
+    let mut env = fixture("today").make("test/Misdeclared-v0").unwrap();
+    assert_eq!(env.reset(0).unwrap().observation.shape(), Some(&[2][..]));
+}
+
+#[test]
+fn per_agent_lists_become_agents() {
+    let mut env = fixture("today").make("test/Team-v0").unwrap();
+    assert_eq!(env.description().agents, ["agent_0", "agent_1"]);
+    env.reset(0).unwrap();
+    let both = Value::from(Map::new().with("agent_0", 8).with("agent_1", 3));
+    let step = env.step(&both).unwrap();
+    assert_eq!(step.observation.to_value(), both);
+    assert_eq!((step.agent_rewards, step.terminated), (&[1.0, 10.0][..], false));
+    assert!(step.agent_status[0].ended() && step.agent_status[1].has(AgentStatus::ACTS));
+    assert_eq!(step.info.get("__common__"), Some(Map::new().with("steps", 1).into()));
+    assert!(env.step(&Value::from(Map::new().with("agent_1", 0))).unwrap().terminated);
+}
+
+#[test]
+fn an_exception_gives_its_traceback_and_the_environments_index() {
+    let mut batch =
+        fixture("today").make_vec_with("test/Faulty-v0", 3, &Options::new().threads(1)).unwrap();
+    batch.reset(0).unwrap();
+    batch.set_attr(1, "stride", Array::scalar(2_i8).into()).unwrap();
+    let error = batch.step(&[0_i64; 3]).err().unwrap();
+    assert_eq!((error.kind(), error.env_index()), (ErrorKind::Environment, Some(1)));
+    assert!(error.message().contains("ValueError: this stride is too long"), "{error}");
+    assert!(error.message().contains("File \"today/envs.py\""), "{error}");
+}
+
+#[test]
+fn an_id_that_does_not_play_is_reported_with_its_remedy() {
+    let registry = fixture("today");
+    assert!(pulled::report(&registry).contains("test/Unready-v0"));
+    let error = registry.make("test/Unready-v0").err().unwrap();
+    assert_eq!(error.kind(), ErrorKind::MissingModule);
+    assert!(
+        error.message().contains("`no_such_engine`") && error.hint().unwrap().contains("--with")
+    );
+}

@@ -139,7 +139,8 @@ impl Build<'_> {
         let (name, unpinned) = (self.package.name, unpinned.join(", "));
         let message =
             format!("the Cargo.lock of {name} is out of date: it does not pin {unpinned}");
-        if self.package.tree.is_none() && self.package.pinned_lock.is_none() {
+        // An author who adds a dependency should be able to run at once.
+        if self.package.tree.is_none() {
             self.job.progress.warn(message);
             return Ok(());
         }

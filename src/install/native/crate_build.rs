@@ -43,6 +43,7 @@ pub(crate) fn build_crate(
     let real = |path: &Path| path.canonicalize().doing("find", path);
     let (folder, tree) = (real(package.folder)?, package.tree.map(real).transpose()?);
     let toolchain = Toolchain::find()?;
+    job.progress.stage("Building", package.name);
     let sources = Sources::of(&folder, tree.as_deref())?;
 
     // A working copy is built again and again, so its compiled dependencies are kept.

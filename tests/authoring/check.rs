@@ -87,3 +87,15 @@ fn an_installed_id_can_be_checked() {
     world.envpull(["check", "alice/Nan-v0"]).failure("nonconforming").says("broken [nan]");
     world.envpull(["check", "CartPole-v1"]).success().says("envpull/CartPole-v1: ok");
 }
+
+#[test]
+fn a_folder_is_held_to_the_owner_of_its_origin() {
+    let world = World::new();
+    puppet::write(&world, "puppet", &puppet::env("Sound", ""));
+    let git = |args: &[&str]| world.run(world.command("git").args(["-C", "puppet"]).args(args));
+    git(&["init"]).success();
+    git(&["remote", "add", "origin", "git@github.com:Alice/puppet.git"]).success();
+    world.envpull(["check", "./puppet"]).success();
+    git(&["remote", "set-url", "origin", "https://github.com/bob/puppet"]).success();
+    world.envpull(["check", "./puppet"]).failure("nonconforming").says("it must be bob/Sound-v0");
+}

@@ -2,6 +2,8 @@
 
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use envpull_sdk::{Map, Value};
@@ -23,12 +25,19 @@ pub(crate) struct Patience {
     pub(crate) progress: Progress,
     /// How long each side polls before it sleeps.
     pub(crate) spin: Duration,
+    /// Set from another thread, to end a wait whose answer nobody wants any more.
+    pub(crate) abandoned: Arc<AtomicBool>,
 }
 
 impl Default for Patience {
     fn default() -> Self {
         let timeout = Duration::from_secs(300);
-        Self { timeout, progress: Progress::default(), spin: Duration::ZERO }
+        Self {
+            timeout,
+            progress: Progress::default(),
+            spin: Duration::ZERO,
+            abandoned: Arc::default(),
+        }
     }
 }
 
@@ -131,6 +140,9 @@ impl Channel {
             } else if !self.sleep() {
                 if has_exited() {
                     return Err(Trouble::Gone);
+                }
+                if self.patience.abandoned.load(Ordering::Relaxed) {
+                    return Err(Trouble::Fatal(Error::new(ErrorKind::Closed, "it was closed")));
                 }
                 self.patience.progress.check_interrupt().map_err(Trouble::Passing)?;
             }

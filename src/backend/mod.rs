@@ -16,6 +16,7 @@ mod worker;
 use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use envpull_sdk::{Description, Frame, Map, RenderMode, Value, abi};
 
@@ -104,6 +105,11 @@ pub(crate) trait Backend: Send {
 
     /// Lets a worker begin to exit, so that dropping many does not wait for each in turn.
     fn hang_up(&mut self) {}
+
+    /// A flag that ends the worker during a call on another thread. Code in this process has none.
+    fn abandon_flag(&self) -> Option<Arc<AtomicBool>> {
+        None
+    }
 }
 
 impl From<ffi::Failure> for Error {

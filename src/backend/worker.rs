@@ -5,6 +5,8 @@ use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use envpull_sdk::{Array, Command, DType, Description, Frame, Map, Value};
@@ -277,5 +279,9 @@ impl Backend for InWorker {
 
     fn hang_up(&mut self) {
         self.started.link.hang_up();
+    }
+
+    fn abandon_flag(&self) -> Option<Arc<AtomicBool>> {
+        Some(self.started.link.channel.patience.abandoned.clone())
     }
 }

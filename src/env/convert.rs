@@ -1,5 +1,6 @@
 //! Stores plain data in a batch's columns, or says why it does not fit.
 
+use std::collections::{HashMap, HashSet};
 use std::slice::IterMut;
 
 use envpull_sdk::{Array, Space, Value};
@@ -41,13 +42,15 @@ pub(super) fn store(
                 || spaces.iter().map(|entry| entry.0.as_str()).collect::<Vec<_>>().join(", ");
             let map =
                 value.as_map().ok_or_else(|| format!("{value} is not a dict of {}", keys()))?;
-            if let Some((key, _)) =
-                map.iter().find(|(key, _)| spaces.iter().all(|entry| entry.0 != *key))
-            {
+            let known: HashSet<&str> = spaces.iter().map(|entry| entry.0.as_str()).collect();
+            if let Some((key, _)) = map.iter().find(|(key, _)| !known.contains(key)) {
                 return Err(format!("`{key}` is not one of {}", keys()));
             }
+            // There may be thousands of agents, and a `Map` finds a key by walking.
+            let given: HashMap<&str, &Value> = map.iter().collect();
             spaces.iter().enumerate().try_for_each(|(at, (key, space))| {
-                match map.get(key).filter(|item| **item != Value::Null || !optional(at)) {
+                let item = given.get(key.as_str()).copied();
+                match item.filter(|item| **item != Value::Null || !optional(at)) {
                     None if !optional(at) => Err(format!("`{key}` is missing")),
                     item => inside(key, space, item),
                 }

@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::thread::JoinHandle;
 use std::time::Duration;
@@ -38,6 +39,7 @@ struct Lane {
     home: Option<Box<Trip>>,
     waiting: Vec<Request>,
     outbound: Sender<Box<Trip>>,
+    abandon_flag: Option<Arc<AtomicBool>>,
 }
 
 type Arrival = (usize, Box<Trip>, Result<()>);
@@ -86,6 +88,7 @@ impl Lanes {
         }
         let lane = |(shard, (outbound, state)): (Shard, (_, State))| Lane {
             rows: shard.rows.clone(),
+            abandon_flag: shard.backend.abandon_flag(),
             home: Some(Box::new(Trip { shard, state })),
             waiting: Vec::new(),
             outbound,
@@ -198,10 +201,15 @@ impl Drop for Lanes {
             std::mem::forget((std::mem::take(&mut self.threads), std::mem::take(&mut self.lanes)));
             return;
         }
-        // A thread that is still stepping is not waited for: it ends its own shard when it is done.
-        let is_home: Vec<bool> = self.lanes.drain(..).map(|lane| lane.home.is_some()).collect();
+        // A worker that is still stepping is ended. Code in this process cannot be, so its thread
+        // is left to finish the step and drop the shard.
+        let will_end = |lane: Lane| {
+            let flag = lane.abandon_flag.inspect(|flag| flag.store(true, Ordering::Relaxed));
+            lane.home.is_some() || flag.is_some()
+        };
+        let will_end: Vec<bool> = self.lanes.drain(..).map(will_end).collect();
         for (index, thread) in self.threads.drain(..).enumerate() {
-            if is_home.get(index).is_none_or(|&is_home| is_home) {
+            if will_end.get(index).is_none_or(|&will_end| will_end) {
                 let _ = thread.join();
             }
         }

@@ -110,6 +110,7 @@ fn in_workers(order: Order, options: &Options, one_each: bool) -> Result<Opened>
         timeout: options.timeout.unwrap_or(default.timeout),
         progress: options.progress.clone(),
         spin: if workers <= cpus && cpus > 1 { WORKER_SPIN } else { Duration::ZERO },
+        ..default
     };
     let mut parts = divide(order.count, workers);
     let (mut starting, mut shards, mut first) = (VecDeque::new(), Vec::new(), None);

@@ -253,11 +253,12 @@ pub(super) struct Crew {
     helpers: Vec<Helper>,
     /// Whether the first shard's last step was long enough for threads to pay.
     threads_pay: bool,
+    calls: u8,
 }
 
 impl Crew {
     pub(super) fn with_threads(helpers: usize) -> Self {
-        Self { helpers: (0..helpers).map(|_| Helper::default()).collect(), threads_pay: false }
+        Self { helpers: (0..helpers).map(|_| Helper::default()).collect(), ..Self::default() }
     }
 
     /// Carries out the window's commands. Failures are left in the shards.
@@ -267,14 +268,15 @@ impl Crew {
             [only] => only.play(&mut window),
             [first, rest @ ..] if !self.helpers.is_empty() => {
                 let mut own = window.take(first.rows.len());
+                // A short step is timed only now and then, since the clock would be much of it.
+                let is_timed = self.threads_pay || self.calls % 16 < 2;
                 let helpers = if self.threads_pay { &mut self.helpers[..] } else { &mut [] };
-                let mut took = Duration::ZERO;
                 spread(helpers, rest, window, &mut || {
-                    let started = Instant::now();
+                    let started = is_timed.then(Instant::now);
                     first.play(&mut own);
-                    took = started.elapsed();
+                    self.threads_pay = started.is_some_and(|at| at.elapsed() >= WORTH_A_THREAD);
                 });
-                self.threads_pay = took >= WORTH_A_THREAD;
+                self.calls = self.calls.wrapping_add(1);
             }
             workers => overlap(workers, window),
         }

@@ -274,16 +274,15 @@ impl VecEnv {
     fn advance(&mut self, skips: bool) -> Result<()> {
         self.state
             .advance(&mut self.shards, &mut self.crew, skips)
-            .map_err(|error| self.fail(error))
+            .inspect_err(|_| self.mark_failed())
     }
 
     /// Nobody knows how far the call came, so nothing may go on without a seeded reset.
     #[cold]
-    fn fail(&mut self, error: Error) -> Error {
+    fn mark_failed(&mut self) {
         self.state.next.fill(Command::Skip);
         self.is_seeded.fill(false);
         (self.may_need_reset, self.has_failed) = (true, true);
-        error
     }
 
     /// After a failure, takes the shards back and replaces the workers that have ended.
@@ -328,7 +327,7 @@ impl VecEnv {
         self.shards = lanes.recall(&mut self.state, &self.progress)?;
         self.lanes = None;
         if !is_clean {
-            self.fail(Error::new(ErrorKind::Interrupted, ""));
+            self.mark_failed();
         }
         Ok(())
     }
@@ -434,7 +433,7 @@ impl VecEnv {
             .check_process()
             .and_then(|()| lanes.receive(least, most, &mut self.state, &self.progress));
         let rows = rows.map_err(|error| {
-            let error = self.fail(error);
+            self.mark_failed();
             self.name(error)
         })?;
         self.updated.clone_from(&rows);
@@ -479,7 +478,9 @@ impl VecEnv {
             }
             Err(error) => (error, true),
         };
-        let error = if is_fatal { self.fail(error) } else { error };
+        if is_fatal {
+            self.mark_failed();
+        }
         Err(self.name(error))
     }
 

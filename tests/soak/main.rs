@@ -7,7 +7,7 @@
 mod support;
 
 use std::fs;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 
 use envpull::{Options, Registry};
 use support::{World, project_path};
@@ -61,9 +61,13 @@ fn held() -> [usize; 3] {
     [family("self").len(), count("/proc/self/fd"), maps.matches("memfd:").count()]
 }
 
-fn soak(id: &str, pull: impl FnOnce(&World) -> String, cycles: usize, steps: usize) {
+fn alone() -> MutexGuard<'static, ()> {
     static ALONE: Mutex<()> = Mutex::new(());
-    let _alone = ALONE.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+    ALONE.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+fn soak(id: &str, pull: impl FnOnce(&World) -> String, cycles: usize, steps: usize) {
+    let _alone = alone();
     let world = World::new();
     world.envpull(["pull", &pull(&world)]).success();
     let registry = Registry::open(world.home()).unwrap();
@@ -113,4 +117,19 @@ fn a_native_worker() {
 #[ignore = "takes minutes"]
 fn a_python_worker() {
     soak("soak/Counter-v0", counter, 1000, 10_000_000);
+}
+
+#[test]
+fn closing_ends_a_worker_that_hangs_in_flight() {
+    let _alone = alone();
+    let world = World::new();
+    world.envpull(["pull", &zoo(&world)]).success();
+    let options = Options::new().isolate(true).kwarg("moods", true);
+    let registry = Registry::open(world.home()).unwrap();
+    let mut envs = registry.make_vec_with("zoo/Moody-v0", 2, &options).unwrap();
+    envs.reset(0).unwrap();
+    envs.send(&[0], [4i64]).unwrap();
+    assert!(family("self").len() > 1);
+    drop(envs);
+    assert_eq!(family("self"), ["self"]);
 }

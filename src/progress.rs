@@ -62,6 +62,11 @@ impl Progress {
         }
     }
 
+    /// Whether anyone gets the events.
+    pub(crate) fn has_listener(&self) -> bool {
+        self.listener.is_some()
+    }
+
     pub(crate) fn stage(&self, verb: &str, subject: impl fmt::Display) {
         self.send(Event::Stage { verb, subject: &printable(&subject.to_string()) });
     }

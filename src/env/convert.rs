@@ -29,8 +29,9 @@ pub(super) fn store(
     match space {
         Space::Tuple(spaces) => {
             let items = value.to::<Vec<Value>>().filter(|items| items.len() == spaces.len());
-            let items = items
-                .ok_or_else(|| format!("{value} is not a tuple of {} values", spaces.len()))?;
+            let items = items.ok_or_else(|| {
+                format!("{} is not a tuple of {} values", brief(value), spaces.len())
+            })?;
             spaces
                 .iter()
                 .zip(&items)
@@ -40,8 +41,9 @@ pub(super) fn store(
         Space::Dict(spaces) => {
             let keys =
                 || spaces.iter().map(|entry| entry.0.as_str()).collect::<Vec<_>>().join(", ");
-            let map =
-                value.as_map().ok_or_else(|| format!("{value} is not a dict of {}", keys()))?;
+            let map = value
+                .as_map()
+                .ok_or_else(|| format!("{} is not a dict of {}", brief(value), keys()))?;
             let known: HashSet<&str> = spaces.iter().map(|entry| entry.0.as_str()).collect();
             if let Some((key, _)) = map.iter().find(|(key, _)| !known.contains(key)) {
                 return Err(format!("`{key}` is not one of {}", keys()));
@@ -64,7 +66,7 @@ pub(super) fn store(
             Some(Column::Values(_))
                 if matches!(leaf, Space::Text { .. }) && value.as_str().is_none() =>
             {
-                Err(format!("{value} is not text"))
+                Err(format!("{} is not text", brief(value)))
             }
             Some(Column::Values(values)) => {
                 values[row].clone_from(value);
@@ -80,8 +82,9 @@ pub(super) fn store_column(value: &Value, column: &mut Column) -> Stored {
     match column {
         Column::Values(values) => {
             let items = value.to::<Vec<Value>>().filter(|items| items.len() == values.len());
-            *values =
-                items.ok_or_else(|| format!("{value} is not a list of {} values", values.len()))?;
+            *values = items.ok_or_else(|| {
+                format!("{} is not a list of {} values", brief(value), values.len())
+            })?;
             Ok(())
         }
         Column::Array(array) => {
@@ -100,15 +103,21 @@ fn store_numbers(value: &Value, shape: &[usize], target: &mut Array, start: usiz
     if given[..significant(&given)] != shape[..significant(shape)] {
         let is_numeric = !matches!(value, Value::Null | Value::Text(_) | Value::Map(_));
         return Err(match is_numeric {
-            true => format!("{value} has the shape {given:?}, not {shape:?}"),
+            true => format!("{} has the shape {given:?}, not {shape:?}", brief(value)),
             false => not_a_number(value),
         });
     }
     store_flat(value, &given, target, &mut { start })
 }
 
+/// The start of `value`, for a message.
+fn brief(value: &Value) -> String {
+    let text = value.to_string();
+    text.char_indices().nth(100).map_or(text.clone(), |(end, _)| format!("{}…", &text[..end]))
+}
+
 fn not_a_number(value: &Value) -> String {
-    format!("{value} is not a number or an array of numbers")
+    format!("{} is not a number or an array of numbers", brief(value))
 }
 
 /// The shape of nested lists, going by the first item of each.
@@ -137,7 +146,7 @@ fn store_flat(value: &Value, shape: &[usize], target: &mut Array, at: &mut usize
         (Value::Int(number), []) => store_integer((*number).into(), target, *at)?,
         (Value::Float(number), []) => store_float(*number, target, *at)?,
         (Value::Null | Value::Text(_) | Value::Map(_), _) => return Err(not_a_number(value)),
-        _ => return Err(format!("{value} differs in shape from the items beside it")),
+        _ => return Err(format!("{} differs in shape from the items beside it", brief(value))),
     }
     *at += 1;
     Ok(())

@@ -59,6 +59,8 @@ fn the_maze_plays_with_its_kwargs_limit_and_assets() {
         .failure("argument")
         .says("from 2 to 256");
 
+    world.envpull(["check", "example/Maze-v0"]).success();
+
     let registry = envpull::Registry::open(world.home()).unwrap();
     let options = envpull::Options::new().render_mode(envpull::RenderMode::Ansi);
     let mut env = registry.make_with("example/MazeSpiral-v0", &options).unwrap();
@@ -79,6 +81,7 @@ fn the_corridor_plays_through_the_header() {
     make.current_dir(&corridor).env("SDK", project_path("crates/envpull-sdk/include"));
     world.run(make.arg("-B").env("CFLAGS", "-O2 -Werror -pedantic")).success();
     world.envpull(["pull", "./corridor"]).success();
+    world.envpull(["check", "example/Corridor-v0"]).success();
 
     let registry = envpull::Registry::open(world.home()).unwrap();
     let options = envpull::Options::new().kwarg("length", 3).render_mode(envpull::RenderMode::Ansi);

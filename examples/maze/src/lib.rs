@@ -43,6 +43,8 @@ impl Env for Maze {
     fn reset(&mut self, context: &mut Context) -> Result<()> {
         if !self.is_fixed {
             self.grid.carve(context.rng());
+            // The cell where the agent stood may be a wall now.
+            self.position = self.grid.start;
         }
         self.move_to(self.grid.start);
         Ok(())

@@ -15,11 +15,18 @@ import numpy as np
 
 from envpull.record._common import engine_of, layers
 
-_FIELDS = """id source commit version build pull_command group summary description
-    max_episode_steps reward_threshold""".split()
+_ORIGIN = ("id", "source", "commit", "version", "build", "pull_command")
+_ABOUT = ("group", "summary", "description", "max_episode_steps", "reward_threshold")
 # These watch or convert, and change neither rewards nor endings.
-_PASSIVE = """DictInfoToList HumanRendering OrderEnforcing PassiveEnvChecker RecordEpisodeStatistics
-    RecordVideo RenderCollection""".split()
+_PASSIVE = {
+    "DictInfoToList",
+    "HumanRendering",
+    "OrderEnforcing",
+    "PassiveEnvChecker",
+    "RecordEpisodeStatistics",
+    "RecordVideo",
+    "RenderCollection",
+}
 _MAX_DEPTH = 16
 
 
@@ -38,7 +45,7 @@ def describe(env: Any) -> dict[str, Any]:
 
 
 def _of_envpull(spec: Any) -> dict[str, Any]:
-    fields = {name: getattr(spec, name) for name in _FIELDS}
+    fields = {name: getattr(spec, name) for name in _ORIGIN + _ABOUT}
     return {**fields, "kwargs": spec.kwargs, "wrappers": list(spec.wrappers)}
 
 

@@ -19,9 +19,8 @@ def film(folder, env, video_format="mp4", **options):
 
 
 def test_the_default_schedule_is_gymnasiums():
-    from gymnasium.utils.save_video import capped_cubic_video_schedule as theirs
-
-    assert all(capped_cubic_video_schedule(number) == theirs(number) for number in range(5000))
+    picked = list(filter(capped_cubic_video_schedule, range(3500)))
+    assert picked == [0, 1, 8, 27, 64, 125, 216, 343, 512, 729, 1000, 2000, 3000]
 
 
 @pytest.mark.parametrize("video_format", FORMATS)

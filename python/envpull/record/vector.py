@@ -9,7 +9,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from envpull.errors import UsageError
+from envpull.errors import MissingDependencyError, UsageError
 from envpull.record._common import StrPath, count, engine_of, layers
 from envpull.record._statistics import Counting, recordable
 from envpull.record._video import Filming, Trigger, VideoFormat
@@ -18,8 +18,12 @@ __all__ = ["RecordEpisodeStatistics", "RecordVideo"]
 
 if TYPE_CHECKING:
     _Wrapper = gymnasium.vector.VectorWrapper[Any, Any, Any, Any, Any]
-else:
+elif hasattr(gymnasium.vector, "VectorWrapper"):
     _Wrapper = gymnasium.vector.VectorWrapper
+else:
+    raise MissingDependencyError(
+        "the recorders need Gymnasium 1.0 or later for vector environments"
+    )
 
 _Step = tuple[Any, Any, Any, Any, dict[str, Any]]
 

@@ -37,6 +37,11 @@ impl Recording {
         &self.folder
     }
 
+    /// Leaves out the episodes that end in the same step as the last of `episodes`, but after it.
+    pub(super) fn stop_at(&mut self, episodes: u64) {
+        self.statistics.limit = episodes;
+    }
+
     /// Takes in the reset, or a step.
     pub(super) fn observe(&mut self, envs: &mut VecEnv) -> Result<()> {
         let first = self.statistics.episode_count();

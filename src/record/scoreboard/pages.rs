@@ -130,7 +130,7 @@ fn settings(table: &Table) -> Markup {
         }
         @if let Some(command) = &about.pull_command {
             pre { code { (printable(command)) } }
-        } @else if heading.id.starts_with("envpull/") {
+        } @else if heading.build == "core" {
             p.quiet { "Built into envpull, so there is nothing to pull." }
         }
     }

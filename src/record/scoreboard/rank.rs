@@ -80,7 +80,9 @@ pub(super) fn rank(Records { runs, videos }: Records) -> Vec<Environment> {
 
 /// Equal for two runs only if they played by the same rules.
 fn task(Run { heading, .. }: &Run) -> String {
-    let code = json!([heading.id, heading.source, heading.commit, heading.version, heading.build]);
+    // A core id plays the same in every release.
+    let version = heading.version.as_ref().filter(|_| heading.build != "core");
+    let code = json!([heading.id, heading.source, heading.commit, version, heading.build]);
     let mut task = json!([code, heading.kwargs, heading.wrappers, heading.max_episode_steps]);
     task.sort_all_objects();
     task.to_string()

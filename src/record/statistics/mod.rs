@@ -55,6 +55,8 @@ pub struct RecordEpisodeStatistics {
     count: u64,
     recent: VecDeque<Episode>,
     buffer_length: usize,
+    /// Episodes after this many are not counted.
+    pub(crate) limit: u64,
     file: Option<EpisodeFile>,
 }
 
@@ -122,6 +124,8 @@ impl RecordEpisodeStatistics {
     }
 
     fn keep_ended(&mut self) -> Result<&[Episode]> {
+        let wanted = usize::try_from(self.limit - self.count).unwrap_or(usize::MAX);
+        self.tally.ended.truncate(wanted);
         let ended = &self.tally.ended;
         if ended.is_empty() {
             return Ok(&[]);
@@ -152,7 +156,15 @@ impl RecordEpisodeStatistics {
 impl RecordEpisodeStatistics {
     pub fn for_rows(spec: Spec, rows: usize, autoreset: Autoreset) -> Self {
         let tally = Tally::new(rows, autoreset == Autoreset::NextStep);
-        Self { spec, tally, count: 0, recent: VecDeque::new(), buffer_length: 100, file: None }
+        Self {
+            spec,
+            tally,
+            count: 0,
+            recent: VecDeque::new(),
+            buffer_length: 100,
+            limit: u64::MAX,
+            file: None,
+        }
     }
 
     /// Takes in a reset of the rows in `mask`, with a seed or none for each of all the rows.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use envpull::record::{Episode, RecordEpisodeStatistics};
 use envpull::{ErrorKind, Map, Spec, Value, Wrapper};
 use numpy::prelude::*;
-use numpy::{Element, PyArray1, PyReadonlyArray1};
+use numpy::{Element, PyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 use pyo3::{ffi, intern};
@@ -74,13 +74,14 @@ impl Statistics {
     ) -> PyResult<Option<(Bound<'py, PyDict>, Bound<'py, PyAny>)>> {
         let (rewards, terminated, truncated) =
             (column(rewards)?, column(terminated)?, column(truncated)?);
+        // SAFETY: the arrays are alive, and no Python code runs while they are read.
         let (rewards, terminated, truncated) =
-            (rewards.as_slice()?, terminated.as_slice()?, truncated.as_slice()?);
+            unsafe { (rewards.as_slice()?, terminated.as_slice()?, truncated.as_slice()?) };
+        let rows = rewards.len();
         let ended = self.statistics.observe_step(rewards, terminated, truncated).map_err(raise)?;
         if ended.is_empty() {
             return Ok(None);
         }
-        let rows = rewards.len();
         let returns = scattered(py, rows, ended, |episode| episode.total_reward);
         let lengths = scattered(py, rows, ended, |episode| episode.length as i64);
         let times = scattered(py, rows, ended, seconds);
@@ -149,13 +150,13 @@ fn info<'py>(
 }
 
 /// A number for each row, which is converted only if it has another type or layout.
-fn column<'py, T: Element>(object: &Bound<'py, PyAny>) -> PyResult<PyReadonlyArray1<'py, T>> {
+fn column<'py, T: Element>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyArray1<T>>> {
     let py = object.py();
     if let Some(array) = object.cast::<PyArray1<T>>().ok().filter(|array| array.is_contiguous()) {
-        return Ok(array.try_readonly()?);
+        return Ok(array.clone());
     }
     let array = py.import("numpy")?.call_method1("array", (object, numpy::dtype::<T>(py)))?;
-    Ok(array.call_method0("ravel")?.cast_into::<PyArray1<T>>()?.try_readonly()?)
+    Ok(array.call_method0("ravel")?.cast_into()?)
 }
 
 /// An array of zeros but for the rows whose episodes ended.

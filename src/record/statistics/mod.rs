@@ -117,7 +117,7 @@ impl RecordEpisodeStatistics {
     }
 
     fn begin(&mut self, row: usize, seed: Option<u64>, now: f64) {
-        self.tally.reset(row, now);
+        self.tally.begin(row, now);
         if let (Some(file), Some(seed)) = (&mut self.file, seed) {
             file.set_seed(row, seed);
         }

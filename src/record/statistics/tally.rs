@@ -1,16 +1,24 @@
 //! Adds up rewards into episodes. With thousands of cheap environments this runs as often as they
 //! do, so a row costs one addition unless its episode ends.
 
+use std::mem;
 use std::time::Instant;
 
 use super::Episode;
+
+/// How many of 64 rows may end in a step before finding them takes a second round.
+const UNROLLED: usize = 6;
 
 #[derive(Debug)]
 pub(super) struct Tally {
     returns: Vec<f64>,
     starts: Vec<Start>,
-    /// A bit for each row whose next step is a reset. Stays clear in the other autoreset modes.
-    resets_next: Vec<u64>,
+    /// Whether each row's next step is a reset. Stays false in the other autoreset modes.
+    resets_next: Vec<bool>,
+    /// The rows in which that may be true, or as many entries as there are rows if any may.
+    suspects: Vec<usize>,
+    /// Room for the rows that end in a step.
+    found: Vec<usize>,
     next_step_autoreset: bool,
     /// The number of times that all rows stepped together.
     clock: u64,
@@ -30,7 +38,9 @@ impl Tally {
         Self {
             returns: vec![0.0; rows],
             starts: vec![Start::default(); rows],
-            resets_next: vec![0; rows.div_ceil(64)],
+            resets_next: vec![false; rows],
+            suspects: Vec::new(),
+            found: vec![0; rows + UNROLLED],
             next_step_autoreset,
             clock: 0,
             epoch: Instant::now(),
@@ -51,29 +61,37 @@ impl Tally {
     }
 
     /// Forgets what `row` has played since its episode began.
-    pub(super) fn reset(&mut self, row: usize, now: f64) {
-        self.resets_next[row / 64] &= !(1 << (row % 64));
-        self.begin(row, now);
+    #[inline]
+    pub(super) fn begin(&mut self, row: usize, now: f64) {
+        self.resets_next[row] = false;
+        self.returns[row] = 0.0;
+        self.starts[row] = Start { clock: self.clock, seconds: now };
     }
 
     /// Counts a step of every row.
     pub(super) fn step(&mut self, rewards: &[f64], terminated: &[bool], truncated: &[bool]) {
         self.clock += 1;
-        let mut now = None;
-        let blocks = rewards.chunks(64).zip(terminated.chunks(64).zip(truncated.chunks(64)));
-        for (block, (rewards, (terminated, truncated))) in blocks.enumerate() {
-            let first = block * 64;
-            self.returns[first..].iter_mut().zip(rewards).for_each(|(sum, reward)| *sum += reward);
-            let were_reset = self.resets_next[block];
-            let ended = either(terminated, truncated) & !were_reset;
-            if ended | were_reset == 0 {
-                continue;
-            }
-            let now = *now.get_or_insert_with(|| self.now());
-            ones(were_reset).for_each(|at| self.begin(first + at, now));
-            ones(ended).for_each(|at| self.end(first + at, terminated[at], truncated[at], now));
-            self.resets_next[block] = if self.next_step_autoreset { ended } else { 0 };
+        self.returns.iter_mut().zip(rewards).for_each(|(sum, reward)| *sum += reward);
+        let count = find(terminated, truncated, &mut self.found);
+        if count == 0 && self.suspects.is_empty() {
+            return;
         }
+        let now = self.now();
+        let (mut suspects, found) = (mem::take(&mut self.suspects), mem::take(&mut self.found));
+        if suspects.len() == rewards.len() {
+            suspects = (0..rewards.len()).collect();
+        }
+        for row in suspects.drain(..) {
+            if self.resets_next[row] {
+                self.begin(row, now);
+            }
+        }
+        let (rows, mut ended) = (&found[..count], mem::take(&mut self.ended));
+        ended.extend(rows.iter().map(|&row| self.end(row, (terminated[row], truncated[row]), now)));
+        if self.next_step_autoreset {
+            suspects.extend_from_slice(rows);
+        }
+        (self.suspects, self.found, self.ended) = (suspects, found, ended);
     }
 
     /// Counts a step that `row` took alone.
@@ -81,26 +99,43 @@ impl Tally {
         self.returns[row] += reward;
         self.starts[row].clock = self.starts[row].clock.wrapping_sub(1);
         if ending.0 || ending.1 {
-            self.end(row, ending.0, ending.1, now);
-            self.resets_next[row / 64] |= u64::from(self.next_step_autoreset) << (row % 64);
+            let episode = self.end(row, ending, now);
+            self.ended.push(episode);
+            if self.suspects.len() < self.returns.len() {
+                self.suspects.push(row);
+            }
         }
     }
 
     #[inline]
-    fn begin(&mut self, row: usize, now: f64) {
-        self.returns[row] = 0.0;
-        self.starts[row] = Start { clock: self.clock, seconds: now };
-    }
-
-    #[inline]
-    fn end(&mut self, env: usize, terminated: bool, truncated: bool, now: f64) {
+    fn end(&mut self, env: usize, (terminated, truncated): (bool, bool), now: f64) -> Episode {
         let (total_reward, length) = (self.returns[env], self.length(env));
         let seconds = now - self.starts[env].seconds;
-        self.ended.push(Episode { env, total_reward, length, seconds, terminated, truncated });
-        if !self.next_step_autoreset {
+        if self.next_step_autoreset {
+            self.resets_next[env] = true;
+        } else {
             self.begin(env, now);
         }
+        Episode { env, total_reward, length, seconds, terminated, truncated }
     }
+}
+
+/// Writes the rows in which either flag is set to `found`, and gives their number.
+fn find(first: &[bool], second: &[bool], found: &mut [usize]) -> usize {
+    let mut count = 0;
+    for (block, (first, second)) in first.chunks(64).zip(second.chunks(64)).enumerate() {
+        let mut bits = either(first, second);
+        // Which rows end is random, so a branch for each would be mispredicted. Writing too many
+        // and counting only the real ones is cheaper.
+        while bits != 0 {
+            for slot in &mut found[count..count + UNROLLED] {
+                *slot = block * 64 + bits.trailing_zeros() as usize;
+                count += usize::from(bits != 0);
+                bits &= bits.wrapping_sub(1);
+            }
+        }
+    }
+    count
 }
 
 /// A bit for each of up to 64 rows in which either flag is set.
@@ -115,13 +150,4 @@ fn either(first: &[bool], second: &[bool]) -> u64 {
     let word = |flags: &[bool; 8]| u64::from_le_bytes(flags.map(u8::from));
     let eights = first.as_chunks().0.iter().zip(second.as_chunks().0);
     eights.rfold(0, |bits, (a, b)| bits << 8 | (word(a) | word(b)).wrapping_mul(GATHER) >> 56)
-}
-
-#[inline]
-fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);
-        bits &= bits.wrapping_sub(1);
-        lowest
-    })
 }

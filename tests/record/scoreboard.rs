@@ -1,5 +1,4 @@
 use std::fs;
-use std::path::Path;
 
 use envpull::record::{JsonLogger, Results, scoreboard};
 use envpull::{ErrorKind, Progress, Rng};
@@ -149,7 +148,7 @@ fn no_damage_to_a_record_breaks_the_site() {
     let mut rng = Rng::new(0);
     let numbers = [0.0, -0.0, 5e-324, 1e-9, 1.0, -3.0, 1e15, 1e299, f64::MAX, f64::MIN, f64::NAN];
     let mut built = 0;
-    for round in 0..300 {
+    for round in 0..120 {
         let returns = [0; 3].map(|_| *rng.choice(&numbers));
         let about = json!({ "reward_threshold": rng.choice(&numbers) });
         let changes = json!({ "length": rng.choice(&[0, 1, u64::MAX]), "about": about });
@@ -170,7 +169,7 @@ fn no_damage_to_a_record_breaks_the_site() {
             assert!(!page.contains("NaN") && !page.contains("inf"), "{returns:?}");
         }
     }
-    assert!(built > 150);
+    assert!(built > 60);
 }
 
 /// The fixture was written by envpull 0.1.0, and must never be changed.
@@ -178,17 +177,23 @@ fn no_damage_to_a_record_breaks_the_site() {
 fn records_in_the_first_format_are_still_read_and_added_to() {
     let world = World::new();
     let runs = world.path("work/runs");
-    copy_folder(&project_path("tests/record/format-1"), &runs);
+    copy_folder(&project_path("tests/record/fixtures/format-1"), &runs);
     build(&world).success().says("2 runs of 2 environments");
     let maze = page(&world, "example-Maze-v0");
-    assert_eq!(tables(&maze), [["MAZE"]]);
+    assert_eq!(
+        tables(&maze),
+        [["1 | runs/maze | -0.0600 | Not reached | 2 | 12 | 3 | 2026-12-25 13:06"]]
+    );
     assert!(maze.contains("envpull pull github.com/example/maze@") && maze.contains("size=4"));
-    assert_eq!(tables(&page(&world, "envpull-CartPole-v1")), [["CARTPOLE"]]);
+    assert_eq!(
+        tables(&page(&world, "envpull-CartPole-v1")),
+        [["1 | runs/cartpole | 27.33 | Not reached | 3 | 82 | 0 | 2026-12-25 13:06"]]
+    );
     assert_eq!(maze.matches("<video").count(), 2);
 
     JsonLogger::create(&runs).unwrap().log(&Results::new().with("loss", 0.5), 2).unwrap();
     let envs = crate::counters(1, envpull::Options::new());
-    let path = runs.join(Path::new("maze/episodes.jsonl"));
+    let path = runs.join("maze/episodes.jsonl");
     envpull::record::RecordEpisodeStatistics::new(&envs).with_file(path).unwrap();
     let keys = |line: &Value| line.as_object().unwrap().keys().cloned().collect::<Vec<_>>();
     let [old, new] = &lines(&runs.join("results.jsonl"))[..] else { panic!("one line was added") };

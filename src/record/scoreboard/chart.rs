@@ -93,7 +93,7 @@ pub(super) fn curves(runs: &[Scored], threshold: Option<f64>) -> Markup {
             text x=((left + right) / 2.0) y="270" text-anchor="middle" { "Steps" }
             @if let Some(y) = threshold.map(|threshold| up.pixel(threshold)) {
                 line.threshold x1=(left) x2=(right) y1=(y) y2=(y) {}
-                text x=(left + 6.0) y=(y) dy="-5" { "threshold" }
+                text x=(left + 48.0) y=(y) dy="-5" { "Threshold" }
             }
             @for (index, scored) in runs.iter().enumerate().rev() {
                 (line(scored, &format!("curve c{index}"), &across, &up))

@@ -63,7 +63,7 @@ fn card(environment: &Environment) -> Markup {
             div.figures {
                 span.quiet {
                     (counted(run_count(environment), "run"))
-                    @if tables > 1 { " in " (tables) " settings" }
+                    @if tables > 1 { ", " (tables) " tables" }
                 }
                 @if environment.tables[0].runs.iter().any(|scored| scored.reached.is_some()) {
                     span.badge.reached { "Threshold reached" }
@@ -89,7 +89,7 @@ pub(super) fn environment(environment: &Environment) -> Markup {
         @for table in &environment.tables {
             section {
                 (settings(table))
-                (curves(&table.runs, table.best().run.about.reward_threshold))
+                div.scroll { (curves(&table.runs, table.best().run.about.reward_threshold)) }
                 (ranking(table))
                 div.videos {
                     @for clip in &table.videos { (video(clip, players.next().is_some())) }
@@ -195,7 +195,8 @@ fn video(clip: &Clip, preload: bool) -> Markup {
             @if source.ends_with(".gif") {
                 img src=(source) alt=(title) loading="lazy";
             } @else {
-                video src=(source) controls muted loop playsinline
+                // Asking for a time makes a browser show that frame before the video is played.
+                video src={ (source) "#t=0.001" } controls muted loop playsinline
                     preload=(if preload { "metadata" } else { "none" }) {}
             }
             figcaption { (printable(&clip.run)) " · " (title) }

@@ -34,10 +34,9 @@ def run() -> Iterator[Row]:
 
 
 def stepping() -> list[float]:
+    import envpull
     import gymnasium
     import numpy as np
-
-    import envpull
 
     actions = list(np.random.default_rng(0).integers(2, size=(64, 4096)))
 
@@ -57,9 +56,8 @@ def stepping() -> list[float]:
 
 
 def _frames(kind: str) -> list[Any]:
-    import numpy as np
-
     import envpull
+    import numpy as np
 
     if kind == "panning":
         cells = np.random.default_rng(0).integers(256, size=(120, 240, 3), dtype=np.uint8)
@@ -75,13 +73,12 @@ def _frames(kind: str) -> list[Any]:
 
 
 def filming(kind: str) -> list[float]:
-    import gymnasium
-
     import envpull
+    import gymnasium
 
     frames = _frames(kind)
 
-    class Replay(gymnasium.Env[int, int]):
+    class Replay(gymnasium.Env[Any, Any]):
         metadata = {"render_modes": ["rgb_array"], "render_fps": 50}  # noqa: RUF012
         render_mode = "rgb_array"
         observation_space = action_space = gymnasium.spaces.Discrete(len(frames))
@@ -113,7 +110,6 @@ def filming(kind: str) -> list[float]:
 
 def logging(name: str) -> list[float]:
     import numpy as np
-
     from envpull import record
 
     random = np.random.default_rng(0)

@@ -6,11 +6,10 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from envpull import errors, record
 from record_support import Counter, decode, lines, names
 from support import script
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-
-from envpull import errors, record
 
 PRELUDE = f"""
 import os, resource, sys

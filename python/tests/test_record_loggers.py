@@ -6,11 +6,10 @@ import PIL.Image
 import PIL.ImageSequence
 import pytest
 import tensorboardX
-from record_support import decode, distance, lines, names
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-
 from envpull import errors
 from envpull.record import Histogram, Image, JsonLogger, TensorBoardLogger, Video
+from record_support import decode, distance, lines, names
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 LOGGERS = [TensorBoardLogger, JsonLogger]
 

@@ -4,14 +4,13 @@ import json
 import shutil
 import sys
 
+import envpull
 import pytest
+from envpull.record import RecordEpisodeStatistics, RecordVideo, scoreboard
 from playwright.sync_api import sync_playwright
 from record_support import decode, lines, play
 from support import missing, run
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-
-import envpull
-from envpull.record import RecordEpisodeStatistics, RecordVideo, scoreboard
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 HOSTILE = (

@@ -1,12 +1,11 @@
+import envpull
 import gymnasium
 import numpy as np
 import pytest
-from gymnasium.vector import AutoresetMode, SyncVectorEnv
-from record_support import Counter, lines, play
-
-import envpull
 from envpull import errors
 from envpull.record import RecordEpisodeStatistics
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from record_support import Counter, lines, play
 
 
 def counters(mode, lengths=(2, 3, 5)):

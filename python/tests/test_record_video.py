@@ -1,14 +1,13 @@
 import av
+import envpull
 import gymnasium
 import numpy as np
 import PIL.Image
 import pytest
-from gymnasium.vector import AutoresetMode, SyncVectorEnv
-from record_support import Counter, decode, distance, moment, moments, names, play
-
-import envpull
 from envpull import errors
 from envpull.record import RecordVideo, capped_cubic_video_schedule, vector
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from record_support import Counter, decode, distance, moment, moments, names, play
 
 FORMATS = ["mp4", "gif"]
 

@@ -66,7 +66,7 @@ fn a_line_is_on_disk_as_soon_as_its_episode_ends() {
     let mut statistics = RecordEpisodeStatistics::new(&envs).with_file(&path).unwrap();
     envs.reset(40).unwrap();
     statistics.observe(&envs).unwrap();
-    envs.step(&[0, 1]).unwrap();
+    envs.step([0, 1]).unwrap();
     statistics.observe(&envs).unwrap();
     let [line] = &lines(&path)[..] else { panic!("one episode has ended") };
     assert_eq!(line["id"], "test/Counter-v0");

@@ -34,7 +34,7 @@ fn a_video_ends_on_the_last_frame_before_any_autoreset() {
         envs.reset(0).unwrap();
         video.observe(&mut envs).unwrap();
         for _ in 0..15 {
-            let mask = vec![true, envs.step(&[1, 0]).unwrap().truncated()[1]];
+            let mask = vec![true, envs.step([1, 0]).unwrap().truncated()[1]];
             saved.extend(video.observe(&mut envs).unwrap());
             if mode == Autoreset::Disabled {
                 envs.reset(Reset::new().mask(mask)).unwrap();
@@ -58,7 +58,7 @@ fn a_grid_shows_each_members_final_frame() {
     envs.reset(0).unwrap();
     video.observe(&mut envs).unwrap();
     for actions in [[0, 1], [0, 0]] {
-        envs.step(&actions).unwrap();
+        envs.step(actions).unwrap();
         video.observe(&mut envs).unwrap();
     }
     drop(video);
@@ -75,7 +75,7 @@ fn a_member_that_steps_alone_is_filmed_only_when_it_steps() {
     envs.reset(0).unwrap();
     video.observe(&mut envs).unwrap();
     for row in [0, 1, 1, 0, 1, 0, 0] {
-        envs.send(&[row], &[0]).unwrap();
+        envs.send(&[row], [0]).unwrap();
         envs.recv(1).unwrap();
         video.observe(&mut envs).unwrap();
     }

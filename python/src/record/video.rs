@@ -87,7 +87,7 @@ impl Director {
     }
 }
 
-/// An exception of the wrapper's, which passes through the library as it is, or an error of its own.
+/// An exception, which passes through the library as it is.
 struct Failure(PyErr);
 
 impl From<PyErr> for Failure {

@@ -106,6 +106,8 @@ pub(super) fn sparkline(scored: &Scored) -> Markup {
     let across = Axis::over(points(scored).map(|point| point.0), 4.0, 116.0);
     let up = Axis::over(points(scored).map(|point| point.1), 32.0, 4.0);
     html! {
-        svg.spark viewBox="0 0 120 36" aria-hidden="true" { (line(scored, "curve c0", &across, &up)) }
+        svg.spark viewBox="0 0 120 36" aria-hidden="true" {
+            (line(scored, "curve c0", &across, &up))
+        }
     }
 }

@@ -41,7 +41,7 @@ pub struct Episode {
 /// envs.reset(0)?;
 /// statistics.observe(&envs)?;
 /// while statistics.episode_count() < 10 {
-///     envs.step(&[0_i64; 4])?;
+///     envs.step([0; 4])?;
 ///     for episode in statistics.observe(&envs)? {
 ///         println!("{} in {} steps", episode.total_reward, episode.length);
 ///     }

@@ -72,8 +72,12 @@ def test_columns_have_rllibs_types_and_are_not_copied_or_reused():
     sampler = cartpole()
     batch = sampler.sample()
     kept = {name: column.copy() for name, column in batch.items()}
-    sampler.sample()
+    view = sampler.sample()["obs"][::2]
+    seen = view.copy()
+    for _ in range(3):
+        sampler.sample()
     sampler.close()
+    np.testing.assert_array_equal(view, seen)
     types = [batch[name].dtype for name in ("obs", "rewards", "terminateds", "eps_id", "actions")]
     assert types == [np.float32, np.float32, bool, np.int64, np.int64]
     for name, column in batch.items():

@@ -1,16 +1,19 @@
 //! Leads each agent's rewards and observations to the lane of its policy.
 
 use super::agents::Agent;
+use super::budget::Budget;
 use super::builder::Settings;
 use super::callbacks::Scene;
 use super::episodes::{Ended, Episodes};
+use super::grid::Grid;
 use super::infos::{self, Watch};
 use super::lane::Lane;
 use super::names::ACTIONS;
 use super::observer::Observer;
 use super::quota::Quota;
 use super::roster::Roster;
-use super::track::{NONE, Next, Seat};
+use super::spares::Spares;
+use super::track::{NONE, Seat};
 use super::{Episode, Sample, blame, cut, gae, unfit};
 use crate::{ErrorKind, Result, Space};
 
@@ -22,6 +25,7 @@ pub struct Collector {
     /// For each lane, the agents that are known to have its spaces.
     admitted: Vec<Vec<usize>>,
     pub quota: Quota,
+    pub spares: Spares,
     seats: Vec<Seat>,
     agents: usize,
     off_policy: Watch,
@@ -34,6 +38,7 @@ impl Collector {
         agents: &[Agent],
         episodes: &Episodes,
         info_space: &Space,
+        budget: &Budget,
     ) -> Result<Self> {
         let envs = episodes.ids.len();
         let mut new = Self {
@@ -42,6 +47,7 @@ impl Collector {
             roster,
             lanes: Vec::new(),
             admitted: Vec::new(),
+            spares: Spares::default(),
             seats: vec![Seat::EMPTY; envs * agents.len()],
             agents: agents.len(),
             off_policy: Watch::new("off_policy_action", info_space),
@@ -54,6 +60,12 @@ impl Collector {
                     .step_by(agents.len())
                     .for_each(|seat| seat.lane = lane);
             }
+        }
+        let (settings, least) = (&new.settings, new.lanes.iter().map(Lane::row_bytes).min());
+        let rows = envs.saturating_mul(settings.fragment_length);
+        budget.admit(rows.saturating_mul(least.unwrap_or(1)))?;
+        if !episodes.is_multi_agent() && new.roster.mapping.is_none() && Grid::suits(settings) {
+            new.lanes[0].grid = Some(Grid::new(envs, settings.fragment_length)?);
         }
         Ok(new)
     }
@@ -78,6 +90,11 @@ impl Collector {
         let (steps, envs) = (scene.stepper.steps(), &scene.stepper.stepped);
         let rewards =
             if scene.episodes.is_multi_agent() { steps.agent_rewards() } else { steps.rewards() };
+        if let Some(Lane { grid: Some(grid), .. }) =
+            self.lanes.first_mut().filter(|_| !envs.is_empty())
+        {
+            grid.add_step(rewards);
+        }
         let credit = |(seat, reward): (&mut Seat, &f64)| seat.reward += reward;
         if envs.len() == scene.episodes.ids.len() {
             return self.seats.iter_mut().zip(rewards).for_each(credit);
@@ -123,13 +140,7 @@ impl Collector {
             if seat.row == NONE {
                 continue;
             }
-            let lane = &mut self.lanes[seat.lane as usize];
-            let next = Next::Final((lane.finals.len() + lane.leaving.len()) as u32);
-            lane.leaving.of(leaver.agent).push(leaver.env);
-            lane.tracks[at].close(seat);
-            seat.row = NONE;
-            let endings = [leaver.terminated, leaver.truncated];
-            let turns = lane.tracks[at].end(scene.episodes.ids[env], next, endings);
+            let turns = self.lanes[seat.lane as usize].leave(at, seat, *leaver, scene.episodes);
             self.quota.count(0, 1);
             self.quota.end_trajectory(env, turns);
         }
@@ -166,7 +177,7 @@ impl Collector {
     pub fn split(&mut self, ended: &Ended) {
         let env = ended.env as usize;
         for at in env * self.agents..(env + 1) * self.agents {
-            let turns = self.pause(at, ended.id);
+            let turns = self.pause(at, ended.id, ended.length);
             self.quota.end_trajectory(env, turns);
             // An action whose reward is still to come moves to the start of the next episode.
             self.seats[at].t = 0;
@@ -178,12 +189,13 @@ impl Collector {
         let kept = self.settings.complete_episodes.then_some(&episodes.ids[..]);
         if kept.is_none() {
             for at in 0..self.seats.len() {
-                self.pause(at, episodes.ids[at / self.agents]);
+                let env = at / self.agents;
+                self.pause(at, episodes.ids[env], episodes.lengths[env]);
             }
         }
         let mut batches = Vec::new();
         for (index, lane) in self.lanes.iter_mut().enumerate() {
-            let mut batch = cut::cut(lane, self.agents, kept, &self.settings)?;
+            let mut batch = cut::cut(lane, self.agents, kept, &self.spares, &self.settings)?;
             cut::compact(lane, self.seats.iter_mut().filter(|seat| seat.lane == index as u32));
             if batch.rows() == 0 {
                 continue;
@@ -197,16 +209,14 @@ impl Collector {
             player.policy.postprocess(&mut batch).map_err(failed)?;
             batches.push((player.name.clone(), batch));
         }
+        self.spares.clear();
         Ok(Sample { batches, env_steps })
     }
 
-    /// Ends the trajectory of an agent that goes on, before its open turn.
-    fn pause(&mut self, at: usize, episode: i64) -> usize {
-        match self.seats[at] {
+    fn pause(&mut self, at: usize, episode: i64, length: i64) -> usize {
+        match &self.seats[at] {
             Seat { row: NONE, .. } => 0,
-            Seat { lane, row, .. } => {
-                self.lanes[lane as usize].tracks[at].end(episode, Next::Input(row), [false; 2])
-            }
+            seat => self.lanes[seat.lane as usize].pause(at, seat, episode, length),
         }
     }
 

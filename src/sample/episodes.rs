@@ -109,16 +109,24 @@ impl Episodes {
     pub fn step(&mut self, envs: &[u32], steps: &Steps) {
         self.leavers.clear();
         self.ended.clear();
-        let count = self.lengths.len();
+        let (count, horizon) = (self.lengths.len(), self.horizon);
         let (lengths, returns) = (&mut self.lengths[..count], &mut self.returns[..count]);
         let (terminated, truncated) = (&steps.terminated()[..count], &steps.truncated()[..count]);
         let rewards = &steps.rewards()[..count];
-        for &env in envs {
-            let at = env as usize;
+        let mut count_step = |at: usize| {
             lengths[at] += 1;
             returns[at] += rewards[at];
+        };
+        // Without the list, the compiler counts several environments at once.
+        if envs.len() == count {
+            (0..count).for_each(count_step);
+        } else {
+            envs.iter().for_each(|&env| count_step(env as usize));
+        }
+        for &env in envs {
+            let at = env as usize;
             let over = terminated[at] | truncated[at];
-            if over | (lengths[at] >= self.horizon) {
+            if over | (lengths[at] >= horizon) {
                 let soft = self.soft_horizon && !over;
                 self.ended.push(Ended { env, id: self.ids[at], length: lengths[at], soft });
             }

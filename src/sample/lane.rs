@@ -7,14 +7,15 @@ use super::actions::ActionTransform;
 use super::agents::{Agent, Crowd};
 use super::builder::Settings;
 use super::callbacks::Scene;
-use super::episodes::Episodes;
+use super::episodes::{Episodes, Leaver};
+use super::grid::Grid;
 use super::inference::Inference;
 use super::names::{self, ACTIONS, INFOS, OBS, PREV_ACTIONS, PREV_REWARDS, STATE_IN, STATE_OUT};
 use super::observer::Observer;
 use super::preprocess::Preprocessor;
 use super::roster::Player;
 use super::rows::{self, Table};
-use super::track::{NONE, Seat, Track, Turn};
+use super::track::{End, NONE, Next, Seat, Track, Turn};
 use super::{SampleBatch, infos};
 use crate::{Batch, Column, DType, Result};
 
@@ -39,6 +40,7 @@ pub struct Lane {
     pub finals: Table,
     /// One for each seat.
     pub tracks: Vec<Track>,
+    pub grid: Option<Grid>,
     /// Who is in the rows of `inputs` that have no outputs yet.
     pub waiting: Crowd,
     pub leaving: Crowd,
@@ -84,6 +86,7 @@ impl Lane {
             inference: Inference::new(shown, outputs),
             finals,
             tracks: vec![Track::default(); envs * agents],
+            grid: None,
             waiting: Crowd::new(agents),
             leaving: Crowd::new(agents),
         })
@@ -95,6 +98,44 @@ impl Lane {
 
     pub fn held_bytes(&self) -> usize {
         self.inputs.len() * self.row_bytes() + self.finals.len() * self.finals.row_bytes
+    }
+
+    /// Ends the trajectory of an agent that goes on, before its open turn. Gives its turns.
+    pub fn pause(&mut self, at: usize, seat: &Seat, episode: i64, length: i64) -> usize {
+        let (turns, next) = (self.turns(at), Next::Input(seat.row));
+        self.tracks[at].end(End {
+            turns,
+            episode,
+            length,
+            next,
+            terminated: false,
+            truncated: false,
+        })
+    }
+
+    /// Ends the trajectory of an agent that leaves, with its open turn. Gives its turns.
+    pub fn leave(
+        &mut self,
+        at: usize,
+        seat: &mut Seat,
+        leaver: Leaver,
+        episodes: &Episodes,
+    ) -> usize {
+        let Leaver { env, agent, terminated, truncated } = leaver;
+        let next = Next::Final((self.finals.len() + self.leaving.len()) as u32);
+        self.leaving.of(agent).push(env);
+        if self.grid.is_none() {
+            self.tracks[at].close(seat);
+        }
+        seat.row = NONE;
+        let (episode, length) = (episodes.ids[env as usize], episodes.lengths[env as usize]);
+        let turns = self.turns(at);
+        self.tracks[at].end(End { turns, episode, length, next, terminated, truncated })
+    }
+
+    /// The closed turns of a seat.
+    fn turns(&self, at: usize) -> usize {
+        self.grid.as_ref().map_or(self.tracks[at].turns.len(), |grid| grid.steps)
     }
 
     /// Adds a row of final observations for each agent that is `leaving`.
@@ -130,6 +171,11 @@ impl Lane {
                 *reward =
                     if seat.row == NONE { 0.0 } else { settings.clip_reward(seat.reward as f32) };
             }
+        }
+        if self.grid.is_some() {
+            let rows = seats.iter_mut().enumerate();
+            rows.for_each(|(env, seat)| (seat.row, seat.reward) = ((first + env) as u32, 0.0));
+            return Ok(seats.len());
         }
         let (tracks, mut closed) = (&mut self.tracks[..seats.len()], 0);
         for (agent, envs, first) in self.waiting.groups(first) {

@@ -24,10 +24,11 @@
 //
 //   inference -> actions -> stepper -> episodes -> observer -> preprocess -> lane
 //
-// and when a sample is due, `cut` and `gae` turn each lane's rows into a batch.
+// and when a sample is due, `cut`, `assemble` and `gae` turn each lane's rows into a batch.
 
 mod actions;
 mod agents;
+mod assemble;
 mod background;
 mod batch;
 mod budget;
@@ -38,6 +39,7 @@ mod cut;
 mod episodes;
 mod filter;
 mod gae;
+mod grid;
 mod inference;
 mod infos;
 mod lane;
@@ -52,6 +54,7 @@ mod reporter;
 mod roster;
 mod rows;
 mod sampler;
+mod spares;
 mod stepper;
 mod track;
 

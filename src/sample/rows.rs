@@ -70,14 +70,26 @@ pub fn copy(to: &mut [Column], at: usize, from: &[Column], range: Range<usize>) 
     }
 }
 
-/// Copies the listed `rows` of `from` to the rows of `to` that start at `at`.
+/// Copies the ascending `rows` of `from` to the rows of `to` that start at `at`.
 pub fn gather(to: &mut [Column], at: usize, from: &[Column], rows: &[u32]) {
-    transfer(to, from, rows.iter().enumerate().map(|(nth, &row)| (at + nth, row as usize)));
+    match as_range(rows) {
+        Some(range) => copy(to, at, from, range),
+        None => transfer(to, from, (at..).zip(rows.iter().map(|&row| row as usize))),
+    }
 }
 
-/// Copies the rows of `from` that start at `at` to the listed `rows` of `to`.
+/// Copies the rows of `from` that start at `at` to the ascending `rows` of `to`.
 pub fn scatter(to: &mut [Column], rows: &[u32], from: &[Column], at: usize) {
-    transfer(to, from, rows.iter().enumerate().map(|(nth, &row)| (row as usize, at + nth)));
+    match as_range(rows) {
+        Some(range) => copy(to, range.start, from, at..at + rows.len()),
+        None => transfer(to, from, rows.iter().map(|&row| row as usize).zip(at..)),
+    }
+}
+
+/// Ascending rows as a range, if they have no gap.
+fn as_range(rows: &[u32]) -> Option<Range<usize>> {
+    let range = *rows.first()? as usize..*rows.last()? as usize + 1;
+    (range.len() == rows.len()).then_some(range)
 }
 
 /// Copies a row for each pair of a row in `to` and a row in `from`.
@@ -116,13 +128,6 @@ pub fn transfer(
             _ => unreachable!("rows move only between columns that are alike"),
         }
     }
-}
-
-/// A new column of the listed `rows` of `from`.
-pub fn pick(from: &Batch, rows: &[u32]) -> Result<Batch> {
-    let mut picked = from.with_rows(rows.len())?;
-    gather(picked.columns_mut(), 0, from.columns(), rows);
-    Ok(picked)
 }
 
 /// Named columns that grow at the end, and keep their memory when rows leave.

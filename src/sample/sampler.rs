@@ -15,7 +15,7 @@ use super::reporter::Reporter;
 use super::roster::Roster;
 use super::stepper::Stepper;
 use super::{Builder, Metrics, Sample};
-use crate::{Error, ErrorKind, Result, VecEnv};
+use crate::{Array, Error, ErrorKind, Result, VecEnv};
 
 /// Plays environments with policies, and gives what happened as training batches.
 ///
@@ -62,12 +62,9 @@ impl Sampler {
         let (budget, lives) =
             (Budget::new(&envs, &settings), Lives::new(count, &description.info_space));
         let (seed, min_ready) = (settings.seed, settings.min_ready);
-        let rows = count.saturating_mul(settings.fragment_length);
         let roster = Roster { players: builder.players, mapping: builder.mapping };
         let collector =
-            Collector::new(settings, roster, &agents, &episodes, &description.info_space)?;
-        let least_row = collector.lanes.iter().map(Lane::row_bytes).min();
-        budget.admit(rows.saturating_mul(least_row.unwrap_or(1)))?;
+            Collector::new(settings, roster, &agents, &episodes, &description.info_space, &budget)?;
         let mut notebook = Notebook::default();
         notebook.notes.resize_with(if callbacks.is_some() { count } else { 0 }, Notes::default);
         Ok(Self {
@@ -98,6 +95,12 @@ impl Sampler {
     /// The handle to this sampler's metrics.
     pub fn metrics(&self) -> Metrics {
         self.reporter.metrics.clone()
+    }
+
+    /// Lets a binding hand back the arrays of old samples, which spares the next its allocations.
+    #[doc(hidden)]
+    pub fn recycler(&self) -> impl Fn(Array) + Send + Sync + 'static {
+        self.collector.spares.recycler()
     }
 
     pub(super) fn sample_while(&mut self, is_wanted: impl Fn() -> bool) -> Result<Sample> {

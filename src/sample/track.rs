@@ -43,6 +43,8 @@ pub struct End {
     /// How many turns of the track lie before it.
     pub turns: usize,
     pub episode: i64,
+    /// The steps that the episode had by then.
+    pub length: i64,
     pub next: Next,
     pub terminated: bool,
     pub truncated: bool,
@@ -51,6 +53,7 @@ pub struct End {
 /// The turns of one seat that are in no sample yet.
 #[derive(Clone, Default)]
 pub struct Track {
+    /// Stays empty if the lane is a grid.
     pub turns: Vec<Turn>,
     pub ends: Vec<End>,
 }
@@ -66,12 +69,11 @@ impl Track {
     }
 
     /// Makes a trajectory of the turns since the last end, if any, and gives their number.
-    pub fn end(&mut self, episode: i64, next: Next, [terminated, truncated]: [bool; 2]) -> usize {
-        let turns = self.turns.len();
-        let length = turns - self.ends.last().map_or(0, |end| end.turns);
-        if length > 0 {
-            self.ends.push(End { turns, episode, next, terminated, truncated });
+    pub fn end(&mut self, end: End) -> usize {
+        let turns = end.turns - self.ends.last().map_or(0, |last| last.turns);
+        if turns > 0 {
+            self.ends.push(end);
         }
-        length
+        turns
     }
 }

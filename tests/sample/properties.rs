@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use envpull::sample::AsyncSampler;
+use envpull::Column;
+use envpull::sample::{AsyncSampler, Sample, Sampler};
 
 use crate::case::{Case, Row, rows};
 use crate::number;
@@ -48,6 +49,17 @@ impl Comparison {
     }
 }
 
+/// Hands a sample's arrays back as Python does, and full of bytes that no later sample may show.
+fn recycle_dirty(sample: Sample, sampler: &Sampler) {
+    for (_, column) in sample.into_iter().flat_map(|(_, batch)| batch) {
+        if let [Column::Array(array)] = column.columns() {
+            let mut array = array.clone();
+            array.bytes_mut().fill(1);
+            sampler.recycler()(array);
+        }
+    }
+}
+
 #[test]
 fn samples_and_metrics_equal_the_reference() {
     for case in (0..600).map(Case::draw) {
@@ -57,6 +69,7 @@ fn samples_and_metrics_equal_the_reference() {
             let (sample, (env_steps, expected)) = (sampler.sample().unwrap(), reference.sample());
             comparison.check_all(&rows(&sample), &expected, &case);
             assert_eq!(sample.env_steps(), env_steps, "{case:?}");
+            recycle_dirty(sample, &sampler);
         }
         let (metrics, scores) = (sampler.metrics().take(), &reference.scores);
         let count = scores.len() as f64;

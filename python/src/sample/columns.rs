@@ -1,13 +1,16 @@
 //! Gives columns to Python, and reads what a policy returns.
 
+use std::sync::Arc;
+
 use envpull::sample::SampleBatch;
-use envpull::{Batch, Column, Error, ErrorKind, Result, Space};
+use envpull::{Array, Batch, Column, Error, ErrorKind, Result, Space};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
 use crate::{actions, array, batch};
 
+pub(super) type Recycler = Arc<dyn Fn(Array) + Send + Sync>;
 type Object<'py> = Bound<'py, PyAny>;
 
 /// A copy of a column.
@@ -16,17 +19,24 @@ pub(super) fn to_python<'py>(py: Python<'py>, column: &Batch) -> PyResult<Object
     if has_values(column) { as_arrays(nested, column.space()) } else { Ok(nested) }
 }
 
-/// Every column, without a copy.
-pub(super) fn into_python(py: Python<'_>, columns: SampleBatch) -> PyResult<Bound<'_, PyDict>> {
+/// Every column, without a copy. `recycler` gets plain arrays back when NumPy lets go of them.
+pub(super) fn into_python<'py>(
+    py: Python<'py>,
+    columns: SampleBatch,
+    recycler: &Recycler,
+) -> PyResult<Bound<'py, PyDict>> {
     let dict = PyDict::new(py);
-    for (name, column) in columns {
-        match has_values(&column) {
-            true => {
-                let space = column.space().clone();
-                dict.set_item(name, as_arrays(batch::into_python(py, column)?, &space)?)?;
-            }
-            false => dict.set_item(name, batch::into_python(py, column)?)?,
-        }
+    for (name, mut column) in columns {
+        let object = if column.space().layout().is_some()
+            && let Column::Array(array) =
+                std::mem::replace(&mut column.columns_mut()[0], Column::Values(Vec::new()))
+        {
+            array::lend_to_numpy(py, array, recycler.clone())?.into_any()
+        } else {
+            let space = column.space().clone();
+            as_arrays(batch::into_python(py, column)?, &space)?
+        };
+        dict.set_item(name, object)?;
     }
     Ok(dict)
 }

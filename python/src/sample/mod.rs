@@ -33,6 +33,7 @@ type PolicyBatch<'py> = (String, Bound<'py, PyDict>, Vec<usize>);
 struct Sampler {
     sampler: Mutex<Option<sample::Sampler>>,
     metrics: Metrics,
+    recycler: columns::Recycler,
     is_closed: Arc<AtomicBool>,
 }
 
@@ -44,7 +45,8 @@ impl Sampler {
         let waits = around_waits(options.may_block, Arc::clone(&is_closed));
         let builder = options.apply(sample::Sampler::builder(engine.take(py)?))?;
         let sampler = builder.around_waits(waits).build().map_err(raise)?;
-        Ok(Self { metrics: sampler.metrics(), sampler: Mutex::new(Some(sampler)), is_closed })
+        let (metrics, recycler) = (sampler.metrics(), Arc::new(sampler.recycler()));
+        Ok(Self { metrics, recycler, sampler: Mutex::new(Some(sampler)), is_closed })
     }
 
     /// The next sample. Trajectories are told apart only `with_ends`.
@@ -65,7 +67,7 @@ impl Sampler {
         let convert = |(policy, batch): (String, sample::SampleBatch)| {
             let ends =
                 batch.trajectories().take_while(|_| with_ends).map(|rows| rows.end).collect();
-            Ok((policy, columns::into_python(py, batch)?, ends))
+            Ok((policy, columns::into_python(py, batch, &self.recycler)?, ends))
         };
         sample.into_iter().map(convert).collect()
     }

@@ -58,6 +58,10 @@ def bare() -> float:
     return rate(play, len(actions) * NUM_ENVS)
 
 
+def row_bytes() -> int:
+    return sum(column[:1].nbytes for column in _sampler().sample().values())
+
+
 def peaks() -> list[int]:
     import resource
 
@@ -92,6 +96,8 @@ def run() -> Iterator[Row]:
     ours, what = venv("sampler", "gymnasium", envpull=True), f"`Sampler`, CartPole x{NUM_ENVS}"
     sampling, stepping = beside(lambda: call(ours, sampled), lambda: call(ours, bare))
     yield Row(what, sampling, "bare `make_vec` stepping", stepping, target=0.25)
+    traffic = sampling * call(ours, row_bytes)
+    yield Row("Its batches, as traffic", traffic, "a 10 Gbit/s link", 10e9 / 8, unit="B/s")
 
     # An env runner starts no cluster, but nothing of Ray's runs here with a network.
     theirs = CACHE / "offline-ray-python"

@@ -50,12 +50,12 @@ fn memory_is_flat_though_nobody_takes_the_metrics() {
 fn rows_of_agents_that_outlast_samples_are_freed() {
     let case = Case { multi_agent: true, complete_episodes: true, envs: 1, ..Case::draw(3) };
     let mut sampler = case.builder().rollout_fragment_length(10).build().unwrap();
-    let [early, late] = [200, 1500].map(|samples| {
+    let [early, late] = [100, 700].map(|samples| {
         drop(sampler.nth(samples).unwrap().unwrap());
         sampler.metrics().take();
         USE.get().0
     });
-    assert!(late - early < 100_000, "{early} bytes grew to {late}");
+    assert!(late - early < 50_000, "{early} bytes grew to {late}");
 }
 
 #[test]

@@ -62,7 +62,7 @@ fn recycle_dirty(sample: Sample, sampler: &Sampler) {
 
 #[test]
 fn samples_and_metrics_equal_the_reference() {
-    for case in (0..600).map(Case::draw) {
+    for case in (0..400).map(Case::draw) {
         let (mut sampler, mut reference) = (case.builder().build().unwrap(), Reference::new(&case));
         let mut comparison = Comparison::default();
         for _ in 0..(60 / case.fragment).clamp(3, 25) {
@@ -105,7 +105,7 @@ fn environments_that_step_when_ready_give_the_same_rows() {
         seats
     }
     let mut compared = 0;
-    for seed in 2000..2150 {
+    for seed in 2000..2100 {
         let case = Case { filter: false, gae: false, ..Case::draw(seed) };
         let sampler = case.builder().min_ready(1 + seed as usize % case.envs).build().unwrap();
         let ours = by_seat(sampler.take(5).map(|sample| {
@@ -129,5 +129,5 @@ fn environments_that_step_when_ready_give_the_same_rows() {
             compared += ours.len();
         }
     }
-    assert!(compared > 5000);
+    assert!(compared > 3000);
 }

@@ -1,16 +1,14 @@
 //! Gives columns to Python, and reads what a policy returns.
 
-use std::sync::Arc;
-
 use envpull::sample::SampleBatch;
-use envpull::{Array, Batch, Column, Error, ErrorKind, Result, Space};
+use envpull::{Batch, Column, Error, ErrorKind, Result, Space};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
+use super::loan::{self, Recycler};
 use crate::{actions, array, batch};
 
-pub(super) type Recycler = Arc<dyn Fn(Array) + Send + Sync>;
 type Object<'py> = Bound<'py, PyAny>;
 
 /// A copy of a column.
@@ -31,7 +29,7 @@ pub(super) fn into_python<'py>(
             && let Column::Array(array) =
                 std::mem::replace(&mut column.columns_mut()[0], Column::Values(Vec::new()))
         {
-            array::lend_to_numpy(py, array, recycler.clone())?.into_any()
+            loan::lend(py, array, recycler)?
         } else {
             let space = column.space().clone();
             as_arrays(batch::into_python(py, column)?, &space)?

@@ -3,6 +3,7 @@
 mod columns;
 mod filter;
 mod hooks;
+mod loan;
 mod options;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -33,7 +34,7 @@ type PolicyBatch<'py> = (String, Bound<'py, PyDict>, Vec<usize>);
 struct Sampler {
     sampler: Mutex<Option<sample::Sampler>>,
     metrics: Metrics,
-    recycler: columns::Recycler,
+    recycler: loan::Recycler,
     is_closed: Arc<AtomicBool>,
 }
 

@@ -56,7 +56,8 @@ def features(obs: Floats) -> Floats:
 def main(seed: int, log_folder: str | None) -> None:
     start, threshold = time.perf_counter(), envpull.spec(ID).reward_threshold
     logger = envpull.record.TensorBoardLogger(log_folder) if log_folder else None
-    agent, returns, steps = Agent(seed), [], 0
+    agent, steps = Agent(seed), 0
+    returns: list[float] = []
     sampler = Sampler(
         ID,
         agent,

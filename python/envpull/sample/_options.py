@@ -78,3 +78,11 @@ def mapping(given: Any) -> Callable[[str, Any], str] | None:
     except (TypeError, ValueError):
         return lambda agent, _: str(given(agent))
     return lambda agent, episode: str(given(agent, episode))
+
+
+def observer(given: Any) -> Callable[[Any], Any] | None:
+    """An observation function of the episode alone."""
+    if given is None:
+        return None
+    function("`observation_fn`", given)
+    return lambda episode: given(episode.observation, episode)

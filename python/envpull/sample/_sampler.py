@@ -69,9 +69,7 @@ class Sampler:
         policies = dict(policy) if isinstance(policy, Mapping) else {_ONLY_POLICY: policy}
         if not all(isinstance(name, str) for name in policies):
             raise UsageError("the names of policies must be text")
-        if observation_fn is not None:
-            _options.function("`observation_fn`", observation_fn)
-        elif observation_space is not None:
+        if observation_fn is None and observation_space is not None:
             raise UsageError(
                 "`observation_space` is that of an `observation_fn`, and there is none"
             )
@@ -113,7 +111,7 @@ class Sampler:
             "normalize_actions": bool(normalize_actions),
             "clip_actions": bool(clip_actions),
             "flatten": bool(flatten),
-            "observation_fn": observation_fn and (lambda now: observation_fn(now.observation, now)),
+            "observation_fn": _options.observer(observation_fn),
             "observation_space": None
             if observation_space is None
             else plain_space(observation_space),
@@ -121,7 +119,7 @@ class Sampler:
             "max_buffer_bytes": _options.whole("max_buffer_bytes", max_buffer_bytes),
         }
         envs = Envs(env, num_envs, render, kwargs)
-        hooks = Hooks(callbacks, envs.window and envs.window.show)
+        hooks = Hooks(callbacks, envs.window.show if envs.window else None)
         options.update(
             hooks.native(),
             render=bool(render or envs.window),
@@ -134,7 +132,7 @@ class Sampler:
     def sample(self) -> Any:
         """Plays until a batch is due, and gives it.
 
-        After a policy has raised, another call asks it again. Any other error is final.
+        After a policy has raised, another call asks it again, and nothing is lost.
         """
         return self._source.sample()
 
@@ -185,7 +183,7 @@ class Source:
         self.check_process()
         if self._due:
             return self._due.pop()
-        sample = []
+        sample: list[tuple[str, Columns, list[int]]] = []
         # Where agents wait, a short fragment may complete no turn at all.
         while not sample:
             sample = self.native.sample(bool(self._functions))

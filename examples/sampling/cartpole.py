@@ -54,7 +54,7 @@ def features(obs: Floats) -> Floats:
 
 
 def main(seed: int, log_folder: str | None) -> None:
-    start, threshold = time.perf_counter(), envpull.spec(ID).reward_threshold
+    start, threshold = time.perf_counter(), envpull.spec(ID).reward_threshold or np.inf
     logger = envpull.record.TensorBoardLogger(log_folder) if log_folder else None
     agent, steps = Agent(seed), 0
     returns: list[float] = []

@@ -7,6 +7,7 @@ mod editable;
 mod fixture;
 mod library;
 mod manifest;
+mod pins;
 mod projects;
 mod pull;
 mod resolver;

@@ -1,0 +1,99 @@
+//! What a lock pins of a crate's and a Python package's own dependencies.
+
+use std::fs;
+
+use crate::fixture::Shorthand;
+use crate::support::{World, copy_folder, project_path, require};
+
+const LAKE: &str = r#"
+import gymnasium
+
+class Lake(gymnasium.Env):
+    observation_space = action_space = gymnasium.spaces.Discrete(2)
+
+    def __init__(self, shape=None):
+        assert shape == (2, None)
+
+    def reset(self, *, seed=None, options=None):
+        return 0, {}
+
+    def step(self, action):
+        return 1, 1.0, True, False, {}
+
+gymnasium.register("Lake-v0", entry_point="lake:Lake", kwargs={"shape": (2, None)})
+"#;
+
+fn write_lake(world: &World) {
+    let project = "[project]\nname = 'Gym_Lake'\nversion = '1.0'\ndependencies = ['gymnasium']\n";
+    world.write("lake/pyproject.toml", project);
+    world.write("lake/lake/__init__.py", LAKE);
+}
+
+#[test]
+fn a_python_package_comes_back_with_its_options_and_dependencies() {
+    if !require("python3") {
+        return;
+    }
+    let world = World::new();
+    write_lake(&world);
+    world.cli("init").success();
+    world.cli("pull ./lake").failure("wrong-owner").says("Lake-v0 should be gym-lake/Lake-v0");
+    world.write("paper.txt", "cloudpickle==2.2.1\n");
+    world.cli("pull ./lake --adopt --with six==1.15.0 --constraints paper.txt").success();
+    world.cli("pull ./lake").success().says("Already installed");
+    fs::remove_file(world.path("work/paper.txt")).unwrap();
+    let lock = world.read("work/envpull.lock");
+    for pinned in
+        ["adopt = true", "\"six==1.15.0\"", "\"cloudpickle==2.2.1\"", "\"numpy==", "python = \"3."]
+    {
+        assert!(lock.contains(pinned), "{pinned} in {lock}");
+    }
+
+    copy_folder(&world.path("work"), &world.path("clone"));
+    world.cli_at("clone", "other", "sync --locked").success().says("Comparing gym-lake/Lake-v0");
+    let info = "info gym-lake/Lake-v0 --json";
+    assert_eq!(world.cli_at("clone", "other", info).json(), world.cli(info).json());
+
+    world.write("lake/lake/__init__.py", LAKE.replace("1.0", "2.0"));
+    world.cli("update").failure("behaviour-changed");
+    fs::rename(world.path("other"), world.path("moved")).unwrap();
+    assert_eq!(
+        world.cli_at("clone", "moved", "run gym-lake/Lake-v0 --episodes 1 --json").json()["return"],
+        1.0
+    );
+}
+
+#[test]
+fn an_edit_to_an_editable_python_package_needs_no_pull() {
+    if !require("python3") {
+        return;
+    }
+    let world = World::new();
+    write_lake(&world);
+    world.cli("pull ./lake --adopt --editable").success();
+    world.write("lake/lake/__init__.py", LAKE.replace("1.0", "2.0"));
+    assert_eq!(world.plays("gym-lake/Lake-v0")["return"], 2.0);
+    world.write("lake/lake/__init__.py", LAKE.replace("Lake-v0", "Lake-v1"));
+world.cli("sync").success(); assert_eq!(world.installed(), ["gym-lake/Lake-v1 1.0"]);
+}
+
+#[test]
+fn a_crate_with_no_lock_of_its_own_is_pinned_by_the_projects() {
+    let world = World::new();
+    let repo = world.repository("github.com/example/envs");
+    for part in ["examples/maze", "crates/envpull-sdk"] {
+        copy_folder(&project_path(part), &repo.path.join(part));
+    }
+    fs::remove_file(repo.path.join("examples/maze/Cargo.lock")).unwrap();
+    repo.commit();
+    world.cli("init").success();
+    world.cli("pull github.com/example/envs#subdirectory=examples/maze").success();
+    let lock = world.read("work/envpull.lock");
+    assert!(lock.contains("name = \"envpull-sdk\"") && !lock.contains("envpull-test-"), "{lock}");
+
+    let episode = world.plays("example/MazeSpiral-v0");
+    fs::remove_dir_all(world.path("home/v1/builds")).unwrap();
+    fs::rename(world.path("remotes"), world.path("away")).unwrap();
+    world.cli("sync --locked --offline").success().says("Installed");
+    assert_eq!(world.plays("example/MazeSpiral-v0"), episode);
+}

@@ -10,6 +10,7 @@ use tempfile::TempDir;
 use super::Job;
 use super::contents::{self, find_manifest};
 use super::git::Git;
+use super::index::Lookup;
 use super::python::{self, Release, Site};
 use super::tree::Files;
 use crate::error::IoContext;
@@ -24,6 +25,7 @@ pub(crate) struct Fetcher<'a> {
     pub(super) job: &'a Job,
     pub(super) registry: &'a Registry,
     pub(super) git: Git,
+    pub(crate) indexes: Lookup,
     /// Addresses as they were typed, by key. They may hold credentials, which are stored nowhere.
     typed: HashMap<String, Repository>,
     /// The releases that have been found, by their exact sources.
@@ -44,14 +46,17 @@ pub(super) enum Code {
 }
 
 impl<'a> Fetcher<'a> {
-    pub(crate) fn new(job: &'a Job, registry: &'a Registry, typed: &[Source]) -> Self {
-        let repository = |source: &Source| match source {
-            Source::Git(git) => Some((git.repository.key(), git.repository.clone())),
-            _ => None,
-        };
+    pub(crate) fn new(job: &'a Job, registry: &'a Registry) -> Self {
         let git = Git::new(job.store.cache("git"), job.offline, &job.progress);
-        let typed = typed.iter().filter_map(repository).collect();
-        Self { job, registry, git, typed, releases: RefCell::default() }
+        let (typed, releases) = Default::default();
+        Self { job, registry, git, indexes: Lookup::new(job), typed, releases }
+    }
+
+    /// Reaches the repository of `source` by this very address, with any credentials in it.
+    pub(crate) fn use_address(&mut self, source: &Source) {
+        if let Source::Git(git) = source {
+            self.typed.insert(git.repository.key(), git.repository.clone());
+        }
     }
 
     pub(super) fn repository<'b>(&'b self, source: &'b GitSource) -> &'b Repository {

@@ -56,7 +56,7 @@ impl Installer {
         if let Some(fault) = definition.fault() {
             return Err(Error::new(ErrorKind::Usage, format!("{id} {fault}")));
         }
-        let fetcher = Fetcher::new(&self.job, &self.registry, &[]);
+        let fetcher = Fetcher::new(&self.job, &self.registry);
         self.transact(|state| {
             let mut plan = Plan::keeping(state);
             let is_it = |env: &Definition| env.links().is_some_and(|links| links.0 == id);

@@ -89,7 +89,7 @@ impl Installer {
             );
         }
         let probe = if options.no_probe { Probe::Never } else { Probe::NewBuilds };
-        let fetcher = Fetcher::new(&self.job, &self.registry, &[]);
+        let fetcher = Fetcher::new(&self.job, &self.registry);
         self.transact(|state| {
             if options.locked {
                 self.check_lock(state)?;
@@ -165,7 +165,7 @@ impl Installer {
 
     /// Moves `source`, or every package, to the newest version that is asked for.
     pub fn update(&self, source: Option<&str>, options: UpdateOptions) -> Result<Vec<Change>> {
-        let fetcher = Fetcher::new(&self.job, &self.registry, &[]);
+        let fetcher = Fetcher::new(&self.job, &self.registry);
         self.transact(|state| {
             let keys = match source.map(|typed| self.named(typed, &state.lock)).transpose()? {
                 Some(Named::Package(key)) => HashSet::from([key]),

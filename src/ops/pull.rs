@@ -101,7 +101,8 @@ impl Installer {
         sources: &[impl AsRef<str>],
         options: &PullOptions,
     ) -> Result<Vec<Change>> {
-        let ask = |typed: &str| self.ask(&git::locate(typed)?, options);
+        let mut fetcher = Fetcher::new(&self.job, &self.registry);
+        let mut ask = |typed: &str| self.ask(&git::locate(typed)?, options, &mut fetcher);
         let asked = sources.iter().map(|typed| ask(typed.as_ref())).collect::<Result<Vec<_>>>()?;
         for (at, Asked { source, request }) in asked.iter().enumerate() {
             if asked[..at]
@@ -113,8 +114,6 @@ impl Installer {
                 return Err(Error::new(ErrorKind::Usage, message));
             }
         }
-        let typed: Vec<_> = asked.iter().map(|it| it.source.clone()).collect();
-        let fetcher = Fetcher::new(&self.job, &self.registry, &typed);
         self.transact(|state| {
             let plan = self.plan_pull(&asked, options, state);
             let is_repeat = plan.requested == state.lock.requested;
@@ -135,7 +134,7 @@ impl Installer {
         })
     }
 
-    fn ask(&self, source: &Source, options: &PullOptions) -> Result<Asked> {
+    fn ask(&self, source: &Source, options: &PullOptions, fetcher: &mut Fetcher) -> Result<Asked> {
         let mut build = options.build.clone();
         if let Some(file) = &options.constraints {
             build.constraints = python::read_constraints(file)?;
@@ -146,13 +145,20 @@ impl Installer {
                 std::path::absolute(&*requirement).unwrap_or_else(|_| requirement.as_str().into());
             *requirement = locked_source(&self.registry, Source::Folder(path)).to_string();
         }
-        let published = matches!(source, Source::Id(..));
-        let source = match source {
-            Source::Id(id, _) => {
-                return Err(Error::new(ErrorKind::Index, format!("no index lists {id}")));
+        let (source, published) = match source {
+            Source::Id(id, reference) => {
+                let (source, listed) = fetcher.indexes.package_for(id, reference.as_ref())?;
+                build.adopt |= listed.adopt;
+                build.with.splice(..0, listed.with);
+                build.python = build.python.or(listed.python);
+                build.as_of = build.as_of.or(listed.as_of);
+                build.constraints.splice(..0, listed.constraints);
+                let is_git = matches!(source, Source::Git(_));
+                (source, is_git)
             }
-            other => locked_source(&self.registry, other.clone()),
+            other => (locked_source(&self.registry, other.clone()), false),
         };
+        fetcher.use_address(&source);
         let (source, Request { version, .. }) = Request::split(&source);
         let request = Request { version, published, options: build };
         request.source(&source.to_string()).map_err(|error| error.with_kind(ErrorKind::Usage))?;
@@ -198,9 +204,8 @@ impl Installer {
         let _activity = self.begin()?;
         // Apart from any project, whose lock is not to gain samples or lend its versions.
         let apart = Self { registry: self.registry.user_wide(), job: self.job.clone() };
-        let (asked, state) = (apart.ask(source, options)?, State::empty());
-        let fetcher =
-            Fetcher::new(&apart.job, &apart.registry, std::slice::from_ref(&asked.source));
+        let mut fetcher = Fetcher::new(&apart.job, &apart.registry);
+        let (asked, state) = (apart.ask(source, options, &mut fetcher)?, State::empty());
         let key = asked.source.key();
         let (lock, _) = apart.carry_out(
             apart.plan_pull(&[asked], options, &state),
@@ -235,7 +240,7 @@ impl Installer {
         if keys.is_empty() {
             return Ok(Vec::new());
         }
-        let fetcher = Fetcher::new(&self.job, &self.registry, &[]);
+        let fetcher = Fetcher::new(&self.job, &self.registry);
         self.transact(|state| {
             let (unlocked, needed) =
                 (keys.iter().cloned().collect(), keys.iter().cloned().collect());

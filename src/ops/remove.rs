@@ -24,7 +24,7 @@ impl Installer {
     /// `source` may also be one of the package's ids. A derived id, or one that is retained from an
     /// old build, goes alone. Builds stay in the store until [`gc`](Self::gc).
     pub fn remove(&self, source: &str) -> Result<Vec<Change>> {
-        let fetcher = Fetcher::new(&self.job, &self.registry, &[]);
+        let fetcher = Fetcher::new(&self.job, &self.registry);
         self.transact(|state| {
             let (mut plan, mut old) = (Plan::keeping(state), state.lock.clone());
             let mut changes = Vec::new();

@@ -27,11 +27,10 @@ pub(super) fn error(typed: &PartialId, ids: &[EnvId], registry: &Registry) -> Er
         (ErrorKind::UnknownName, why, near)
     };
     let near: Vec<_> = near.iter().take(3).map(|id| format!("`{id}`")).collect();
-    let mut hints = Vec::new();
+    let mut hints = Vec::from_iter(crate::index::pull_hint(registry.store(), typed));
     if !near.is_empty() {
         hints.push(format!("did you mean {}?", near.join(" or ")));
     }
-    // INDEX
     if hints.is_empty() {
         hints.push(
             "`envpull list` shows what is installed, and `envpull search` what can be".into(),

@@ -52,7 +52,10 @@ fn its_lock_names_the_same_builds_and_its_samples_still_hold() {
 fn its_python_and_crate_pins_name_the_same_builds_and_survive_a_rewrite() {
     let world = first_release();
     let lock = world.read("pins/envpull.lock");
-    for (id, build) in [("gym-anytrading/stocks-v0", "4c59e43fd0907b185b4a8b3d47b81aab"), ("example/Maze-v0", "9884f4fa017dccb7a6e1fad8eddcd051")] {
+    for (id, build) in [
+        ("gym-anytrading/stocks-v0", "4c59e43fd0907b185b4a8b3d47b81aab"),
+        ("example/Maze-v0", "9884f4fa017dccb7a6e1fad8eddcd051"),
+    ] {
         world.cli_at("pins", "home", &format!("info {id}")).failure("not-installed").says(build);
     }
     world.cli_at("pins", "home", "derive CartPole-v1 me/Pole-v0").success();

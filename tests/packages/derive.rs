@@ -23,7 +23,10 @@ fn settings_are_laid_over_those_of_the_base() {
     for command in info["pull_command"].as_str().unwrap().split(" && ") {
         world.cli_at("work", "other", command.strip_prefix("envpull ").unwrap()).success();
     }
-    assert_eq!(world.cli_at("work", "other", "info me/Brief-v0 --json").json()["build"], info["build"]);
+    assert_eq!(
+        world.cli_at("work", "other", "info me/Brief-v0 --json").json()["build"],
+        info["build"]
+    );
 
     world.cli("remove github.com/alice/halls").failure("in-use").says("me/Long-v0");
     world.cli("remove me/Long-v0").failure("in-use").says("me/Brief-v0");

@@ -74,7 +74,8 @@ fn an_edit_to_an_editable_python_package_needs_no_pull() {
     world.write("lake/lake/__init__.py", LAKE.replace("1.0", "2.0"));
     assert_eq!(world.plays("gym-lake/Lake-v0")["return"], 2.0);
     world.write("lake/lake/__init__.py", LAKE.replace("Lake-v0", "Lake-v1"));
-world.cli("sync").success(); assert_eq!(world.installed(), ["gym-lake/Lake-v1 1.0"]);
+    world.cli("sync").success();
+    assert_eq!(world.installed(), ["gym-lake/Lake-v1 1.0"]);
 }
 
 #[test]

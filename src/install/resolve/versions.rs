@@ -7,9 +7,10 @@ use semver::VersionReq;
 
 use super::point::{Point, ranges};
 use crate::install::Fetcher;
+use crate::install::git::Resolved;
 use crate::package::lock::Package;
 use crate::package::request::Request;
-use crate::package::source::{Commit, GitSource, Reference, Source, tag_version};
+use crate::package::source::{GitSource, Reference, Source, tag_version};
 use crate::{ErrorKind, Result};
 
 pub(super) struct Versions {
@@ -104,14 +105,17 @@ impl Versions {
 
     /// The commit that a tag, a branch or a commit's name means; with none, the default branch.
     fn pin(&mut self, source: &GitSource, name: Option<&str>, fetcher: &Fetcher) -> Result<Point> {
-        let (commit, tag) = match name.and_then(|name| name.parse::<Commit>().ok()) {
-            Some(commit) => (commit, None),
-            None => {
-                let found = fetcher.git.resolve(fetcher.repository(source), name)?;
-                (found.commit, found.tag)
+        let Resolved { mut commit, mut tag } =
+            fetcher.git.resolve(fetcher.repository(source), name)?;
+        let version = tag.as_deref().and_then(tag_version);
+        if self.request.published && version.is_some() {
+            let releases = fetcher.indexes.releases(&self.source, true)?.into_iter();
+            let mut moved = releases.filter(|it| Some(&it.0) == version.as_ref() && it.1 != commit);
+            if let Some((_, published, _)) = moved.next() {
+                (commit, tag) = (published, None);
             }
-        };
-        let version = tag.as_deref().and_then(tag_version).map(|version| version.to_string());
+        }
+        let version = version.map(|version| version.to_string());
         let is_same = |package: &Package| package.commit.as_ref() == Some(&commit);
         if let Some((point, _)) =
             self.known.iter().find(|known| version.is_none() && is_same(known.1))
@@ -176,7 +180,7 @@ impl Versions {
             Source::Pypi(_) => return Ok(vec![self.release(&source, fetcher)?]),
             _ => return Ok(vec![self.add_described(Package::new(source), fetcher)?]),
         };
-        let published = Vec::<(semver::Version, Commit, bool)>::new();
+        let published = fetcher.indexes.releases(&source, self.request.published)?;
         let mut found = BTreeMap::new();
         if !self.request.published || published.is_empty() {
             for tag in fetcher.git.tags(fetcher.repository(git))? {

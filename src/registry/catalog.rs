@@ -31,9 +31,8 @@ type Stamp = (u64, u64, u64, i64, i64);
 impl Catalog {
     pub(crate) fn new(lock: Lock) -> Self {
         let mut places = HashMap::new();
-        let tables: [(_, fn(usize) -> Place); 2] =
-            [(&lock.retained, Place::Retained), (&lock.packages, Place::Package)];
-        for (packages, place) in tables {
+        let retained: fn(usize) -> Place = Place::Retained;
+        for (packages, place) in [(&lock.retained, retained), (&lock.packages, Place::Package)] {
             for (at, package) in packages.iter().enumerate() {
                 places.extend(package.ids.iter().map(|id| (id.clone(), place(at))));
             }

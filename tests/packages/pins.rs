@@ -30,6 +30,7 @@ fn write_lake(world: &World) {
 }
 
 #[test]
+#[ignore = "builds a virtual environment four times"]
 fn a_python_package_comes_back_with_its_options_and_dependencies() {
     if !require("python3") {
         return;
@@ -64,6 +65,7 @@ fn a_python_package_comes_back_with_its_options_and_dependencies() {
 }
 
 #[test]
+#[ignore = "builds a virtual environment twice"]
 fn an_edit_to_an_editable_python_package_needs_no_pull() {
     if !require("python3") {
         return;

@@ -145,3 +145,9 @@ fn the_three_lookup_errors_name_the_registry_and_the_nearest_id() {
     }
     assert_eq!(world.cli("info pat/DoomBasic --json").json()["id"], "pat/DoomBasic-v2");
 }
+
+#[test]
+fn an_id_that_an_index_lists_is_answered_with_the_pull_that_gets_it() {
+    let failed = World::new().cli("info ppaquette/DoomBasic-v0").failure("unknown-owner");
+    failed.says("hint: run `envpull pull ppaquette/DoomBasic-v0`");
+}

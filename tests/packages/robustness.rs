@@ -138,7 +138,8 @@ fn of_several_packages_that_want_one_id_at_once_one_gets_it() {
     let children: Vec<_> =
         (0..6).map(|number| start(&world, &format!("pull ./p{number}"))).collect();
     let losers = children.into_iter().map(finish).filter(|outcome| outcome.code != Some(0));
-    assert_eq!(losers.map(|outcome| outcome.failure("id-taken")).count(), 5);
+    let refusals: Vec<_> = losers.map(|outcome| outcome.failure("id-taken")).collect();
+    assert_eq!(refusals.len(), 5);
 }
 
 #[test]
@@ -151,7 +152,8 @@ fn a_damaged_file_is_named_and_mended_by_pulling_again() {
         snapshot(&world.builds()[0]).into_keys().filter(|it| !it.ends_with("lease")).collect();
     files.push(world.path("home/v1/registry"));
     assert_eq!(files.len(), 4);
-    let damages: [fn(Vec<u8>) -> Option<Vec<u8>>; 3] = [
+    type Damage = fn(Vec<u8>) -> Option<Vec<u8>>;
+    let damages: [Damage; 3] = [
         |bytes| Some(bytes[..bytes.len() / 3].into()),
         |bytes| Some(vec![0; bytes.len()]),
         |_| None,

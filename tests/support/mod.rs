@@ -2,6 +2,9 @@
 
 #![allow(dead_code, reason = "each test program uses its own part of this module")]
 
+pub mod sshd;
+pub mod web;
+
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -59,7 +62,9 @@ impl World {
                 command.env_remove(name);
             }
         }
+        let direct = std::env::var("NO_PROXY").or(std::env::var("no_proxy")).unwrap_or_default();
         command
+            .env("NO_PROXY", format!("{direct},127.0.0.1").trim_start_matches(','))
             .current_dir(self.path("work"))
             .stdin(Stdio::null())
             .env("ENVPULL_HOME", self.home())

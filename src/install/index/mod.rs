@@ -128,7 +128,7 @@ fn unlisted(typed: &PartialId, indexes: &Indexes) -> Error {
 }
 
 /// A new value each time, since one sees only one state of a repository.
-fn git(job: &Job) -> Git {
+pub(crate) fn git(job: &Job) -> Git {
     Git::new(job.store.cache("git"), job.offline, &job.progress)
 }
 

@@ -17,7 +17,7 @@ use crate::ops::{Installer, PullOptions};
 use crate::package::id::EnvId;
 use crate::package::index_entry::{Entry, ListedEnv, Release};
 use crate::package::request::{BuildOptions, is_default};
-use crate::package::source::{Reference, Source, tag_version};
+use crate::package::source::{GitSource, Reference, Source, tag_version};
 use crate::{Error, ErrorKind, Result};
 
 /// What `publish` or `yank` did.
@@ -49,7 +49,7 @@ impl Installer {
                     format!("{id} is an id, where a package's address or folder is needed");
                 return Err(Error::new(ErrorKind::Usage, message));
             }
-            source => (source, None),
+            source => (self.at_highest_tag(source)?, None),
         };
         refresh(&self.job, &index, true)?;
         let copy = LocalCopy::read(&self.job.store, &index)?;
@@ -113,6 +113,17 @@ impl Installer {
             release.yanked = yanked;
             Ok(entry)
         })
+    }
+
+    /// A pull would go by what is published, and so pass over a tag that has moved since.
+    fn at_highest_tag(&self, source: Source) -> Result<Source> {
+        let Source::Git(GitSource { repository, reference: None, .. }) = &source else {
+            return Ok(source);
+        };
+        let tags = crate::install::index::git(&self.job).tags(repository)?.into_iter();
+        let releases = tags.filter_map(|tag| Some((tag_version(&tag.name)?, tag.name)));
+        let highest = releases.filter(|(version, _)| version.pre.is_empty()).max();
+        Ok(source.with_reference(Some(Reference::Named(highest.map_or("HEAD".into(), |it| it.1)))))
     }
 
     fn change_entry(

@@ -3,6 +3,8 @@
 mod pypi;
 mod reference;
 mod repository;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::path::PathBuf;

@@ -1,0 +1,171 @@
+//! Search, pull by id, the order of indexes, and entries that are broken or mean harm.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::fixture::{HALL, HALLS, Shorthand, halls, release};
+use crate::support::{World, copy_folder, project_path, write};
+use crate::{search, write_entry};
+
+#[test]
+fn the_default_index_answers_offline_and_writes_nothing() {
+    let world = World::new();
+    assert_eq!(search(&world, "--offline DOOMBASIC")[0], "ppaquette/DoomBasic-v0");
+    assert_eq!(search(&world, "cartpole-v1")[0], "envpull/CartPole-v1");
+    assert!(search(&world, "doom no-such-word").is_empty());
+    assert!(!world.home().exists());
+    world
+        .cli("run ppaquette/DoomBasic-v0")
+        .failure("unknown-owner")
+        .says("run `envpull pull ppaquette/DoomBasic-v0`");
+    world.cli("pull ppaquette/DoomBasik-v0").failure("index").says("`ppaquette/DoomBasic-v0`");
+    world.cli("pull alice/mazes").failure("index").says("github.com/alice/mazes");
+    world.cli("pull CartPole-v1").failure("usage").says("built in");
+}
+
+#[test]
+fn indexes_are_added_listed_and_removed() {
+    let world = World::new();
+    world.cli("index add lab ./lab").failure("index");
+    world.write("lab/notes", "");
+    world.cli("index add lab ./lab").failure("index").says("index init");
+    assert_eq!(world.cli("index init lab").success().stdout, "lab is an index with 0 packages\n");
+    world.cli("index init other").success();
+    for _ in 0..2 {
+        assert_eq!(world.cli("index add lab lab/").success().stdout, "Added lab with 0 packages\n");
+    }
+    world.cli("index add lab ./other").failure("already-exists");
+    world.cli("index add default ./other").failure("usage");
+    world.cli("index add ../up ./other").failure("usage");
+    let refused =
+        world.cli("index add web https://user:hunter2@example.invalid/a/b").failure("usage");
+    assert!(!refused.stderr.contains("hunter2"));
+    let listed = world.cli("index list --json").json();
+    assert_eq!(
+        listed[0],
+        json!({"name": "lab", "kind": "folder", "url": "[ROOT]/work/lab", "packages": 0})
+    );
+    assert_eq!(listed[1]["name"], "default");
+    world.cli("index remove lab").success();
+    world.cli("index remove lab").failure("index");
+}
+
+#[test]
+fn a_private_entry_is_never_shadowed_by_a_public_one() {
+    let (world, id) = (World::new(), "ppaquette/DoomBasic-v0");
+    let source = "git.example.invalid/ppaquette/fork";
+    release(&world.repository(source), "v1.0.0", &[id], "");
+    write_entry(&world, &world.path("lab"), "fork", source, id);
+    world.cli("index add lab ../lab").success();
+    let found = world.cli("search DoomBasic-v0 --json").json();
+    assert_eq!((found.as_array().unwrap().len(), &found[0]["index"]), (1, &json!("lab")));
+    assert!(!search(&world, "gym-doom").contains(&id.into()));
+
+    // Not when its entry breaks, nor when the index is out of reach, nor when its copy is lost.
+    write(&world.path("lab/packages/fork.toml"), "source = ");
+    world.cli(&format!("pull {id}")).success().says("last good form").says(source);
+    fs::remove_dir_all(world.path("lab")).unwrap();
+    world.cli(&format!("pull {id}")).success().says("using the last copy").says(source);
+    fs::remove_dir_all(world.home().join("indexes")).unwrap();
+    world.cli(&format!("pull {id}")).failure("index");
+    world.cli("search doom").failure("index").says("envpull refresh");
+    world.cli(&format!("pull {source}@^1")).success();
+}
+
+#[test]
+fn entries_from_afar_are_checked() {
+    let world = World::new();
+    let index = world.repository("github.com/lab/index");
+    write_entry(&world, &index.path, "good", HALLS, HALL);
+    let env = "env = [{ id = \"eve/Bad-v0\" }]";
+    let bad = [
+        format!("source = \"/etc\"\n{env}"),
+        format!("source = \"file:///srv/repository\"\n{env}"),
+        format!("source = \"--upload-pack=x\"\n{env}"),
+        format!("source = \"github.com/mallory/x\"\n{env}"),
+        format!("source = \"pypi:x\"\noptions = {{ with = [\"../x\"] }}\n{env}"),
+        format!("source = \"pypi:x\"\noptions = {{ with = [\"--index-url=x\"] }}\n{env}"),
+        format!("source = \"pypi:x\"\nsumary = \"\"\n{env}"),
+        format!("source = \"pypi:x\"\n{env}\n#{}", " ".repeat(5 << 20)),
+        format!("source = \"pypi:x\"\nenv = {}", "[".repeat(100_000)),
+    ];
+    for (number, text) in bad.iter().enumerate() {
+        index.write(&format!("packages/bad{number}.toml"), text);
+    }
+    let outside = world.write("outside.toml", format!("source = \"pypi:x\"\n{env}"));
+    std::os::unix::fs::symlink(outside, index.path.join("packages/link.toml")).unwrap();
+    let saved_on_windows = "\u{feff}source = \"pypi:Loud\"\r\nsummary = \"\\u001b[2J\\tx\\ny\"\r\nenv = [{ id = \"a/Loud-v0\" }]\r\n";
+    index.write("packages/loud.toml", saved_on_windows).commit();
+
+    let added = world.cli("index add lab github.com/lab/index").success().says("with 2 packages");
+    assert_eq!(added.stderr.matches("skipping an entry").count(), bad.len());
+    assert!(search(&world, "eve/Bad").is_empty());
+    assert_eq!(
+        world.cli("search a/loud").success().stdout,
+        "a/Loud-v0  pypi:loud    \\u{1b}[2J x y\n"
+    );
+}
+
+#[test]
+fn an_id_in_two_entries_is_not_guessed_at() {
+    let world = World::new();
+    halls(&world);
+    write_entry(&world, &world.path("lab"), "one", HALLS, HALL);
+    world.cli("index add lab ../lab").success();
+    world.cli("pull Alice/Hall").success().says("the highest version");
+    write_entry(&world, &world.path("lab"), "two", "github.com/alice/other", HALL);
+    world.cli(&format!("pull {HALL}")).failure("index").says("for both");
+}
+
+#[test]
+fn a_damaged_copy_is_mended_by_a_refresh() {
+    let world = World::new();
+    write_entry(&world, &world.path("lab"), "one", HALLS, HALL);
+    world.cli("index add lab ../lab").success();
+    let copy =
+        fs::read_dir(world.home().join("indexes/v1")).unwrap().next().unwrap().unwrap().path();
+    let text = fs::read_to_string(&copy).unwrap();
+    for (damaged, kind) in
+        [(&text[..text.len() / 2], "index"), (&text.replace('{', "?"), "damaged-store")]
+    {
+        fs::write(&copy, damaged).unwrap();
+        world.cli("search alice/hall").failure(kind).says("envpull refresh");
+        assert_eq!(world.cli("refresh").success().stdout, "lab has 1 package\n");
+        assert_eq!(search(&world, "alice/hall"), [HALL]);
+    }
+}
+
+#[test]
+fn a_newer_format_is_refused_and_left_alone() {
+    let world = World::new();
+    halls(&world);
+    world.cli("index init lab").success();
+    world.cli("index add lab ./lab").success();
+    world.write("lab/index.toml", "format = 2\n");
+    for line in ["refresh", "index init lab", &format!("publish {HALLS}")] {
+        world.cli(line).failure("newer-format");
+    }
+    assert_eq!(world.read("work/lab/index.toml"), "format = 2\n");
+    write(&world.home().join("indexes.toml"), "format = 2\n");
+    world.cli("index remove lab").failure("newer-format");
+}
+
+/// Never edit the fixture: it stands for the indexes that users have.
+#[test]
+fn an_index_in_format_1_is_read() {
+    let world = World::new();
+    let fixture = project_path("tests/indexes/fixtures/format-1");
+    copy_folder(&fixture.join("home"), &world.home());
+    let index = world.repository("git.example.invalid/lab/index");
+    index.copy_from(fixture.join("index")).commit();
+    assert_eq!(world.cli("refresh").success().stdout, "lab has 2 packages\n");
+    let expected = json!([{
+        "id": "alice/Maze-v0", "source": "github.com/alice/mazes", "version": "1.1.0",
+        "group": "Mazes", "summary": "Find the exit.", "index": "lab",
+    }]);
+    assert_eq!(world.cli("search alice labyrinth --json").json(), expected);
+    assert_eq!(search(&world, "old-games"), ["old-games/Snake-v1"]);
+    world.cli(&format!("index init {}", index.path.display())).success();
+    assert_eq!(index.git(["status", "--porcelain"]), "");
+}

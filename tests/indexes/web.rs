@@ -1,0 +1,83 @@
+//! An index on a static web server.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use sha2::{Digest, Sha256};
+
+use crate::fixture::{HALL, HALLS, Shorthand, halls};
+use crate::support::web::{Reply, Request, Server};
+use crate::support::{World, write};
+use crate::{search, write_entry};
+
+fn file(root: &std::path::Path, request: &Request) -> Reply {
+    let Ok(bytes) = std::fs::read(root.join(&request.path[1..])) else {
+        return Reply::new(404, "");
+    };
+    let tag = format!("\"{}\"", hex::encode(Sha256::digest(&bytes)));
+    if request.headers.get("if-none-match") == Some(&tag) {
+        return Reply::new(304, "");
+    }
+    Reply::new(200, bytes).header(format!("ETag: {tag}"))
+}
+
+fn site(world: &World) -> (PathBuf, PathBuf) {
+    write_entry(world, &world.path("site/index"), "halls", HALLS, HALL);
+    (world.path("site"), world.path("site/index"))
+}
+
+#[test]
+fn a_refresh_asks_only_for_what_has_changed() {
+    let world = World::new();
+    let (root, index) = site(&world);
+    let server = Server::start(move |request| file(&root, request));
+    let requests = || {
+        let line = |(request, status): (Request, u16)| format!("{status} {}", request.path);
+        server.take_requests().into_iter().map(line).collect::<Vec<_>>()
+    };
+    world.cli(&format!("index add web {}/index/", server.url)).success().says("1 package");
+    requests();
+    world.cli("refresh").success();
+    assert_eq!(requests(), ["304 /index/packages.txt"]);
+
+    write_entry(&world, &index, "more", "github.com/bob/more", "bob/More-v0");
+    world.cli("refresh --offline").failure("offline");
+    assert!(search(&world, "bob/more").is_empty());
+    world.cli("refresh").success();
+    assert_eq!(
+        requests(),
+        ["200 /index/packages.txt", "200 /index/index.toml", "200 /index/packages/more.toml"]
+    );
+    assert_eq!(search(&world, "bob/more"), ["bob/More-v0"]);
+
+    halls(&world);
+    world.cli(&format!("pull {HALL}")).success();
+    world.cli(&format!("publish {HALLS}")).failure("publish").says("only read");
+}
+
+#[test]
+fn retries_are_bounded_and_a_failure_keeps_the_old_copy() {
+    static FAILURES: AtomicUsize = AtomicUsize::new(0);
+    let world = World::new();
+    let (root, index) = site(&world);
+    let server = Server::start(move |request| {
+        match FAILURES.fetch_update(Ordering::SeqCst, Ordering::SeqCst, |left| left.checked_sub(1))
+        {
+            Ok(_) => Reply::new(503, ""),
+            Err(_) => file(&root, request),
+        }
+    });
+    world.cli(&format!("index add web {}/index", server.url)).success();
+    FAILURES.store(2, Ordering::SeqCst);
+    world.cli("refresh").success();
+    FAILURES.store(10, Ordering::SeqCst);
+    world.cli("refresh").failure("network").says("the index `web`");
+    assert_eq!(FAILURES.swap(0, Ordering::SeqCst), 7);
+
+    for path in ["packages/../../secret.toml", "/secret.toml", "packages/%2e%2e/secret.toml"] {
+        write(&index.join("packages.txt"), format!("00  {path}\n"));
+        world.cli("refresh").failure("index").says("packages.txt:1");
+    }
+    assert!(!server.take_requests().iter().any(|(request, _)| request.path.contains("secret")));
+    assert_eq!(search(&world, "alice/hall"), [HALL]);
+}

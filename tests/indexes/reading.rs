@@ -127,7 +127,7 @@ fn a_damaged_copy_is_mended_by_a_refresh() {
         fs::read_dir(world.home().join("indexes/v1")).unwrap().next().unwrap().unwrap().path();
     let text = fs::read_to_string(&copy).unwrap();
     for (damaged, kind) in
-        [(&text[..text.len() / 2], "index"), (&text.replace('{', "?"), "damaged-store")]
+        [(&text[..text.len() / 2], "index"), (&*text.replace('{', "?"), "damaged-store")]
     {
         fs::write(&copy, damaged).unwrap();
         world.cli("search alice/hall").failure(kind).says("envpull refresh");

@@ -20,7 +20,7 @@ fn tags_branches_and_commits_are_found() {
         ("1.0.0", &tagged),
         (&deeper[..8], &deeper),
         ("feature/x", &feature),
-        (&buried.to_uppercase(), &buried),
+        (&*buried.to_uppercase(), &buried),
     ] {
         world.cli(&format!("pull {HALLS}@{reference}")).success();
         assert_eq!(&installed_commit(&world), commit, "{reference}");

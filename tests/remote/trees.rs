@@ -60,7 +60,7 @@ fn a_submodule_cannot_reach_this_machine_or_be_an_option() {
     let (repo, path) = (halls(&world), private.path.display());
     for (url, kind) in [
         (&*format!("{path}"), "unsafe-path"),
-        (&format!("file://{path}"), "unsafe-path"),
+        (&*format!("file://{path}"), "unsafe-path"),
         ("../../../private", "unsafe-path"),
         ("ssh://-oProxyCommand=false/a/b", "invalid-source"),
         ("ext::false", "invalid-source"),
@@ -104,12 +104,12 @@ fn no_name_in_a_tree_leads_a_write_elsewhere() {
     let world = World::new();
     let repo = world.repository(HALLS);
     let (file, link) = (blob(&repo, "planted"), blob(&repo, "."));
-    let folder = raw_tree(&repo, &[("100644", "planted", &file)]);
+    let folder = raw_tree(&repo, &[("100644", "planted", &*file)]);
     for entries in [
         &[("40000", "..", &*folder)][..],
-        &[("40000", ".GIT", &folder)],
-        &[("100644", "../planted", &file)],
-        &[("120000", "twice", &link), ("40000", "twice", &folder)],
+        &[("40000", ".GIT", &*folder)],
+        &[("100644", "../planted", &*file)],
+        &[("120000", "twice", &*link), ("40000", "twice", &*folder)],
     ] {
         set_main(&repo, &raw_tree(&repo, entries));
         world.cli(&format!("pull {HALLS}")).failure("unsafe-path");

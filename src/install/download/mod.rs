@@ -14,7 +14,6 @@ use crate::package::source::redact;
 use crate::{Error, ErrorKind, Progress, Result};
 
 const MAX_FILE_BYTES: u64 = 4 << 30;
-const MAX_TEXT_BYTES: u64 = 64 << 20;
 
 /// Downloads `url` to `to`, which appears only if the content has this `sha256`.
 pub(crate) fn file(
@@ -49,11 +48,6 @@ pub(crate) fn file(
         }
         partial.persist(to).map(drop).map_err(Into::into).doing("write", to)
     })
-}
-
-/// The text at `url`.
-pub(crate) fn text(url: &str, offline: bool) -> Result<String> {
-    client::outside_runtime(|| client::read_text(url, get(url, offline)?, MAX_TEXT_BYTES))
 }
 
 fn get(url: &str, offline: bool) -> Result<Response> {

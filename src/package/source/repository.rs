@@ -137,19 +137,19 @@ impl Hash for Repository {
 
 /// `address` with `***` for whatever could be a password or a token in it.
 pub(crate) fn redact(address: &str) -> String {
-    let address = split_off(address, '?').0;
     let start = address.find("://").map_or(0, |scheme| scheme + 3);
     let (scheme, rest) = address.split_at(start);
     let authority = split_off(rest, '/').0;
     // A password with a bare `/` in it runs past what looks like the host.
-    let has_password = !scheme.is_empty() && split_port(authority).0.contains(':');
-    let Some(at) = (if has_password { rest } else { authority }).rfind('@') else {
-        return address.into();
-    };
-    if !rest[..at].contains(':') && (scheme.is_empty() || scheme.contains("ssh")) {
-        return address.into();
+    let runs_on = !scheme.is_empty()
+        && !authority.contains(['@', '['])
+        && split_port(authority).0.contains(':');
+    let is_secret =
+        |at: &usize| rest[..*at].contains(':') || !(scheme.is_empty() || scheme.contains("ssh"));
+    match (if runs_on { rest } else { authority }).rfind('@').filter(is_secret) {
+        Some(at) => format!("{scheme}***{}", split_off(&rest[at..], '?').0),
+        None => split_off(address, '?').0.into(),
     }
-    format!("{scheme}***{}", &rest[at..])
 }
 
 /// Whether `text` starts with a scheme or a host, which no id does.
@@ -201,7 +201,11 @@ fn split_address(text: &str) -> Parsed<(Transport, &str, &str)> {
         return Ok((transport, authority, path));
     }
     let (host, port) = split_port(first);
-    if !first.contains(':') || (port.is_some() && !host.contains(['@', ':'])) {
+    // `user:password@host.name/path`, which must not be taken for an ssh host and a path to print.
+    let has_password = first
+        .split_once('@')
+        .is_some_and(|(login, host)| login.contains(':') && host.contains('.') && !path.is_empty());
+    if !first.contains(':') || (port.is_some() && !host.contains(['@', ':'])) || has_password {
         return Ok((Transport::Https, first, path));
     }
     let colon = first.find("]:").map(|bracket| bracket + 1).or(first.find(':')).unwrap_or_default();

@@ -88,7 +88,7 @@ def compare(id: str, build: Path, record: dict[str, Any], folder: Path) -> str:
             python, "-B", "-s", HERE / "direct.py", name, json.dumps(settings), "direct", cwd=folder
         )
         runs.append(np.load(folder / "direct.npy"))
-    if not np.array_equal(*runs, equal_nan=True):
+    if not np.array_equal(runs[0], runs[1], equal_nan=True):
         return "does not repeat itself"
     run(sys.executable, HERE, "--replay", id, cwd=folder)
     return (
@@ -98,7 +98,16 @@ def compare(id: str, build: Path, record: dict[str, Any], folder: Path) -> str:
     )
 
 
-def examine(release: str, name: str, folder: Path) -> Outcome:
+def write_entry(package: str, summary: str, ids: list[str], index: Path) -> None:
+    envs = "".join(f'    {{ id = "{id}" }},\n' for id in ids)
+    head = f'source = "pypi:{package}"\nsummary = "{summary}"\noptions = {{ adopt = true }}\n'
+    path = index / "packages" / "pypi" / f"{package}.toml"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"{head}env = [\n{envs}]\n")
+
+
+def examine(row: list[str], folder: Path, index: Path | None) -> Outcome:
+    release, name, *summary = row
     os.environ["ENVPULL_HOME"] = str(folder / "home")
     title = release.replace("==", " ")
     try:
@@ -113,7 +122,12 @@ def examine(release: str, name: str, folder: Path) -> Outcome:
     info = json.loads(envpull("info", id, "--json", cwd=folder))
     os.environ["CORPUS_AGENTS"] = json.dumps(info["agents"])
     build = next((folder / "home").rglob("venv/pyvenv.cfg")).parents[1]
-    record = json.loads((build / "build.json").read_text())["python"]
+    stored = json.loads((build / "build.json").read_text())
+    record = stored["python"]
+    title = f"{release.split('==')[0]} {info['version']}"
+    if index and summary:
+        broken = {each["id"] for each in stored.get("unplayed", []) if each["failed"]}
+        write_entry(release, summary[0], [id for id in ids if id not in broken], index)
     site = next(build.glob("venv/lib/python*/site-packages"))
     library = next(site.glob(f"{record['era']}-*.dist-info")).stem.replace("-", " ")
     try:
@@ -134,6 +148,7 @@ def examine(release: str, name: str, folder: Path) -> Outcome:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="packages of packages.txt; all by default")
+    parser.add_argument("--index", type=Path, help="write entries for those that play here")
     parser.add_argument("--replay", help=argparse.SUPPRESS)
     parser.add_argument("--draw", help=argparse.SUPPRESS)
     args = parser.parse_args()
@@ -146,8 +161,8 @@ def main() -> int:
         return 0
 
     lines = (HERE / "packages.txt").read_text().splitlines()
-    rows = [line.split() for line in lines if line and not line.startswith("#")]
-    known = {release.split("==")[0]: (release, name) for release, name in rows}
+    rows = [line.split(maxsplit=2) for line in lines if line and not line.startswith("#")]
+    known = {row[0].split("==")[0]: row for row in rows}
     for unknown in set(args.names) - set(known):
         parser.error(f"{unknown} is not in packages.txt")
     os.environ.pop("ENVPULL_PROJECT", None)
@@ -156,7 +171,7 @@ def main() -> int:
     outcomes = []
     for package in args.names or known:
         with tempfile.TemporaryDirectory(prefix="envpull-corpus-") as folder:
-            outcomes.append(examine(*known[package], Path(folder)))
+            outcomes.append(examine(known[package], Path(folder), args.index))
         print(
             f"| {' | '.join(cell.replace('|', '/') for cell in outcomes[-1].cells)} |", flush=True
         )

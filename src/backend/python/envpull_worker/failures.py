@@ -79,5 +79,5 @@ def package_traceback(error: BaseException) -> str:
     """The traceback, without the worker's frames or the path of the build."""
     frames = traceback.extract_tb(error.__traceback__)
     lines = traceback.format_list([frame for frame in frames if frame.filename[:1] != "<"])
-    text = re.sub(r'File "[^"\n]*/site-packages/', 'File "', "".join(lines))
+    text = re.sub(r'File "[^"\n]*/(site-packages|venv/package)/', 'File "', "".join(lines))
     return "Traceback (most recent call last):\n" + text if lines else ""

@@ -9,7 +9,7 @@ from typing import Any, Dict, Iterator, List, Optional, Tuple
 import numpy as np
 
 from . import spaces
-from .failures import Failure
+from .failures import Failure, warn
 
 MODES = ["rgb_array", "ansi"]
 
@@ -83,10 +83,10 @@ class Player:
         names = self.reset_parameters
         if "options" in names or ("**" in names and self.takes_seed):
             return {"options": options}
-        unknown = [key for key in options if key not in names and "**" not in names]
-        if unknown:
-            raise Failure("argument", f"its reset() takes no option `{unknown[0]}`")
-        return dict(options)
+        taken = {key: value for key, value in options.items() if key in names or "**" in names}
+        for key in options.keys() - taken.keys():
+            warn(f"its reset() takes no option `{key}`, so that is left out")
+        return taken
 
     def seed(self, seed: int) -> None:
         seed_globals(seed)

@@ -26,6 +26,20 @@ fn an_old_package_plays_through_the_bridge_as_on_the_gym_of_its_day() {
 }
 
 #[test]
+#[ignore = "needs Python 3.6, which uv cannot download"]
+fn an_underscore_package_plays_on_the_gym_and_python_of_2017() {
+    if !support::require("python3.6") {
+        return;
+    }
+    let registry =
+        released("gomoku-2017", &["pypi:gym-gomoku", "--adopt", "--as-of", "2017-06-01"]);
+    let mut env = registry.make("gym-gomoku/Gomoku9x9-v0").unwrap();
+    env.reset(0).unwrap();
+    let board = env.step(40).unwrap().observation.to_value();
+    assert_eq!(board.as_array().unwrap().float_at(40), 1.0);
+}
+
+#[test]
 fn minigrid_plays_with_its_own_wrapper() {
     let registry = released("minigrid", &["pypi:minigrid==3.0.0", "--adopt"]);
     let options = Options::new().wrapper("minigrid.wrappers:FlatObsWrapper".parse().unwrap());

@@ -1,12 +1,9 @@
 """Gives gym 0.26 back what earlier versions had, for packages that were written for those."""
 
-import collections
-import collections.abc
 import functools
 import importlib
 import importlib.machinery
 import sys
-import time
 from typing import Any, Callable, Dict
 
 import numpy as np
@@ -17,7 +14,6 @@ from .imports import provide
 
 ENV_METHODS = ["step", "reset", "render", "close", "seed", "configure"]
 WRAPPER_METHODS = ["observation", "reward", "action", "reverse_action"]
-NUMPY_ALIASES = {"int": int, "float": float, "bool": bool, "object": object, "str": str}
 
 
 def install() -> None:
@@ -28,15 +24,6 @@ def install() -> None:
     old_seeding.install(gym)
     old_registry.install(gym)
     sys.meta_path.append(Removed())
-
-
-def restore_names() -> None:
-    """What NumPy and the standard library have dropped since."""
-    vars(np).update(NUMPY_ALIASES, complex=complex, long=int, unicode=str)
-    vars(np).setdefault("asscalar", lambda array: array.item())
-    for name in collections.abc.__all__:
-        vars(collections).setdefault(name, getattr(collections.abc, name))
-    vars(time).setdefault("clock", time.perf_counter)
 
 
 def forwarder(name: str, original: Callable[..., Any]) -> Callable[..., Any]:

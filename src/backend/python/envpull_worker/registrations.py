@@ -23,12 +23,14 @@ def prepare(settings: Dict[str, Any]) -> None:
 
         doom_py.install()
     if settings["gym"]:
+        from . import old_names
+
+        old_names.install()
+        sys.meta_path.append(imports.Siblings())
+    if settings["bridged"]:
         from . import old_gym
 
-        sys.meta_path.append(imports.Siblings())
-        old_gym.restore_names()
-        if settings["bridged"]:
-            old_gym.install()
+        old_gym.install()
 
 
 def specs() -> Dict[str, Any]:

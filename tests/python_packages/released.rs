@@ -23,6 +23,8 @@ fn an_old_package_plays_through_the_bridge_as_on_the_gym_of_its_day() {
         [1, 2, 3, 4].map(|seed| trajectory(&mut env, seed, 60))
     });
     assert!(ours == real && ours[0] != ours[1]);
+    // Its space declares only the image.
+    assert!(ours[0][0].0.as_map().unwrap().get("mission").is_some());
 }
 
 #[test]

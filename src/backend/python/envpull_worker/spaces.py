@@ -167,6 +167,10 @@ def fitted(node: Node, seen: List[Any]) -> Node:
         if node.children:
             parts = node.children.items()
             children = {key: fitted(child, [value[key] for value in seen]) for key, child in parts}
+            for key in seen[0] if node.kind == "dict" else ():
+                if key not in children and all(key in value for value in seen):
+                    warn(f"its observations have a key `{key}` that their space lacks; it is added")
+                    children[key] = Node("custom", None, name="Undeclared")
             return branch(node.kind, children, node.space)
         arrays = [np.asarray(value) for value in seen]
         dtype = np.result_type(*{array.dtype for array in arrays})

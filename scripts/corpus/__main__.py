@@ -80,22 +80,19 @@ def draw(id: str) -> None:
 
 
 def compare(id: str, build: Path, record: dict[str, Any], folder: Path) -> str:
-    settings = {**record, "gym": record["era"] == "gym"}
-    runs = []
-    for _ in range(2):
-        python, name = build / "venv/bin/python", id.split("/")[-1]
-        run(
-            python, "-B", "-s", HERE / "direct.py", name, json.dumps(settings), "direct", cwd=folder
-        )
-        runs.append(np.load(folder / "direct.npy"))
-    if not np.array_equal(runs[0], runs[1], equal_nan=True):
-        return "does not repeat itself"
-    run(sys.executable, HERE, "--replay", id, cwd=folder)
-    return (
-        "same"
-        if np.array_equal(runs[0], np.load(folder / "ours.npy"), equal_nan=True)
-        else "**differs**"
-    )
+    settings = json.dumps({**record, "gym": record["era"] == "gym"})
+    direct = [build / "venv/bin/python", "-B", "-s", HERE / "direct.py", id.split("/")[-1]]
+
+    def play(name: str, *command: object) -> bytes:
+        run(*command, cwd=folder)
+        return (folder / f"{name}.npy").read_bytes()
+
+    first = play("direct", *direct, settings, "direct")
+    if play("ours", sys.executable, HERE, "--replay", id) == first:
+        return "same"
+    # A package that walks over a set of objects repeats itself only most of the time.
+    again = (play("direct", *direct, settings, "direct") for _ in range(10))
+    return "**differs**" if all(each == first for each in again) else "does not repeat itself"
 
 
 def write_entry(package: str, summary: str, ids: list[str], index: Path) -> None:

@@ -23,9 +23,7 @@ use envpull_sdk::{Description, Frame, Map, RenderMode, Value, abi};
 pub(crate) use self::channel::Patience;
 pub(crate) use self::in_process::InProcess;
 use self::rows::Rows;
-pub(crate) use self::worker::Starting;
-#[cfg(feature = "install")]
-pub(crate) use self::worker::exported_entries;
+pub(crate) use self::worker::{Starting, exported_entries};
 use crate::process::Confinement;
 use crate::{Error, ErrorKind, Result, Spec};
 

@@ -22,7 +22,6 @@ const NATIVE_WORKER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/native_wo
 const GRACE: Duration = Duration::from_secs(2);
 
 /// The names that a plugin exports, read in a confined child so that its code never runs here.
-#[cfg(feature = "install")]
 pub(crate) fn exported_entries(program: &Program) -> Result<Vec<String>> {
     let names = Link::start(program, Patience::default())?.ask(wire::ENTRIES, &Value::Null)?;
     names.to().ok_or_else(|| impossible("the worker's list of entries is unreadable"))

@@ -118,6 +118,9 @@ fn play(
     context: &Context,
 ) -> Result<Returns> {
     let wanted = args.episodes.map_or(envs.len() as u64, NonZeroU64::get);
+    if let Some(recording) = recording {
+        recording.stop_at(wanted);
+    }
     let mut statistics = RecordEpisodeStatistics::new(envs);
     let mut actions = Batch::new(&envs.description().action_space, envs.len())?;
     let mut rng = Rng::new(args.seed ^ POLICY_STREAM);

@@ -15,7 +15,20 @@ import typing as _typing
 from envpull import _progress, errors
 from envpull._env import Env, make
 from envpull._native import __version__
-from envpull._packages import Change, derive, gc, init, pull, remove, spec, sync, update
+from envpull._packages import (
+    Change,
+    Found,
+    derive,
+    gc,
+    init,
+    pull,
+    refresh,
+    remove,
+    search,
+    spec,
+    sync,
+    update,
+)
 from envpull._packages import list as list
 from envpull._registration import register_ids
 from envpull._spec import Spec
@@ -33,6 +46,7 @@ __all__ = [
     "Change",
     "Env",
     "Error",
+    "Found",
     "Spec",
     "VectorEnv",
     "__version__",
@@ -44,8 +58,10 @@ __all__ = [
     "make_parallel",
     "make_vec",
     "pull",
+    "refresh",
     "register_ids",
     "remove",
+    "search",
     "spec",
     "sync",
     "update",

@@ -9,9 +9,11 @@ from gymnasium.envs.registration import EnvSpec
 
 from envpull import _native
 from envpull._options import is_option, open_engine
+from envpull._progress import warn
 from envpull._registration import entry_points
 from envpull._spec import Spec
 from envpull._window import Window
+from envpull.errors import ArgumentError
 
 
 class Base:
@@ -22,6 +24,8 @@ class Base:
     spec: EnvSpec | None
 
     def _open(self, id: str, num_envs: int, autoreset: str, options: dict[str, Any]) -> None:
+        if "autoreset" in options:
+            raise ArgumentError("`autoreset` is no option; `make_vec` takes `autoreset_mode`")
         self._engine: _native.Engine = open_engine(id, num_envs, autoreset=autoreset, **options)
         self._spec = self._engine.spec()
         self._given = {key: value for key, value in options.items() if key != "_build"}
@@ -41,6 +45,9 @@ class Base:
 
     def _frame(self, index: int) -> Any:
         """What `render()` returns: nothing in `human` mode, where every step is shown."""
+        if self.render_mode is None:
+            warn(f"{self._spec.id} draws nothing, because it was made with no `render_mode`")
+            return None
         return None if self._window is not None else self._engine.render(index)
 
     def _close(self) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from envpull._packages import Change
+from envpull._packages import Change, Found
 from envpull._progress import Display
 from envpull._spec import Spec
 
@@ -64,6 +64,8 @@ class Installer:
         wrappers: list[Any],
         probe: bool,
     ) -> Spec: ...
+    def refresh(self) -> list[tuple[str, int]]: ...
+    def search(self, text: str) -> list[Found]: ...
     def init(self, folder: str) -> None: ...
     def gc(self, caches: bool) -> int: ...
 

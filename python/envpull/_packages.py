@@ -34,6 +34,18 @@ class Change:
     """Each dependency that was overridden or substituted, and the ids that went unplayed."""
 
 
+@dataclass(frozen=True)
+class Found:
+    """An environment that a search found. A core one has no source, version or index."""
+
+    id: str
+    source: str | None
+    version: str | None
+    group: str | None
+    summary: str | None
+    index: str | None
+
+
 def list() -> builtins.list[Spec]:
     """The spec of every id that can be made, core environments included."""
     return _native.specs()
@@ -118,6 +130,17 @@ def derive(
     ids = _text(base_id, "base_id"), _text(new_id, "new_id")
     with _installer(False, True) as installer:
         return installer.derive(*ids, kwargs, max_episode_steps, named(wrappers), bool(probe))
+
+
+def search(text: str) -> builtins.list[Found]:
+    """The environments, core or in the local copies of the indexes, that match every word."""
+    return _native.Installer(True, None).search(_text(text, "text"))
+
+
+def refresh(*, quiet: bool = False) -> dict[str, int]:
+    """Updates the local copy of each added index, and gives its number of packages."""
+    with _installer(False, quiet) as installer:
+        return dict(installer.refresh())
 
 
 def init(folder: Source = ".") -> None:

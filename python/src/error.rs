@@ -57,12 +57,6 @@ pub(crate) fn refuse(kind: ErrorKind, message: impl AsRef<str>) -> PyErr {
     raise(Error::new(kind, message))
 }
 
-/// An exception of Python code that the library called, as an error that [`raise`] turns back.
-#[cold]
-pub(crate) fn caught(kind: ErrorKind, what: &str, cause: PyErr) -> Error {
-    Error::new(kind, format!("{what}: {cause}")).with_source(cause)
-}
-
 /// Runs Python's signal handlers, and tells whether one raised. The library polls this as it waits.
 pub(crate) fn interrupted() -> bool {
     // Signals are not for the library's own threads, which must not wait for the GIL either.

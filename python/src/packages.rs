@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use envpull::Registry;
+use envpull::index::{self, Found};
 use envpull::ops::{self, Change, Derivation, PullOptions, SyncOptions, UpdateOptions};
 use pyo3::prelude::*;
 
@@ -113,6 +114,19 @@ impl Installer {
             derivation = derivation.wrapper(wrapper(given)?);
         }
         spec::to_python(py, &detached(py, || self.0.derive(&base, &id, &derivation))?)
+    }
+
+    fn refresh(&self, py: Python<'_>) -> PyResult<Vec<(String, usize)>> {
+        detached(py, || self.0.refresh_indexes())
+    }
+
+    fn search<'py>(&self, py: Python<'py>, text: String) -> PyResult<Vec<Any<'py>>> {
+        let found = detached(py, || index::search(self.0.registry(), &text))?;
+        let class = py.import("envpull._packages")?.getattr("Found")?;
+        let convert = |Found { id, source, version, group, summary, index, .. }| {
+            class.call1((id, source, version, group, summary, index))
+        };
+        found.into_iter().map(convert).collect()
     }
 
     fn init(&self, py: Python<'_>, folder: PathBuf) -> PyResult<()> {

@@ -13,7 +13,7 @@ use crate::array;
 use crate::error::refuse;
 
 /// The most items in one value. A few nested lists that share their items can stand for billions.
-const MAX_ITEMS: usize = 1 << 24;
+const MAX_ITEMS: usize = 1 << 22;
 
 /// `value` as Python has it. An array with no dimensions is a NumPy scalar.
 pub(crate) fn to_python<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>> {
@@ -86,8 +86,7 @@ impl Reader {
     fn value(&mut self, object: &Bound<'_, PyAny>, depth: usize) -> PyResult<Value> {
         self.items += 1;
         if depth >= Value::MAX_DEPTH || self.items > MAX_ITEMS {
-            let limits = format!("{} deep and hold {MAX_ITEMS} items", Value::MAX_DEPTH);
-            return Err(refuse(ErrorKind::Limit, format!("plain data may nest at most {limits}")));
+            return Err(too_large());
         }
         if object.is_none() {
             Ok(Value::Null)
@@ -117,6 +116,9 @@ impl Reader {
     }
 
     fn items(&mut self, items: &Bound<'_, PyAny>, depth: usize) -> PyResult<Vec<Value>> {
+        if items.len().is_ok_and(|count| count > MAX_ITEMS) {
+            return Err(too_large());
+        }
         items.try_iter()?.map(|item| self.value(&item?, depth + 1)).collect()
     }
 
@@ -155,6 +157,11 @@ fn integer(object: &Bound<'_, PyAny>) -> PyResult<Value> {
 fn text(string: &Bound<'_, PyString>) -> PyResult<String> {
     let text = string.to_cow().map(Into::into);
     text.map_err(|_| refuse(ErrorKind::Argument, "text must be valid Unicode"))
+}
+
+fn too_large() -> PyErr {
+    let limits = format!("{} deep and hold {MAX_ITEMS} items", Value::MAX_DEPTH);
+    refuse(ErrorKind::Limit, format!("plain data may nest at most {limits}"))
 }
 
 fn not_plain(object: &Bound<'_, PyAny>) -> PyErr {

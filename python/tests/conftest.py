@@ -34,6 +34,11 @@ def tag():
 
 
 @pytest.fixture(scope="session")
+def turns():
+    return _pulled("python/tests/packages/turns", "probes/Turns-v0")
+
+
+@pytest.fixture(scope="session")
 def maze():
     return _pulled("examples/maze", "example/Maze-v0")
 

@@ -143,6 +143,8 @@ def endless():
         ({"g": {1: 2}}, TypeError),
         ({"g": "\ud800"}, TypeError),
         ({"g": endless()}, errors.LimitError),
+        ({"g": range(10**12)}, errors.LimitError),
+        ({"autoreset": True}, TypeError),
         ({"wrappers": "a:B"}, TypeError),
         ({"wrappers": [len]}, TypeError),
         ({"wrappers": ["a:B"]}, TypeError),

@@ -132,6 +132,11 @@ def test_render_modes():
     assert env.metadata["render_modes"] == ["human", "ansi", "rgb_array"]
 
 
+def test_drawing_without_a_mode_warns_as_gymnasium_does():
+    with pytest.warns(UserWarning, match="render_mode"):
+        assert envpull.make("CartPole-v1").render() is None
+
+
 def test_human_mode_shows_every_step():
     import pygame
 

@@ -81,6 +81,25 @@ def test_an_unfit_action_names_its_agent(tag, actions, named):
         env.step(actions)
 
 
+def test_rllib_sees_only_the_agent_whose_turn_it_is(turns):
+    env = MultiAgentEnv(turns)
+    assert env.reset() == ({"first": 0}, {"first": {"moves": 0}, "__common__": {"clock": 0}})
+    observations, rewards, terminated, _, infos = env.step({"first": 3})
+    assert (observations, rewards) == ({"second": 3}, {"first": 3.0, "second": -3.0})
+    assert terminated == {"first": False, "second": False, "__all__": False}
+    assert infos == {"second": {}, "__common__": {"clock": 1}}
+    with pytest.raises(errors.ActionError, match="second"):
+        env.step({"first": 1})
+
+
+def test_pettingzoo_sees_every_agent_and_only_one_action_counts(turns):
+    env = envpull.make_parallel(turns)
+    env.reset()
+    observations, _, _, _, infos = env.step({"first": 3, "second": 1})
+    assert observations == {"first": 3, "second": 3}
+    assert infos == {"first": {"clock": 1, "moves": 1}, "second": {"clock": 1}}
+
+
 def test_pickles_and_draws(tag):
     env = envpull.make_parallel(tag, runners=3, size=4, render_mode="rgb_array")
     twin = pickle.loads(pickle.dumps(env))

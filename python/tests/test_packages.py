@@ -80,6 +80,14 @@ def test_make_sees_what_another_process_pulled(home, corridor):
     assert ID in gymnasium.registry
 
 
+def test_search_and_refresh(home, tmp_path):
+    assert "envpull/Taxi-v4" in [found.id for found in envpull.search("taxi")]
+    assert envpull.search("no-such-word") == []
+    for words in (["init", tmp_path / "index"], ["add", "lab", tmp_path / "index"]):
+        run(sys.executable, "-m", "envpull", "index", *words)
+    assert envpull.refresh(quiet=True) == {"lab": 0}
+
+
 def test_a_failed_operation_is_a_named_error(home, tmp_path):
     with pytest.raises(errors.FetchError) as raised:
         envpull.pull(tmp_path / "nothing", quiet=True)

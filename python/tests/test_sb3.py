@@ -53,6 +53,14 @@ def test_attributes_methods_and_reset_options(echo):
     envs.close()
 
 
+def test_a_tensor_is_an_action():
+    import torch
+
+    envs, plain = (envpull.make_vec("Pendulum-v1", 2) for _ in range(2))
+    np.testing.assert_equal(envs.reset(seed=0), plain.reset(seed=0))
+    np.testing.assert_equal(envs.step(torch.ones(2, 1)), plain.step([[1], [1]]))
+
+
 def test_sb3_makes_a_registered_id_that_cannot_draw(echo):
     from stable_baselines3.common.env_util import make_vec_env
 

@@ -8,7 +8,7 @@ OLDEST = ("gymnasium==0.29.1", "numpy<2", "pettingzoo==1.24.3", "pygame-ce", "py
 OLD_TOOLS = ("pip==23.3.2", "setuptools==65.5.0", "wheel==0.38.4")
 
 
-def test_gymnasium_0_29_with_numpy_1_on_python_3_9(maze, tag, echo):
+def test_gymnasium_0_29_with_numpy_1_on_python_3_9(maze, tag, turns, echo):
     files = ["env", "vector", "bad_input", "registration", "multi_agent"]
     report = run_tests(venv_python(*OLDEST, python="3.9"), *(f"test_{name}.py" for name in files))
     assert " passed" in report

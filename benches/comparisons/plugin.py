@@ -40,7 +40,8 @@ use envpull_sdk::abi;
 
 #[unsafe(no_mangle)]
 pub extern "C" fn envpull_entry() -> &'static abi::Plugin {
-    static PLUGIN: abi::Plugin = abi::plugin(&[&envpull_envs::ALL[0].environment]);
+    const CARTPOLE: abi::Environment = envpull_envs::ALL[0].environment;
+    static PLUGIN: abi::Plugin = abi::plugin(&[&CARTPOLE]);
     &PLUGIN
 }
 """

@@ -33,14 +33,17 @@ def test_old_rllib_samples_from_the_class(tag):
     # A rollout worker that is made directly starts no cluster.
     source = """
         import sys, envpull
+        from ray.rllib.agents.trainer import COMMON_CONFIG
         from ray.rllib.evaluation import RolloutWorker
         from ray.rllib.examples.policy.random_policy import RandomPolicy
         from ray.rllib.policy.policy import PolicySpec
 
+        config = {**COMMON_CONFIG, "framework": "torch"}  # The default would import TensorFlow.
         pole = RolloutWorker(
             env_creator=envpull.compat.to_gym("CartPole-v1"),
             policy_spec=RandomPolicy,
             rollout_fragment_length=200,
+            policy_config=config,
         )
         print(pole.sample()["obs"].shape)
         Tag = envpull.compat.to_gym(sys.argv[1])
@@ -54,6 +57,7 @@ def test_old_rllib_samples_from_the_class(tag):
             policy_spec=policies,
             policy_mapping_fn=lambda agent, *args, **kwargs: agent,
             rollout_fragment_length=300,
+            policy_config=config,
         )
         batches = tag.sample().policy_batches
         print(sorted((agent, bool(batch["dones"].any())) for agent, batch in batches.items()))

@@ -17,6 +17,12 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     safe.into()
 }
 
+/// The start of `value`, for a message.
+pub(crate) fn brief(value: &impl std::fmt::Display) -> String {
+    let text = value.to_string();
+    text.char_indices().nth(100).map_or(text.clone(), |(end, _)| format!("{}…", &text[..end]))
+}
+
 /// Up to three of `candidates` that `typed` may have meant, likeliest first.
 pub(crate) fn nearest<'a>(
     typed: &str,

@@ -6,6 +6,7 @@ use std::slice::IterMut;
 use envpull_sdk::{Array, Space, Value};
 
 use super::Column;
+use crate::text::brief;
 
 type Stored = Result<(), String>;
 
@@ -108,12 +109,6 @@ fn store_numbers(value: &Value, shape: &[usize], target: &mut Array, start: usiz
         });
     }
     store_flat(value, &given, target, &mut { start })
-}
-
-/// The start of `value`, for a message.
-fn brief(value: &Value) -> String {
-    let text = value.to_string();
-    text.char_indices().nth(100).map_or(text.clone(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 fn not_a_number(value: &Value) -> String {

@@ -132,8 +132,8 @@ fn a_new_site_replaces_the_old_one_and_nothing_else() {
 fn what_cannot_be_read_is_named() {
     let world = World::new();
     build(&world).failure("io").says("runs");
-    world.write("runs/episodes.jsonl", "");
-    build(&world).failure("record").says("no finished episode in runs");
+    world.write("runs/episodes.jsonl", "# a note\n");
+    build(&world).failure("record").says("no finished episode in runs").says("damaged line 1");
     world.write("runs/episodes.jsonl", run("a", &[1.0], json!({ "format": 2 })));
     build(&world).failure("newer-format");
     world.write("runs/episodes.jsonl", run("a", &[1.0], json!({ "x": "x".repeat(17 << 20) })));

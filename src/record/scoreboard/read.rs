@@ -87,7 +87,8 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn read_file(&mut self, path: &Path, label: &str) -> Result<()> {
         let mut file = BufReader::new(File::open(path).doing("read", path)?);
-        let (mut bytes, mut is_ours) = (Vec::new(), false);
+        // Other JSON Lines files are passed over in silence, but never one with the usual name.
+        let (mut bytes, mut is_ours) = (Vec::new(), path.ends_with("episodes.jsonl"));
         let (mut damaged, mut first_damaged) = (0_u64, None);
         for number in 1_u64.. {
             bytes.clear();

@@ -1,27 +1,30 @@
 """Recording
 
-Statistics: CartPole x4096 from Python with random actions, with and without the wrapper; a ratio
-of 0.87 is a cost of 15%. Video: both wrappers film the same frames, drawn beforehand, and the time
+Statistics: CartPole x4096 with random actions, with and without the recorder; a ratio of 0.87 is
+a cost of 15%. Video: both wrappers film the same frames, drawn beforehand, and the time
 includes saving the file. Logging: the median of calls 1001 to 1020 beside that of the first 20,
 with 20 scalars, a histogram and an 84x84 image in each.
 """
 
 from __future__ import annotations
 
+import json
 import statistics
 import tempfile
 import time
 from collections.abc import Iterator
 from typing import Any
 
-from harness import Row, beside, call, rate, venv
+from harness import Row, beside, call, output, rate, venv
 
 
 def run() -> Iterator[Row]:
+    ours, bare = json.loads(output("cargo", "run", "--release", "--example=statistics_cost"))
+    yield Row("Statistics from Rust", ours, "no statistics", bare, target=0.87)
     python = venv("recording", "gymnasium", "moviepy", envpull=True)
     ours, bare, theirs = call(python, stepping)
-    yield Row("Statistics, CartPole x4096", ours, "no statistics", bare, target=0.87)
-    yield Row("Statistics, CartPole x4096", ours, "Gymnasium's wrapper", theirs)
+    yield Row("Statistics from Python", ours, "no statistics", bare, target=0.87)
+    yield Row("Statistics from Python", ours, "Gymnasium's wrapper", theirs)
     for kind, what in [
         ("cartpole", "CartPole, 600x400"),
         ("panning", "a panning texture, 640x480"),

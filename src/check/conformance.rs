@@ -43,11 +43,11 @@ impl Trial<'_> {
         let mut player = Player::open(self.recipe)?;
         self.survey(&mut player).map_err(|error| error.context(player.place()))?;
         let repeats = !self.recipe.spec.nondeterministic && self.seeds(&mut player)?;
-        if repeats {
-            self.independence(&mut player)?;
+        if repeats && player.can_be_mimicked() {
+            self.independence()?;
         }
-        for mode in player.description().render_modes.clone() {
-            if let Err(error) = self.frames(mode, repeats.then_some(&mut player)) {
+        for &mode in &player.description().render_modes {
+            if let Err(error) = self.frames(mode, repeats) {
                 self.broken(Rule::Frames, error.context(format_args!("in the mode {mode}")));
             }
         }
@@ -131,7 +131,11 @@ impl Trial<'_> {
     /// Says whether the environment repeats itself. `used` has already played other episodes.
     fn seeds(&mut self, used: &mut Player) -> Result<bool> {
         let mut fresh = Player::open(self.recipe)?;
-        if let Some((difference, _)) = side_by_side([used, &mut fresh], PAIR, Tolerance::Exact)? {
+        let difference = match side_by_side([used, &mut fresh], PAIR, Tolerance::Exact)? {
+            Some((difference, _)) => Some(difference),
+            None => leak([used, &mut fresh])?,
+        };
+        if let Some(difference) = difference {
             let open = || Player::open(self.recipe);
             if play_alike([&mut open()?, &mut open()?], 1)? {
                 let message = "two new environments play alike whatever the seed, and a used one \
@@ -159,10 +163,8 @@ impl Trial<'_> {
         Ok(true)
     }
 
-    fn independence(&mut self, alone: &mut Player) -> Result<()> {
-        if !alone.can_be_mimicked() {
-            return Ok(());
-        }
+    fn independence(&mut self) -> Result<()> {
+        let alone = &mut Player::open(self.recipe)?;
         let mut pair = Player::open_with(self.recipe, 2, Options::default().timeout(PATIENCE))?;
         if let Some((difference, _)) = side_by_side([alone, &mut pair], PAIR, Tolerance::Exact)? {
             let Difference { place, field, old, new } = difference;
@@ -176,8 +178,9 @@ impl Trial<'_> {
         Ok(())
     }
 
-    /// `plain`, if there is one, plays along without drawing.
-    fn frames(&mut self, mode: RenderMode, mut plain: Option<&mut Player>) -> Result<()> {
+    /// If the environment `repeats` itself, a second one plays along without drawing.
+    fn frames(&mut self, mode: RenderMode, repeats: bool) -> Result<()> {
+        let mut plain = repeats.then(|| Player::open(self.recipe)).transpose()?;
         let mut player = Player::open_rendering(self.recipe, mode)?;
         let mut first_shape = None;
         for step in 0..FRAMES {
@@ -215,6 +218,27 @@ impl Trial<'_> {
         }
         Ok(())
     }
+}
+
+/// Looks for state that outlasts a reset, by breaking off episodes of many lengths before one.
+fn leak([used, other]: [&mut Player; 2]) -> Result<Option<Difference>> {
+    let (start, mut played) = (Instant::now(), 0);
+    let opening = Budget { steps: 4, ..PAIR };
+    for length in 1..=SHORT_STEPS {
+        let mut moment = used.reset(length.into())?;
+        while !moment.ended() && moment.step < length {
+            moment = used.step()?;
+        }
+        if let Some((difference, _)) = side_by_side([used, other], opening, Tolerance::Exact)? {
+            return Ok(Some(difference));
+        }
+        // A reset may cost as much as many steps.
+        played += moment.step + 20;
+        if (Budget { steps: u32::MAX, ..PAIR }).is_spent(played, start) {
+            break;
+        }
+    }
+    Ok(None)
 }
 
 /// Whether seed 0 and `other_seed` begin the same episode, given the same actions.

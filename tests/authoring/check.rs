@@ -27,6 +27,7 @@ fn each_broken_rule_is_named_with_its_place() {
         ("fails", "plays", "the fifth step fails".into()),
         ("crash", "plays", "at step 1 of".into()),
         ("chance", "seed-repeats", "at the reset with seed 0, observation[0] is once".into()),
+        ("leak", "seed-repeats", "observation[1] is once 0.25 and once 0.5".into()),
         ("unseeded", "seed-ignored", "the seed".into()),
         ("global", "independence", "beside a second environment".into()),
         ("rgba", "frames", "[2, 2, 4]".into()),

@@ -89,9 +89,10 @@ static void step(void *created, const envpull_rows *rows, const envpull_host *ho
         if (command == ENVPULL_SKIP) continue;
         if (command == ENVPULL_SEED_AND_RESET && !is(batch, "unseeded"))
             one->random = is(batch, "one-seed") ? 7 : is(batch, "chance") ? (uint64_t)getpid() : rows->seeds[row];
+        bool leaks = is(batch, "leak") && command != ENVPULL_STEP && one->steps == 7;
         one->steps = command == ENVPULL_STEP ? one->steps + 1 : 0;
         observation[0] = draw(one) * (is(batch, "rounding") ? 0.9999999f : 1);
-        observation[1] = 0.5f;
+        observation[1] = leaks ? 0.25f : 0.5f;
         if (command != ENVPULL_STEP) continue;
 
         rows->rewards[row] = (double)((const int64_t *)rows->actions.items[0].data)[row];

@@ -126,7 +126,8 @@ impl Build<'_> {
         if let Some(given) = given {
             self.refuse_unpinned(given, &used)?;
         }
-        let is_own = travels && own.is_some_and(|own| fetched_crates(&own) == fetched_crates(&used));
+        let is_own =
+            travels && own.is_some_and(|own| fetched_crates(&own) == fetched_crates(&used));
         Ok((!is_own).then_some(used))
     }
 

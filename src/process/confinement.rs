@@ -86,7 +86,7 @@ impl Confinement {
     /// Warns, once in the life of this process, if the kernel cannot enforce the sandbox.
     pub(crate) fn warn_if_unenforced(&self, progress: &Progress) {
         static WARNED: Once = Once::new();
-        if !sandbox::is_available() && self.is_wanted() {
+        if !sandbox::is_available() && progress.has_listener() && self.is_wanted() {
             let remedy = "`envpull sandbox off` silences this";
             WARNED.call_once(|| progress.warn(format_args!("{}; {remedy}", sandbox::MISSING)));
         }

@@ -27,7 +27,6 @@ pub(crate) use self::worker::Worker;
 pub(crate) struct Finished {
     pub(crate) status: ExitStatus,
     /// All of a tool's stdout. A worker's goes into `tail`.
-    #[cfg_attr(not(feature = "install"), expect(dead_code))]
     pub(crate) stdout: String,
     /// The last lines of stderr and, for a worker, stdout.
     pub(crate) tail: String,

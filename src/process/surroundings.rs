@@ -51,7 +51,7 @@ fn matches(pattern: &str, name: &str) -> bool {
     }
 }
 
-#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+#[cfg(target_os = "linux")]
 pub(super) fn readable() -> Vec<PathBuf> {
     let home = env::home_dir().and_then(|home| home.canonicalize().ok());
     let holds_home = |path: &Path| {
@@ -74,6 +74,7 @@ pub(super) fn readable() -> Vec<PathBuf> {
 }
 
 /// What is in `folder`, less the way down to `home`. Some systems keep homes in /usr or /opt.
+#[cfg(target_os = "linux")]
 fn all_but(home: &Path, folder: &Path) -> Vec<PathBuf> {
     let above = home.ancestors().skip(1).take_while(|above| above.starts_with(folder));
     // The folder just above holds the other users' homes, unless it is the system folder itself.
@@ -82,7 +83,7 @@ fn all_but(home: &Path, folder: &Path) -> Vec<PathBuf> {
     entries.map(|entry| entry.path()).filter(|path| !home.starts_with(path)).collect()
 }
 
-#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+#[cfg(target_os = "linux")]
 pub(super) fn writable() -> Vec<PathBuf> {
     let mut paths: Vec<_> = DEVICES.split_whitespace().map(PathBuf::from).collect();
     if Path::new("/dev/nvidiactl").exists() {

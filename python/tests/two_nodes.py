@@ -7,23 +7,23 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import envpull
 import ray
+from ray.cluster_utils import Cluster
 from ray.rllib.algorithms.ppo import PPOConfig
+from ray.rllib.connectors.env_to_module import FlattenObservations
 
-ADDRESS = "127.0.0.1:6379"
 NODES = ("head", "other")
 MAZE, TAG = "example/Maze-v0", "example/Tag-v0"
 
 
-def start_node(home, *flags):
+def start_node(cluster, home):
     home.mkdir()
-    # A node knows nothing of the driver's project.
-    env = {**os.environ, "ENVPULL_HOME": str(home), "XDG_CACHE_HOME": f"{home}-cache"}
-    resources = ["--num-cpus=1", f"--resources={json.dumps({home.name: 1})}"]
-    command = [Path(sys.executable).with_name("ray"), "start", "--object-store-memory=200000000"]
-    subprocess.run([*command, *resources, *flags], env=env, cwd=home.parent, check=True)
+    with mock.patch.dict(os.environ, ENVPULL_HOME=str(home), XDG_CACHE_HOME=f"{home}-cache"):
+        sizes = {"num_cpus": 1, "object_store_memory": 200_000_000}
+        cluster.add_node(resources={home.name: 1}, include_dashboard=False, **sizes)
 
 
 def builds():
@@ -45,6 +45,9 @@ def train(id):
         PPOConfig()
         .environment(id)
         .env_runners(num_env_runners=2, sample_timeout_s=300)
+        .env_runners(
+            env_to_module_connector=lambda *_, **__: FlattenObservations(multi_agent=id == TAG)
+        )
         .training(train_batch_size_per_learner=400, minibatch_size=200, num_epochs=1)
         .rl_module(model_config={"fcnet_hiddens": [16]})
     )
@@ -71,8 +74,12 @@ def train(id):
 def main(root):
     project = Path.cwd()
     homes = [project.parent / name for name in NODES]
-    start_node(homes[0], "--head", "--port=6379", "--include-dashboard=false")
-    start_node(homes[1], f"--address={ADDRESS}")
+    # The nodes start outside the project, and know nothing of it.
+    os.chdir(project.parent)
+    cluster = Cluster()
+    for home in homes:
+        start_node(cluster, home)
+    os.chdir(project)
     report = {"interfaces": [name for _, name in socket.if_nameindex()], "builds": builds()}
     report["before"] = [os.listdir(home) for home in homes]
 
@@ -80,20 +87,20 @@ def main(root):
     unshared = Path(shutil.copytree(project, project.parent / "unshared"))
     runtime_env = envpull.cluster.runtime_env(unshared)
     shutil.rmtree(unshared)
-    ray.init(ADDRESS, runtime_env=runtime_env)
+    ray.init(cluster.address, runtime_env=runtime_env)
     report["nodes"] = ray.get([survey.options(resources={name: 1}).remote() for name in NODES])
     report["trained"] = {id: train(id) for id in (MAZE, TAG)}
     ray.shutdown()
 
     example = [sys.executable, root / "examples/sampling/ray_actors.py", MAZE]
     printed = subprocess.check_output(
-        example, env={**os.environ, "RAY_ADDRESS": ADDRESS}, text=True
+        example, env={**os.environ, "RAY_ADDRESS": cluster.address}, text=True
     )
     report["example"] = [line for line in printed.splitlines() if " rows from " in line]
 
     unshared.mkdir()
     (unshared / "envpull.lock").write_text("not a lock")
-    ray.init(ADDRESS, runtime_env=envpull.cluster.runtime_env(unshared))
+    ray.init(cluster.address, runtime_env=envpull.cluster.runtime_env(unshared))
     try:
         ray.get(survey.options(max_retries=0).remote(), timeout=120)
     except ray.exceptions.RayError as error:

@@ -94,7 +94,8 @@ fn run(
             Err(Error::new(ErrorKind::Panic, format!("the sampler's thread panicked: {text}")))
         });
         let has_failed = sample.is_err();
-        if ((keeps || has_failed) && queue.send(sample).is_err()) || has_failed {
+        let is_unheard = (keeps || has_failed) && queue.send(sample).is_err();
+        if has_failed || is_unheard {
             return;
         }
     }

@@ -84,7 +84,13 @@ fn outputs_that_are_unfit() {
             },
             "uint8 of shape [2, 1], not",
         ),
-        (|_, out| Ok(drop(std::mem::take(out))), "must give \"actions\""),
+        (
+            |_, out| {
+                *out = SampleBatch::new(2);
+                Ok(())
+            },
+            "must give \"actions\"",
+        ),
     ];
     for (write, words) in cases {
         let mut calls = 0..;

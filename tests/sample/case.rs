@@ -185,7 +185,7 @@ impl Row {
         let seen: f32 = self.obs.iter().zip(1..).map(|(x, nth)| x / nth as f32).sum();
         let mixed =
             0.1 * (seen + self.prev_action + self.state_in) + self.prev_reward + self.policy as f32;
-        self.action = if self.env % 2 == 0 { 1.2 } else { 3.0 } * mixed.sin();
+        self.action = if self.env.is_multiple_of(2) { 1.2 } else { 3.0 } * mixed.sin();
         self.value = mixed.cos();
         self.state_out = if recurrent { 0.5 * self.state_in + seen.sin() } else { 0.0 };
     }

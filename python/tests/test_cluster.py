@@ -18,6 +18,14 @@ def test_a_project_without_a_lock_is_refused(tmp_path):
         envpull.cluster.runtime_env(tmp_path)
 
 
+def test_a_node_that_cannot_install_the_lock_says_why(tmp_path, monkeypatch):
+    (tmp_path / "envpull.lock").write_text("not a lock")
+    monkeypatch.setenv("ENVPULL_PROJECT", str(tmp_path))
+    install = envpull.cluster.runtime_env()["worker_process_setup_hook"]
+    with pytest.raises(RuntimeError, match=r"(?s)could not install.*envpull\.lock:1"):
+        install()
+
+
 @pytest.fixture
 def project(tmp_path):
     """A project that has pulled the maze and tag examples from a git repository."""
@@ -61,4 +69,4 @@ def test_two_nodes_install_the_lock_then_train_and_sample(project):
     for line in report["example"]:
         rows, distinct = line.split("; ")[:2]
         assert rows == "6400 rows from 2 nodes" and distinct.split()[0] == distinct.split()[2]
-    assert "could not install the driver's lock" in report["broken_lock"]
+    assert "worker died" in report["broken_lock"]

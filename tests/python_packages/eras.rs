@@ -83,7 +83,7 @@ fn old_wrappers_tables_and_agent_lists_play() {
 
     let mut pair = registry.make("test/Pair-v0").unwrap();
     pair.reset(0).unwrap();
-    let step = pair.step(&Value::from(Map::new().with("agent_0", 2).with("agent_1", 4))).unwrap();
+    let step = pair.step(Value::from(Map::new().with("agent_0", 2).with("agent_1", 4))).unwrap();
     assert_eq!((step.agent_rewards, step.terminated), (&[1.0, 2.0][..], true));
 }
 
@@ -102,7 +102,7 @@ fn a_manifest_names_a_pettingzoo_environment() {
         );
         assert_eq!(step.info.get("hare"), Some(Map::new().with("steps", count).into()));
     }
-    assert!(env.step(&Value::from(Map::new().with("tortoise", 0))).unwrap().truncated);
+    assert!(env.step(Value::from(Map::new().with("tortoise", 0))).unwrap().truncated);
 
     let error = registry.make("test/Wrong-v0").err().unwrap();
     assert!(error.to_string().contains("`zoo:Race`"), "{error}");

@@ -28,7 +28,7 @@ fn an_old_package_plays_through_the_bridge_as_on_the_gym_of_its_day() {
 }
 
 #[test]
-#[ignore = "needs Python 3.6, which uv cannot download"]
+#[ignore = "needs Python 3.6"]
 fn an_underscore_package_plays_on_the_gym_and_python_of_2017() {
     if !support::require("python3.6") {
         return;

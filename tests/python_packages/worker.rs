@@ -76,7 +76,7 @@ fn a_batch_plays_as_its_members_do_alone() {
         let registry = fixture("today");
         let mut batch = registry.make_vec_with(id, 3, &Options::new().threads(1)).unwrap();
         batch.reset(10).unwrap();
-        let together = batch.step(&[0_i64; 3]).unwrap().observations();
+        let together = batch.step([0_i64; 3]).unwrap().observations();
         let mut alone = registry.make(id).unwrap();
         for row in 0..3 {
             alone.reset(10 + row as u64).unwrap();
@@ -116,7 +116,7 @@ fn per_agent_lists_become_agents() {
     assert_eq!((step.agent_rewards, step.terminated), (&[1.0, 10.0][..], false));
     assert!(step.agent_status[0].ended() && step.agent_status[1].has(AgentStatus::ACTS));
     assert_eq!(step.info.get("__common__"), Some(Map::new().with("steps", 1).into()));
-    assert!(env.step(&Value::from(Map::new().with("agent_1", 0))).unwrap().terminated);
+    assert!(env.step(Value::from(Map::new().with("agent_1", 0))).unwrap().terminated);
 }
 
 #[test]
@@ -125,7 +125,7 @@ fn an_exception_gives_its_traceback_and_the_environments_index() {
         fixture("today").make_vec_with("test/Faulty-v0", 3, &Options::new().threads(1)).unwrap();
     batch.reset(0).unwrap();
     batch.set_attr(1, "stride", Array::scalar(2_i8).into()).unwrap();
-    let error = batch.step(&[0_i64; 3]).err().unwrap();
+    let error = batch.step([0_i64; 3]).err().unwrap();
     assert_eq!((error.kind(), error.env_index()), (ErrorKind::Environment, Some(1)));
     assert!(error.message().contains("ValueError: this stride is too long"), "{error}");
     assert!(error.message().contains("File \"today/envs.py\""), "{error}");

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use super::settings::Index;
 use crate::error::IoContext;
 use crate::package::index_entry::Entry;
-use crate::store::{Store, digest, optional};
+use crate::store::{Store, digest, optional, write_atomically};
 use crate::{Error, ErrorKind, Result};
 
 const END: &str = "end\n";
@@ -43,15 +43,12 @@ impl Record {
 }
 
 enum Field {
-    #[cfg(feature = "install")]
-    Key = 0,
-    Words = 1,
-    Ids = 2,
-    #[cfg(feature = "install")]
-    Path = 3,
-    #[cfg(feature = "install")]
-    Hash = 4,
-    Json = 5,
+    Key,
+    Words,
+    Ids,
+    Path,
+    Hash,
+    Json,
 }
 
 fn field(line: &str, field: Field) -> &str {
@@ -102,10 +99,7 @@ impl LocalCopy {
             .filter(|line| words.iter().all(|word| field(line, Field::Words).contains(word)));
         hits.map(entry)
     }
-}
 
-#[cfg(feature = "install")]
-impl LocalCopy {
     pub(crate) fn state(&self) -> &str {
         self.text.lines().next().unwrap_or_default()
     }
@@ -125,6 +119,6 @@ impl LocalCopy {
     }
 
     pub(crate) fn write(&self, store: &Store, index: &Index) -> Result<()> {
-        crate::store::write_atomically(&Self::path(store, index), self.text.as_bytes())
+        write_atomically(&Self::path(store, index), self.text.as_bytes())
     }
 }

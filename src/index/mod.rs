@@ -17,7 +17,9 @@ pub use self::search::{Found, search};
 use self::settings::{DEFAULT_NAME, Settings};
 use crate::package::id::PartialId;
 use crate::package::index_entry::Entry;
+use crate::package::source::Source;
 use crate::store::Store;
+use crate::text::nearest;
 use crate::{Error, ErrorKind, Result};
 
 /// The path and text of each file of the default index.
@@ -42,11 +44,7 @@ impl Indexes {
         Ok(Self(indexes))
     }
 
-    #[cfg(feature = "install")]
-    pub(crate) fn by_source(
-        &self,
-        source: &crate::package::source::Source,
-    ) -> Result<Option<Entry>> {
+    pub(crate) fn by_source(&self, source: &Source) -> Result<Option<Entry>> {
         let key = source.key();
         self.0.iter().find_map(|(_, copy)| copy.by_key(&key)).transpose()
     }
@@ -72,7 +70,6 @@ impl Indexes {
     }
 
     /// Up to three listed ids that `typed` may have meant.
-    #[cfg(feature = "install")]
     pub(crate) fn nearest(&self, typed: &PartialId) -> Vec<String> {
         let start: String = typed.name.to_lowercase().chars().take(3).collect();
         let words = [format!("/{start}")];
@@ -83,7 +80,7 @@ impl Indexes {
             return named.iter().take(3).map(ToString::to_string).collect();
         }
         let others: Vec<_> = others.iter().map(ToString::to_string).collect();
-        let near = crate::text::nearest(&typed.to_string(), others.iter().map(String::as_str));
+        let near = nearest(&typed.to_string(), others.iter().map(String::as_str));
         near.into_iter().map(Into::into).collect()
     }
 }

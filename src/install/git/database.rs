@@ -78,6 +78,9 @@ pub(super) fn failure(cause: git2::Error) -> Error {
     } else if cause.class() == ErrorClass::Net || cause.code() == ErrorCode::Eof {
         Error::new(ErrorKind::Network, format!("the exchange with the git server failed: {why}"))
             .with_hint("try again")
+    } else if why.starts_with("failed to parse tree") {
+        // Its hash was right, so it was made that way.
+        Error::new(ErrorKind::UnsafePath, format!("the repository has a malformed folder: {why}"))
     } else if is_disk.iter().any(|phrase| why.contains(phrase)) {
         Error::new(ErrorKind::Io, format!("could not keep what was fetched: {why}"))
     } else {

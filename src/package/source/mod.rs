@@ -130,7 +130,14 @@ fn parse(text: &str) -> Parsed<Source> {
         return PypiSource::parse(requirement).map(Source::Pypi);
     }
     if repository::is_address(text) {
-        return GitSource::parse(text).map(Source::Git);
+        let source = Source::Git(GitSource::parse(text)?);
+        // Locks keep the printed form, so one that would be read back as another is of no use.
+        let printed = source.to_string();
+        let reread = GitSource::parse(&printed).map(Source::Git);
+        if printed.starts_with("pypi:") || reread.as_ref() != Ok(&source) {
+            return Err("it can be read in more than one way".into());
+        }
+        return Ok(source);
     }
     let (id, reference) = split_off(text, '@');
     match id.parse::<PartialId>() {
@@ -200,10 +207,13 @@ impl fmt::Display for Source {
         let at = self.reference().map(|reference| format!("@{reference}")).unwrap_or_default();
         match self {
             Self::Git(git) => write!(formatter, "{}{at}{}", git.repository, git.fragment()),
-            Self::Folder(path) if path.to_string_lossy().starts_with(['.', '/', '~']) => {
-                write!(formatter, "{}", path.display())
+            Self::Folder(path) => {
+                let path = path.to_string_lossy();
+                let start = if path.starts_with(['.', '/', '~']) { "" } else { "./" };
+                // A space at the very end would be trimmed.
+                let end = if path.ends_with(trim_typed(&path)) { "" } else { "/" };
+                write!(formatter, "{start}{path}{end}")
             }
-            Self::Folder(path) => write!(formatter, "./{}", path.display()),
             Self::Pypi(pypi) => write!(formatter, "pypi:{}", pypi.requirement()),
             Self::Id(id, _) => write!(formatter, "{id}{at}"),
         }

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use semver::{Version, VersionReq};
 
 use super::Parsed;
-use crate::package::id::serde_as_text;
+use crate::package::id::{serde_as_text, trim_typed};
 use crate::{Error, ErrorKind, Result};
 
 /// Which state of a repository is meant.
@@ -21,7 +21,7 @@ pub(crate) enum Reference {
 
 impl Reference {
     pub(super) fn parse(text: &str) -> Parsed<Self> {
-        let text = text.trim();
+        let text = trim_typed(text);
         if text.starts_with(['^', '~', '=', '<', '>']) || text.contains('*') {
             // Tags are written `v1.2`, so people write ranges that way too.
             let bare = |clause: &str| match clause.split_once('v') {

@@ -71,8 +71,8 @@ impl Repository {
             _ => &self.host,
         };
         let short = format!("{host}/{}", without_git_suffix(&self.path));
-        // An alias from the ssh config would read as an owner.
-        if is_address(&short) { short } else { self.url() }
+        // An alias from the ssh config would read as an owner, and an IPv6 address as ssh's.
+        if is_address(&short) && !host.starts_with('[') { short } else { self.url() }
     }
 
     /// What all addresses of this repository share.
@@ -254,17 +254,20 @@ fn clean_path(transport: Transport, root: &str, parts: &[&str]) -> Parsed<String
     if path.is_empty() {
         return Err("it names no repository".into());
     }
-    if transport != Transport::File {
+    if transport == Transport::File {
+        path = utf8_percent_encode(&decoded, DELIMITERS).to_string();
+    } else {
         if decoded.starts_with(['-', ':'])
             || decoded.split('/').any(|part| [".", ".."].contains(&part))
         {
             return Err("its path starts with `-` or `:`, or holds `..`".into());
         }
-        if let Some(odd) = path.chars().find(|&c| c.is_whitespace() || "\\?#@".contains(c)) {
+        if let Some(odd) = path.chars().find(|&c| c.is_whitespace() || "\\?#@\u{feff}".contains(c))
+        {
             return Err(format!("its path holds {odd:?}"));
         }
     }
-    Ok(format!("{root}{}", path.replace(' ', "%20")))
+    Ok(format!("{root}{path}"))
 }
 
 fn without_git_suffix(mut path: &str) -> &str {

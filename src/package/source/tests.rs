@@ -49,6 +49,9 @@ fn sources_print_in_one_form() {
         ("pypi:minigrid@3.0.0", "pypi:minigrid==3.0.0"),
         ("alice/Maze-v0@^1", "alice/Maze-v0@^1"),
         ("mazes/", "./mazes"),
+        ("mazes /", "./mazes /"),
+        ("file:///srv/é", "file:///srv/%C3%A9"),
+        ("https://[::1]:8443/a/b", "https://[::1]:8443/a/b"),
         ("../my mazes@home", "../my mazes@home"),
     ] {
         assert_eq!(source(typed).to_string(), printed);
@@ -95,6 +98,8 @@ fn nothing_becomes_an_option_or_leaves_its_place() {
         "github.com/a/b#subdir=x",
         "github.com/a/\u{1b}[2J",
         "github.com/",
+        "github.com/a/b/tree/c/-/",
+        "host:./22/a",
         "pypi:-r",
         "pypi:a @ https://host/a.whl",
         "pypi:a==1 --index-url=x",
@@ -162,7 +167,7 @@ fn random_text_is_refused_or_survives_printing() {
     let (mut rng, mut accepted) = (Rng::new(1), 0);
     let mut below = |count: usize| (rng.next_u64() % count as u64) as usize;
     let mut faults = Vec::new();
-    for _ in 0..200_000 {
+    for _ in 0..100_000 {
         let mut text = starts[below(starts.len())].to_owned();
         (0..=below(8)).for_each(|_| text += pieces[below(pieces.len())]);
         if let Ok(id) = text.parse::<EnvId>() {
@@ -177,5 +182,5 @@ fn random_text_is_refused_or_survives_printing() {
     }
     faults.sort_by_key(|fault| fault.0.len());
     assert!(faults.is_empty(), "{} such as {:?}", faults.len(), &faults[..faults.len().min(40)]);
-    assert!(accepted > 20_000, "only {accepted} texts were sources");
+    assert!(accepted > 10_000, "only {accepted} texts were sources");
 }

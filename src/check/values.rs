@@ -2,6 +2,8 @@
 
 use envpull_sdk::{Array, Space, Value};
 
+use crate::text::brief;
+
 /// How far apart two floats may be and still count as the same.
 #[derive(Clone, Copy)]
 pub(super) enum Tolerance {
@@ -180,15 +182,6 @@ fn element(array: &Array, at: usize) -> String {
     let size = array.dtype().size();
     let one = Array::from_bytes(array.dtype(), &[], &array.bytes()[at * size..][..size]);
     one.map_or_else(|cause| cause.to_string(), |one| one.to_string())
-}
-
-fn brief(value: &Value) -> String {
-    const LETTERS: usize = 120;
-    let text = value.to_string();
-    match text.char_indices().nth(LETTERS) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text,
-    }
 }
 
 #[cfg(test)]

@@ -24,14 +24,16 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     let report = super::pull::installer(context)?.check(&args.target)?;
-    if args.json {
+    let printed = if args.json {
         let findings = report.findings.iter().map(|it| {
             json!({"id": it.id, "rule": it.rule.name(), "broken": it.is_broken, "message": it.message})
         });
-        context.print_json(&findings.collect())?;
+        context.print_json(&findings.collect())
     } else {
-        report.findings.iter().try_for_each(|finding| context.print(finding))?;
-        report.sound_ids().try_for_each(|id| context.print(format_args!("{id}: ok")))?;
-    }
-    report.verdict()
+        let sound = report.sound_ids().map(|id| format!("{id}: ok"));
+        let findings = report.findings.iter().map(ToString::to_string);
+        findings.chain(sound).try_for_each(|line| context.print(line))
+    };
+    // A closed pipe counts as success, and must not hide the verdict.
+    report.verdict().and(printed)
 }

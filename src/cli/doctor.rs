@@ -20,9 +20,10 @@ pub(super) fn run(_: Args, context: &Context) -> Result<()> {
         };
         [mark.into(), line.subject.into(), line.detail]
     });
-    context.print_table(&rows.collect::<Vec<_>>())?;
+    // A closed pipe counts as success, and must not hide a fault.
+    let printed = context.print_table(&rows.collect::<Vec<_>>());
     match faults {
-        0 => Ok(()),
+        0 => printed,
         _ => Err(Error::new(ErrorKind::DamagedStore, "what is marked `broken` needs mending")),
     }
 }

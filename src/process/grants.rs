@@ -99,8 +99,6 @@ impl Grants {
     /// Changes the file in one step, whoever else is changing it.
     #[cfg(feature = "cli")]
     pub(crate) fn edit(home: &Path, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        use std::io::Write;
-
         std::fs::create_dir_all(home).doing("create", home)?;
         let lock_path = home.join("sandbox.lock");
         let lock = File::create(&lock_path).doing("create", &lock_path)?;
@@ -111,15 +109,6 @@ impl Grants {
         let text = toml::to_string(&grants).map_err(|cause| {
             Error::new(ErrorKind::Usage, format!("this grant cannot be stored: {cause}"))
         })?;
-        let path = home.join(FILE);
-        let replace = || {
-            // Whoever may read the store must be able to read this too.
-            let readable = std::os::unix::fs::PermissionsExt::from_mode(0o644);
-            let mut staged = tempfile::Builder::new().permissions(readable).tempfile_in(home)?;
-            staged.write_all(text.as_bytes())?;
-            staged.as_file().sync_all()?;
-            staged.persist(&path).map(drop).map_err(|failure| failure.error)
-        };
-        replace().doing("write", &path)
+        crate::store::write_atomically(&home.join(FILE), text.as_bytes())
     }
 }

@@ -99,4 +99,15 @@ fn a_folder_is_held_to_the_owner_of_its_origin() {
     world.envpull(["check", "./puppet"]).success();
     git(&["remote", "set-url", "origin", "https://github.com/bob/puppet"]).success();
     world.envpull(["check", "./puppet"]).failure("nonconforming").says("it must be bob/Sound-v0");
+
+    puppet::write(&world, "puppet/inner", &puppet::env("Inner", ""));
+    world.envpull(["check", "./puppet/inner"]).success().says("warning [naming]");
+}
+
+#[test]
+fn a_closed_pipe_does_not_hide_the_verdict() {
+    let world = World::new();
+    puppet::write(&world, "puppet", &with_fault("Nan", "nan"));
+    let (_, unread) = std::io::pipe().unwrap();
+    world.run(world.envpull_command(["check", "./puppet"]).stdout(unread)).failure("nonconforming");
 }

@@ -1,6 +1,7 @@
 //! `check`: builds a package, or finds an installed one, and holds it against every rule.
 
 use std::path::Path;
+use std::process::Command;
 
 use crate::check::{self, Finding, Report, Rule};
 use crate::env::Recipe;
@@ -32,13 +33,13 @@ impl Installer {
                 return Ok(report);
             }
         };
-        let origin = if let Source::Folder(folder) = &source { origin_of(folder) } else { None };
+        let origin = if let Source::Folder(folder) = &source { Origin::of(folder) } else { None };
         for recipe in recipes {
             let (id, progress) = (&recipe.spec.id, &self.job().progress);
             progress.check_interrupt()?;
             progress.stage("Checking", id);
             recipe.program.confinement.warn_if_unenforced(progress);
-            report.findings.extend(origin.as_ref().and_then(|origin| misnamed(id, origin)));
+            report.findings.extend(origin.as_ref().and_then(|origin| origin.objection_to(id)));
             report.findings.extend(check::conformance(&recipe));
             report.ids.push(id.clone());
         }
@@ -62,16 +63,29 @@ impl Installer {
     }
 }
 
-/// Where the repository in `folder` will be pulled from, as its remote is written.
-fn origin_of(folder: &Path) -> Option<Source> {
-    let config = git2::Config::open(&folder.join(".git/config")).ok()?;
-    config.get_string("remote.origin.url").ok()?.parse().ok()
+/// Where the repository around a folder will be pulled from. A folder has no owner, but this does.
+struct Origin {
+    source: Source,
+    /// Otherwise the folder may be an example or an experiment, never meant to be pulled from there.
+    is_whole_repository: bool,
 }
 
-/// A folder has no owner, but its remote does.
-fn misnamed(id: &str, origin: &Source) -> Option<Finding> {
-    let (parsed, owner) = (id.parse::<EnvId>().ok()?, origin.owner()?);
-    let right = parsed.with_owner(&owner).ok().filter(|_| !parsed.has_owner(&owner))?;
-    let message = format!("to be pulled from {}, its origin, it must be {right}", origin.name());
-    Some(Finding::broken(Some(id), Rule::Naming, message))
+impl Origin {
+    fn of(folder: &Path) -> Option<Self> {
+        // From the configuration, because asking for the remote would apply this user's rewrites.
+        let mut git = Command::new("git");
+        git.args(["config", "--get", "remote.origin.url"]).current_dir(folder);
+        let url = String::from_utf8(git.output().ok()?.stdout).ok()?;
+        let is_whole_repository = folder.join(".git").exists();
+        Some(Self { source: url.trim().parse().ok()?, is_whole_repository })
+    }
+
+    fn objection_to(&self, id: &str) -> Option<Finding> {
+        let (parsed, owner) = (id.parse::<EnvId>().ok()?, self.source.owner()?);
+        let right = parsed.with_owner(&owner).ok().filter(|_| !parsed.has_owner(&owner))?;
+        let origin = self.source.name();
+        let message = format!("to be pulled from {origin}, its origin, it must be {right}");
+        let finding = Finding::broken(Some(id), Rule::Naming, message);
+        Some(Finding { is_broken: self.is_whole_repository, ..finding })
+    }
 }

@@ -1,7 +1,7 @@
 """Trains Stable-Baselines3's PPO on envpull environments.
 
 python train_sb3.py cartpole    # until CartPole's reward threshold is reached
-python train_sb3.py doom        # a few CnnPolicy updates; pull github.com/ppaquette/gym-doom first
+python train_sb3.py doom        # a few CnnPolicy updates, once gym-doom is pulled
 """
 
 from __future__ import annotations

@@ -36,10 +36,15 @@ from envpull._vector import AutoresetMode, VectorEnv, make_vec
 from envpull.errors import Error
 
 if _typing.TYPE_CHECKING:
+    from envpull import cluster as cluster
     from envpull import compat as compat
     from envpull import multi_agent as multi_agent
+    from envpull import record as record
+    from envpull import rllib as rllib
+    from envpull import sample as sample
     from envpull import sb3 as sb3
     from envpull._parallel import ParallelEnv as ParallelEnv
+    from envpull.sample import Sampler as Sampler
 
 __all__ = [
     "AutoresetMode",

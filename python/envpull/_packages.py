@@ -110,11 +110,16 @@ def update(
 
 
 def sync(
-    *, locked: bool = False, probe: bool = True, offline: bool = False, quiet: bool = False
+    *,
+    locked: bool = False,
+    probe: bool = True,
+    accept_changes: bool = False,
+    offline: bool = False,
+    quiet: bool = False,
 ) -> builtins.list[Change]:
     """Builds what the project's lock pins. With `locked`, it fails if the lock would change."""
     with _installer(offline, quiet) as installer:
-        return _report(installer.sync(bool(locked), bool(probe)), quiet)
+        return _report(installer.sync(bool(locked), bool(probe), bool(accept_changes)), quiet)
 
 
 def derive(

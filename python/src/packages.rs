@@ -80,8 +80,15 @@ impl Installer {
         changes(py, || self.0.remove(&source))
     }
 
-    fn sync<'py>(&self, py: Python<'py>, locked: bool, probe: bool) -> PyResult<Vec<Any<'py>>> {
-        changes(py, || self.0.sync(SyncOptions::default().locked(locked).probe(probe)))
+    fn sync<'py>(
+        &self,
+        py: Python<'py>,
+        locked: bool,
+        probe: bool,
+        accept_changes: bool,
+    ) -> PyResult<Vec<Any<'py>>> {
+        let options = SyncOptions::default().locked(locked).probe(probe);
+        changes(py, || self.0.sync(options.accept_changes(accept_changes)))
     }
 
     fn update<'py>(

@@ -162,7 +162,9 @@ fn deliver(
 ) -> Result<()> {
     for (row, column, value) in observations {
         if !rows.place(row, column, value) {
-            return Err(impossible(format!("row {row} has no place for a value in column {column}")));
+            return Err(impossible(format!(
+                "row {row} has no place for a value in column {column}"
+            )));
         }
     }
     given.sort_by_key(|entry| entry.0);

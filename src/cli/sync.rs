@@ -1,11 +1,8 @@
 //! `envpull sync`.
 
-use std::path::Path;
-
 use super::Context;
 use super::pull::{installer, print_changes};
 use crate::Result;
-use crate::install::contents::OWN_FILE;
 use crate::ops::SyncOptions;
 
 const EXAMPLES: &str = "Examples:
@@ -30,15 +27,11 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
-    let mut installer = installer(context)?;
-    // A project is known by its lock, which is what this command writes when it is missing.
-    if installer.registry().project().is_none() && Path::new(OWN_FILE).exists() {
-        installer = installer.in_project(".");
-    }
+    let installer = installer(context)?;
     let options = SyncOptions::default().locked(args.locked).probe(!args.no_probe);
     let changes = installer.sync(options.accept_changes(args.accept_changes))?;
     if changes.is_empty() {
-        context.remark(format_args!("There are no packages in {}", installer.registry()));
+        context.remark("There are no packages to install");
     }
     print_changes(&changes, context)
 }

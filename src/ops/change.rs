@@ -3,6 +3,7 @@
 use crate::package::lock::Package;
 use crate::package::python::Unplayed;
 use crate::store::Record;
+use crate::text::printable;
 
 /// What became of a package.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +31,7 @@ impl Outcome {
     }
 }
 
-/// One package that an operation was about.
+/// One package that an operation was about. Its text is safe to print.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Change {
@@ -55,7 +56,7 @@ impl Change {
         Self {
             outcome,
             source: package.source.name(),
-            version: package.version.clone(),
+            version: package.version.as_deref().map(|version| printable(version).into()),
             commit: package.commit.as_ref().map(ToString::to_string),
             ids: ids.iter().map(ToString::to_string).collect(),
             notes: Vec::new(),
@@ -77,6 +78,7 @@ impl Change {
             let what = if *failed { "failed to play" } else { "went unplayed" };
             self.notes.push(format!("{ids} {what}: {cause}; {remedy}"));
         }
+        self.notes.iter_mut().for_each(|note| *note = printable(note).into());
         self
     }
 }

@@ -10,6 +10,7 @@ use super::remove::Named;
 use super::transaction::State;
 use super::{Change, Installer, Outcome};
 use crate::error::IoContext;
+use crate::install::contents::OWN_FILE;
 use crate::install::{Builder, Fetcher, Probe};
 use crate::package::lock::{self, Lock};
 use crate::registry::Catalog;
@@ -82,6 +83,13 @@ impl Installer {
     ///
     /// In a project, it first brings the lock in line with `envpull.toml`, moving as little as it can.
     pub fn sync(&self, options: SyncOptions) -> Result<Vec<Change>> {
+        // A project is known by its lock, which is what this writes when it is missing.
+        if self.registry.project().is_none()
+            && self.registry.follows_working_folder()
+            && Path::new(OWN_FILE).exists()
+        {
+            return self.in_project(".").sync(options);
+        }
         if options.locked && self.registry.project().is_none() {
             let message = format!("there is no {} here or in a folder above", lock::FILE_NAME);
             return Err(

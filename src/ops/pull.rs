@@ -140,10 +140,12 @@ impl Installer {
             build.constraints = python::read_constraints(file)?;
         }
         // A folder is named from here, and must be found again from anywhere.
-        for requirement in build.with.iter_mut().filter(|it| it.starts_with(['.', '/'])) {
-            let path =
-                std::path::absolute(&*requirement).unwrap_or_else(|_| requirement.as_str().into());
-            *requirement = locked_source(&self.registry, Source::Folder(path)).to_string();
+        for requirement in &mut build.with {
+            if let Some((name, path)) = local_requirement(requirement) {
+                let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
+                *requirement =
+                    format!("{name}{}", locked_source(&self.registry, Source::Folder(path)));
+            }
         }
         let (source, published) = match source {
             Source::Id(id, reference) => {
@@ -223,7 +225,7 @@ impl Installer {
     }
 
     /// Builds the editable package behind `id` again, if its working copy needs that.
-    pub fn refresh_editable(&self, id: &str) -> Result<Vec<Change>> {
+    pub(crate) fn refresh_editable(&self, id: &str) -> Result<Vec<Change>> {
         let is_stale = |package: &&Package| {
             let build = || self.job.store.build(&package.build_name(self.registry.project()));
             package.options.editable
@@ -249,9 +251,35 @@ impl Installer {
     }
 }
 
+/// Splits a requirement that names a path into its `name @ `, if it has one, and that path.
+fn local_requirement(text: &str) -> Option<(&str, &str)> {
+    let named = text.split_once('@').filter(|(name, _)| !name.contains(['/', ':']));
+    let path = named.map_or(text, |parts| parts.1).trim_start();
+    let (name, path) = (&text[..text.len() - path.len()], path.trim_end());
+    let is_archive = [".whl", ".tar.gz", ".zip"].iter().any(|end| path.ends_with(end));
+    let is_path = path.starts_with('.') || path.contains('/') || is_archive;
+    (is_path && !path.contains("://") && !path.starts_with("file:")).then_some((name, path))
+}
+
 /// Whether a source's server could not say what its newest version is.
 fn is_unreachable(error: &Error, asked: &[Asked]) -> bool {
     use ErrorKind::{Authentication, Network, RepositoryNotFound};
     matches!(error.kind(), Network | Authentication | RepositoryNotFound)
         && !asked.iter().any(|it| matches!(it.source, Source::Folder(_)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::local_requirement;
+
+    #[test]
+    fn a_path_is_told_from_a_name_or_an_address() {
+        for path in [".", "../ple", "dist/x.whl", "x.whl", "/a@b"] {
+            assert_eq!(local_requirement(path), Some(("", path)));
+        }
+        assert_eq!(local_requirement("ple @ ./dir "), Some(("ple @ ", "./dir")));
+        for other in ["six==1.15", "a @ https://b.invalid/a.whl", "git+ssh://git@b.invalid/a"] {
+            assert_eq!(local_requirement(other), None);
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! One id as a manifest, a Python package's `register()` or `derive` defines it.
 
-use envpull_sdk::Map;
+use envpull_sdk::{Map, Value};
 use serde::{Deserialize, Serialize};
 
 use super::id::EnvId;
@@ -71,6 +71,11 @@ impl Definition {
         words.iter().fold("envpull derive".into(), |line, word| line + " " + &shell_word(word))
     }
 
+    fn arguments(&self) -> impl Iterator<Item = &Value> {
+        let named = self.wrappers.iter().flat_map(|it| it.kwargs.iter()).chain(self.kwargs.iter());
+        named.map(|entry| entry.1).chain(self.wrappers.iter().flat_map(|it| &it.args))
+    }
+
     /// The first rule that this table breaks, other than those for ids.
     pub(crate) fn fault(&self) -> Option<&'static str> {
         let is_python_name = |entry: &str| {
@@ -88,9 +93,20 @@ impl Definition {
             Some("has a `reward_threshold` that is not a finite number")
         } else if !self.wrappers.iter().all(|wrapper| is_python_name(&wrapper.entry)) {
             Some("has a wrapper whose `entry` is not of the form module:Name")
+        } else if !self.arguments().all(|value| nests_within(value, literal::MAX_DEPTH)) {
+            Some("has an argument that nests deeper than the limit of 24 levels")
         } else {
             None
         }
+    }
+}
+
+fn nests_within(value: &Value, levels: usize) -> bool {
+    let fits = |inner| levels > 0 && nests_within(inner, levels - 1);
+    match value {
+        Value::List(items) | Value::Tuple(items) => items.iter().all(fits),
+        Value::Map(map) => map.iter().all(|entry| fits(entry.1)),
+        _ => true,
     }
 }
 

@@ -9,7 +9,7 @@ use super::spec::Wrapper;
 use crate::{Error, ErrorKind, Result};
 
 /// The deepest nesting. Well below [`Value::MAX_DEPTH`], since a lock adds levels of its own.
-const MAX_DEPTH: usize = 24;
+pub(super) const MAX_DEPTH: usize = 24;
 
 /// Reads `KEY=VALUE`. A value that is no literal, and does not start like one, is text.
 pub(crate) fn kwarg(text: &str) -> Result<(String, Value)> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::source::Source;
+use super::source::{Source, redact};
 use crate::{Error, ErrorKind, Result};
 
 /// A `[dependencies]` table: requests by source.
@@ -63,6 +63,13 @@ impl Request {
             return Err(refuse("cannot be editable: only a folder can")
                 .with_hint("clone it, then pull the clone with --editable"));
         }
+        let mut requirements = self.options.with.iter().chain(&self.options.constraints);
+        if requirements.any(|requirement| has_credentials(requirement)) {
+            return Err(refuse(
+                "has a requirement with credentials in its address, which envpull does not keep",
+            )
+            .with_hint("leave them out, and set up a git credential helper"));
+        }
         match (&source, &self.version) {
             (Source::Id(..), _) => Err(refuse("is an id, where a source is needed")
                 .with_hint("write its package's address, or start a folder with ./")),
@@ -84,6 +91,12 @@ impl Request {
     pub(crate) fn version_text(&self) -> &str {
         self.version.as_deref().unwrap_or("*")
     }
+}
+
+fn has_credentials(requirement: &str) -> bool {
+    let text = requirement.to_lowercase();
+    let start = ["https://", "http://"].into_iter().find_map(|scheme| text.find(scheme));
+    start.map(|start| &text[start..]).is_some_and(|address| redact(address) != address)
 }
 
 impl Serialize for Request {

@@ -60,7 +60,8 @@ pub struct Spec {
     pub commit: Option<String>,
     /// A hash that names the exact build.
     pub build: String,
-    /// The command that installs this exact build.
+    /// The command that installs this version with these options. It leaves out `--constraints`,
+    /// and only a lock pins the dependencies too.
     pub pull_command: Option<String>,
     /// A name that the library exports, or `module:Class`.
     pub entry: String,

@@ -35,6 +35,9 @@ struct Shared {
     last_lock: Mutex<Option<catalog::Cached>>,
 }
 
+/// What every [`Registry::from_env`] has in common.
+static PROCESS_WIDE: OnceLock<Arc<Shared>> = OnceLock::new();
+
 impl Registry {
     /// The registry that the command uses.
     ///
@@ -42,9 +45,8 @@ impl Registry {
     /// `ENVPULL_PROJECT`, or else the nearest folder with an `envpull.lock` at or above the working
     /// folder, which is looked for once per process.
     pub fn from_env() -> Result<Self> {
-        static SHARED: OnceLock<Arc<Shared>> = OnceLock::new();
         static NEAREST: OnceLock<Option<PathBuf>> = OnceLock::new();
-        let shared = SHARED.get_or_init(Arc::default).clone();
+        let shared = PROCESS_WIDE.get_or_init(Arc::default).clone();
         let registry = Self { store: Store::locate()?, project: None, shared };
         if let Some(chosen) = std::env::var_os("ENVPULL_PROJECT").filter(|path| !path.is_empty()) {
             return Ok(registry.in_project(chosen));
@@ -83,6 +85,11 @@ impl Registry {
     /// The user-wide registry of the same store, without what the program has registered.
     pub(crate) fn user_wide(&self) -> Self {
         Self { store: self.store.clone(), project: None, shared: Arc::default() }
+    }
+
+    /// Whether it came from [`from_env`](Self::from_env), so that the working folder has a say.
+    pub(crate) fn follows_working_folder(&self) -> bool {
+        PROCESS_WIDE.get().is_some_and(|shared| Arc::ptr_eq(shared, &self.shared))
     }
 
     pub(crate) fn store(&self) -> &Store {

@@ -8,7 +8,7 @@
 //! v1/{cache,locks,logs,tmp}/  nothing that `make` needs
 //! ```
 //!
-//! No path inside is absolute, so a store can be copied elsewhere and read from there.
+//! Nothing in it names the store's own path, so it can be copied elsewhere and read from there.
 
 mod build;
 mod gc;

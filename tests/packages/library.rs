@@ -1,8 +1,8 @@
 //! The registry and the installer as a Rust program uses them.
 
-use envpull::ops::{Installer, Outcome};
+use envpull::ops::{Derivation, Installer, Outcome};
 use envpull::sdk::{self, Config, Context, Description, Space, Step};
-use envpull::{ErrorKind, Registration, Registry};
+use envpull::{ErrorKind, Registration, Registry, Value};
 
 use crate::fixture::*;
 use crate::support::World;
@@ -87,4 +87,27 @@ fn a_program_registers_an_environment_of_its_own() {
     assert_eq!(registry.register(counter("ME/Counter-v0")).unwrap_err().kind(), ErrorKind::IdTaken);
     assert_eq!(registry.register(counter("Counter-v0")).unwrap_err().kind(), ErrorKind::WrongOwner);
     assert!(Registry::open(world.home()).unwrap().spec("me/Counter-v0").is_err());
+}
+
+#[test]
+fn a_kwarg_too_deep_to_read_back_is_never_written() {
+    let world = World::new();
+    let installer = Installer::new(Registry::open(world.home()).unwrap());
+    let derive = |id, depth| {
+        let nested = (0..depth).fold(Value::Null, |inner, _| Value::Tuple(vec![inner]));
+        installer.derive("CartPole-v1", id, &Derivation::default().kwarg("a", nested).probe(false))
+    };
+    assert_eq!(derive("me/Deeper-v0", 25).unwrap_err().kind(), ErrorKind::Usage);
+    let spec = derive("me/Deep-v0", 24).unwrap();
+    assert_eq!(installer.registry().spec("me/Deep-v0").unwrap(), spec);
+}
+
+#[test]
+fn a_change_is_safe_to_print() {
+    let world = World::new();
+    let env = "[[package.metadata.envpull.env]]\nid = 'me/A-v0'\nbase = 'CartPole-v1'";
+    world.write("p/Cargo.toml", format!("[package]\nversion = \"1\\u001b[2J\"\n{env}"));
+    let installer = Installer::new(Registry::open(world.home()).unwrap());
+    let changes = installer.pull(world.path("work/p").to_str().unwrap()).unwrap();
+    assert_eq!(changes[0].version.as_deref(), Some("1\\u{1b}[2J"));
 }

@@ -118,3 +118,25 @@ fn escape_codes_in_a_manifest_do_not_reach_the_terminal() {
         assert!(!world.cli(line).success().says("[2J").stdout.contains(['\u{1b}', '\u{9b}']));
     }
 }
+
+#[test]
+fn credentials_in_a_requirement_are_refused_and_not_repeated() {
+    let world = World::new();
+    let address = "git+https://me:TOKEN@host.invalid/a/b";
+    let typed = world.cli(&format!("pull ./p --with {address}")).failure("usage");
+    world.write("envpull.toml", format!("[dependencies]\n'./p' = {{ with = ['b @ {address}'] }}"));
+    for refused in [typed, world.cli("sync").failure("invalid-source")] {
+        assert!(!refused.says("credentials").stderr.contains("TOKEN"));
+    }
+}
+
+#[test]
+fn a_vast_manifest_or_lock_is_refused_in_little_memory() {
+    let world = World::new();
+    for (file, command) in [("p/envpull.toml", "pull ./p"), ("envpull.lock", "list")] {
+        std::fs::File::create(world.write(file, "")).unwrap().set_len(8 << 30).unwrap();
+        let script = format!("ulimit -d 300000; ulimit -t 20; exec \"$0\" {command}");
+        let mut shell = world.command("sh");
+        world.run(shell.args(["-c", &script, env!("CARGO_BIN_EXE_envpull")])).failure("limit");
+    }
+}

@@ -81,3 +81,18 @@ fn retries_are_bounded_and_a_failure_keeps_the_old_copy() {
     assert!(!server.take_requests().iter().any(|(request, _)| request.path.contains("secret")));
     assert_eq!(search(&world, "alice/hall"), [HALL]);
 }
+
+#[test]
+fn a_file_past_its_limit_is_refused_under_a_cap_on_memory() {
+    let world = World::new();
+    let (root, index) = site(&world);
+    let server = Server::start(move |request| file(&root, request));
+    write(&index.join("packages/halls.toml"), "#".repeat(5 << 20));
+    world
+        .envpull_capped(["index", "add", "web", &format!("{}/index", server.url)])
+        .failure("limit");
+
+    let sparse = std::fs::File::create(index.join("index.toml")).unwrap();
+    sparse.set_len(8 << 30).unwrap();
+    world.envpull_capped(["index", "add", "lab", index.to_str().unwrap()]).failure("limit");
+}

@@ -134,9 +134,7 @@ fn a_tree_that_unfolds_without_end_is_refused_before_it_is_written() {
             &repo,
             &(0..depth).fold(leaves.clone(), |tree, _| multiply("40000", &tree, width)),
         );
-        let mut pull = world.command("sh");
-        let script = "ulimit -d 1000000; ulimit -t 60; exec \"$0\" pull \"$1\"";
-        world.run(pull.args(["-c", script, env!("CARGO_BIN_EXE_envpull"), HALLS])).failure("limit");
+        world.envpull_capped(["pull", HALLS]).failure("limit");
     }
 }
 

@@ -86,6 +86,12 @@ impl World {
         self.run(&mut self.envpull_command(args))
     }
 
+    /// Like `envpull`, with a gigabyte of memory and a minute of CPU time at most.
+    pub fn envpull_capped(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Outcome {
+        let script = "ulimit -d 1000000; ulimit -t 60; exec \"$0\" \"$@\"";
+        self.run(self.command("sh").args(["-c", script, env!("CARGO_BIN_EXE_envpull")]).args(args))
+    }
+
     /// Runs any command to its end. This world's path reads `[ROOT]` in the output.
     pub fn run(&self, command: &mut Command) -> Outcome {
         let Outcome { code, stdout, stderr } = run(command);

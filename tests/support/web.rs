@@ -151,7 +151,10 @@ fn serve(stream: impl Read + Write, answer: &dyn Fn(&Request) -> Reply) -> io::R
 
     let reply = answer(&Request { method: method.into(), path: path.into(), headers, body });
     let mut head = vec![format!("HTTP/1.1 {} Status", reply.status), "Connection: close".into()];
-    head.extend(reply.headers.into_iter().chain([format!("Content-Length: {}", reply.body.len())]));
+    if !reply.headers.iter().any(|header| header.starts_with("Content-Length")) {
+        head.push(format!("Content-Length: {}", reply.body.len()));
+    }
+    head.extend(reply.headers);
     let sent = reply.body.len() / if reply.fault.is_some() { 2 } else { 1 };
     stream
         .get_mut()

@@ -1,6 +1,8 @@
 //! What all HTTP requests share: the client, the patience, the retries and the errors.
 
+use std::cell::OnceCell;
 use std::io::Read;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
@@ -8,10 +10,11 @@ use reqwest::StatusCode;
 use reqwest::blocking::{Client, ClientBuilder, RequestBuilder, Response};
 
 use crate::package::source::redact;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Progress, Result};
 
 const TIMEOUT_VARIABLE: &str = "ENVPULL_NETWORK_TIMEOUT";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+const POLL: Duration = Duration::from_millis(50);
 const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(1)];
 
 /// How long a connection may stay silent.
@@ -38,10 +41,42 @@ pub(crate) fn offline(needed: impl std::fmt::Display) -> Error {
         .with_hint("run this once without --offline")
 }
 
+thread_local! {
+    /// On a thread of `outside_runtime`, where its caller's interruption arrives.
+    static INTERRUPTION: OnceCell<Receiver<Error>> = const { OnceCell::new() };
+}
+
 /// Runs `work` on a thread of its own, since blocking requests may not be made on Tokio's.
-pub(crate) fn outside_runtime<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    thread::scope(|scope| scope.spawn(work).join())
-        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+///
+/// Python sees signals only on the calling thread, so that one watches for an interruption, and
+/// `work` learns of it from `check_interrupt`.
+pub(crate) fn outside_runtime<T: Send>(
+    progress: &Progress,
+    work: impl FnOnce() -> Result<T> + Send,
+) -> Result<T> {
+    let (interrupt, interruption) = mpsc::channel();
+    let (working, finished) = mpsc::channel::<()>();
+    thread::scope(|scope| {
+        let worker = scope.spawn(move || {
+            let _working = working;
+            let _ = INTERRUPTION.with(|cell| cell.set(interruption));
+            work()
+        });
+        let mut watched = Ok(());
+        while watched.is_ok() && finished.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
+            watched = progress.check_interrupt();
+        }
+        if let Err(error) = &watched {
+            let _ = interrupt.send(Error::new(error.kind(), error.message()));
+        }
+        let outcome = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        watched.and(outcome)
+    })
+}
+
+/// Fails if the caller of `outside_runtime` has been interrupted.
+pub(crate) fn check_interrupt() -> Result<()> {
+    INTERRUPTION.with(|cell| cell.get()?.try_recv().ok()).map_or(Ok(()), Err)
 }
 
 /// A client that follows the proxy and certificate variables of the environment.
@@ -108,6 +143,7 @@ pub(crate) fn read_body(
     let promised = response.content_length().unwrap_or(0);
     let (mut buffer, mut total) = (vec![0; 1 << 16], 0);
     while total.max(promised) <= limit {
+        check_interrupt()?;
         let count = response.read(&mut buffer).map_err(|cause| failure(url, &cause))?;
         if count == 0 {
             return Ok(());

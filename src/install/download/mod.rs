@@ -23,7 +23,7 @@ pub(crate) fn file(
     offline: bool,
     progress: &Progress,
 ) -> Result<()> {
-    client::outside_runtime(|| {
+    client::outside_runtime(progress, || {
         progress.stage("Downloading", redact(url));
         let response = get(url, offline)?;
         let total = response.content_length();
@@ -34,7 +34,6 @@ pub(crate) fn file(
         let mut partial = partial.doing("create a file in", folder)?;
         let (mut hash, mut done) = (Sha256::new(), 0);
         client::read_body(url, response, MAX_FILE_BYTES, |piece| {
-            progress.check_interrupt()?;
             hash.update(piece);
             done += piece.len() as u64;
             progress.advance(done, total, "bytes");

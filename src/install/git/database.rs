@@ -73,9 +73,7 @@ pub(super) fn failure(cause: git2::Error) -> Error {
     let why = cause.message();
     let is_disk =
         ["No space left", "quota exceeded", "Permission denied", "Read-only", "too large"];
-    if cause.code() == ErrorCode::User || cause.class() == ErrorClass::Callback {
-        Error::new(ErrorKind::Interrupted, "interrupted")
-    } else if cause.class() == ErrorClass::Net || cause.code() == ErrorCode::Eof {
+    if cause.class() == ErrorClass::Net || cause.code() == ErrorCode::Eof {
         Error::new(ErrorKind::Network, format!("the exchange with the git server failed: {why}"))
             .with_hint("try again")
     } else if why.starts_with("failed to parse tree") {
@@ -132,7 +130,6 @@ impl Database {
                 self.download(remote, &[&name.unwrap_or(commit.to_string())], 1, progress);
             match fetched {
                 // A default server hands out only the tips of refs, and any may refuse a depth.
-                Err(cause) if cause.class() == ErrorClass::Callback => Err(cause),
                 Err(cause) if by_digits || cause.code() == ErrorCode::Invalid => Ok(()),
                 other => other,
             }
@@ -169,7 +166,7 @@ impl Database {
         callbacks.transfer_progress(|state| {
             let total = Some(state.total_objects() as u64);
             progress.advance(state.received_objects() as u64, total, "objects");
-            progress.check_interrupt().is_ok()
+            true
         });
         let mut options = FetchOptions::new();
         options.remote_callbacks(callbacks).download_tags(AutotagOption::None).depth(depth);

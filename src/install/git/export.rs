@@ -12,6 +12,7 @@ use git2::Oid;
 use super::Files;
 use super::database::{Database, failure};
 use crate::error::IoContext;
+use crate::install::download::client::check_interrupt;
 use crate::{Error, ErrorKind, Progress, Result};
 
 const MAX_ENTRIES: usize = 500_000;
@@ -118,7 +119,7 @@ pub(super) fn write(
     progress: &Progress,
 ) -> Result<()> {
     for Entry { path, kind, object } in entries {
-        progress.check_interrupt()?;
+        check_interrupt()?;
         let inside = prefix.join(path);
         let path = root.join(&inside);
         let blob = || database.git.find_blob(*object).map_err(failure);

@@ -34,9 +34,14 @@ pub(crate) fn locate(typed: &str) -> Result<Source> {
     }
 }
 
+/// `path` with the home folder in place of a leading `~`.
+pub(crate) fn expand_home(path: &Path) -> PathBuf {
+    let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest)));
+    in_home.unwrap_or(path.into())
+}
+
 fn folder(typed: &Path) -> Result<Source> {
-    let in_home = typed.strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest)));
-    let path = in_home.unwrap_or(typed.into());
+    let path = expand_home(typed);
     let absolute = |path: &Path| {
         path.canonicalize().or_else(|_| std::path::absolute(path)).doing("find", path)
     };

@@ -26,7 +26,7 @@ pub(crate) use self::config::rewrites;
 use self::database::{Database, Slot, failure};
 pub(crate) use self::export::refuse_lfs_pointer;
 use self::export::{Extent, Kind};
-pub(crate) use self::locate::locate;
+pub(crate) use self::locate::{expand_home, locate};
 use self::refs::Refs;
 pub(crate) use self::refs::{Resolved, Tag};
 pub(crate) use self::session::Session;
@@ -239,7 +239,7 @@ impl Git {
         repository: &Repository,
         mut work: impl FnMut(&Database) -> Result<T> + Send,
     ) -> Result<T> {
-        outside_runtime(|| {
+        outside_runtime(&self.progress, || {
             let slot = Slot::lock(&self.folder, repository, &self.progress)?;
             match slot.open().and_then(|database| work(&database)) {
                 Err(error)

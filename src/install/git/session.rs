@@ -10,6 +10,7 @@ use url::Url;
 
 use super::config::Config;
 use super::credentials::Login;
+use super::expand_home;
 use crate::error::IoContext;
 use crate::install::download::client;
 use crate::package::source::redact;
@@ -127,11 +128,7 @@ fn redirection(response: &Response) -> Option<Url> {
 fn configure(mut builder: ClientBuilder, config: &Config) -> Result<ClientBuilder> {
     // The value may be a secret, so only its name is given.
     let unfit = |key: &str| Error::new(ErrorKind::Usage, format!("git's {key} cannot be used"));
-    let path = |variable, key| {
-        let value = config.setting(variable, key)?;
-        let in_home = value.strip_prefix("~/").and_then(|rest| Some(dirs::home_dir()?.join(rest)));
-        Some(in_home.unwrap_or(value.into()))
-    };
+    let path = |variable, key| config.setting(variable, key).map(|it| expand_home(it.as_ref()));
     let read = |path: &PathBuf| fs::read(path).doing("read", path);
 
     builder = match config.get("http.proxy") {

@@ -11,6 +11,7 @@ use git2::transport::{Service, SmartSubtransport, SmartSubtransportStream, Trans
 
 use super::config::Config;
 use super::{http, spawned};
+use crate::install::download::client::check_interrupt;
 use crate::package::source::{Repository, redact};
 use crate::{Error, ErrorKind, Result};
 
@@ -77,7 +78,7 @@ pub(super) fn with_remote<T>(
         .and_then(|mut remote| work(&mut remote));
     NEXT.set(None);
     match failure.take() {
-        Some(error) if outcome.is_err() => Err(error),
+        Some(error) if outcome.is_err() || error.kind() == ErrorKind::Interrupted => Err(error),
         _ => Ok(outcome),
     }
 }
@@ -146,7 +147,8 @@ struct Metered {
 
 impl Read for Metered {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.stream.receive(buffer).map_err(|error| self.failure.keep(error))?;
+        let received = check_interrupt().and_then(|()| self.stream.receive(buffer));
+        let count = received.map_err(|error| self.failure.keep(error))?;
         self.read += count as u64;
         if self.read > self.limit {
             let message =

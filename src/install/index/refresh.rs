@@ -40,7 +40,9 @@ pub(crate) fn fetch_copy(
     job.progress.stage("Refreshing", &index.name);
     let is_current = |state: &str| old.is_some_and(|old| old.state() == state);
     let (state, files) = match &index.location {
-        Location::Http(url) => return outside_runtime(|| from_web(job, index, url, old)),
+        Location::Http(url) => {
+            return outside_runtime(&job.progress, || from_web(job, index, url, old));
+        }
         Location::Folder(path) => {
             let files = folder::read(path)?;
             (digest(folder::listing(&files)), files)

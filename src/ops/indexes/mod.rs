@@ -32,7 +32,7 @@ impl Installer {
     /// Adds an index after those that were added before, and gives its number of packages.
     ///
     /// `address` is a git repository, a folder, or a web address under which a folder is served.
-    pub fn add_index(&self, name: &str, address: &str) -> Result<usize> {
+    pub(crate) fn add_index(&self, name: &str, address: &str) -> Result<usize> {
         let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-.".contains(letter);
         let is_name = name.starts_with(char::is_alphanumeric) && name.chars().all(is_plain);
         if !is_name || name.len() > 64 || name.eq_ignore_ascii_case(DEFAULT_NAME) {
@@ -95,7 +95,7 @@ impl Installer {
     }
 
     /// Forgets an index. What was pulled through it stays.
-    pub fn remove_index(&self, name: &str) -> Result<()> {
+    pub(crate) fn remove_index(&self, name: &str) -> Result<()> {
         let _activity = self.begin()?;
         let removed =
             self.change_settings(|indexes| Ok(indexes.remove(position(indexes, name)?)))?;

@@ -1,6 +1,6 @@
 //! Where a package comes from.
 
-mod pypi;
+pub(crate) mod pypi;
 mod reference;
 mod repository;
 #[cfg(test)]

@@ -38,17 +38,22 @@ impl PypiSource {
     }
 }
 
+/// The one spelling of a Python package's or extra's name.
+pub(crate) fn normalise_python_name(name: &str) -> String {
+    let words = name.trim().split(['-', '_', '.']).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("-").to_ascii_lowercase()
+}
+
 fn normalise(name: &str) -> Parsed<String> {
     let name = name.trim();
     let is_plain = |letter: char| letter.is_ascii_alphanumeric();
-    let words: Vec<_> = name.split(['-', '_', '.']).filter(|word| !word.is_empty()).collect();
     let is_name = name.starts_with(is_plain)
         && name.ends_with(is_plain)
-        && words.iter().all(|word| word.chars().all(is_plain));
+        && name.chars().all(|letter| is_plain(letter) || "-_.".contains(letter));
     if !is_name {
         return Err("a Python package or extra is named in letters, digits and `-`".into());
     }
-    Ok(words.join("-").to_ascii_lowercase())
+    Ok(normalise_python_name(name))
 }
 
 fn parse_specifier(text: &str) -> Parsed<Option<String>> {

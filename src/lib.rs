@@ -26,6 +26,7 @@ mod error;
 pub mod index;
 #[cfg(feature = "install")]
 mod install;
+mod machine;
 #[cfg(feature = "install")]
 pub mod ops;
 mod package;
@@ -34,6 +35,7 @@ mod progress;
 pub mod record;
 mod registry;
 pub mod sample;
+mod simd;
 mod store;
 mod text;
 

@@ -1,5 +1,6 @@
 //! Requests to one worker and its replies, with a limit on how long the host waits.
 
+use std::cell::LazyCell;
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
@@ -10,11 +11,14 @@ use envpull_sdk::{Map, Value};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::{impossible, wire};
-use crate::{Error, ErrorKind, Progress, Result};
+use crate::{Error, ErrorKind, Progress, Result, machine};
 
 /// How often a wait looks up for an interrupt, or for a worker that died with its socket still open
 /// in a process that it started.
 const GLANCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+/// How long the host polls on, where it has a CPU to itself. If it slept, a worker and its engine
+/// would spread over two CPUs and wake each other there, which cost Doom a quarter of its speed.
+const LINGER: Duration = Duration::from_millis(5);
 /// The most warnings that one worker may show.
 const MAX_WARNINGS: usize = 100;
 
@@ -25,6 +29,8 @@ pub(crate) struct Patience {
     pub(crate) progress: Progress,
     /// How long each side polls before it sleeps.
     pub(crate) spin: Duration,
+    /// The CPUs that the program may use, if they outnumber its workers; else zero.
+    pub(crate) spare_cpus: usize,
     /// Set from another thread, to end a wait whose answer nobody wants any more.
     pub(crate) abandoned: Arc<AtomicBool>,
 }
@@ -36,6 +42,7 @@ impl Default for Patience {
             timeout,
             progress: Progress::default(),
             spin: Duration::ZERO,
+            spare_cpus: 0,
             abandoned: Arc::default(),
         }
     }
@@ -61,13 +68,24 @@ pub(super) struct Channel {
     /// When the request that still lacks its reply was made.
     asked: Option<Instant>,
     warnings: usize,
+    /// Whether the last reply came soon enough for lingering to have met it.
+    was_prompt: bool,
 }
 
 impl Channel {
     pub(super) fn new(socket: UnixStream, patience: Patience) -> io::Result<Self> {
         socket.set_nonblocking(true)?;
         let (outgoing, incoming) = (Vec::new(), Vec::new());
-        Ok(Self { socket, patience, outgoing, sent: 0, incoming, asked: None, warnings: 0 })
+        Ok(Self {
+            socket,
+            patience,
+            outgoing,
+            sent: 0,
+            incoming,
+            asked: None,
+            warnings: 0,
+            was_prompt: false,
+        })
     }
 
     /// Whether a reply is still due, as it is after an interrupt.
@@ -108,10 +126,12 @@ impl Channel {
     ) -> Result<Value, Trouble> {
         let asked = self.asked.unwrap_or_else(Instant::now);
         let mut chunk = [0; 4096];
+        let (cpus, was_prompt) = (self.patience.spare_cpus, self.was_prompt);
+        let lingers = LazyCell::new(|| cpus > 0 && was_prompt && machine::none_waits_for(cpus));
         loop {
             while let Some((kind, value)) = self.next_message().map_err(Trouble::Fatal)? {
                 if let Some(reply) = self.read_reply(kind, value) {
-                    self.asked = None;
+                    (self.asked, self.was_prompt) = (None, asked.elapsed() < LINGER);
                     return reply;
                 }
             }
@@ -129,7 +149,7 @@ impl Channel {
                 Err(_) => return Err(Trouble::Gone),
             }
             let waited = asked.elapsed();
-            if waited < self.patience.spin {
+            if waited < self.patience.spin || (waited < LINGER && *lingers) {
                 std::thread::yield_now();
             } else if waited > self.patience.timeout {
                 let message = format!("the worker gave no answer in {:?}", self.patience.timeout);

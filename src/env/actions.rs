@@ -2,22 +2,24 @@
 
 use envpull_sdk::{AgentStatus, Array, Command, Description, Element, Leaf, Space, Value};
 
-use super::simd::widest;
+use super::shard::Crew;
 use super::state::State;
 use super::{Batch, Column, convert};
+use crate::simd::widest;
 use crate::{Error, ErrorKind, Result};
 
 /// Where actions go. It cannot be named outside, which keeps the traits below closed.
 pub struct Target<'a> {
     state: &'a mut State,
+    crew: &'a mut Crew,
     /// The row of each given action; `None` for all rows in order.
     rows: Option<&'a [usize]>,
 }
 
 impl<'a> Target<'a> {
     #[inline]
-    pub(super) fn new(state: &'a mut State, rows: Option<&'a [usize]>) -> Self {
-        Self { state, rows }
+    pub(super) fn new(state: &'a mut State, crew: &'a mut Crew, rows: Option<&'a [usize]>) -> Self {
+        Self { state, crew, rows }
     }
 
     #[inline]
@@ -40,7 +42,7 @@ impl<'a> Target<'a> {
     fn store<T: Element>(self, numbers: &[T]) -> Result<()> {
         match self.state.actions.as_mut_slice() {
             Some(cells) if self.rows.is_none() && cells.len() == numbers.len() => {
-                cells.copy_from_slice(numbers)
+                self.crew.copy(cells, numbers)
             }
             _ => self.convert(numbers)?,
         }
@@ -137,7 +139,7 @@ impl Actions for Batch {
                 for pair in own.columns_mut().iter_mut().zip(self.columns()) {
                     match pair {
                         (Column::Array(ours), Column::Array(given)) => {
-                            ours.bytes_mut().copy_from_slice(given.bytes())
+                            target.crew.copy(ours.bytes_mut(), given.bytes())
                         }
                         (ours, given) => ours.clone_from(given),
                     }
@@ -242,12 +244,17 @@ impl RangeCheck {
 
     /// Checks the actions that will be taken in `rows`, or in all rows.
     #[inline]
-    pub(super) fn check(&self, state: &State, rows: Option<&[usize]>) -> Result<()> {
+    pub(super) fn check(
+        &self,
+        state: &State,
+        crew: &mut Crew,
+        rows: Option<&[usize]>,
+    ) -> Result<()> {
         for (column, leaf, agent) in &self.columns {
             let Column::Array(array) = &state.actions.columns()[*column] else { continue };
             if let (Space::Discrete { n, start, .. }, Some(actions), None) =
                 (&leaf.space, array.as_slice::<i64>(), rows)
-                && all_within(actions, *start, *n)
+                && crew.all(actions, |part| all_within(part, *start, *n))
             {
                 continue;
             }

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use envpull_sdk::{Array, Description, Space};
 
-use super::machine::{check_memory, cpus};
 use super::shard::{Crew, Shard};
 use super::{Autoreset, Options, Recipe};
 use crate::backend::{Code, InProcess, Order, Patience, Starting};
+use crate::machine::{check_memory, cpus};
 use crate::{Error, ErrorKind, Result, Spec};
 
 /// The most worker processes of one vector environment.
@@ -110,6 +110,7 @@ fn in_workers(order: Order, options: &Options, one_each: bool) -> Result<Opened>
         timeout: options.timeout.unwrap_or(default.timeout),
         progress: options.progress.clone(),
         spin: if workers <= cpus && cpus > 1 { WORKER_SPIN } else { Duration::ZERO },
+        spare_cpus: if workers < cpus { cpus } else { 0 },
         ..default
     };
     let mut parts = divide(order.count, workers);

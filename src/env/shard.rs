@@ -1,19 +1,22 @@
 //! The rows that one backend serves, with their time limit and what each must do next.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use envpull_sdk::{AgentStatus, Command, Map};
 
 use super::random::system_seed;
-use super::simd::widest;
 use super::threads::Helper;
 use crate::backend::Backend;
 use crate::backend::rows::{Rows, take};
+use crate::simd::{first_from, widest};
 use crate::{Error, ErrorKind, Result};
 
 /// Handing a shard to a thread pays only if the shard takes at least this long.
 const WORTH_A_THREAD: Duration = Duration::from_micros(6);
+/// Likewise for a plain pass over this many bytes.
+const WORTH_SHARING: usize = 64 << 10;
 /// How often a member that fails in its very reset is replaced before the failure is the caller's.
 const RESTARTS: usize = 3;
 
@@ -57,13 +60,8 @@ impl Window<'_> {
             return each(self, 0..count);
         }
         let mut end = 0;
-        while let Some(gap) =
-            self.rows.commands[end..].iter().position(|&command| command != Command::Skip)
-        {
-            let start = end + gap;
-            let length =
-                self.rows.commands[start..].iter().position(|&command| command == Command::Skip);
-            end = length.map_or(count, |length| start + length);
+        while let Some(start) = first_from(self.rows.commands, end, |&it| it != Command::Skip) {
+            end = first_from(self.rows.commands, start, |&it| it == Command::Skip).unwrap_or(count);
             each(self, start..end);
         }
     }
@@ -261,6 +259,38 @@ impl Crew {
         Self { helpers: (0..helpers).map(|_| Helper::default()).collect(), ..Self::default() }
     }
 
+    /// The helpers that are worth using for a pass over this many bytes.
+    #[inline]
+    fn helpers_for(&mut self, bytes: usize) -> Option<&mut [Helper]> {
+        (self.threads_pay && bytes >= WORTH_SHARING).then_some(&mut self.helpers)
+    }
+
+    /// Copies a buffer that has something for every row. Each thread takes the part that it will
+    /// read, since a serial pass would cap the gain from threads and move that part between caches.
+    #[inline]
+    pub(super) fn copy<T: Copy + Send + Sync>(&mut self, to: &mut [T], from: &[T]) {
+        let Some(helpers) = self.helpers_for(size_of_val(from)) else {
+            return to.copy_from_slice(from);
+        };
+        let size = from.len().div_ceil(helpers.len() + 1);
+        let mut parts = to.chunks_mut(size).zip(from.chunks(size));
+        share(helpers, &mut parts, &|(to, from)| to.copy_from_slice(from));
+    }
+
+    /// Whether `holds` is true of every part of such a buffer.
+    #[inline]
+    pub(super) fn all<T: Sync>(
+        &mut self,
+        items: &[T],
+        holds: impl Fn(&[T]) -> bool + Sync,
+    ) -> bool {
+        let Some(helpers) = self.helpers_for(size_of_val(items)) else { return holds(items) };
+        let all = AtomicBool::new(true);
+        let mut parts = items.chunks(items.len().div_ceil(helpers.len() + 1));
+        share(helpers, &mut parts, &|part| _ = all.fetch_and(holds(part), Ordering::Relaxed));
+        all.into_inner()
+    }
+
     /// Carries out the window's commands. Failures are left in the shards.
     #[inline]
     pub(super) fn play(&mut self, shards: &mut [Shard], mut window: Window) {
@@ -281,6 +311,17 @@ impl Crew {
             workers => overlap(workers, window),
         }
     }
+}
+
+/// Does `work` on the first part here, and on each later part on the helper of that shard.
+fn share<P: Send>(
+    helpers: &mut [Helper],
+    parts: &mut impl DoubleEndedIterator<Item = P>,
+    work: &(impl Fn(P) + Sync),
+) {
+    let Some((helper, others)) = helpers.split_last_mut() else { return parts.for_each(work) };
+    let mut last = parts.next_back();
+    helper.alongside(&mut || last.take().into_iter().for_each(work), || share(others, parts, work));
 }
 
 /// Offers each shard to its own helper, so that its state stays in one CPU's cache, and runs `own`.

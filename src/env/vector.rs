@@ -13,6 +13,7 @@ use super::shard::{Crew, Rules, Shard};
 use super::state::State;
 use super::{Actions, Autoreset, Batch, Column, Options, Recipe, Reset, Steps};
 use crate::backend::{Code, Order, Question};
+use crate::simd::first_from;
 use crate::{Error, ErrorKind, Progress, Result, Spec};
 
 /// Many environments of one id, stepped together or as each becomes ready.
@@ -186,8 +187,16 @@ impl VecEnv {
             }
         }
         self.updated.clear();
-        self.updated
-            .extend((0..count).filter(|&row| reset.mask.as_ref().is_none_or(|mask| mask[row])));
+        match &reset.mask {
+            None => self.updated.extend(0..count),
+            Some(mask) => {
+                let mut from = 0;
+                while let Some(row) = first_from(mask, from, |&chosen| chosen) {
+                    self.updated.push(row);
+                    from = row + 1;
+                }
+            }
+        }
         Ok(())
     }
 
@@ -217,8 +226,9 @@ impl VecEnv {
 
     #[inline]
     pub(super) fn step_from(&mut self, write: impl FnOnce(Target) -> Result<()>) -> Result<&Steps> {
-        let written =
-            self.check_steppable().and_then(|()| write(Target::new(&mut self.state, None)));
+        let written = self
+            .check_steppable()
+            .and_then(|()| write(Target::new(&mut self.state, &mut self.crew, None)));
         written.and_then(|()| self.step_all()).map_err(|error| self.name(error))?;
         Ok(self.last())
     }
@@ -264,8 +274,8 @@ impl VecEnv {
     }
 
     fn step_all(&mut self) -> Result<()> {
-        self.ranges.check(&self.state, None)?;
-        self.state.steps.outcomes.commands.copy_from_slice(&self.state.next);
+        self.ranges.check(&self.state, &mut self.crew, None)?;
+        self.crew.copy(&mut self.state.steps.outcomes.commands, &self.state.next);
         self.was_stepped = true;
         self.advance(false)
     }
@@ -355,7 +365,7 @@ impl VecEnv {
     pub fn send(&mut self, indices: &[usize], actions: impl Actions) -> Result<()> {
         self.check_steps(indices)?;
         actions
-            .write(Target::new(&mut self.state, Some(indices)))
+            .write(Target::new(&mut self.state, &mut self.crew, Some(indices)))
             .map_err(|error| self.name(error))?;
         self.send_steps(indices)
     }
@@ -379,7 +389,9 @@ impl VecEnv {
     }
 
     fn send_steps(&mut self, rows: &[usize]) -> Result<()> {
-        self.ranges.check(&self.state, Some(rows)).map_err(|error| self.name(error))?;
+        self.ranges
+            .check(&self.state, &mut self.crew, Some(rows))
+            .map_err(|error| self.name(error))?;
         let requests =
             rows.iter().map(|&row| Request { row, command: self.state.next[row], options: None });
         if let Some(lanes) = &mut self.lanes {

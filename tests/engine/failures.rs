@@ -186,3 +186,23 @@ fn an_observation_that_does_not_fit_its_space_is_an_error() {
         "the observation does not fit its space: the space has 2 elements, but the code uses 3";
     assert_eq!(error.message(), format!("own/Liar-v0: {flaw}"));
 }
+
+#[test]
+fn threads_that_share_the_check_of_a_large_batch_miss_no_row() {
+    let count = 70_001;
+    let [mut two, mut one] =
+        [2, 1].map(|threads| Way::BuiltIn.vec("Walk", count, Options::new().threads(threads)));
+    let mut actions: Vec<i64> = (0..count as i64).map(|row| row % 3 - 1).collect();
+    for envs in [&mut two, &mut one] {
+        envs.reset(0).unwrap();
+        envs.step(&actions).unwrap();
+    }
+    for row in [0, count / 2, count / 2 + 1, count - 1] {
+        let kept = std::mem::replace(&mut actions[row], 2);
+        assert_eq!(two.step(&actions).unwrap_err().env_index(), Some(row));
+        actions[row] = kept;
+    }
+    assert!(
+        two.step(&actions).unwrap().observations() == one.step(&actions).unwrap().observations()
+    );
+}

@@ -5,6 +5,7 @@ use std::mem;
 use std::time::Instant;
 
 use super::Episode;
+use crate::simd::widest;
 
 /// How many of 64 rows may end in a step before finding them takes a second round.
 const UNROLLED: usize = 6;
@@ -71,8 +72,8 @@ impl Tally {
     /// Counts a step of every row.
     pub(super) fn step(&mut self, rewards: &[f64], terminated: &[bool], truncated: &[bool]) {
         self.clock += 1;
-        self.returns.iter_mut().zip(rewards).for_each(|(sum, reward)| *sum += reward);
-        let count = find(terminated, truncated, &mut self.found);
+        let count =
+            add_and_find(&mut self.returns, rewards, terminated, truncated, &mut self.found);
         if count == 0 && self.suspects.is_empty() {
             return;
         }
@@ -120,7 +121,23 @@ impl Tally {
     }
 }
 
+widest! {
+    fn add_and_find(
+        sums: &mut [f64],
+        rewards: &[f64],
+        terminated: &[bool],
+        truncated: &[bool],
+        found: &mut [usize],
+    ) -> usize [sums.len()] {
+        for (sum, reward) in sums.iter_mut().zip(rewards) {
+            *sum += reward;
+        }
+        find(terminated, truncated, found)
+    }
+}
+
 /// Writes the rows in which either flag is set to `found`, and gives their number.
+#[inline(always)]
 fn find(first: &[bool], second: &[bool], found: &mut [usize]) -> usize {
     let mut count = 0;
     for (block, (first, second)) in first.chunks(64).zip(second.chunks(64)).enumerate() {
@@ -139,7 +156,7 @@ fn find(first: &[bool], second: &[bool], found: &mut [usize]) -> usize {
 }
 
 /// A bit for each of up to 64 rows in which either flag is set.
-#[inline]
+#[inline(always)]
 fn either(first: &[bool], second: &[bool]) -> u64 {
     /// Multiplying by this gathers the lowest bit of each of eight bytes in the highest byte.
     const GATHER: u64 = 0x0102_0408_1020_4080;

@@ -6,12 +6,19 @@ use crate::{Error, ErrorKind, Result};
 const SURELY_FITS: u128 = 64 << 20;
 
 /// The CPUs that the affinity mask and the control group allow.
-pub(super) fn cpus() -> usize {
+pub(crate) fn cpus() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
+/// Whether no more threads than `cpus` want to run at this moment, the caller among them.
+pub(crate) fn none_waits_for(cpus: usize) -> bool {
+    let load = std::fs::read_to_string("/proc/loadavg").unwrap_or_default();
+    let running = load.split([' ', '/']).nth(3).and_then(|count| count.parse::<usize>().ok());
+    running.is_some_and(|running| running <= cpus)
+}
+
 /// Refuses `count` environments of `bytes_each` if they cannot fit.
-pub(super) fn check_memory(count: usize, bytes_each: u128) -> Result<()> {
+pub(crate) fn check_memory(count: usize, bytes_each: u128) -> Result<()> {
     let needed = bytes_each.saturating_mul(count as u128);
     if needed <= SURELY_FITS || needed <= memory() {
         return Ok(());

@@ -4,15 +4,20 @@ use std::borrow::Cow;
 
 /// `text` with all that a terminal would obey spelt out. Line ends and tabs stay.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
+    spell_out(text, |letter| letter.escape_default().to_string())
+}
+
+/// Like [`printable`], with each such character written as `spell` gives it.
+pub(crate) fn spell_out(text: &str, spell: impl Fn(char) -> String) -> Cow<'_, str> {
     let reorders = |letter| matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let is_obeyed =
-        |letter: char| (letter.is_control() && !"\n\t".contains(letter)) || reorders(letter);
+        |letter: char| (letter.is_control() && !matches!(letter, '\n' | '\t')) || reorders(letter);
     if !text.contains(is_obeyed) {
         return text.into();
     }
     let mut safe = String::new();
     for letter in text.replace("\r\n", "\n").chars() {
-        if is_obeyed(letter) { safe.extend(letter.escape_default()) } else { safe.push(letter) }
+        if is_obeyed(letter) { safe.push_str(&spell(letter)) } else { safe.push(letter) }
     }
     safe.into()
 }

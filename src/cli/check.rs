@@ -28,7 +28,7 @@ pub(super) fn run(args: Args, context: &Context) -> Result<()> {
         let findings = report.findings.iter().map(|it| {
             json!({"id": it.id, "rule": it.rule.name(), "broken": it.is_broken, "message": it.message})
         });
-        context.print_json(&findings.collect())
+        context.print_json(&findings.collect::<Vec<_>>())
     } else {
         let sound = report.sound_ids().map(|id| format!("{id}: ok"));
         let findings = report.findings.iter().map(ToString::to_string);

@@ -8,7 +8,7 @@ use console::style;
 
 use super::progress::Display as ProgressDisplay;
 use crate::error::IoContext;
-use crate::text::printable;
+use crate::text::{printable, spell_out};
 use crate::{Error, Progress, Result};
 
 #[derive(Clone, Copy, clap::Args)]
@@ -46,16 +46,11 @@ impl Context {
     }
 
     /// Prints one line of JSON to stdout.
-    pub(super) fn print_json(&self, json: &serde_json::Value) -> Result<()> {
+    pub(super) fn print_json(&self, json: &impl serde::Serialize) -> Result<()> {
+        let json = serde_json::to_string(json).map_err(io::Error::from);
+        let json = json.doing("write to", Path::new("stdout"))?;
         // JSON leaves some of what a terminal obeys as it is, and has an escape of its own for it.
-        let mut line = String::new();
-        for letter in json.to_string().chars() {
-            match printable(letter.encode_utf8(&mut [0; 4])) {
-                std::borrow::Cow::Borrowed(_) => line.push(letter),
-                _ => line.push_str(&format!("\\u{:04x}", u32::from(letter))),
-            }
-        }
-        self.write(&line)
+        self.write(&spell_out(&json, |letter| format!("\\u{:04x}", u32::from(letter))))
     }
 
     /// Prints rows of aligned columns to stdout.

@@ -84,7 +84,7 @@ fn list(indexes: &[Listed], as_json: bool, context: &Context) -> Result<()> {
     let url = |index: &Listed| index.location.as_ref().map(ToString::to_string);
     if as_json {
         let item = |it: &Listed| json!({ "name": it.name, "kind": kind(it), "url": url(it), "packages": it.packages });
-        return context.print_json(&indexes.iter().map(item).collect());
+        return context.print_json(&indexes.iter().map(item).collect::<Vec<_>>());
     }
     let row = |index: &Listed| {
         let count = index.packages.map_or("no copy".into(), packages);

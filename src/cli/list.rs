@@ -21,7 +21,7 @@ pub(super) struct Args {
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     let specs = Registry::from_env()?.list()?;
     if args.json {
-        return context.print_json(&specs.iter().map(to_json).collect());
+        return context.print_json(&specs.iter().map(to_json).collect::<Vec<_>>());
     }
     let row = |spec: &Spec| {
         let [source, version, commit] =

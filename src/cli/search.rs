@@ -1,7 +1,5 @@
 //! `envpull search`.
 
-use serde_json::json;
-
 use super::Context;
 use crate::index::{Found, search};
 use crate::{Registry, Result};
@@ -28,13 +26,7 @@ pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     let text = args.text.join(" ");
     let found = search(&Registry::from_env()?, &text)?;
     if args.json {
-        let item = |Found { id, source, version, group, summary, index }| {
-            json!({
-                "id": id, "source": source, "version": version,
-                "group": group, "summary": summary, "index": index,
-            })
-        };
-        return context.print_json(&found.into_iter().map(item).collect());
+        return context.print_json(&found);
     }
     if found.is_empty() {
         context.remark(format_args!("Nothing matches `{text}`"));

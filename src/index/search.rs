@@ -8,7 +8,7 @@ use crate::package::index_entry::{Entry, ListedEnv};
 use crate::{Registry, Result};
 
 /// An environment that a search found.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Found {
     /// The whole id, which `pull` takes.

@@ -20,6 +20,17 @@ def pytest_unconfigure():
         shutil.rmtree(os.environ["ENVPULL_TEST_HOME"], ignore_errors=True)
 
 
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """An empty store, for this test alone."""
+    import envpull
+
+    with monkeypatch.context() as patch:
+        patch.setenv("ENVPULL_HOME", str(tmp_path / "home"))
+        yield patch
+    envpull.register_ids()
+
+
 def _pulled(folder, id):
     import envpull
 

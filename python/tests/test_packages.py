@@ -17,15 +17,6 @@ ID = "example/Corridor-v0"
 
 
 @pytest.fixture
-def home(tmp_path, monkeypatch):
-    """An empty store, for this test alone."""
-    with monkeypatch.context() as patch:
-        patch.setenv("ENVPULL_HOME", str(tmp_path / "home"))
-        yield patch
-    envpull.register_ids()
-
-
-@pytest.fixture
 def corridor(tmp_path):
     """A package that is built already, so that a pull of it is quick."""
     folder = tmp_path / "corridor"

@@ -152,3 +152,18 @@ fn uv_is_fetched_when_it_is_missing() {
     let folders = [python.parent().unwrap().to_owned()].into_iter().chain(without_uv);
     pull(std::env::join_paths(folders).unwrap()).success().says("Fetching uv");
 }
+
+#[test]
+fn a_package_for_the_last_gym_keeps_its_five_values_and_its_seed() {
+    let last_gym = TINY
+        .replace("gymnasium", "gym")
+        .replace("        return 0, {}", "        super().reset(seed=seed)\n        return 0, {}")
+        .replace("0, REWARD, True, False", "0, self.np_random.random(), False, True");
+    let world = package(&[("requirements.txt", "gym>=0.26"), ("tiny.py", &last_gym)]);
+    envpull(&world, &["pull", "./tiny"]).success();
+    let episode =
+        &envpull(&world, &["run", "test/Tiny-v0", "--seed", "3", "--json"]).json_lines()[0];
+    assert_eq!((&episode["terminated"], &episode["truncated"]), (&false.into(), &true.into()));
+    let first_draw = envpull::Rng::new(3).random();
+    assert_eq!(episode["return"].as_f64(), Some(first_draw));
+}

@@ -135,5 +135,11 @@ def logging(name: str) -> list[float]:
         old.flush()
         new = getattr(record, name)(f"{folder}/new")
         with old, new:
-            pairs = [(seconds(old, 1000 + step), seconds(new, step)) for step in range(20)]
-    return [statistics.median(column) for column in zip(*pairs)]
+            late: list[float] = []
+            early: list[float] = []
+            for step in range(20):
+                # Whichever goes first after a pause is slower, so each does in turn.
+                calls = [(late, old, 1000 + step), (early, new, step)]
+                for times, logger, number in calls[:: 1 if step % 2 else -1]:
+                    times.append(seconds(logger, number))
+    return [statistics.median(late), statistics.median(early)]

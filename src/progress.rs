@@ -11,6 +11,7 @@ use crate::{Error, ErrorKind, Result};
 #[non_exhaustive]
 pub enum Event<'a> {
     /// A stage begins, such as "Fetching" a source. It lasts until the next one.
+    #[non_exhaustive]
     Stage {
         /// One capitalised word.
         verb: &'a str,
@@ -18,6 +19,7 @@ pub enum Event<'a> {
         subject: &'a str,
     },
     /// How far the current stage has come.
+    #[non_exhaustive]
     Advance {
         /// The amount so far.
         done: u64,

@@ -21,11 +21,11 @@ fn deliver(py: Python<'_>, event: Event<'_>, display: Option<&Py<PyAny>>) -> PyR
         (Event::Warning(text), None) => {
             py.import("envpull._progress")?.call_method1("warn", (text,))
         }
-        (Event::Stage { verb, subject }, Some(display)) => {
+        (Event::Stage { verb, subject, .. }, Some(display)) => {
             display.call_method1("stage", (verb, subject))
         }
         (Event::Detail(line), Some(display)) => display.call_method1("detail", (line,)),
-        (Event::Advance { done, total, unit }, Some(display)) => {
+        (Event::Advance { done, total, unit, .. }, Some(display)) => {
             display.call_method1("advance", (done, total, unit))
         }
         _ => return Ok(()),

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use super::files;
+pub(super) use crate::package::source::pypi::normalise_python_name as normalise;
 use crate::{Error, ErrorKind, Result};
 
 const MAX_REQUIREMENTS: usize = 10_000;
@@ -101,12 +102,6 @@ impl fmt::Display for Requirement {
         formatter.write_str(&self.versions)?;
         self.marker.iter().try_for_each(|marker| write!(formatter, " ; {marker}"))
     }
-}
-
-/// A distribution's name in the one spelling that Python's tools compare.
-pub(super) fn normalise(name: &str) -> String {
-    let words = name.trim().split(['-', '_', '.']).filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join("-").to_ascii_lowercase()
 }
 
 /// A line of a requirements file, and where it stands.

@@ -67,8 +67,7 @@ fn checked(grant: Grant) -> Result<Grant> {
 fn absolute(paths: BTreeSet<PathBuf>) -> Result<BTreeSet<PathBuf>> {
     let absolute = |path: PathBuf| {
         // A shell leaves the `~` in `--read=~/maps` alone.
-        let in_home = path.strip_prefix("~").ok().zip(std::env::home_dir());
-        let path = in_home.map_or(path.clone(), |(inside, home)| home.join(inside));
+        let path = crate::install::git::expand_home(&path);
         let real = path.canonicalize().doing("find", &path)?;
         // A link keeps its own name, under which the package will look for it.
         let climbs = path.iter().any(|part| part == "..");

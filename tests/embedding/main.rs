@@ -7,16 +7,33 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
-use support::{World, copy_folder, project_path};
+use support::{World, project_path, write};
+
+/// Kept as text: a second package with a program would make `cargo install --git` ask which is meant.
+const MANIFEST: &str = r#"
+[package]
+name = "outsider"
+edition = "2024"
+
+[features]
+pull = ["envpull/install", "dep:tokio"]
+
+[dependencies]
+envpull = { path = 'ENVPULL', default-features = false }
+tokio = { version = "1", features = ["rt"], optional = true }
+
+[profile.dev]
+debug = false
+
+[workspace]
+"#;
 
 /// Builds the outside crate, and gives its program and the list of all that it depends on.
 fn build_outsider(features: &str) -> (PathBuf, String) {
     let scratch = Path::new(env!("CARGO_TARGET_TMPDIR"));
     let folder = scratch.join("outsider");
-    copy_folder(&project_path("tests/embedding/outsider"), &folder);
-    let manifest = fs::read_to_string(folder.join("Cargo.toml")).unwrap();
-    fs::write(folder.join("Cargo.toml"), manifest.replace("../../..", env!("CARGO_MANIFEST_DIR")))
-        .unwrap();
+    write(&folder.join("Cargo.toml"), MANIFEST.replace("ENVPULL", env!("CARGO_MANIFEST_DIR")));
+    write(&folder.join("src/main.rs"), include_str!("outsider.rs"));
     // With the same versions and the same target folder, most of it is already built.
     fs::copy(project_path("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
     let target = scratch.parent().unwrap();

@@ -12,12 +12,12 @@
 //! ```
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
-// Without the installer, the half of each format that writes it has no caller. The default build
+// Without the installer or the command, what only they call has no caller. The default build
 // still reports all code that is truly dead.
-#![cfg_attr(not(feature = "install"), allow(dead_code, unused_imports))]
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod backend;
-pub mod check;
+mod check;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;

@@ -12,6 +12,6 @@ mod values;
 
 pub(crate) use self::compare::{Verdict, compare};
 pub(crate) use self::conformance::conformance;
-pub use self::finding::{Finding, Report, Rule};
+pub(crate) use self::finding::{Finding, Report, Rule};
 pub(crate) use self::probe::{PROBE_LIMIT, match_entries, probe};
 pub(crate) use self::sample::{Sample, sample};

@@ -2,7 +2,7 @@
 
 use envpull_sdk::{AgentStatus, Array, Command, Description, Element, Leaf, Space, Value};
 
-use super::shard::Crew;
+use super::crew::Crew;
 use super::state::State;
 use super::{Batch, Column, convert};
 use crate::simd::widest;

@@ -14,7 +14,8 @@ use std::time::Duration;
 use envpull_sdk::{Command, Description, Map};
 
 use super::Autoreset;
-use super::shard::{Crew, Shard};
+use super::crew::Crew;
+use super::shard::Shard;
 use super::state::State;
 use crate::{Error, ErrorKind, Progress, Result};
 

@@ -3,6 +3,7 @@
 mod actions;
 mod batch;
 mod convert;
+mod crew;
 mod lanes;
 mod open;
 mod options;

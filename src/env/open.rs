@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use envpull_sdk::{Array, Description, Space};
 
-use super::shard::{Crew, Shard};
+use super::crew::Crew;
+use super::shard::Shard;
 use super::{Autoreset, Options, Recipe};
 use crate::backend::{Code, InProcess, Order, Patience, Starting};
 use crate::machine::{check_memory, cpus};

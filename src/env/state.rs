@@ -2,7 +2,8 @@
 
 use envpull_sdk::{Command, Description, Map};
 
-use super::shard::{Crew, Rules, Shard, Window};
+use super::crew::Crew;
+use super::shard::{Rules, Shard, Window};
 use super::steps::{Outcomes, Sight};
 use super::{Autoreset, Batch, Steps};
 use crate::Result;

@@ -15,7 +15,7 @@ impl Installer {
     /// Plays an installed id, or every id of a source, against each [`Rule`].
     ///
     /// A folder, or a source that is not installed, is built and the registry stays as it is.
-    pub fn check(&self, target: &str) -> Result<Report> {
+    pub(crate) fn check(&self, target: &str) -> Result<Report> {
         let (source, mut report) = (git::locate(target)?, Report::default());
         let recipes = self.recipes_of(&source).and_then(|recipes| {
             check::match_entries(&recipes)?;

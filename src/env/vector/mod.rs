@@ -1,18 +1,22 @@
 //! Many environments of one id, whatever kind of package they come from.
 
+mod first_ready;
+mod members;
+
 use std::fmt;
 use std::sync::Arc;
 
-use envpull_sdk::{Command, Description, Frame, Leaf, Map, RenderMode, Rng, Space, Value};
+use envpull_sdk::{Command, Description, Leaf, RenderMode};
 
 use super::actions::{RangeCheck, Target};
-use super::lanes::{Lanes, Request};
+use super::crew::Crew;
+use super::lanes::Lanes;
 use super::open::{self, Opened};
 use super::random::system_seed;
-use super::shard::{Crew, Rules, Shard};
+use super::shard::{Rules, Shard};
 use super::state::State;
-use super::{Actions, Autoreset, Batch, Column, Options, Recipe, Reset, Steps};
-use crate::backend::{Code, Order, Question};
+use super::{Actions, Autoreset, Batch, Options, Recipe, Reset, Steps};
+use crate::backend::{Code, Order};
 use crate::simd::first_from;
 use crate::{Error, ErrorKind, Progress, Result, Spec};
 
@@ -317,142 +321,6 @@ impl VecEnv {
         }
     }
 
-    /// Takes the shards back from their threads, which must have nothing in flight.
-    fn come_home(&mut self) -> Result<()> {
-        match &self.lanes {
-            Some(lanes) if lanes.flying > 0 && !self.has_failed => {
-                let message = format!("{} environments were sent and not received", lanes.flying);
-                Err(Error::new(ErrorKind::Usage, message)
-                    .with_hint("call recv first, or reset all"))
-            }
-            _ => self.recall(),
-        }
-    }
-
-    fn recall(&mut self) -> Result<()> {
-        let Some(lanes) = &mut self.lanes else { return Ok(()) };
-        lanes.check_process()?;
-        // A row that is dropped on its way may have missed its seed, or taken its worker down.
-        let is_clean = lanes.flying == 0 && !self.has_failed;
-        self.shards = lanes.recall(&mut self.state, &self.progress)?;
-        self.lanes = None;
-        if !is_clean {
-            self.mark_failed();
-        }
-        Ok(())
-    }
-
-    /// Checks that `rows` can be sent, and gives the shards to their threads.
-    fn check_sendable(&mut self, rows: &[usize]) -> Result<()> {
-        if self.lanes.is_none() {
-            self.lanes = Some(Lanes::new(&mut self.shards, &self.description, &self.state)?);
-        }
-        rows.iter().try_for_each(|&row| self.check_index(row))?;
-        let Some(lanes) = &mut self.lanes else { return Ok(()) };
-        lanes.check_process()?;
-        let fresh = rows
-            .iter()
-            .take_while(|&&row| !std::mem::replace(&mut lanes.in_flight[row], true))
-            .count();
-        rows[..fresh].iter().for_each(|&row| lanes.in_flight[row] = false);
-        rows.get(fresh).map_or(Ok(()), |&row| {
-            Err(Error::new(ErrorKind::Usage, "it was sent again before it was received")
-                .with_env_index(row))
-        })
-    }
-
-    /// Sets the members at `indices` stepping, with an action for each, and returns at once.
-    pub fn send(&mut self, indices: &[usize], actions: impl Actions) -> Result<()> {
-        self.check_steps(indices)?;
-        actions
-            .write(Target::new(&mut self.state, &mut self.crew, Some(indices)))
-            .map_err(|error| self.name(error))?;
-        self.send_steps(indices)
-    }
-
-    /// Like [`send`](Self::send). `fill` writes each action in place, in its member's own row.
-    pub(crate) fn send_with(
-        &mut self,
-        indices: &[usize],
-        fill: impl FnOnce(&mut Batch) -> Result<()>,
-    ) -> Result<()> {
-        self.check_steps(indices)?;
-        self.fill_actions(fill)?;
-        self.send_steps(indices)
-    }
-
-    fn check_steps(&mut self, rows: &[usize]) -> Result<()> {
-        let sendable = self.check_sendable(rows);
-        sendable
-            .and_then(|()| rows.iter().try_for_each(|&row| self.check_was_reset(row)))
-            .map_err(|error| self.name(error))
-    }
-
-    fn send_steps(&mut self, rows: &[usize]) -> Result<()> {
-        self.ranges
-            .check(&self.state, &mut self.crew, Some(rows))
-            .map_err(|error| self.name(error))?;
-        let requests =
-            rows.iter().map(|&row| Request { row, command: self.state.next[row], options: None });
-        if let Some(lanes) = &mut self.lanes {
-            lanes.send(requests, &self.state);
-        }
-        Ok(())
-    }
-
-    /// Sets members resetting, and returns at once. Their results come from [`recv`](Self::recv).
-    pub fn send_reset(&mut self, reset: impl Into<Reset>) -> Result<()> {
-        let reset = reset.into();
-        let before = std::mem::take(&mut self.updated);
-        let chosen = self.choose_rows(&reset);
-        let rows = std::mem::replace(&mut self.updated, before);
-        chosen
-            .and_then(|()| self.recover())
-            .and_then(|()| self.check_sendable(&rows))
-            .map_err(|error| self.name(error))?;
-        let options = (!reset.options.is_empty()).then(|| Arc::new(reset.options.clone()));
-        let mut fresh = None;
-        let request = |&row: &usize| Request {
-            row,
-            command: self.seed_row(row, &reset, &mut fresh),
-            options: options.clone(),
-        };
-        let requests: Vec<_> = rows.iter().map(request).collect();
-        if let Some(lanes) = &mut self.lanes {
-            lanes.send(requests, &self.state);
-        }
-        Ok(())
-    }
-
-    /// Waits for the first `count` members to be ready, and gives their indices in that order. Their
-    /// results are in those rows of [`last`](Self::last).
-    pub fn recv(&mut self, count: usize) -> Result<Vec<usize>> {
-        self.receive(count, count)
-    }
-
-    /// Waits for `least` members to be ready, and gives up to `most`.
-    pub(crate) fn receive(&mut self, least: usize, most: usize) -> Result<Vec<usize>> {
-        let flying =
-            if self.has_failed { 0 } else { self.lanes.as_ref().map_or(0, |lanes| lanes.flying) };
-        let Some(lanes) = self.lanes.as_mut().filter(|_| (1..=flying).contains(&least)) else {
-            let message =
-                format!("cannot receive {least} environments while {flying} are under way");
-            return Err(
-                self.name(Error::new(ErrorKind::Usage, message).with_hint("send them first"))
-            );
-        };
-        let rows = lanes
-            .check_process()
-            .and_then(|()| lanes.receive(least, most, &mut self.state, &self.progress));
-        let rows = rows.map_err(|error| {
-            self.mark_failed();
-            self.name(error)
-        })?;
-        self.updated.clone_from(&rows);
-        self.was_stepped = false;
-        Ok(rows)
-    }
-
     fn check_index(&self, index: usize) -> Result<()> {
         if index < self.len() {
             return Ok(());
@@ -461,104 +329,6 @@ impl VecEnv {
             ErrorKind::Usage,
             format!("there is no environment {index} among {}", self.len()),
         ))
-    }
-
-    /// Calls one member's backend, with its row there.
-    fn reach<T>(
-        &mut self,
-        index: usize,
-        call: impl FnOnce(&mut Shard, usize) -> Result<T>,
-    ) -> Result<T> {
-        self.check_index(index).map_err(|error| self.name(error))?;
-        let shard = match &mut self.lanes {
-            Some(lanes) => lanes
-                .check_process()
-                .and_then(|()| lanes.shard(index, &mut self.state, &self.progress)),
-            None => {
-                let at = self.shards.partition_point(|shard| shard.rows.end <= index);
-                Ok(&mut self.shards[at])
-            }
-        };
-        let (error, is_fatal) = match shard.map(|shard| call(shard, index - shard.rows.start)) {
-            Ok(Ok(value)) => return Ok(value),
-            Ok(Err(error)) => {
-                let is_fatal = matches!(
-                    error.kind(),
-                    ErrorKind::WorkerCrashed | ErrorKind::Timeout | ErrorKind::Protocol
-                );
-                (error.with_env_index(index), is_fatal)
-            }
-            Err(error) => (error, true),
-        };
-        if is_fatal {
-            self.mark_failed();
-        }
-        Err(self.name(error))
-    }
-
-    /// Draws one member, in the mode that it was made with.
-    pub fn render(&mut self, index: usize) -> Result<Frame> {
-        if self.render_mode.is_none() {
-            let error = Error::new(ErrorKind::Argument, "it was made with no render mode");
-            return Err(self.name(error.with_hint("choose a render mode when you make it")));
-        }
-        if self.is_seeded.get(index) == Some(&false) {
-            let error = Error::new(ErrorKind::NeedsReset, "it cannot be drawn before a reset");
-            return Err(self.name(error.with_env_index(index)));
-        }
-        self.reach(index, |shard, row| shard.backend.render(row))
-    }
-
-    /// In same-step mode, draws these members before each reset, for [`Steps::final_frame`].
-    pub fn keep_final_frames(&mut self, indices: &[usize]) {
-        let can_draw = |&index: &usize| index < self.len() && self.render_mode.is_some();
-        self.state.framed = indices.iter().copied().filter(can_draw).collect();
-    }
-
-    fn ask(&mut self, index: usize, question: Question, request: Map) -> Result<Value> {
-        self.reach(index, |shard, row| shard.backend.ask(question, request.with("row", row)))
-    }
-
-    /// An attribute of a Python environment, or of a wrapper around it, as plain data.
-    pub fn get_attr(&mut self, index: usize, name: &str) -> Result<Value> {
-        self.ask(index, Question::Get, Map::new().with("name", name))
-    }
-
-    /// Sets an attribute of a Python environment.
-    pub fn set_attr(&mut self, index: usize, name: &str, value: Value) -> Result<()> {
-        self.ask(index, Question::Set, Map::new().with("name", name).with("value", value)).map(drop)
-    }
-
-    /// Calls a method of a Python environment, with and for plain data.
-    pub fn call(
-        &mut self,
-        index: usize,
-        name: &str,
-        args: Vec<Value>,
-        kwargs: Map,
-    ) -> Result<Value> {
-        self.ask(
-            index,
-            Question::Call,
-            Map::new().with("name", name).with("args", args).with("kwargs", kwargs),
-        )
-    }
-
-    /// Fills a batch of the action space with random actions. A Python package draws those of its
-    /// own custom spaces.
-    pub fn sample_actions(&mut self, actions: &mut Batch, rng: &mut Rng) -> Result<()> {
-        for column in 0..actions.leaves().len() {
-            if !matches!(actions.leaves()[column].space, Space::Custom { .. }) {
-                actions.sample_column(column, rng)?;
-            } else if let Column::Values(values) = &mut actions.columns_mut()[column] {
-                for (row, value) in values.iter_mut().enumerate() {
-                    let request =
-                        Map::new().with("column", column).with("seed", rng.next_u64() >> 33);
-                    *value = self.ask(row % self.len(), Question::Sample, request)?;
-                }
-            }
-        }
-        Ok(())
     }
 }
 

@@ -126,7 +126,7 @@ fn a_plugin_for_the_first_interface_still_plays() {
             shown(envs.reset(5).unwrap(), 1),
             r#"{"halves": [3.0, -3.0], "parity": "even"} 0 false {"count": 6}"#
         );
-        let steps = envs.step(&[1i64, 2]).unwrap();
+        let steps = envs.step([1i64, 2]).unwrap();
         assert_eq!(
             shown(steps, 0),
             r#"{"halves": [3.0, -3.0], "parity": "even"} 1.5 false {"count": 6}"#

@@ -68,6 +68,24 @@ fn the_whole_private_flow_runs_over_ssh() {
 }
 
 #[test]
+fn a_newcomer_publishes_to_an_index_that_has_a_history() {
+    let world = World::new();
+    bare_index(&world);
+    let publish = |name: &str, repository: &str| {
+        let source = format!("github.com/{name}/{repository}");
+        release(&world.repository(&source), "v1.0.0", &[&format!("{name}/{repository}-v0")], "");
+        world.cli_at("work", name, &format!("publish {source}")).success();
+    };
+    for name in ["ann", "ben", "cy", "di"] {
+        world.cli_at("work", name, &format!("index add lab {INDEX}")).success();
+        publish(name, "halls");
+    }
+    publish("ann", "morehalls");
+    world.cli(&format!("index add lab {INDEX}")).success();
+    assert_eq!(search(&world, "halls-v0").len(), 5);
+}
+
+#[test]
 fn publishers_at_once_all_land() {
     for is_git in [true, false] {
         let world = World::new();

@@ -42,8 +42,14 @@ impl Git {
                 return Err(error);
             }
             if let Some(tip) = tip {
-                // Apart from the push, since libgit2 learns of a cut in history only on opening.
-                self.with_database(repository, |db| self.commit(db, repository, tip).map(drop))?;
+                // libgit2's push walks on past the cut in a shallow history, so it needs all of it.
+                self.with_database(repository, |database| {
+                    if database.git.is_shallow() || database.find(tip.as_str())?.is_none() {
+                        let link = self.start_fetch(repository, tip.short())?;
+                        database.fetch_all(&link, &self.progress)?;
+                    }
+                    Ok(())
+                })?;
             }
             let refusal = self.with_database(repository, |database| {
                 let parent = tip.map(|tip| self.commit(database, repository, tip)).transpose()?;

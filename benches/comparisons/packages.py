@@ -1,7 +1,8 @@
 """Starting and pulling
 
 Each figure but the last is a whole process, from start to exit. The maze is `examples/maze`, pulled
-from a local repository, and uv installs a small Python package from one. The last compares `make`
+from a local repository, and uv installs a small Python package from one. A repeated pull looks at
+every file of the build, so that it can mend damage. The last row compares `make`
 of that maze from a new `Registry`, with 1,000 packages installed and with one; a ratio of 0.5 means
 that it takes twice as long.
 """
@@ -62,6 +63,11 @@ def run() -> Iterator[Row]:
         output(*install)
         ours, peer = beside(lambda: seconds(*pull), lambda: seconds(*install), rounds=15)
         yield Row("Pulling an installed commit", ours, "uv pip install", peer, 2, "s")
+        with fresh_home():
+            doom = [binary(), "pull", "pypi:ppaquette-gym-doom==0.0.6"]
+            output(*doom)
+            ours, peer = beside(lambda: seconds(*doom), lambda: seconds(*install), rounds=15)
+        yield Row("The same for Doom's large build", ours, "uv pip install", peer, 2, "s")
 
         crowded, alone = Path(os.environ["ENVPULL_HOME"]), folder / "alone"
         shutil.copytree(crowded, alone)

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import tempfile
 
 import pytest
@@ -13,6 +14,8 @@ if _OWNS_HOME:
 os.environ["ENVPULL_HOME"] = os.environ["ENVPULL_TEST_HOME"]
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 os.environ.pop("ENVPULL_PROJECT", None)
+# A shell starts its background jobs with Ctrl-C ignored, and every child would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_unconfigure():

@@ -1,4 +1,4 @@
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
@@ -52,6 +52,12 @@ fn end_a_stuck_host(end: impl FnOnce(&Child)) {
     let name = world.path("").file_name().unwrap().to_string_lossy().into_owned();
     let kwargs = [format!("sh={}", engines(&world)), format!("share=/envpull-test{name}")];
     let mut host = play(&world, &[&kwargs[0], &kwargs[1], "fault=hang"]);
+    // A shell starts its background jobs with Ctrl-C ignored, and the host would inherit that.
+    let heed_ctrl_c = || {
+        unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
+        Ok(())
+    };
+    unsafe { host.pre_exec(heed_ctrl_c) };
     let mut host = host.process_group(0).stderr(Stdio::null()).spawn().unwrap();
 
     let mut traces = traces(&world);
@@ -62,7 +68,7 @@ fn end_a_stuck_host(end: impl FnOnce(&Child)) {
     // The worker needs a moment to reach the step that hangs, and must be cleared away either way.
     thread::sleep(Duration::from_millis(100));
     end(&host);
-    host.wait().unwrap();
+    assert!(host.wait().unwrap().signal().is_some(), "the signal ended the host");
     for trace in traces {
         wait_until(&format!("{} is gone", trace.display()), || is_gone(&trace));
     }

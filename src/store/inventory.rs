@@ -9,6 +9,8 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{iter, thread};
 
 use rustix::fs::{AtFlags, statat};
 use serde::{Deserialize, Serialize};
@@ -24,6 +26,8 @@ const FILE_NAME: &str = "files.json";
 const QUICK_BYTES: u64 = 16 << 20;
 /// How much of each hash is kept. It guards against accidents, not against whoever can write here.
 const HASH_DIGITS: usize = 16;
+
+const FOLDERS_PER_THREAD: usize = 100;
 
 /// How hard to look for damage. Every file's presence and size are always checked.
 #[derive(Clone, Copy, PartialEq)]
@@ -81,6 +85,9 @@ pub(super) fn verify(root: &Path, depth: Depth) -> Result<()> {
     let inventory: Inventory = parse_json(&text, &list)?;
     let total = inventory.values().flatten().fold(0, |sum, item| item.1.saturating_add(sum));
     let hash_all = depth == Depth::Full || (depth == Depth::Changed && total <= QUICK_BYTES);
+    if !hash_all && is_untouched(root, &inventory) {
+        return Ok(());
+    }
     let mut budget = if depth == Depth::Quick { QUICK_BYTES } else { u64::MAX };
     for (folder, items) in inventory {
         let folder = root.join(folder);
@@ -103,6 +110,27 @@ pub(super) fn verify(root: &Path, depth: Depth) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Whether every file has its size and time. A Python build has thousands, so threads share them.
+fn is_untouched(root: &Path, inventory: &Inventory) -> bool {
+    let (folders, next) = (Vec::from_iter(inventory), AtomicUsize::new(0));
+    let is_same = |&(folder, items): &(&String, &Vec<Item>)| {
+        let Ok(opened) = File::open(root.join(folder)) else { return false };
+        items.iter().all(|Item(name, size, time, _)| {
+            statat(&opened, &**name, AtFlags::empty()).is_ok_and(|found| {
+                let changed = nanoseconds(found.st_mtime, found.st_mtime_nsec as _);
+                (found.st_size as u64, changed) == (*size, *time)
+            })
+        })
+    };
+    let look = || iter::from_fn(|| folders.get(next.fetch_add(1, Ordering::Relaxed))).all(is_same);
+    thread::scope(|scope| {
+        let helpers = (folders.len() / FOLDERS_PER_THREAD).min(3);
+        let spawn = |_| thread::Builder::new().spawn_scoped(scope, look).ok();
+        let helpers: Vec<_> = (0..helpers).filter_map(spawn).collect();
+        look() && helpers.into_iter().all(|helper| helper.join().unwrap_or(false))
+    })
 }
 
 fn present<T>(found: io::Result<T>, path: impl Fn() -> std::path::PathBuf) -> Result<T> {

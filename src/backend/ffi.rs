@@ -4,6 +4,7 @@
 
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr::{NonNull, null};
+use std::sync::Arc;
 
 use envpull_sdk::abi::{self, Lent, copy_value};
 use envpull_sdk::{Map, Value};
@@ -172,14 +173,30 @@ unsafe extern "C" fn observe(
 }
 
 /// A batch that an environment's `create` made.
-pub struct Instance {
+struct Created {
     functions: abi::Environment,
     batch: NonNull<c_void>,
-    pub handed: Handed,
 }
 
-// SAFETY: the interface lets any thread call a batch, one call at a time.
-unsafe impl Send for Instance {}
+// SAFETY: the interface lets any thread call a batch.
+unsafe impl Send for Created {}
+// SAFETY: calls go through an `Instance`, and only a divisible batch has more than one.
+unsafe impl Sync for Created {}
+
+impl Drop for Created {
+    fn drop(&mut self) {
+        if let Some(destroy) = self.functions.destroy {
+            // SAFETY: the batch came from this environment's `create`, and is not used again.
+            unsafe { destroy(self.batch.as_ptr()) }
+        }
+    }
+}
+
+/// One caller's handle on a batch.
+pub struct Instance {
+    created: Arc<Created>,
+    pub handed: Handed,
+}
 
 impl Instance {
     /// Creates a batch from the value of a `create` request, and gives its description.
@@ -198,10 +215,20 @@ impl Instance {
         // SAFETY: the configuration and the host outlive the call.
         let batch =
             handed.collect(|host| NonNull::new(unsafe { functions.create?(&config, host) }));
-        let created = batch.map(|batch| Self { functions, batch, handed: Handed::default() });
+        let created = batch.map(|batch| Arc::new(Created { functions, batch }));
         handed.outcome()?;
         let silent = || Failure::new("environment", "create returned no batch, and gave no reason");
-        Ok((created.ok_or_else(silent)?, handed.reply))
+        Ok((Self { created: created.ok_or_else(silent)?, handed: Handed::default() }, handed.reply))
+    }
+
+    /// Another handle on the same batch.
+    ///
+    /// # Safety
+    ///
+    /// The batch must be divisible, and no two calls that overlap may have a row in common.
+    #[allow(dead_code, reason = "a worker's batch has one caller")]
+    pub unsafe fn share(&self) -> Self {
+        Self { created: self.created.clone(), handed: Handed::default() }
     }
 
     /// Steps the batch. Infos and values of no fixed size are added to `self.handed`.
@@ -211,7 +238,7 @@ impl Instance {
     /// `rows` must be valid for this batch's count and description.
     #[inline]
     pub unsafe fn step(&mut self, rows: &abi::Rows) -> Result<(), Failure> {
-        let (step, batch) = (self.functions.step, self.batch.as_ptr());
+        let (step, batch) = (self.created.functions.step, self.created.batch.as_ptr());
         // SAFETY: the caller's promise.
         self.handed.collect(|host| step.map(|step| unsafe { step(batch, rows, host) }));
         self.handed.outcome().map_err(|failure| {
@@ -224,20 +251,11 @@ impl Instance {
 
     /// Draws `row`, which must be below the batch's count.
     pub fn render(&mut self, row: usize) -> Result<Value, Failure> {
-        let (render, batch) = (self.functions.render, self.batch.as_ptr());
+        let (render, batch) = (self.created.functions.render, self.created.batch.as_ptr());
         // SAFETY: the batch is alive, and the host outlives the call.
         self.handed.collect(|host| render.map(|render| unsafe { render(batch, row, host) }));
         let frame = std::mem::take(&mut self.handed.reply);
         self.handed.outcome().map(|()| frame)
-    }
-}
-
-impl Drop for Instance {
-    fn drop(&mut self) {
-        if let Some(destroy) = self.functions.destroy {
-            // SAFETY: the batch came from this environment's `create`, and is not used again.
-            unsafe { destroy(self.batch.as_ptr()) }
-        }
     }
 }
 

@@ -13,6 +13,10 @@ use crate::{Error, ErrorKind, Result};
 
 pub(crate) struct InProcess {
     instance: Instance,
+    /// Whether the batch lets several threads step different rows.
+    is_divisible: bool,
+    /// The row of the batch at which this backend begins.
+    first: usize,
     /// The action, observation and info columns of the current call.
     columns: Vec<abi::Column>,
 }
@@ -28,7 +32,25 @@ impl InProcess {
             Code::Python(_) => unreachable!("a Python package always gets a worker"),
         };
         let (instance, description) = Instance::create(functions, &order.to_request())?;
-        Ok((Self { instance, columns: Vec::new() }, super::read_description(&description)?))
+        let is_divisible = description.as_map().and_then(|fields| fields.get(abi::DIVISIBLE))
+            == Some(&Value::Bool(true));
+        let backend = Self { instance, is_divisible, first: 0, columns: Vec::new() };
+        Ok((backend, super::read_description(&description)?))
+    }
+
+    pub(crate) fn is_divisible(&self) -> bool {
+        self.is_divisible
+    }
+
+    /// A backend for the rows of a divisible batch from `first` on, which steps as many as it is given.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Instance::share`], and no call may go past the batch's end.
+    pub(crate) unsafe fn rows_from(&self, first: usize) -> Self {
+        // SAFETY: the caller's promise.
+        let instance = unsafe { self.instance.share() };
+        Self { instance, first, columns: Vec::new(), ..*self }
     }
 }
 
@@ -91,6 +113,7 @@ impl Backend for InProcess {
             agent_rewards: rows.agent_rewards.as_mut_ptr(),
             agent_status: rows.agent_status.as_mut_ptr().cast(),
             working_on: &mut working_on,
+            first: self.first,
         };
         // SAFETY: the window was made for this batch's count and description, and `lent` is alive.
         unsafe { self.instance.step(&raw) }?;
@@ -104,7 +127,7 @@ impl Backend for InProcess {
     }
 
     fn render(&mut self, row: usize) -> Result<Frame> {
-        super::read_frame(self.instance.render(row)?)
+        super::read_frame(self.instance.render(self.first + row)?)
     }
 
     fn ask(&mut self, _: Question, _: Map) -> Result<Value> {

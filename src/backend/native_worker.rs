@@ -210,6 +210,7 @@ fn attach(
         agent_rewards: at("agent_rewards")?.cast(),
         agent_status: at("agent_status")?.cast(),
         working_on: at("working_on")?.cast(),
+        first: 0,
     };
     Ok(Attached { size: size as u64, rows, actions, _outputs: [observations, infos] })
 }

@@ -1,15 +1,14 @@
 //! Runs a vector's shards side by side, where that pays.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use super::pace::Pace;
 use super::shard::{Shard, Window};
 use super::threads::Helper;
 use crate::ErrorKind;
 
-/// Handing a shard to a thread pays only if the shard takes at least this long.
-const WORTH_A_THREAD: Duration = Duration::from_micros(6);
-/// Likewise for a plain pass over this many bytes.
+/// Sharing a plain pass among threads pays only over this many bytes.
 const WORTH_SHARING: usize = 64 << 10;
 
 /// Steps shards side by side: workers by asking all before waiting, native code on threads.
@@ -17,20 +16,23 @@ const WORTH_SHARING: usize = 64 << 10;
 pub(super) struct Crew {
     /// One for each native shard but the first.
     helpers: Vec<Helper>,
-    /// Whether the first shard's last step was long enough for threads to pay.
-    threads_pay: bool,
-    calls: u8,
+    /// Whether the shards are parts of one batch, so that one call can play several.
+    is_one_batch: bool,
+    /// Of calls that play every row, and of those that skip some, such as the resets between steps.
+    paces: [Pace; 2],
 }
 
 impl Crew {
-    pub(super) fn with_threads(helpers: usize) -> Self {
-        Self { helpers: (0..helpers).map(|_| Helper::default()).collect(), ..Self::default() }
+    pub(super) fn with_threads(threads: usize, is_one_batch: bool) -> Self {
+        let helpers = (1..threads).map(|_| Helper::default()).collect();
+        Self { helpers, is_one_batch, paces: [Pace::new(threads); 2] }
     }
 
     /// The helpers that are worth using for a pass over this many bytes.
     #[inline]
     fn helpers_for(&mut self, bytes: usize) -> Option<&mut [Helper]> {
-        (self.threads_pay && bytes >= WORTH_SHARING).then_some(&mut self.helpers)
+        let [pace, _] = self.paces;
+        (pace.uses_threads() && bytes >= WORTH_SHARING).then(|| &mut self.helpers[..pace.helpers()])
     }
 
     /// Copies a buffer that has something for every row. Each thread takes the part that it will
@@ -41,8 +43,10 @@ impl Crew {
             return to.copy_from_slice(from);
         };
         let size = from.len().div_ceil(helpers.len() + 1);
-        let mut parts = to.chunks_mut(size).zip(from.chunks(size));
-        share(helpers, &mut parts, &|(to, from)| to.copy_from_slice(from));
+        let (own, others) = to.split_at_mut(size);
+        let mut parts = others.chunks_mut(size).zip(from[size..].chunks(size));
+        let copy = |(to, from): (&mut [T], &[T])| to.copy_from_slice(from);
+        share(helpers, &mut parts, &copy, &mut || copy((own, &from[..size])));
     }
 
     /// Whether `holds` is true of every part of such a buffer.
@@ -54,56 +58,68 @@ impl Crew {
     ) -> bool {
         let Some(helpers) = self.helpers_for(size_of_val(items)) else { return holds(items) };
         let all = AtomicBool::new(true);
-        let mut parts = items.chunks(items.len().div_ceil(helpers.len() + 1));
-        share(helpers, &mut parts, &|part| _ = all.fetch_and(holds(part), Ordering::Relaxed));
+        let (own, others) = items.split_at(items.len().div_ceil(helpers.len() + 1));
+        let check = |part| _ = all.fetch_and(holds(part), Ordering::Relaxed);
+        share(helpers, &mut others.chunks(own.len()), &check, &mut || check(own));
         all.into_inner()
     }
 
-    /// Carries out the window's commands. Failures are left in the shards.
+    /// Carries out the window's commands. Infos and failures are left in every n-th shard; gives n.
     #[inline]
-    pub(super) fn play(&mut self, shards: &mut [Shard], mut window: Window) {
+    pub(super) fn play(&mut self, shards: &mut [Shard], mut window: Window) -> usize {
         match shards {
             [only] => only.play(&mut window),
-            [first, rest @ ..] if !self.helpers.is_empty() => {
-                let mut own = window.take(first.rows.len());
-                // A short step is timed only now and then, since the clock would be much of it.
-                let is_timed = self.threads_pay || self.calls % 16 < 2;
-                let helpers = if self.threads_pay { &mut self.helpers[..] } else { &mut [] };
-                spread(helpers, rest, window, &mut || {
-                    let started = is_timed.then(Instant::now);
-                    first.play(&mut own);
-                    self.threads_pay = started.is_some_and(|at| at.elapsed() >= WORTH_A_THREAD);
-                });
-                self.calls = self.calls.wrapping_add(1);
-            }
-            workers => overlap(workers, window),
+            workers if self.helpers.is_empty() => overlap(workers, window),
+            native => return self.play_on_threads(native, window),
         }
+        1
+    }
+
+    #[inline]
+    fn play_on_threads(&mut self, shards: &mut [Shard], mut window: Window) -> usize {
+        let (pace, is_one_batch) = (&mut self.paces[usize::from(window.skips)], self.is_one_batch);
+        let group = pace.group;
+        let play = |group: &mut [Shard], window: &mut Window| match is_one_batch {
+            true => group[0].play(window),
+            false => group.iter_mut().for_each(|one| one.play(&mut window.take(one.rows.len()))),
+        };
+        let mut play_own = |group: &mut [Shard], window: &mut Window| {
+            let started = pace.wants_time().then(Instant::now);
+            play(group, window);
+            started.inspect(|started| pace.learn(started.elapsed()));
+        };
+        match shards.split_at_mut(group) {
+            (all, []) => play_own(all, &mut window),
+            (own, others) => {
+                let mut own_window = window.take(rows_of(own));
+                // A group goes to the same thread each time, so its state stays in one CPU's cache.
+                let mut parts = others.chunks_mut(group).map(|group| {
+                    let window = window.take(rows_of(group));
+                    (group, window)
+                });
+                let work = |(group, mut window)| play(group, &mut window);
+                share(&mut self.helpers, &mut parts, &work, &mut || play_own(own, &mut own_window));
+            }
+        }
+        if is_one_batch { group } else { 1 }
     }
 }
 
-/// Does `work` on the first part here, and on each later part on the helper of that shard.
+fn rows_of(group: &[Shard]) -> usize {
+    group[group.len() - 1].rows.end - group[0].rows.start
+}
+
+/// Has a helper do `work` on each part, and meanwhile runs `own`. There must be enough helpers.
 fn share<P: Send>(
     helpers: &mut [Helper],
-    parts: &mut impl DoubleEndedIterator<Item = P>,
+    parts: &mut impl Iterator<Item = P>,
     work: &(impl Fn(P) + Sync),
+    own: &mut dyn FnMut(),
 ) {
-    let Some((helper, others)) = helpers.split_last_mut() else { return parts.for_each(work) };
-    let mut last = parts.next_back();
-    helper.alongside(&mut || last.take().into_iter().for_each(work), || share(others, parts, work));
-}
-
-/// Offers each shard to its own helper, so that its state stays in one CPU's cache, and runs `own`.
-fn spread(helpers: &mut [Helper], shards: &mut [Shard], mut window: Window, own: &mut dyn FnMut()) {
-    if let ([helper, other_helpers @ ..], [shard, other_shards @ ..]) = (helpers, &mut *shards) {
-        let mut part = window.take(shard.rows.len());
-        return helper.alongside(&mut || shard.play(&mut part), || {
-            spread(other_helpers, other_shards, window, own)
-        });
-    }
-    own();
-    for shard in shards {
-        shard.play(&mut window.take(shard.rows.len()));
-    }
+    let mut part @ Some(_) = parts.next() else { return own() };
+    let (helper, others) = helpers.split_first_mut().expect("there is a helper for each part");
+    let mut there = || part.take().into_iter().for_each(work);
+    helper.alongside(&mut there, || share(others, parts, work, own));
 }
 
 fn overlap(shards: &mut [Shard], mut window: Window) {

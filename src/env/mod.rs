@@ -7,6 +7,7 @@ mod crew;
 mod lanes;
 mod open;
 mod options;
+mod pace;
 mod random;
 mod shard;
 mod single;

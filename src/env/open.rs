@@ -83,17 +83,27 @@ fn in_process(order: Order, options: &Options) -> Result<Opened> {
             crew: Crew::default(),
         });
     }
+    let is_divisible = scout.is_divisible();
     drop(scout);
     let most =
         (order.count / description.rows_per_thread).min(options.threads.unwrap_or(usize::MAX));
     let threads = if most > 1 { most.min(cpus()) } else { 1 };
-    let shard = |rows: Range<usize>| {
+    let create = |rows: &Range<usize>| {
         let created = InProcess::create(Order { count: rows.len(), ..order });
         let (backend, own) = created.map_err(|error| from_row(rows.start, error))?;
-        same_spaces(&description, &own).map(|()| Shard::new(Box::new(backend), rows))
+        same_spaces(&description, &own).map(|()| backend)
+    };
+    let whole = is_divisible.then(|| create(&(0..order.count))).transpose()?;
+    let shard = |rows: Range<usize>| {
+        let backend = match &whole {
+            // SAFETY: whoever steps a row holds the vector's one window on it.
+            Some(whole) => unsafe { whole.rows_from(rows.start) },
+            None => create(&rows)?,
+        };
+        Ok(Shard::new(Box::new(backend), rows))
     };
     let shards = divide(order.count, threads).map(shard).collect::<Result<_>>()?;
-    Ok(Opened { description, shards, crew: Crew::with_threads(threads - 1) })
+    Ok(Opened { description, shards, crew: Crew::with_threads(threads, is_divisible) })
 }
 
 fn in_workers(order: Order, options: &Options, one_each: bool) -> Result<Opened> {

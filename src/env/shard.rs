@@ -154,14 +154,6 @@ impl Shard {
         Self { backend, rows, infos: Vec::new(), failure: None, is_fresh: false, is_playing: false }
     }
 
-    /// Gives an error of this shard its index in the whole vector.
-    pub(super) fn locate(&self, error: Error) -> Error {
-        match error.env_index() {
-            Some(row) => error.with_env_index(self.rows.start + row.min(self.rows.len() - 1)),
-            None => error,
-        }
-    }
-
     #[inline]
     pub(super) fn begin(&mut self, window: &mut Window) {
         self.is_playing =
@@ -189,7 +181,19 @@ impl Shard {
         {
             self.failure = self.recover(error, window).err();
         }
+        if let Some(error) = self.failure.take() {
+            self.failure = Some(self.locate(error, window));
+        }
         window.for_played(Window::keep_time);
+    }
+
+    /// Gives an error its index in the whole vector.
+    #[cold]
+    fn locate(&self, error: Error, window: &Window) -> Error {
+        match error.env_index() {
+            Some(row) => error.with_env_index(self.rows.start + row.min(window.next.len() - 1)),
+            None => error,
+        }
     }
 
     /// Replaces the worker of a shard that has one row.

@@ -105,21 +105,22 @@ impl State {
         };
         let (was_reset, elapsed, next) =
             (&mut outcomes.was_reset, &mut self.elapsed, &mut self.next);
-        crew.play(shards, Window { rows, rules: self.rules, skips, was_reset, elapsed, next });
+        let window = Window { rows, rules: self.rules, skips, was_reset, elapsed, next };
+        let stride = crew.play(shards, window);
 
         let extra = &mut now.infos.extra;
         if !extra.is_empty() {
             extra.retain(|entry| outcomes.commands[entry.0] == Command::Skip);
         }
-        let (mut first, mut outcome) = (0, Ok(()));
-        for shard in shards {
+        let (origin, mut outcome) = (shards[0].rows.start, Ok(()));
+        for shard in shards.iter_mut().step_by(stride) {
             if !shard.infos.is_empty() {
+                let first = shard.rows.start - origin;
                 extra.extend(shard.infos.drain(..).map(|(row, info)| (first + row, info)));
             }
             if let Some(error) = shard.failure.take() {
-                outcome = outcome.and(Err(shard.locate(error)));
+                outcome = outcome.and(Err(error));
             }
-            first += shard.rows.len();
         }
         if skips {
             extra.sort_by_key(|entry| entry.0);

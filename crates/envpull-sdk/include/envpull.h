@@ -9,9 +9,9 @@
  * Memory: every pointer that is passed to a function is lent until that function returns, and the
  * receiver copies what it keeps. Whoever allocates, frees.
  *
- * Threads: the host may call a batch from any thread, one call at a time. Different batches may be
- * called at the same moment. Call the host only from within, and on the thread of, a call from it.
- * No exception, panic or longjmp may leave a function. */
+ * Threads: the host may call a batch from any thread, one call at a time unless it is divisible.
+ * Different batches may be called at the same moment. Call the host only from within, and on the
+ * thread of, a call from it. No exception, panic or longjmp may leave a function. */
 #ifndef ENVPULL_H
 #define ENVPULL_H
 
@@ -104,7 +104,10 @@ static inline const envpull_value *envpull_get(const envpull_value *map, const c
  *   [multi_agent]      if true, both spaces are dicts with the same keys: the agents
  *   [render_modes]     a list of "rgb_array" and "ansi"
  *   [render_fps]       30 by default
- *   [rows_per_thread]  the fewest rows that are worth a batch of their own, 1 by default
+ *   [rows_per_thread]  the fewest rows that are worth a thread of their own, 1 by default
+ *   [divisible]        if true, step takes any run of the batch's rows, and calls of step and render
+ *                      on different rows may overlap. Otherwise each thread needs a batch of its own,
+ *                      and a step that is too short for threads still costs a call for each.
  *
  * A space is a map with a "type". Bounds and counts are numbers, lists or arrays, and a dtype is
  * NumPy's name for it.
@@ -189,7 +192,7 @@ typedef struct envpull_columns {
  * rows that step are within their space. The host applies the time limit and autoreset. */
 typedef struct envpull_rows {
     size_t size;
-    size_t count; /* the count given to create */
+    size_t count; /* the count given to create, unless the batch is divisible */
     const uint8_t *commands;
     const uint64_t *seeds;
     const envpull_value *options; /* a map, for the rows that reset */
@@ -204,6 +207,9 @@ typedef struct envpull_rows {
     uint8_t *agent_status; /* count * agent_count; write it for every row that is not skipped */
     /* Store a row's number here before working on it, and a crash will name that row. Optional. */
     volatile size_t *working_on;
+    /* Which row of a divisible batch is row 0 of this call. The buffers, and the rows that this call
+     * names to the host, count from there. */
+    size_t first;
 } envpull_rows;
 
 typedef struct envpull_config {

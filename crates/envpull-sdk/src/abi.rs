@@ -9,6 +9,8 @@ pub use crate::raw_value::{Lent, copy_value};
 
 pub const VERSION: u32 = 1;
 pub const ENTRY_SYMBOL: &CStr = c"envpull_entry";
+/// The field of a description that lets the host step any run of the batch's rows.
+pub const DIVISIBLE: &str = "divisible";
 
 pub const FAILED: u32 = 1;
 pub const BAD_ARGUMENT: u32 = 2;
@@ -82,6 +84,7 @@ pub struct Rows {
     pub agent_rewards: *mut f64,
     pub agent_status: *mut u8,
     pub working_on: *mut usize,
+    pub first: usize,
 }
 
 #[repr(C)]

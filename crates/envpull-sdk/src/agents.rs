@@ -1,12 +1,12 @@
-//! The trait for an environment with several agents, and the loop that makes a batch of it.
+//! The trait for an environment with several agents.
 
 use std::ops::BitOr;
 
 use crate::batch::cannot_render;
-use crate::env::{Members, unfit};
+use crate::members::{Member, unfit};
 use crate::typed::{self, Action, Observation};
 use crate::{
-    BatchEnv, Config, Context, Description, Error, Frame, Inputs, Outputs, Result, Rows, Space,
+    Command, Config, Context, Description, Error, Frame, Inputs, Outputs, Result, Rows, Space,
 };
 
 /// One environment with several agents, which may join, leave and take turns.
@@ -150,7 +150,7 @@ impl Agents<'_, '_> {
         for (agent, status) in self.status.iter_mut().enumerate() {
             let is_due = *status != AgentStatus::ABSENT || self.before[agent].goes_on();
             if is_due && !status.has(AgentStatus::PRESENT) {
-                let name = &self.layout.description.agents[agent];
+                let name = &self.layout.names[agent];
                 return Err(Error::new(format!(
                     "agent {name:?} is in the episode, but got no observation"
                 )));
@@ -162,9 +162,9 @@ impl Agents<'_, '_> {
     }
 }
 
-/// The columns that belong to each agent.
-struct Layout {
-    description: Description,
+/// The name and columns of each agent.
+pub struct Layout {
+    names: Vec<String>,
     observations: Vec<[usize; 2]>,
     actions: Vec<[usize; 2]>,
 }
@@ -180,71 +180,69 @@ fn spans(space: &Space) -> Vec<[usize; 2]> {
     agents.iter().map(span).collect()
 }
 
-/// A batch that steps each [`MultiAgentEnv`] in turn.
-pub struct EachWithAgents<E> {
-    members: Members<E>,
-    layout: Layout,
-    /// Rows × agents: the status after each row's last reset or step.
+/// A [`MultiAgentEnv`] in a batch.
+pub struct ManyAgents<E> {
+    env: E,
+    /// Each agent's status after the last reset or step.
     before: Vec<AgentStatus>,
 }
 
-impl<E: MultiAgentEnv> BatchEnv for EachWithAgents<E> {
-    fn new(config: &Config, count: usize) -> Result<Self> {
-        let members = Members::new(count, || E::new(config))?;
-        let description = members.members[0].0.describe();
+impl<E: MultiAgentEnv> Member for ManyAgents<E> {
+    type Layout = Layout;
+
+    fn new(config: &Config) -> Result<Self> {
+        Ok(Self { env: E::new(config)?, before: Vec::new() })
+    }
+
+    fn describe(&self) -> Result<(Description, Layout)> {
+        let description = self.env.describe();
         if description.agents.is_empty() {
             return Err(Error::new(
                 "a MultiAgentEnv must describe itself with `Description::with_agents`",
             ));
         }
-        let before = vec![AgentStatus::ABSENT; count * description.agents.len()];
-        let (observations, actions) =
-            (spans(&description.observation_space), spans(&description.action_space));
-        Ok(Self { members, layout: Layout { description, observations, actions }, before })
+        let layout = Layout {
+            names: description.agents.clone(),
+            observations: spans(&description.observation_space),
+            actions: spans(&description.action_space),
+        };
+        Ok((description, layout))
     }
 
-    fn describe(&self) -> Description {
-        self.layout.description.clone()
+    fn play(
+        &mut self,
+        layout: &Layout,
+        rows: &mut Rows,
+        row: usize,
+        context: &mut Context,
+    ) -> Result<()> {
+        let (Self { env, before }, count) = (self, layout.names.len());
+        let (cells, resets) = (row * count..(row + 1) * count, rows.commands[row] != Command::Step);
+        if resets {
+            before.clear();
+            before.resize(count, AgentStatus::ABSENT);
+        }
+        let (rewards, status) =
+            (&mut rows.agent_rewards[cells.clone()], &mut rows.agent_status[cells]);
+        status.fill(AgentStatus::ABSENT);
+        let (actions, observations) = (rows.actions, &mut rows.observations);
+        let mut agents = Agents { layout, row, before, actions, observations, rewards, status };
+        if resets { env.reset(&mut agents, context) } else { env.step(&mut agents, context) }?;
+        agents.settle()?;
+        before.copy_from_slice(status);
+        if resets {
+            rewards.fill(0.0);
+            return Ok(());
+        }
+        rows.rewards[row] = rewards.iter().sum();
+        if !status.iter().any(|status| status.goes_on()) {
+            rows.truncated[row] = status.iter().any(|status| status.has(AgentStatus::TRUNCATED));
+            rows.terminated[row] = !rows.truncated[row];
+        }
+        Ok(())
     }
 
-    fn step(&mut self, rows: Rows<'_>) -> Result<()> {
-        let (layout, count) = (&self.layout, self.layout.description.agents.len());
-        self.members.each(rows, |env, row, resets, context, rows| {
-            let cells = row * count..(row + 1) * count;
-            let before = &mut self.before[cells.clone()];
-            if resets {
-                before.fill(AgentStatus::ABSENT);
-            }
-            let mut agents = Agents {
-                layout,
-                row,
-                before,
-                actions: rows.actions,
-                observations: &mut rows.observations,
-                rewards: &mut rows.agent_rewards[cells.clone()],
-                status: &mut rows.agent_status[cells.clone()],
-            };
-            agents.status.fill(AgentStatus::ABSENT);
-            if resets { env.reset(&mut agents, context) } else { env.step(&mut agents, context) }?;
-            agents.settle()?;
-            let (rewards, status) =
-                (&mut rows.agent_rewards[cells.clone()], &rows.agent_status[cells]);
-            before.copy_from_slice(status);
-            if resets {
-                rewards.fill(0.0);
-                return Ok(());
-            }
-            rows.rewards[row] = rewards.iter().sum();
-            if !status.iter().any(|status| status.goes_on()) {
-                rows.truncated[row] =
-                    status.iter().any(|status| status.has(AgentStatus::TRUNCATED));
-                rows.terminated[row] = !rows.truncated[row];
-            }
-            Ok(())
-        })
-    }
-
-    fn render(&mut self, row: usize) -> Result<Frame> {
-        self.members.members[row].0.render()
+    fn render(&mut self) -> Result<Frame> {
+        self.env.render()
     }
 }

@@ -1,10 +1,9 @@
-//! The trait for one environment, and the loop that makes a batch of it.
+//! The trait for an environment with one agent.
 
 use crate::batch::cannot_render;
+use crate::members::{Member, unfit};
 use crate::typed::{self, Action, Observation};
-use crate::{
-    BatchEnv, Command, Config, Description, Error, Frame, Map, Outputs, Result, Rng, Rows, Value,
-};
+use crate::{Command, Config, Description, Frame, Map, Result, Rng, Rows, Value};
 
 /// One environment with one agent. The host adds the time limit, autoreset and threads.
 pub trait Env: Send + Sized + 'static {
@@ -99,102 +98,44 @@ impl<'a> Context<'a> {
     }
 }
 
-/// Environments that each have a random generator of their own.
-pub(crate) struct Members<E> {
-    pub(crate) members: Vec<(E, Rng)>,
-    /// Gathers one row's info; empty between rows.
-    pub(crate) info: Map,
-}
-
-impl<E> Members<E> {
-    pub(crate) fn new(count: usize, create: impl Fn() -> Result<E>) -> Result<Self> {
-        let mut members = Vec::new();
-        members
-            .try_reserve_exact(count)
-            .map_err(|_| Error::new("too many environments for memory"))?;
-        let unseeded = Rng::new(0);
-        for row in 0..count {
-            members.push((create().map_err(|error| error.in_row(row))?, unseeded.clone()));
-        }
-        Ok(Self { members, info: Map::new() })
-    }
-
-    /// Calls `play` for each row that is not skipped, with whether the row resets.
-    #[inline]
-    pub(crate) fn each(
-        &mut self,
-        mut rows: Rows<'_>,
-        mut play: impl FnMut(&mut E, usize, bool, &mut Context, &mut Rows) -> Result<()>,
-    ) -> Result<()> {
-        for (row, ((env, rng), &command)) in self.members.iter_mut().zip(rows.commands).enumerate()
-        {
-            match command {
-                Command::Skip => continue,
-                Command::SeedAndReset => *rng = Rng::new(rows.seeds[row]),
-                Command::Step | Command::Reset => {}
-            }
-            rows.working_on(row);
-            let mut context = Context::new(rng, rows.options, &mut self.info);
-            let played = play(env, row, command != Command::Step, &mut context, &mut rows);
-            if !self.info.is_empty() {
-                send_info(&mut self.info, &mut rows.infos, row);
-            }
-            played.map_err(|error| error.in_row(row))?;
-        }
-        Ok(())
-    }
-}
-
-#[cold]
-fn send_info(info: &mut Map, infos: &mut Outputs, row: usize) {
-    for (key, value) in std::mem::take(info) {
-        infos.add_info(row, &key, value);
-    }
-}
-
-/// Says which value did not fit its space.
-#[cold]
-pub(crate) fn unfit(what: &str, error: Error) -> Error {
-    Error::new(format!("the {what} does not fit its space: {error}"))
-}
-
-/// A batch that steps each [`Env`] in turn.
-pub struct Each<E: Env> {
-    members: Members<E>,
+/// An [`Env`] in a batch.
+pub struct OneAgent<E: Env> {
+    env: E,
+    /// Kept between steps, so that an action on the heap is allocated once.
     action: E::Action,
 }
 
-impl<E: Env> BatchEnv for Each<E> {
-    fn new(config: &Config, count: usize) -> Result<Self> {
-        Ok(Self { members: Members::new(count, || E::new(config))?, action: Action::blank() })
+impl<E: Env> Member for OneAgent<E> {
+    type Layout = ();
+
+    fn new(config: &Config) -> Result<Self> {
+        Ok(Self { env: E::new(config)?, action: Action::blank() })
     }
 
-    fn describe(&self) -> Description {
-        self.members.members[0].0.describe()
+    fn describe(&self) -> Result<(Description, ())> {
+        Ok((self.env.describe(), ()))
     }
 
-    fn step(&mut self, rows: Rows<'_>) -> Result<()> {
-        let action = &mut self.action;
-        self.members.each(rows, |env, row, resets, context, rows| {
-            if resets {
-                env.reset(context)?;
-            } else {
-                typed::read(action, rows.actions, row, [0, rows.actions.len()])
-                    .map_err(|error| unfit("action type", error))?;
-                let step = env.step(action, context)?;
-                rows.rewards[row] = step.reward;
-                rows.terminated[row] = step.terminated;
-                rows.truncated[row] = step.truncated;
-            }
-            let (observations, infos) = (rows.observations.len(), rows.infos.len());
-            typed::write(&env.observe(), &mut rows.observations, row, [0, observations])
-                .map_err(|error| unfit("observation", error))?;
-            typed::write(&env.infos(), &mut rows.infos, row, [0, infos])
-                .map_err(|error| unfit("info", error))
-        })
+    #[inline]
+    fn play(&mut self, _: &(), rows: &mut Rows, row: usize, context: &mut Context) -> Result<()> {
+        if rows.commands[row] == Command::Step {
+            typed::read(&mut self.action, rows.actions, row, [0, rows.actions.len()])
+                .map_err(|error| unfit("action type", error))?;
+            let step = self.env.step(&self.action, context)?;
+            rows.rewards[row] = step.reward;
+            rows.terminated[row] = step.terminated;
+            rows.truncated[row] = step.truncated;
+        } else {
+            self.env.reset(context)?;
+        }
+        let (observations, infos) = (rows.observations.len(), rows.infos.len());
+        typed::write(&self.env.observe(), &mut rows.observations, row, [0, observations])
+            .map_err(|error| unfit("observation", error))?;
+        typed::write(&self.env.infos(), &mut rows.infos, row, [0, infos])
+            .map_err(|error| unfit("info", error))
     }
 
-    fn render(&mut self, row: usize) -> Result<Frame> {
-        self.members.members[row].0.render()
+    fn render(&mut self) -> Result<Frame> {
+        self.env.render()
     }
 }

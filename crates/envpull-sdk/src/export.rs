@@ -4,11 +4,15 @@ use std::ffi::{CStr, c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
-use crate::agents::EachWithAgents;
+use crate::agents::ManyAgents;
 use crate::batch::with_rows;
-use crate::env::Each;
+use crate::env::OneAgent;
+use crate::members::Members;
 use crate::raw_value::{Lent, c_text, copy_map};
-use crate::{BatchEnv, Config, Env, Error, MultiAgentEnv, RenderMode, Result, Value, abi};
+use crate::{
+    BatchEnv, Config, Description, Env, Error, Frame, MultiAgentEnv, RenderMode, Result, Rows,
+    Value, abi,
+};
 
 /// Exports environments from a `cdylib`. Use it once, with all of them.
 ///
@@ -31,7 +35,7 @@ macro_rules! export {
 pub trait Environment<Kind> {
     /// The batch that steps this environment.
     #[doc(hidden)]
-    type Batch: BatchEnv;
+    type Batch: Exported;
 }
 
 pub enum Single {}
@@ -39,15 +43,54 @@ pub enum MultiAgent {}
 pub enum Batched {}
 
 impl<E: Env> Environment<Single> for E {
-    type Batch = Each<E>;
+    type Batch = Members<OneAgent<E>>;
 }
 
 impl<E: MultiAgentEnv> Environment<MultiAgent> for E {
-    type Batch = EachWithAgents<E>;
+    type Batch = Members<ManyAgents<E>>;
 }
 
 impl<E: BatchEnv> Environment<Batched> for E {
     type Batch = E;
+}
+
+/// A batch as the C functions see it.
+pub trait Exported: Sized {
+    /// Whether calls on different rows may overlap.
+    const IS_DIVISIBLE: bool;
+
+    fn new(config: &Config, count: usize) -> Result<(Self, Description)>;
+
+    /// # Safety
+    ///
+    /// `batch` is alive. No other call has it or, if it is divisible, has the rows from `first` on.
+    unsafe fn step(batch: *mut Self, first: usize, rows: Rows<'_>) -> Result<()>;
+
+    /// # Safety
+    ///
+    /// As for `step`.
+    unsafe fn render(batch: *mut Self, row: usize) -> Result<Frame>;
+}
+
+impl<B: BatchEnv> Exported for B {
+    const IS_DIVISIBLE: bool = false;
+
+    fn new(config: &Config, count: usize) -> Result<(Self, Description)> {
+        let batch = <B as BatchEnv>::new(config, count)?;
+        let description = batch.describe();
+        Ok((batch, description))
+    }
+
+    #[inline]
+    unsafe fn step(batch: *mut Self, _: usize, rows: Rows<'_>) -> Result<()> {
+        // SAFETY: the caller's promise.
+        BatchEnv::step(unsafe { &mut *batch }, rows)
+    }
+
+    unsafe fn render(batch: *mut Self, row: usize) -> Result<Frame> {
+        // SAFETY: the caller's promise.
+        BatchEnv::render(unsafe { &mut *batch }, row)
+    }
 }
 
 /// The table of a library's environments.
@@ -74,7 +117,7 @@ pub const fn entry<E: Environment<Kind>, Kind>(name: &'static str) -> abi::Envir
     }
 }
 
-unsafe extern "C" fn create<B: BatchEnv>(
+unsafe extern "C" fn create<B: Exported>(
     raw: *const abi::Config,
     host: *const abi::Host,
 ) -> *mut c_void {
@@ -93,32 +136,40 @@ unsafe extern "C" fn create<B: BatchEnv>(
             assets: PathBuf::from(text(raw.assets).unwrap_or_default().as_ref()),
             ..Config::default()
         };
-        let batch = B::new(&config, raw.count)?;
+        let (batch, description) = B::new(&config, raw.count)?;
         config.refuse_unasked()?;
-        reply(host, &batch.describe().to_value());
+        let mut description = description.to_value();
+        if let Value::Map(fields) = &mut description {
+            fields.insert(abi::DIVISIBLE, B::IS_DIVISIBLE);
+        }
+        reply(host, &description);
         created = Box::into_raw(Box::new(batch)).cast();
         Ok(())
     });
     created
 }
 
-unsafe extern "C" fn step<B: BatchEnv>(
+unsafe extern "C" fn step<B: Exported>(
     batch: *mut c_void,
     rows: *const abi::Rows,
     host: *const abi::Host,
 ) {
-    // SAFETY: `batch` came from `create`, the host makes one call on it at a time, and its other
-    // pointers are valid for the length of the call.
-    unsafe { guard(&*host, || with_rows(&*rows, &*host, |rows| (*batch.cast::<B>()).step(rows))) }
+    // SAFETY: `batch` came from `create`, the host lets calls overlap only as the description
+    // allows, and its other pointers are valid for the length of the call.
+    unsafe {
+        let (raw, host) = (&*rows, &*host);
+        guard(host, || with_rows(raw, host, |rows| B::step(batch.cast(), raw.first, rows)))
+    }
 }
 
-unsafe extern "C" fn render<B: BatchEnv>(batch: *mut c_void, row: usize, host: *const abi::Host) {
+unsafe extern "C" fn render<B: Exported>(batch: *mut c_void, row: usize, host: *const abi::Host) {
     // SAFETY: as in `step`.
-    let (batch, host) = unsafe { (&mut *batch.cast::<B>(), &*host) };
-    guard(host, || batch.render(row).map(|frame| reply(host, &frame.into())));
+    unsafe {
+        guard(&*host, || B::render(batch.cast(), row).map(|frame| reply(&*host, &frame.into())))
+    }
 }
 
-unsafe extern "C" fn destroy<B: BatchEnv>(batch: *mut c_void) {
+unsafe extern "C" fn destroy<B: Exported>(batch: *mut c_void) {
     // SAFETY: `batch` came from `create`, and the host does not use it again.
     let batch = unsafe { Box::from_raw(batch.cast::<B>()) };
     // The panic hook has reported a panic here already, and nobody is left to return it to.

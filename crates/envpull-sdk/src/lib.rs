@@ -53,6 +53,7 @@ mod description;
 mod env;
 mod error;
 mod export;
+mod members;
 mod raw_value;
 mod rng;
 mod space;
@@ -82,6 +83,7 @@ pub const SOURCES: &[(&str, &str)] = {
     files! {
         "include/envpull.h" "src/abi.rs" "src/agents.rs" "src/array.rs" "src/batch.rs"
         "src/config.rs" "src/description.rs" "src/env.rs" "src/error.rs" "src/export.rs"
-        "src/lib.rs" "src/raw_value.rs" "src/rng.rs" "src/space.rs" "src/typed.rs" "src/value.rs"
+        "src/lib.rs" "src/members.rs" "src/raw_value.rs" "src/rng.rs" "src/space.rs"
+        "src/typed.rs" "src/value.rs"
     }
 };

@@ -120,3 +120,21 @@ fn a_repositorys_folder_dependency_is_its_own_subdirectory_and_nothing_else() {
         world.cli("update").failure("unsafe-path");
     }
 }
+
+#[test]
+fn a_release_keeps_its_dependencies_when_another_package_names_its_tag() {
+    // Whichever of the two the resolver looks at first.
+    for dependent in ["aaron", "zoe"] {
+        let world = World::new();
+        release(&world.repository("github.com/bob/c"), "v1.0.0", &["bob/C-v0"], "");
+        let alice = world.repository(HALLS);
+        release(&alice, "v1.0.0", &[HALL], &needs("github.com/bob/c", "*"));
+        release(&alice, "v2.0.0", &[HALL], "");
+        let (source, id) = (format!("github.com/{dependent}/b"), format!("{dependent}/B-v0"));
+        release(&world.repository(&source), "v1.0.0", &[&id], &needs(HALLS, "v1.0.0"));
+        world.cli(&format!("pull {HALLS} {source}")).success();
+        let mut expected = [HALL, "bob/C-v0", &id].map(|id| format!("{id} 1.0.0"));
+        expected.sort();
+        assert_eq!(world.installed(), expected);
+    }
+}

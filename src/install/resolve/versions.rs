@@ -1,6 +1,6 @@
 //! The versions of one package, found only as they are needed.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use pubgrub::Ranges;
 use semver::VersionReq;
@@ -20,7 +20,7 @@ pub(super) struct Versions {
     request: Request,
     known: BTreeMap<Point, Package>,
     /// Those whose manifests have been read.
-    described: HashSet<String>,
+    described: BTreeSet<Point>,
     locked: Option<Point>,
     /// What a range can choose from, once it has been listed.
     pub(super) releases: Option<Vec<Point>>,
@@ -35,7 +35,7 @@ impl Versions {
         let mut new =
             Self { source, request, known, described, locked: None, releases, yanked, ranges };
         new.locked = locked.map(|package| new.add(package.clone()));
-        new.described.extend(locked.map(Package::to_string));
+        new.described.extend(new.locked.clone());
         new
     }
 
@@ -51,17 +51,21 @@ impl Versions {
 
     pub(super) fn described(&mut self, point: &Point, fetcher: &Fetcher) -> Result<&Package> {
         let package = self.known.get_mut(point).expect("pubgrub asks only about chosen versions");
-        if !self.described.contains(&package.to_string()) {
+        if !self.described.contains(point) {
             fetcher.describe(package)?;
-            self.described.insert(package.to_string());
+            self.described.insert(point.clone());
         }
         Ok(package)
     }
 
     fn add_described(&mut self, mut package: Package, fetcher: &Fetcher) -> Result<Point> {
         fetcher.describe(&mut package)?;
-        self.described.insert(package.to_string());
-        Ok(self.add(package))
+        let point = Point::of(&package);
+        // It may be known already from a list of releases, which says nothing of dependencies.
+        if self.described.insert(point.clone()) {
+            self.known.insert(point.clone(), package);
+        }
+        Ok(point)
     }
 
     /// The versions that `wanted` allows. `is_met` says that the locked one is among them.

@@ -10,7 +10,6 @@ use super::remove::Named;
 use super::transaction::State;
 use super::{Change, Installer, Outcome};
 use crate::error::IoContext;
-use crate::install::contents::OWN_FILE;
 use crate::install::{Builder, Fetcher, Probe};
 use crate::package::lock::{self, Lock};
 use crate::registry::Catalog;
@@ -86,7 +85,7 @@ impl Installer {
         // A project is known by its lock, which is what this writes when it is missing.
         if self.registry.project().is_none()
             && self.registry.follows_working_folder()
-            && Path::new(OWN_FILE).exists()
+            && ProjectFile::is_in(Path::new("."))?
         {
             return self.in_project(".").sync(options);
         }

@@ -1,7 +1,7 @@
 //! A project's `envpull.toml`, which is edited so that its comments and layout stay.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, Value};
 
@@ -32,17 +32,20 @@ pub(super) struct ProjectFile {
 }
 
 impl ProjectFile {
+    /// Whether `folder` has one, which an author's `envpull.toml` is not.
+    pub(super) fn is_in(folder: &Path) -> Result<bool> {
+        let read = read_manifest(&folder.join(OWN_FILE))?;
+        Ok(read.is_some_and(|(manifest, _)| !manifest.is_a_packages()))
+    }
+
     pub(super) fn read(registry: &Registry, lock: &Lock) -> Result<Self> {
         let path = registry.project().expect("only a project has this file").join(OWN_FILE);
         let name = path.display().to_string();
-        let Some(document) = Document::read(&path, &name, manifest::MAX_MIB, ErrorKind::Manifest)?
-        else {
+        let Some((manifest, text)) = read_manifest(&path)? else {
             let (requested, derived) = (lock.requested.clone(), lock.derived.clone());
             return Ok(Self { path, text: None, requested, derived });
         };
-        let manifest = Manifest::from_own_file(&document)?;
-        let has_code = manifest.envs.iter().any(|env| env.entry.is_some());
-        if has_code || manifest.name.is_some() || !manifest.libraries.is_empty() {
+        if manifest.is_a_packages() {
             let message =
                 format!("{name} is a package's manifest, so it cannot be a project's too");
             return Err(Error::new(ErrorKind::Manifest, message).with_hint(
@@ -60,14 +63,12 @@ impl ProjectFile {
         }
         let mut derived = manifest.envs;
         derived.sort_by_cached_key(Definition::links);
-        Ok(Self { path, text: Some(document.text), requested, derived })
+        Ok(Self { path, text: Some(text), requested, derived })
     }
 
     /// Writes an empty one, unless the file exists.
     pub(super) fn create(&self) -> Result<()> {
-        self.text
-            .as_ref()
-            .map_or_else(|| write_atomically(&self.path, TEMPLATE.as_bytes()), |_| Ok(()))
+        if self.text.is_some() { Ok(()) } else { self.replace(TEMPLATE) }
     }
 
     /// Makes the file ask for what `lock` was resolved from.
@@ -92,7 +93,12 @@ impl ProjectFile {
         if text.contains("\r\n") {
             edited = edited.replace("\r\n", "\n").replace('\n', "\r\n");
         }
-        write_atomically(&self.path.canonicalize().unwrap_or(self.path.clone()), edited.as_bytes())
+        self.replace(&edited)
+    }
+
+    /// A link to the file stays a link.
+    fn replace(&self, text: &str) -> Result<()> {
+        write_atomically(&self.path.canonicalize().unwrap_or(self.path.clone()), text.as_bytes())
     }
 
     fn edit_dependencies(
@@ -146,10 +152,17 @@ impl ProjectFile {
     /// Undoes [`write`](Self::write), as far as the disk allows.
     pub(super) fn restore(&self) {
         match &self.text {
-            Some(text) => drop(write_atomically(&self.path, text.as_bytes())),
+            Some(text) => drop(self.replace(text)),
             None => drop(fs::remove_file(&self.path)),
         }
     }
+}
+
+/// The manifest at `path` with its text, if there is such a file.
+fn read_manifest(path: &Path) -> Result<Option<(Manifest, String)>> {
+    let name = path.display().to_string();
+    let document = Document::read(path, &name, manifest::MAX_MIB, ErrorKind::Manifest)?;
+    document.map(|it| Ok((Manifest::from_own_file(&it)?, it.text))).transpose()
 }
 
 /// `source` as the registry names it.

@@ -115,6 +115,12 @@ impl Manifest {
         ))
     }
 
+    /// Whether it has what only a package can, and a project's `envpull.toml` cannot.
+    pub(crate) fn is_a_packages(&self) -> bool {
+        let has_code = self.envs.iter().any(|env| env.entry.is_some());
+        has_code || self.name.is_some() || !self.libraries.is_empty()
+    }
+
     fn checked(written: Written, document: &Document) -> Result<Self> {
         let counts = [
             (written.env.len(), MAX_IDS, "ids"),

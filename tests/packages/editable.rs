@@ -40,6 +40,17 @@ fn an_edit_leaves_the_lock_as_it_is() {
 }
 
 #[test]
+fn sync_in_a_packages_own_folder_does_not_take_it_for_a_project() {
+    let world = World::new();
+    write_package(&world.path("work"), &[HALL], "");
+    world.cli("pull --editable .").success();
+    world.write("hall.so", &*DEARER);
+    world.cli("info alice/Hall-v0").success().says("run `envpull sync`");
+    world.cli("sync").success().says("Updated");
+    assert!(!world.path("work/envpull.lock").exists());
+}
+
+#[test]
 fn only_a_folder_can_be_editable() {
     World::new().cli("pull --editable github.com/alice/halls").failure("usage").says("clone it");
 }

@@ -1,6 +1,7 @@
 //! Follows an id through its bases to the code that plays it.
 
 use std::cell::RefCell;
+use std::path::Path;
 use std::rc::Rc;
 
 use super::{Catalog, Registry};
@@ -232,6 +233,11 @@ impl Found {
     /// Whether its code is a package's, and not built into this program.
     pub(crate) fn is_pulled(&self) -> bool {
         self.origin.is_some()
+    }
+
+    /// The folder of the build that holds its code, which derived ids share with their bases.
+    pub(crate) fn build_folder(&self) -> Option<&Path> {
+        self.origin.as_ref().map(|origin| origin.build.folder.as_path())
     }
 
     /// The key of the editable package behind it, if that must be built again after an edit.

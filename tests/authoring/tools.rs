@@ -22,7 +22,10 @@ fn doctor_names_a_damaged_file() {
     let world = World::new();
     puppet::write(&world, "puppet", &puppet::env("Puppet", ""));
     world.envpull(["pull", "./puppet"]).success();
-    world.envpull(["doctor"]).success().says("1 build");
+    let listed = world.envpull(["list", "--json"]).json();
+    let pulled = listed.as_array().unwrap().iter().find(|item| item["kind"] != "core").unwrap();
+    world.envpull(["derive", pulled["id"].as_str().unwrap(), "me/Same-v0"]).success();
+    world.envpull(["doctor"]).success().says("1 build checked");
 
     let files = walkdir::WalkDir::new(world.home()).into_iter().map(|it| it.unwrap().into_path());
     let library =

@@ -94,8 +94,7 @@ fn store(registry: &Registry, lines: &mut Vec<Line>) -> Result<()> {
     let catalog = registry.catalog()?;
     for (id, _) in catalog.lock.ids() {
         let sound = registry.find(&id.to_string(), &Progress::default()).and_then(|found| {
-            let is_new = found.recipe.program.confinement.package().is_some()
-                && builds.insert(found.recipe.spec.build.clone());
+            let is_new = found.build_folder().is_some_and(|it| builds.insert(it.to_owned()));
             if is_new { found.verify(Depth::Full) } else { Ok(()) }
         });
         if let Err(error) = sound

@@ -9,8 +9,8 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{iter, thread};
+use std::sync::Mutex;
+use std::thread;
 
 use rustix::fs::{AtFlags, statat};
 use serde::{Deserialize, Serialize};
@@ -28,6 +28,7 @@ const QUICK_BYTES: u64 = 16 << 20;
 const HASH_DIGITS: usize = 16;
 
 const FOLDERS_PER_THREAD: usize = 100;
+const MAX_HELPERS: usize = 3;
 
 /// How hard to look for damage. Every file's presence and size are always checked.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,6 +47,9 @@ struct Item<'a>(#[serde(borrow)] Cow<'a, str>, u64, i64, #[serde(borrow)] Cow<'a
 
 /// By folder. The build's own sorts first, so a budget goes to the record and the library.
 type Inventory<'a> = BTreeMap<String, Vec<Item<'a>>>;
+
+/// The files of one folder that are worth hashing, unless one is plainly damaged.
+type Suspects<'a> = Result<Vec<&'a Item<'a>>>;
 
 /// Lists the files in `root`, and makes them all last through a power cut.
 pub(super) fn seal(root: &Path) -> Result<()> {
@@ -85,52 +89,56 @@ pub(super) fn verify(root: &Path, depth: Depth) -> Result<()> {
     let inventory: Inventory = parse_json(&text, &list)?;
     let total = inventory.values().flatten().fold(0, |sum, item| item.1.saturating_add(sum));
     let hash_all = depth == Depth::Full || (depth == Depth::Changed && total <= QUICK_BYTES);
-    if !hash_all && is_untouched(root, &inventory) {
-        return Ok(());
-    }
     let mut budget = if depth == Depth::Quick { QUICK_BYTES } else { u64::MAX };
-    for (folder, items) in inventory {
-        let folder = root.join(folder);
-        let opened = present(File::open(&folder), || folder.clone())?;
-        for Item(name, size, time, hash) in items {
-            let path = || folder.join(&*name);
-            let found = statat(&opened, &*name, AtFlags::empty()).map_err(io::Error::from);
-            let found = present(found, path)?;
-            if found.st_size as u64 != size {
-                let how = format!("is damaged: it has {} bytes of {size}", found.st_size);
-                return Err(damaged(&path(), how));
-            }
-            let is_touched = nanoseconds(found.st_mtime, found.st_mtime_nsec as _) != time;
-            if (hash_all || is_touched) && size <= budget {
-                budget -= size;
-                if !hash_file(&path())?.starts_with(&*hash) {
-                    return Err(damaged(&path(), "is damaged: its content has changed"));
-                }
+    for (folder, suspects) in inventory.keys().zip(look_at_all(root, &inventory, hash_all)) {
+        for Item(name, size, _, hash) in suspects? {
+            let Some(left) = budget.checked_sub(*size) else { continue };
+            budget = left;
+            let path = root.join(folder).join(&**name);
+            if !hash_file(&path)?.starts_with(&**hash) {
+                return Err(damaged(&path, "is damaged: its content has changed"));
             }
         }
     }
     Ok(())
 }
 
-/// Whether every file has its size and time. A Python build has thousands, so threads share them.
-fn is_untouched(root: &Path, inventory: &Inventory) -> bool {
-    let (folders, next) = (Vec::from_iter(inventory), AtomicUsize::new(0));
-    let is_same = |&(folder, items): &(&String, &Vec<Item>)| {
-        let Ok(opened) = File::open(root.join(folder)) else { return false };
-        items.iter().all(|Item(name, size, time, _)| {
-            statat(&opened, &**name, AtFlags::empty()).is_ok_and(|found| {
-                let changed = nanoseconds(found.st_mtime, found.st_mtime_nsec as _);
-                (found.st_size as u64, changed) == (*size, *time)
-            })
-        })
+/// What [`look_at`] finds in each folder. A Python build has hundreds, so threads share them.
+fn look_at_all<'a>(root: &Path, inventory: &'a Inventory, hash_all: bool) -> Vec<Suspects<'a>> {
+    let mut found: Vec<_> = inventory.keys().map(|_| Ok(Vec::new())).collect();
+    let waiting = Mutex::new(inventory.iter().zip(&mut found));
+    let next = || waiting.lock().ok()?.next();
+    let work = || {
+        while let Some(((folder, items), suspects)) = next() {
+            *suspects = look_at(&root.join(folder), items, hash_all);
+        }
     };
-    let look = || iter::from_fn(|| folders.get(next.fetch_add(1, Ordering::Relaxed))).all(is_same);
     thread::scope(|scope| {
-        let helpers = (folders.len() / FOLDERS_PER_THREAD).min(3);
-        let spawn = |_| thread::Builder::new().spawn_scoped(scope, look).ok();
-        let helpers: Vec<_> = (0..helpers).filter_map(spawn).collect();
-        look() && helpers.into_iter().all(|helper| helper.join().unwrap_or(false))
-    })
+        // The caller's thread does the share of any that cannot be started.
+        for _ in 0..(inventory.len() / FOLDERS_PER_THREAD).min(MAX_HELPERS) {
+            let _ = thread::Builder::new().spawn_scoped(scope, work);
+        }
+        work();
+    });
+    found
+}
+
+/// Checks that each file is there with its size, and gives those whose times have changed, or all.
+fn look_at<'a>(folder: &Path, items: &'a [Item], all: bool) -> Suspects<'a> {
+    let (opened, mut suspects) = (present(File::open(folder), || folder.into())?, Vec::new());
+    for item @ Item(name, size, time, _) in items {
+        let path = || folder.join(&**name);
+        let found = statat(&opened, &**name, AtFlags::empty()).map_err(io::Error::from);
+        let found = present(found, path)?;
+        if found.st_size as u64 != *size {
+            let how = format!("is damaged: it has {} bytes of {size}", found.st_size);
+            return Err(damaged(&path(), how));
+        }
+        if all || nanoseconds(found.st_mtime, found.st_mtime_nsec as _) != *time {
+            suspects.push(item);
+        }
+    }
+    Ok(suspects)
 }
 
 fn present<T>(found: io::Result<T>, path: impl Fn() -> std::path::PathBuf) -> Result<T> {
@@ -167,6 +175,35 @@ pub(crate) fn hash_file(path: &Path) -> Result<String> {
         match file.read(&mut buffer).doing("read", path)? {
             0 => return Ok(hex::encode(hash.finalize())),
             count => hash.update(&buffer[..count]),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damage_is_named_in_any_folder_of_a_build_that_threads_share() {
+        let root = tempfile::tempdir().unwrap();
+        let file = |number: usize| root.path().join(format!("{number:03}/file"));
+        for number in 0..3 * FOLDERS_PER_THREAD {
+            fs::create_dir(file(number).parent().unwrap()).unwrap();
+            fs::write(file(number), "sound").unwrap();
+        }
+        seal(root.path()).unwrap();
+        let rewrite = |number, text| {
+            fs::write(file(number), text).unwrap();
+            File::open(file(number)).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+        };
+        rewrite(0, "sound");
+        verify(root.path(), Depth::Quick).unwrap();
+        // Each comes before the last, and so is the one to be named.
+        for (number, text, how) in [(299, "short", "has changed"), (150, "cut", "3 bytes of 5")] {
+            rewrite(number, text);
+            let error = verify(root.path(), Depth::Quick).unwrap_err();
+            assert!(error.message().starts_with(file(number).to_str().unwrap()), "{error}");
+            assert!(error.message().ends_with(how), "{error}");
         }
     }
 }

@@ -26,7 +26,12 @@ impl Record {
     /// From the file `path` of an index.
     pub(crate) fn parse(path: &str, bytes: Vec<u8>, is_local: bool) -> Result<Self> {
         let hash = digest(&bytes);
-        let entry = Entry::parse(bytes, path, is_local)?;
+        let mut entry = Entry::parse(bytes, path, is_local)?;
+        // Most releases have every id, and reading those again for each would be most of a search.
+        let all = || entry.envs.iter().map(|env| &env.id);
+        for release in &mut entry.releases {
+            release.ids.take_if(|ids| ids.iter().eq(all()));
+        }
         let mut words =
             format!("{} {}", entry.source.name(), entry.summary.as_deref().unwrap_or(""));
         for env in &entry.envs {
@@ -52,7 +57,7 @@ enum Field {
 }
 
 fn field(line: &str, field: Field) -> &str {
-    line.split('\t').nth(field as usize).unwrap_or_default()
+    line.splitn(Field::Json as usize + 1, '\t').nth(field as usize).unwrap_or_default()
 }
 
 fn entry(line: &str) -> Result<Entry> {

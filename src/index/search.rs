@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::Indexes;
 use crate::package::id::CORE_OWNER;
-use crate::package::index_entry::{Entry, ListedEnv};
+use crate::package::index_entry::Entry;
 use crate::{Registry, Result};
 
 /// An environment that a search found.
@@ -35,41 +35,46 @@ pub fn search(registry: &Registry, text: &str) -> Result<Vec<Found>> {
     let mut taken = HashSet::new();
     for (name, copy) in &indexes {
         for entry in copy.mentioning(&words) {
-            let entry = entry?;
-            let hits = entry.envs.iter().filter(|env| !taken.contains(&*env.id.key()));
-            found.extend(hits.filter_map(|env| listed(&entry, env, name, &words)));
+            let mut entry = entry?;
+            entry.envs.retain(|env| taken.is_empty() || !taken.contains(&*env.id.key()));
+            found.extend(listed(entry, name, &words));
         }
         // An id that this index holds hides a later one's, even where only that one matches.
         taken.extend(copy.id_keys());
     }
     found.sort_by_cached_key(|found| {
-        let id = found.id.to_lowercase();
+        let id = found.id.to_ascii_lowercase();
         let name = id.split_once('/').map_or(&*id, |(_, name)| name);
-        let bare = name.rsplit_once("-v").map_or(name, |(bare, _)| bare);
+        let bare = name.rsplit_once('-').map_or(name, |(bare, _)| bare);
         let is_exact = words.iter().any(|word| word == bare || word == name || *word == id);
-        (!is_exact, !holds(&[name], &words), !holds(&[&id], &words), id.clone())
+        (!is_exact, !holds(name, &words), !holds(&id, &words), id)
     });
     Ok(found)
 }
 
-fn holds(texts: &[&str], words: &[String]) -> bool {
-    let text = texts.join(" ").to_lowercase();
+/// Whether `text`, in lower case, has each of `words`.
+fn holds(text: &str, words: &[String]) -> bool {
     words.iter().all(|word| text.contains(word))
 }
 
-fn listed(entry: &Entry, env: &ListedEnv, index: &str, words: &[String]) -> Option<Found> {
-    let release = entry.newest(|release| release.has(&env.id));
-    let (id, source) = (env.id.to_string(), entry.source.name());
-    let prose = [&entry.summary, &env.group, &env.summary, &env.description];
-    let texts: Vec<_> = prose.into_iter().flatten().chain([&id, &source]).map(|it| &**it).collect();
-    let is_offered = release.is_some() || entry.releases.is_empty();
-    (is_offered && holds(&texts, words)).then(|| Found {
-        id: id.clone(),
-        source: Some(source.clone()),
-        version: release.map(|release| release.version.to_string()),
-        group: env.group.clone(),
-        summary: env.summary.clone().or_else(|| entry.summary.clone()),
-        index: Some(index.into()),
+/// The ids of `entry` that match, and that some version still offers.
+fn listed(mut entry: Entry, index: &str, words: &[String]) -> impl Iterator<Item = Found> {
+    let source = entry.source.name();
+    std::mem::take(&mut entry.envs).into_iter().filter_map(move |env| {
+        let (release, id) = (entry.newest(|release| release.has(&env.id)), env.id.to_string());
+        let [about, group, summary, description] =
+            [&entry.summary, &env.group, &env.summary, &env.description]
+                .map(|text| text.as_deref().unwrap_or_default());
+        let text = [&id, &source, about, group, summary, description].join(" ").to_lowercase();
+        let is_offered = release.is_some() || entry.releases.is_empty();
+        (is_offered && holds(&text, words)).then(|| Found {
+            id,
+            source: Some(source.clone()),
+            version: release.map(|release| release.version.to_string()),
+            group: env.group,
+            summary: env.summary.or_else(|| entry.summary.clone()),
+            index: Some(index.into()),
+        })
     })
 }
 
@@ -77,7 +82,8 @@ fn core(words: &[String]) -> Vec<Found> {
     let found = envpull_envs::ALL.iter().filter_map(|env| {
         let id = format!("{CORE_OWNER}/{}", env.name);
         let (group, summary) = (Some(env.group.into()), Some(env.summary.into()));
-        holds(&[&id, env.group, env.summary, env.description], words).then_some(Found {
+        let text = [&id, env.group, env.summary, env.description].join(" ").to_lowercase();
+        holds(&text, words).then_some(Found {
             id,
             source: None,
             version: None,

@@ -221,3 +221,17 @@ fn a_working_copy_is_published_as_its_origin_has_it() {
     publish(" --index lab").success().says(&format!("Published {HALLS} 1.0.0 in lab"));
     assert_eq!(world.read("work/public/packages.txt"), "");
 }
+
+#[test]
+fn a_search_gives_each_id_the_newest_version_that_has_it() {
+    let world = World::new();
+    folder_index(&world);
+    let repo = halls(&world);
+    for (tag, ids) in [("v1.1.0", &[HALL, "alice/Hall-v1"][..]), ("v2.0.0", &["alice/Hall-v1"])] {
+        release(&repo, tag, ids, "");
+        world.cli(&format!("publish {HALLS}")).success();
+    }
+    let found = world.cli("search alice/hall --json").json();
+    assert_eq!([&found[0]["id"], &found[0]["version"]], [HALL, "1.1.0"]);
+    assert_eq!([&found[1]["id"], &found[1]["version"]], ["alice/Hall-v1", "2.0.0"]);
+}

@@ -62,6 +62,11 @@ impl Error {
         self
     }
 
+    /// How the file operation or system call failed, if one caused this.
+    pub(crate) fn io_kind(&self) -> Option<io::ErrorKind> {
+        self.0.source.as_ref()?.downcast_ref().map(io::Error::kind)
+    }
+
     /// Which error this is.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

@@ -48,7 +48,9 @@ pub use envpull_sdk::{
 pub use error::{Error, ErrorKind, Result};
 pub use package::spec::{Kind, Spec, Wrapper};
 pub use progress::{Event, Progress};
-pub use registry::*;
+#[cfg(feature = "install")]
+pub use registry::pull;
+pub use registry::{Registration, Registry, make, make_vec, register};
 
 /// Compiles and runs the examples of the guide.
 #[cfg(all(doctest, feature = "install"))]

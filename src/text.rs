@@ -28,6 +28,11 @@ pub(crate) fn brief(value: &impl std::fmt::Display) -> String {
     text.char_indices().nth(100).map_or(text.clone(), |(end, _)| format!("{}…", &text[..end]))
 }
 
+/// Such as `1 build` or `2 builds`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// Up to three of `candidates` that `typed` may have meant, likeliest first.
 pub(crate) fn nearest<'a>(
     typed: &str,

@@ -124,7 +124,8 @@ impl Installer {
     }
 
     fn refresh(&self, py: Python<'_>) -> PyResult<Vec<(String, usize)>> {
-        detached(py, || self.0.refresh_indexes())
+        let indexes = detached(py, || self.0.refresh_indexes())?;
+        Ok(indexes.into_iter().map(|index| (index.name, index.packages)).collect())
     }
 
     fn search<'py>(&self, py: Python<'py>, text: String) -> PyResult<Vec<Any<'py>>> {
@@ -141,6 +142,6 @@ impl Installer {
     }
 
     fn gc(&self, py: Python<'_>, caches: bool) -> PyResult<u64> {
-        Ok(detached(py, || self.0.gc(caches))?.bytes)
+        Ok(detached(py, || self.0.gc(ops::GcOptions::default().caches(caches)))?.bytes)
     }
 }

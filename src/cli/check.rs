@@ -23,7 +23,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
-    let report = super::pull::installer(context)?.check(&args.target)?;
+    let report = context.installer()?.check(&args.target)?;
     let printed = if args.json {
         let findings = report.findings.iter().map(|it| {
             json!({"id": it.id, "rule": it.rule.name(), "broken": it.is_broken, "message": it.message})

@@ -8,8 +8,9 @@ use console::style;
 
 use super::progress::Display as ProgressDisplay;
 use crate::error::IoContext;
+use crate::ops::Installer;
 use crate::text::{printable, spell_out};
-use crate::{Error, Progress, Result};
+use crate::{Error, Progress, Registry, Result};
 
 #[derive(Clone, Copy, clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -40,6 +41,11 @@ impl Context {
         self.display.progress()
     }
 
+    pub(super) fn installer(&self) -> Result<Installer> {
+        let installer = Installer::new(Registry::from_env()?);
+        Ok(installer.offline(self.flags.offline).progress(self.progress()))
+    }
+
     /// Prints a line of the result to stdout.
     pub(super) fn print(&self, line: impl Display) -> Result<()> {
         self.write(&printable(&line.to_string()))
@@ -60,12 +66,14 @@ impl Context {
         let width =
             |column: usize| rows.iter().map(|row| console::measure_text_width(&row[column])).max();
         let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
-        rows.iter().try_for_each(|row| {
-            let padded = |(cell, width): (&String, usize)| {
-                console::pad_str(cell, width, console::Alignment::Left, None).into_owned()
-            };
-            self.write(row.iter().zip(widths).map(padded).collect::<Vec<_>>().join("  ").trim_end())
-        })
+        let line = |row: &[String; N]| {
+            let pad =
+                |at: usize| console::pad_str(&row[at], widths[at], console::Alignment::Left, None);
+            std::array::from_fn::<_, N, _>(pad).join("  ").trim_end().to_owned()
+        };
+        // As one text, since stdout makes a system call for each line that it is given.
+        let lines: Vec<_> = rows.iter().map(line).collect();
+        if lines.is_empty() { Ok(()) } else { self.write(&lines.join("\n")) }
     }
 
     fn write(&self, line: &str) -> Result<()> {
@@ -93,8 +101,6 @@ impl Context {
 
 /// Whether the reader of stdout has gone, as `head` does once it has enough.
 pub(super) fn is_closed_pipe(error: &Error) -> bool {
-    let cause =
-        std::error::Error::source(error).and_then(|cause| cause.downcast_ref::<io::Error>());
-    cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+    error.io_kind() == Some(io::ErrorKind::BrokenPipe)
         && error.message().starts_with("could not write to stdout")
 }

@@ -1,7 +1,6 @@
 //! `envpull derive`.
 
 use super::Context;
-use super::pull::installer;
 use crate::Result;
 use crate::ops::Derivation;
 use crate::package::literal;
@@ -44,6 +43,6 @@ pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     for wrapper in &args.wrapper {
         derivation = derivation.wrapper(wrapper.parse()?);
     }
-    let spec = installer(context)?.derive(&args.base_id, &args.new_id, &derivation)?;
+    let spec = context.installer()?.derive(&args.base_id, &args.new_id, &derivation)?;
     context.print(format_args!("Derived {} from {}", spec.id, args.base_id))
 }

@@ -3,9 +3,9 @@
 use indicatif::HumanBytes;
 
 use super::Context;
-use super::pull::installer;
 use crate::Result;
-use crate::ops::Collected;
+use crate::ops::{Collected, GcOptions};
+use crate::text::counted;
 
 const EXAMPLES: &str = "Examples:
   envpull gc
@@ -21,8 +21,9 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
-    let Collected { builds, running, bytes } = installer(context)?.gc(args.caches)?;
-    let count = |builds| format!("{builds} build{}", if builds == 1 { "" } else { "s" });
+    let options = GcOptions::default().caches(args.caches);
+    let Collected { builds, running, bytes } = context.installer()?.gc(options)?;
+    let count = |builds| counted(builds, "build");
     if running > 0 {
         context.remark(format_args!("Spared {} that running programs use", count(running)));
     }

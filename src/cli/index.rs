@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::Context;
-use super::pull::installer;
 use crate::Result;
 use crate::index::settings::Location;
 use crate::ops::indexes::{self, Listed};
+use crate::text::counted;
 
 const EXAMPLES: &str = "Examples:
   envpull index add lab git@git.example.com:rl/index.git
@@ -55,12 +55,12 @@ enum Action {
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     match args.action {
         Action::Add { name, url } => {
-            let count = installer(context)?.add_index(&name, &url)?;
+            let count = context.installer()?.add_index(&name, &url)?;
             context.print(format_args!("Added {name} with {}", packages(count)))
         }
-        Action::List { json } => list(&installer(context)?.indexes()?, json, context),
+        Action::List { json } => list(&context.installer()?.indexes()?, json, context),
         Action::Remove { name } => {
-            installer(context)?.remove_index(&name)?;
+            context.installer()?.remove_index(&name)?;
             context.print(format_args!("Removed {name}"))
         }
         Action::Init { dir } => {
@@ -70,8 +70,8 @@ pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     }
 }
 
-pub(super) fn packages(count: usize) -> String {
-    format!("{count} package{}", if count == 1 { "" } else { "s" })
+fn packages(count: usize) -> String {
+    counted(count, "package")
 }
 
 fn list(indexes: &[Listed], as_json: bool, context: &Context) -> Result<()> {

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use super::Context;
-use super::pull::installer;
 use crate::Result;
 
 const EXAMPLES: &str = "Examples:
@@ -21,7 +20,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
-    let project = installer(context)?.init(&args.folder)?;
+    let project = context.installer()?.init(&args.folder)?;
     let folder = project.registry().project().unwrap_or(&args.folder);
     context.print(format_args!("Started a project in {}", folder.display()))
 }

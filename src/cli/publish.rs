@@ -1,7 +1,6 @@
 //! `envpull publish`.
 
 use super::Context;
-use super::pull::installer;
 use crate::Result;
 use crate::package::request::BuildOptions;
 
@@ -42,7 +41,7 @@ pub(super) struct Args {
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     let Args { source, index, accept_changes, adopt, with, python, as_of } = args;
     let options = BuildOptions { adopt, with, python, as_of, ..BuildOptions::default() };
-    let done = installer(context)?.publish(&source, index.as_deref(), options, accept_changes)?;
+    let done = context.installer()?.publish(&source, index.as_deref(), options, accept_changes)?;
     let verb = if done.is_new { "Published" } else { "Already published:" };
     context.print(format_args!("{verb} {} in {}", done.label, done.index))
 }

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::Context;
-use crate::ops::{Change, Installer, Outcome, PullOptions};
-use crate::{Registry, Result};
+use crate::Result;
+use crate::ops::{Change, Outcome, PullOptions};
 
 const EXAMPLES: &str = "Examples:
   envpull pull github.com/ppaquette/gym-doom
@@ -62,24 +62,19 @@ pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     options = args.python.into_iter().fold(options, PullOptions::python);
     options = args.as_of.into_iter().fold(options, PullOptions::as_of);
     options = args.constraints.into_iter().fold(options, PullOptions::constraints);
-    print_changes(&installer(context)?.pull_with(&args.sources, &options)?, context)
+    print_changes(&context.installer()?.pull_with(&args.sources, &options)?, context)
 }
 
 /// Pulls on the way to another command, whose results stdout is kept for.
 pub(super) fn pull_source(source: &str, context: &Context) -> Result<()> {
-    remark_on(&installer(context)?.pull(source)?, context);
+    remark_on(&context.installer()?.pull(source)?, context);
     Ok(())
 }
 
 /// Builds the editable package behind `id` again, if it has been edited.
 pub(super) fn refresh(id: &str, context: &Context) -> Result<()> {
-    remark_on(&installer(context)?.refresh_editable(id)?, context);
+    remark_on(&context.installer()?.refresh_editable(id)?, context);
     Ok(())
-}
-
-pub(super) fn installer(context: &Context) -> Result<Installer> {
-    let installer = Installer::new(Registry::from_env()?);
-    Ok(installer.offline(context.flags.offline).progress(context.progress()))
 }
 
 pub(super) fn print_changes(changes: &[Change], context: &Context) -> Result<()> {

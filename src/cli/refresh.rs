@@ -1,9 +1,8 @@
 //! `envpull refresh`.
 
 use super::Context;
-use super::index::packages;
-use super::pull::installer;
 use crate::Result;
+use crate::text::counted;
 
 const EXAMPLES: &str = "Examples:
   envpull refresh
@@ -16,11 +15,11 @@ The default index is part of envpull, and changes only with it.";
 pub(super) struct Args {}
 
 pub(super) fn run(_args: Args, context: &Context) -> Result<()> {
-    let counts = installer(context)?.refresh_indexes()?;
-    if counts.is_empty() {
+    let indexes = context.installer()?.refresh_indexes()?;
+    if indexes.is_empty() {
         context.remark("No index has been added, and the default one needs no refresh");
     }
-    counts.iter().try_for_each(|(name, count)| {
-        context.print(format_args!("{name} has {}", packages(*count)))
+    indexes.iter().try_for_each(|index| {
+        context.print(format_args!("{} has {}", index.name, counted(index.packages, "package")))
     })
 }

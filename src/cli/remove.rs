@@ -1,7 +1,7 @@
 //! `envpull remove`.
 
 use super::Context;
-use super::pull::{installer, print_changes};
+use super::pull::print_changes;
 use crate::Result;
 
 const EXAMPLES: &str = "Examples:
@@ -19,5 +19,5 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
-    print_changes(&installer(context)?.remove(&args.source)?, context)
+    print_changes(&context.installer()?.remove(&args.source)?, context)
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::Context;
 use crate::Result;
 use crate::record::scoreboard;
+use crate::text::counted;
 
 /// Build a static site from record folders
 #[derive(clap::Args)]
@@ -22,13 +23,8 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     let site = scoreboard(&args.folders, &args.out, &context.progress())?;
-    let plural = |count| if count == 1 { "" } else { "s" };
-    context.remark(format_args!(
-        "Ranked {} run{} of {} environment{}",
-        site.runs,
-        plural(site.runs),
-        site.environments,
-        plural(site.environments),
-    ));
+    let (runs, environments) =
+        (counted(site.runs, "run"), counted(site.environments, "environment"));
+    context.remark(format_args!("Ranked {runs} of {environments}"));
     context.print(site.index.display())
 }

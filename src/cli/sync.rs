@@ -1,7 +1,7 @@
 //! `envpull sync`.
 
 use super::Context;
-use super::pull::{installer, print_changes};
+use super::pull::print_changes;
 use crate::Result;
 use crate::ops::SyncOptions;
 
@@ -27,7 +27,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
-    let installer = installer(context)?;
+    let installer = context.installer()?;
     let options = SyncOptions::default().locked(args.locked).probe(!args.no_probe);
     let changes = installer.sync(options.accept_changes(args.accept_changes))?;
     if changes.is_empty() {

@@ -1,7 +1,7 @@
 //! `envpull update`.
 
 use super::Context;
-use super::pull::{installer, print_changes};
+use super::pull::print_changes;
 use crate::Result;
 use crate::ops::UpdateOptions;
 
@@ -24,5 +24,5 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     let options = UpdateOptions::default().accept_changes(args.accept_changes);
-    print_changes(&installer(context)?.update(args.source.as_deref(), options)?, context)
+    print_changes(&context.installer()?.update(args.source.as_deref(), options)?, context)
 }

@@ -1,7 +1,6 @@
 //! `envpull yank`.
 
 use super::Context;
-use super::pull::installer;
 use crate::Result;
 
 const EXAMPLES: &str = "Examples:
@@ -26,7 +25,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
-    let done = installer(context)?.yank(&args.source, args.index.as_deref(), !args.undo)?;
+    let done = context.installer()?.yank(&args.source, args.index.as_deref(), !args.undo)?;
     let verb = match (args.undo, done.is_new) {
         (false, true) => "Yanked",
         (false, false) => "Already yanked:",

@@ -6,13 +6,8 @@
 //! packages.txt        each entry's sha256 and path, since a web server lists no folders
 //! ```
 
-use std::path::Path;
-
-use serde::Deserialize;
-
 use crate::package::document::Document;
 use crate::package::source::Source;
-use crate::store::newer_format;
 use crate::{Error, ErrorKind, Result};
 
 pub(crate) const HEADER: &str = "index.toml";
@@ -23,19 +18,12 @@ const FORMAT: u32 = 1;
 
 /// Refuses what is no index, or one in a later format.
 pub(crate) fn check_header(bytes: Option<Vec<u8>>, index: &str) -> Result<()> {
-    #[derive(Deserialize)]
-    struct Header {
-        format: u32,
-    }
     let bytes = bytes.ok_or_else(|| {
         Error::new(ErrorKind::Index, format!("{index} is not an index: it has no {HEADER}"))
             .with_hint("`envpull index init DIR` makes one")
     })?;
     let name = format!("{index}/{HEADER}");
-    match Document::new(bytes, &name, 1, ErrorKind::Index)?.parse()? {
-        Header { format } if format > FORMAT => Err(newer_format(Path::new(&name), format, FORMAT)),
-        _ => Ok(()),
-    }
+    Document::new(bytes, &name, 1, ErrorKind::Index)?.check_format(FORMAT)
 }
 
 fn is_plain(letter: char) -> bool {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::package::document::Document;
 use crate::package::source::Source;
-use crate::store::{Store, newer_format};
+use crate::store::Store;
 use crate::{ErrorKind, Result};
 
 /// The name of the index that is compiled in.
@@ -52,19 +52,13 @@ impl Settings {
     }
 
     pub(crate) fn read(store: &Store) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            format: u32,
-        }
         store.check_format()?;
         let path = Self::path(store);
         let name = path.display().to_string();
         let Some(document) = Document::read(&path, &name, 1, ErrorKind::Index)? else {
             return Ok(Self { format: FORMAT, indexes: Vec::new() });
         };
-        match document.parse()? {
-            Versioned { format } if format > FORMAT => Err(newer_format(&path, format, FORMAT)),
-            _ => document.parse(),
-        }
+        document.check_format(FORMAT)?;
+        document.parse()
     }
 }

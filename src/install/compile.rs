@@ -15,7 +15,7 @@ use crate::package::id::EnvId;
 use crate::package::lock::{Package, Pins};
 use crate::package::manifest::MAX_IDS;
 use crate::package::naming::Naming;
-use crate::package::request::{BuildOptions, is_default};
+use crate::package::request::BuildOptions;
 use crate::process::Confinement;
 use crate::store::{Build, Record, hash_file};
 use crate::{Error, ErrorKind, Kind, Result, Spec};
@@ -86,7 +86,7 @@ impl Order<'_> {
 
     fn refuse_python_options(&self, kind: Kind) -> Result<()> {
         let given = BuildOptions { editable: false, ..self.package.options.clone() };
-        if is_default(&given) {
+        if !given.are_for_python() {
             return Ok(());
         }
         let flag = given.flags().into_iter().next().unwrap_or("--constraints".into());

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use tempfile::TempDir;
@@ -11,6 +11,7 @@ use super::Job;
 use super::contents::{self, find_manifest};
 use super::git::Git;
 use super::index::Lookup;
+use super::paths::{folded, locked_source};
 use super::python::{self, Release, Site};
 use super::tree::Files;
 use crate::error::IoContext;
@@ -47,9 +48,8 @@ pub(super) enum Code {
 
 impl<'a> Fetcher<'a> {
     pub(crate) fn new(job: &'a Job, registry: &'a Registry) -> Self {
-        let git = Git::new(job.store.cache("git"), job.offline, &job.progress);
         let (typed, releases) = Default::default();
-        Self { job, registry, git, indexes: Lookup::new(job), typed, releases }
+        Self { job, registry, git: Git::new(job), indexes: Lookup::new(job), typed, releases }
     }
 
     /// Reaches the repository of `source` by this very address, with any credentials in it.
@@ -158,11 +158,11 @@ impl<'a> Fetcher<'a> {
         };
         let source = match (&of.source, request.source(name)?) {
             (Source::Folder(folder), Source::Folder(path)) => {
-                Source::Folder(locked_folder(self.registry, &folder.join(path)))
+                locked_source(self.registry, Source::Folder(folder.join(path)))
             }
             (Source::Git(git), Source::Folder(path)) => {
                 let inner =
-                    tidy(&Path::new(git.subdirectory.as_deref().unwrap_or_default()).join(path));
+                    folded(&Path::new(git.subdirectory.as_deref().unwrap_or_default()).join(path));
                 if inner.is_absolute() || inner.starts_with("..") {
                     return Err(outside());
                 }
@@ -237,33 +237,4 @@ impl<'a> Fetcher<'a> {
 
 fn commit_of(package: &Package) -> &Commit {
     package.commit.as_ref().expect("a version of a repository has a commit")
-}
-
-/// A folder as the registry names it: absolute, or relative to the project where there is one.
-pub(crate) fn locked_folder(registry: &Registry, path: &Path) -> PathBuf {
-    let Some(project) = registry.project() else {
-        return path.canonicalize().unwrap_or_else(|_| tidy(path));
-    };
-    let path = tidy(&project.join(path));
-    let shared = path.components().zip(project.components()).take_while(|(a, b)| a == b).count();
-    let up = project.components().skip(shared).map(|_| Component::ParentDir);
-    let relative: PathBuf = up.chain(path.components().skip(shared)).collect();
-    if relative.starts_with("..") {
-        relative
-    } else {
-        Path::new(".").join(relative).components().collect()
-    }
-}
-
-/// `path` without `.`, and with `..` only at its start.
-fn tidy(path: &Path) -> PathBuf {
-    let mut tidied = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir if tidied.file_name().is_some() => drop(tidied.pop()),
-            other => tidied.push(other),
-        }
-    }
-    tidied
 }

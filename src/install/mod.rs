@@ -9,11 +9,12 @@ pub(crate) mod git;
 pub(crate) mod index;
 mod job;
 pub(crate) mod native;
+pub(crate) mod paths;
 pub(crate) mod python;
 mod resolve;
 mod tree;
 
 pub(crate) use builder::{Builder, Installed, Probe};
-pub(crate) use fetcher::{Fetcher, locked_folder};
+pub(crate) use fetcher::Fetcher;
 pub(crate) use job::Job;
 pub(crate) use resolve::{Chosen, resolve};

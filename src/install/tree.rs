@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use super::contents::OWN_FILE;
+use super::paths::is_generated;
 use super::{git, native};
 use crate::error::IoContext;
 use crate::package::lock;
@@ -97,12 +98,10 @@ fn tracked(folder: &Path, registry: &Registry) -> Result<Vec<PathBuf>> {
     own.extend(registry.project().map(|project| project.join(OWN_FILE)));
     let keep = move |entry: &ignore::DirEntry| {
         let (path, name) = (entry.path(), entry.file_name().to_string_lossy());
-        let is_generated =
-            || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|tag| path.join(tag).exists());
         !([".git", ".DS_Store", "__pycache__", lock::FILE_NAME].contains(&&*name)
             || name.ends_with(".egg-info")
             || own.iter().any(|own| own == path)
-            || (entry.file_type().is_some_and(|kind| kind.is_dir()) && is_generated()))
+            || (entry.file_type().is_some_and(|kind| kind.is_dir()) && is_generated(path)))
     };
     let mut walk = ignore::WalkBuilder::new(folder);
     // Rules from outside the folder would give one package two hashes on two machines.

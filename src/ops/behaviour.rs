@@ -1,6 +1,6 @@
 //! Same id, same dynamics: plays a new build beside the old one, or against a lock's samples.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -52,17 +52,7 @@ pub(super) fn keep_samples(
             |id: &&EnvId| !build.record.unplayed.iter().any(|it| it.id == id.to_string());
         let ids = package.ids.iter().filter(|id| has_own_code(package, id)).filter(is_played);
         let recipes = ids.map(|id| Ok((id.clone(), recipe(id)?))).collect::<Result<Vec<_>>>()?;
-        let count = if package.kind == Kind::Python { SAMPLED_PYTHON_IDS } else { SAMPLED_IDS };
-        let mut samples = std::collections::BTreeMap::new();
-        for (id, recipe) in varied_first(recipes, |it| &it.1).into_iter().take(count) {
-            progress.stage("Sampling", &id);
-            match check::sample(&recipe) {
-                Ok(Some(sample)) => drop(samples.insert(id, toml::Value::try_from(sample).expect("a sample is text"))),
-                Ok(None) => progress.warn(format!("{id} does not repeat itself, so it is not comparable and the lock keeps no sample of it")),
-                Err(error) => progress.warn(format!("the lock keeps no sample of {id}: {}", error.message())),
-            }
-        }
-        package.behaviour = samples;
+        package.behaviour = take_samples(recipes, package.kind, progress);
     } else {
         let mut differences = Vec::new();
         for id in package.behaviour.keys() {
@@ -84,6 +74,31 @@ pub(super) fn keep_samples(
     // In a read-only store, the price is only that the samples are played again next time.
     let _ = build.mark(&mark(package));
     Ok(())
+}
+
+fn take_samples(
+    recipes: Vec<(EnvId, Recipe)>,
+    kind: Kind,
+    progress: &Progress,
+) -> BTreeMap<EnvId, toml::Value> {
+    let count = if kind == Kind::Python { SAMPLED_PYTHON_IDS } else { SAMPLED_IDS };
+    let mut samples = BTreeMap::new();
+    for (id, recipe) in varied_first(recipes, |it| &it.1).into_iter().take(count) {
+        progress.stage("Sampling", &id);
+        match check::sample(&recipe) {
+            Ok(Some(sample)) => {
+                samples.insert(id, toml::Value::try_from(sample).expect("a sample is text"));
+            }
+            Ok(None) => progress.warn(format!(
+                "{id} does not repeat itself, so it is not comparable and the lock keeps no \
+                 sample of it"
+            )),
+            Err(error) => {
+                progress.warn(format!("the lock keeps no sample of {id}: {}", error.message()));
+            }
+        }
+    }
+    samples
 }
 
 /// Whether no other package's version has a say in how `id` plays.
@@ -206,7 +221,7 @@ pub(super) fn compare_builds(
         }
     }
     let Some(id) = first else { return Ok(()) };
-    let next = format!("{}/{}-v{}", id.owner(), id.name(), u64::from(id.version()) + 1);
+    let next = id.successor();
     let message =
         format!("the new build plays differently under the same id:{}", differences.concat());
     Err(Error::new(ErrorKind::BehaviourChanged, message).with_hint(format!(

@@ -23,6 +23,7 @@ mod transaction;
 
 pub use self::change::{Change, Outcome};
 pub use self::derive::Derivation;
+pub use self::indexes::Refreshed;
 pub use self::project::{SyncOptions, UpdateOptions};
 pub use self::pull::PullOptions;
 use crate::install::Job;
@@ -63,21 +64,29 @@ impl Installer {
         &self.registry
     }
 
-    pub(crate) fn in_project(&self, folder: impl AsRef<std::path::Path>) -> Self {
+    fn in_project(&self, folder: impl AsRef<std::path::Path>) -> Self {
         Self { registry: self.registry.clone().in_project(folder), job: self.job.clone() }
     }
 
-    pub(crate) fn job(&self) -> &Job {
-        &self.job
-    }
-
-    /// Deletes the builds that no registry, lock or running program uses. With `caches`, it also
-    /// deletes fetched repositories and the build tools' caches.
-    pub fn gc(&self, caches: bool) -> Result<Collected> {
+    /// Deletes the builds that no registry, lock or running program uses.
+    pub fn gc(&self, options: GcOptions) -> Result<Collected> {
         if let Some(project) = self.registry.project() {
             self.job.store.check_format()?;
             self.job.store.remember_project(project)?;
         }
-        self.job.store.collect_garbage(caches, &self.job.progress)
+        self.job.store.collect_garbage(options.caches, &self.job.progress)
+    }
+}
+
+/// The flags of `envpull gc`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct GcOptions {
+    caches: bool,
+}
+
+impl GcOptions {
+    /// Also deletes fetched repositories and the build tools' caches.
+    pub fn caches(self, caches: bool) -> Self {
+        Self { caches }
     }
 }

@@ -89,22 +89,16 @@ impl Installer {
             let builder = Builder { fetcher, catalog: &catalog, probe: plan.probe };
             let mut installed = self.install(chosen, previous, &plan, &builder)?;
             let project = self.registry.project();
-            let is_same =
-                |it: &&Package| it.build_name(project) == installed.package.build_name(project);
-            let outcome = match (previous, installed.is_new) {
-                (Some(_), false) if previous.filter(is_same).is_some() => Outcome::Unchanged,
-                (Some(_), true)
-                    if previous.filter(is_same).is_some()
-                        && !installed.package.options.editable =>
-                {
-                    Outcome::Installed
-                }
-                (Some(_), _) => Outcome::Updated,
-                (None, _) => Outcome::Installed,
+            let name = installed.package.build_name(project);
+            let is_same = previous.is_some_and(|it| it.build_name(project) == name);
+            let outcome = match previous {
+                Some(_) if is_same && !installed.is_new => Outcome::Unchanged,
+                // An editable package's build keeps its name through every edit.
+                Some(_) if !is_same || installed.package.options.editable => Outcome::Updated,
+                _ => Outcome::Installed,
             };
-            replaced.extend(previous.filter(|it| !is_same(it)));
-            let is_fresh = previous.filter(is_same).is_none();
-            let renew = is_fresh || (plan.accept_changes && plan.unlocked.contains(&key));
+            replaced.extend(previous.filter(|_| !is_same));
+            let renew = !is_same || (plan.accept_changes && plan.unlocked.contains(&key));
             behaviour::keep_samples(self, &mut installed, renew, &builder)?;
             changes
                 .push(Change::new(outcome, &installed.package).with_notes(&installed.build.record));
@@ -198,11 +192,7 @@ fn check_bases(lock: &Lock, installer: &Installer) -> Result<()> {
     let packaged: HashMap<_, _> =
         lock.builds().flat_map(|it| it.ids.iter().map(move |id| (id, it))).collect();
     for (id, _) in lock.derived.iter().filter_map(Definition::links) {
-        if id.is_core() {
-            let message = format!("{id} has the owner that is kept for the core environments");
-            let hint = format!("give it an owner, as in `user/{}-v{}`", id.name(), id.version());
-            return Err(Error::new(ErrorKind::WrongOwner, message).with_hint(hint));
-        }
+        id.refuse_core()?;
         if let Some(holder) = packaged.get(&id) {
             return Err(Error::new(
                 ErrorKind::IdTaken,

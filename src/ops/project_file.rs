@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, Value};
 
 use crate::install::contents::OWN_FILE;
-use crate::install::locked_folder;
+use crate::install::paths::locked_source;
 use crate::package::definition::Definition;
 use crate::package::document::Document;
 use crate::package::lock::Lock;
 use crate::package::manifest::{self, Manifest};
 use crate::package::request::Requests;
-use crate::package::source::Source;
 use crate::store::write_atomically;
 use crate::{Error, ErrorKind, Registry, Result};
 
@@ -163,14 +162,6 @@ fn read_manifest(path: &Path) -> Result<Option<(Manifest, String)>> {
     let name = path.display().to_string();
     let document = Document::read(path, &name, manifest::MAX_MIB, ErrorKind::Manifest)?;
     document.map(|it| Ok((Manifest::from_own_file(&it)?, it.text))).transpose()
-}
-
-/// `source` as the registry names it.
-pub(super) fn locked_source(registry: &Registry, source: Source) -> Source {
-    match source {
-        Source::Folder(path) => Source::Folder(locked_folder(registry, &path)),
-        other => other,
-    }
 }
 
 /// `item` on one line.

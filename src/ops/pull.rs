@@ -1,15 +1,15 @@
 //! `pull`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::plan::Plan;
-use super::project_file::locked_source;
 use super::transaction::State;
 use super::{Change, Installer};
 use crate::env::Recipe;
+use crate::install::paths::locked_source;
 use crate::install::{Fetcher, Probe, git, python};
 use crate::package::lock::{Lock, Package};
-use crate::package::request::{BuildOptions, Request, is_default};
+use crate::package::request::{BuildOptions, Request};
 use crate::package::source::Source;
 use crate::registry::{Catalog, View};
 use crate::{Error, ErrorKind, Result};
@@ -74,10 +74,12 @@ impl PullOptions {
 }
 
 /// A source that was typed, as the registry would record it.
-pub(super) struct Asked {
+struct Asked {
     /// Without a reference.
-    pub(super) source: Source,
+    source: Source,
     request: Request,
+    /// Whether the user gave options for its build, as opposed to an index.
+    has_flags: bool,
 }
 
 /// A package that was built but not registered.
@@ -104,7 +106,7 @@ impl Installer {
         let mut fetcher = Fetcher::new(&self.job, &self.registry);
         let mut ask = |typed: &str| self.ask(&git::locate(typed)?, options, &mut fetcher);
         let asked = sources.iter().map(|typed| ask(typed.as_ref())).collect::<Result<Vec<_>>>()?;
-        for (at, Asked { source, request }) in asked.iter().enumerate() {
+        for (at, Asked { source, request, .. }) in asked.iter().enumerate() {
             if asked[..at]
                 .iter()
                 .any(|it| it.source.key() == source.key() && it.request != *request)
@@ -140,13 +142,12 @@ impl Installer {
             build.constraints = python::read_constraints(file)?;
         }
         // A folder is named from here, and must be found again from anywhere.
-        for requirement in &mut build.with {
-            if let Some((name, path)) = local_requirement(requirement) {
-                let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
-                *requirement =
-                    format!("{name}{}", locked_source(&self.registry, Source::Folder(path)));
-            }
-        }
+        let locked = |path: &Path| {
+            let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
+            locked_source(&self.registry, Source::Folder(path)).to_string()
+        };
+        build.with.iter_mut().for_each(|it| *it = python::with_path(it, locked));
+        let has_flags = build.are_for_python();
         let (source, published) = match source {
             Source::Id(id, reference) => {
                 let (source, listed) = fetcher.indexes.package_for(id, reference.as_ref())?;
@@ -154,7 +155,6 @@ impl Installer {
                 build.with.splice(..0, listed.with);
                 build.python = build.python.or(listed.python);
                 build.as_of = build.as_of.or(listed.as_of);
-                build.constraints.splice(..0, listed.constraints);
                 let is_git = matches!(source, Source::Git(_));
                 (source, is_git)
             }
@@ -164,7 +164,7 @@ impl Installer {
         let (source, Request { version, .. }) = Request::split(&source);
         let request = Request { version, published, options: build };
         request.source(&source.to_string()).map_err(|error| error.with_kind(ErrorKind::Usage))?;
-        Ok(Asked { source, request })
+        Ok(Asked { source, request, has_flags })
     }
 
     fn plan_pull(&self, asked: &[Asked], options: &PullOptions, state: &State) -> Plan {
@@ -175,14 +175,12 @@ impl Installer {
             (false, true) => Probe::NewBuilds,
             (false, false) => Probe::Always,
         };
-        for Asked { source, request } in asked {
+        for Asked { source, request, has_flags } in asked {
             let (key, mut request) = (source.key(), request.clone());
             let (locked, earlier) = (state.lock.package(&key), plan.take_request(&key));
             // Pulling again, as an error's remedy says to, must not undo the flags of the first time.
             let known = earlier.as_ref().map(|it| &it.options).or(locked.map(|it| &it.options));
-            if let Some(known) = known.filter(|_| {
-                is_default(&BuildOptions { editable: false, ..request.options.clone() })
-            }) {
+            if let Some(known) = known.filter(|it| !has_flags && it.include(&request.options)) {
                 request.options =
                     BuildOptions { editable: request.options.editable, ..known.clone() };
             }
@@ -202,7 +200,13 @@ impl Installer {
     }
 
     /// Builds a package and what it depends on, and leaves the registry as it is.
-    pub(crate) fn stage(&self, source: &Source, options: &PullOptions) -> Result<Staged> {
+    pub(super) fn stage(
+        &self,
+        source: &Source,
+        build: &BuildOptions,
+        probe: bool,
+    ) -> Result<Staged> {
+        let options = &PullOptions { build: build.clone(), ..PullOptions::default().probe(probe) };
         let _activity = self.begin()?;
         // Apart from any project, whose lock is not to gain samples or lend its versions.
         let apart = Self { registry: self.registry.user_wide(), job: self.job.clone() };
@@ -251,16 +255,6 @@ impl Installer {
     }
 }
 
-/// Splits a requirement that names a path into its `name @ `, if it has one, and that path.
-fn local_requirement(text: &str) -> Option<(&str, &str)> {
-    let named = text.split_once('@').filter(|(name, _)| !name.contains(['/', ':']));
-    let path = named.map_or(text, |parts| parts.1).trim_start();
-    let (name, path) = (&text[..text.len() - path.len()], path.trim_end());
-    let is_archive = [".whl", ".tar.gz", ".zip"].iter().any(|end| path.ends_with(end));
-    let is_path = path.starts_with('.') || path.contains('/') || is_archive;
-    (is_path && !path.contains("://") && !path.starts_with("file:")).then_some((name, path))
-}
-
 /// Whether a source's server could not say what its newest version is.
 fn is_unreachable(error: &Error, asked: &[Asked]) -> bool {
     use ErrorKind::{Authentication, Network, RepositoryNotFound};
@@ -270,16 +264,25 @@ fn is_unreachable(error: &Error, asked: &[Asked]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::local_requirement;
+    use super::*;
+    use crate::Registry;
 
     #[test]
-    fn a_path_is_told_from_a_name_or_an_address() {
-        for path in [".", "../ple", "dist/x.whl", "x.whl", "/a@b"] {
-            assert_eq!(local_requirement(path), Some(("", path)));
-        }
-        assert_eq!(local_requirement("ple @ ./dir "), Some(("ple @ ", "./dir")));
-        for other in ["six==1.15", "a @ https://b.invalid/a.whl", "git+ssh://git@b.invalid/a"] {
-            assert_eq!(local_requirement(other), None);
-        }
+    fn a_second_pull_by_id_keeps_the_flags_of_the_first() {
+        let home = tempfile::tempdir().unwrap();
+        let installer = Installer::new(Registry::open(home.path()).unwrap()).offline(true);
+        let mut state = State::empty();
+        let mut pull = |options: PullOptions| {
+            let mut fetcher = Fetcher::new(&installer.job, &installer.registry);
+            // The default index lists it with `adopt`.
+            let id = "gym-anytrading/stocks-v0".parse().unwrap();
+            let asked = installer.ask(&id, &options, &mut fetcher).unwrap();
+            state.lock.requested = installer.plan_pull(&[asked], &options, &state).requested;
+            state.lock.requested.values().next().unwrap().options.clone()
+        };
+        let first = pull(PullOptions::default().with("six==1.15"));
+        assert!(first.adopt && first.with.contains(&"six==1.15".into()));
+        assert_eq!(pull(PullOptions::default()), first);
+        assert!(!pull(PullOptions::default().python("3.10")).with.contains(&"six==1.15".into()));
     }
 }

@@ -1,8 +1,8 @@
 //! `remove`.
 
 use super::plan::Plan;
-use super::project_file::locked_source;
 use super::{Change, Installer, Outcome};
+use crate::install::paths::locked_source;
 use crate::install::{Fetcher, git};
 use crate::package::id::EnvId;
 use crate::package::lock::{Holder, Lock};

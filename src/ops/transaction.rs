@@ -63,15 +63,11 @@ impl Installer {
             project.map(|project| self.job.store.remember_project(project)).transpose()?;
             Ok(Some(activity))
         };
-        self.job.store.begin(&self.job.progress).and_then(noted).or_else(|error: Error| {
-            let cause =
-                std::error::Error::source(&error).and_then(|it| it.downcast_ref::<io::Error>());
-            match cause.map(io::Error::kind) {
-                Some(io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem) => {
-                    Ok(None)
-                }
-                _ => Err(error),
-            }
+        self.job.store.begin(&self.job.progress).and_then(noted).or_else(|error: Error| match error
+            .io_kind()
+        {
+            Some(io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem) => Ok(None),
+            _ => Err(error),
         })
     }
 

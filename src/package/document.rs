@@ -4,10 +4,11 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::IoContext;
-use crate::store::optional;
+use crate::store::{newer_format, optional};
 use crate::text::nearest;
 use crate::{Error, ErrorKind, Result};
 
@@ -60,6 +61,20 @@ impl Document {
             };
             self.error_at(offset, format!("unknown key `{typed}`")).with_hint(hint)
         })
+    }
+
+    /// Refuses a file whose `format` is above `known`, whatever else it holds.
+    pub(crate) fn check_format(&self, known: u32) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let Versioned { format } = self.parse()?;
+        if format > known {
+            Err(newer_format(Path::new(&self.name), format, known))
+        } else {
+            Ok(())
+        }
     }
 
     /// An error about the line that holds the byte at `offset`.

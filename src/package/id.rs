@@ -50,6 +50,21 @@ impl EnvId {
         Self::new(owner, &self.name, self.version)
     }
 
+    /// Refuses an id of a user's own that has the core's owner.
+    pub(crate) fn refuse_core(&self) -> Result<()> {
+        if !self.is_core() {
+            return Ok(());
+        }
+        let message = format!("{self} has the owner that is kept for the core environments");
+        let hint = format!("give it an owner, as in `me/{}-v{}`", self.name, self.version);
+        Err(Error::new(ErrorKind::WrongOwner, message).with_hint(hint))
+    }
+
+    /// The id with the next `-vN`, for a hint.
+    pub(crate) fn successor(&self) -> String {
+        format!("{}/{}-v{}", self.owner, self.name, u64::from(self.version) + 1)
+    }
+
     /// The one spelling that all equal ids share.
     pub(crate) fn key(&self) -> String {
         format!("{}/{}-v{}", self.owner.to_ascii_lowercase(), self.name, self.version)
@@ -154,8 +169,8 @@ impl FromStr for PartialId {
         let (owner, rest) = text.split_once('/').map_or((None, text), |(a, b)| (Some(a), b));
         let is_number =
             |digits: &str| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
-        let (name, digits) = match rest.rsplit_once("-v") {
-            Some((name, digits)) if is_number(digits) => (name, Some(digits)),
+        let (name, digits) = match rest.rsplit_once('-').map(|(a, b)| (a, b.strip_prefix('v'))) {
+            Some((name, Some(digits))) if is_number(digits) => (name, Some(digits)),
             _ => (rest, None),
         };
         if let Some(owner) = owner {

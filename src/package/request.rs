@@ -147,6 +147,19 @@ impl BuildOptions {
         super::python::Options { with, python, as_of, constraints }
     }
 
+    /// Whether any is set that only a Python package can take, which is any but `editable`.
+    pub(crate) fn are_for_python(&self) -> bool {
+        !is_default(&Self { editable: false, ..self.clone() })
+    }
+
+    /// Whether these have all that an index has `listed`, or a choice of their own in its place.
+    pub(crate) fn include(&self, listed: &Self) -> bool {
+        (self.adopt || !listed.adopt)
+            && listed.with.iter().all(|requirement| self.with.contains(requirement))
+            && (self.python.is_some() || listed.python.is_none())
+            && (self.as_of.is_some() || listed.as_of.is_none())
+    }
+
     /// The flags as they are typed. Constraints are left out, since they were a file.
     pub(crate) fn flags(&self) -> Vec<String> {
         let switches = [(self.adopt, "--adopt"), (self.editable, "--editable")];

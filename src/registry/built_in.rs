@@ -10,7 +10,7 @@ use crate::backend::{Code, Program};
 use crate::env::Recipe;
 use crate::package::id::{CORE_OWNER, EnvId};
 use crate::process::Confinement;
-use crate::{Error, ErrorKind, Result, Spec};
+use crate::{Result, Spec};
 
 pub(super) type Registered = HashMap<EnvId, Recipe>;
 
@@ -48,11 +48,7 @@ impl Registration {
 
     pub(super) fn into_recipe(self) -> Result<(EnvId, Recipe)> {
         let id: EnvId = self.spec.id.parse()?;
-        if id.is_core() {
-            let message = format!("{id} has the owner that is kept for the core environments");
-            let hint = format!("give it an owner, as in `me/{}-v{}`", id.name(), id.version());
-            return Err(Error::new(ErrorKind::WrongOwner, message).with_hint(hint));
-        }
+        id.refuse_core()?;
         let spec = Spec { id: id.to_string(), ..self.spec };
         Ok((id, recipe(spec, self.environment)))
     }

@@ -9,6 +9,7 @@ use git2::{AutotagOption, Direction, ErrorClass, ErrorCode, FetchOptions, Oid, R
 use super::refs::Refs;
 use super::transport::{Link, with_remote};
 use crate::error::IoContext;
+use crate::install::Job;
 use crate::package::source::{Commit, Repository};
 use crate::store::{digest, optional, write_atomically};
 use crate::{Error, ErrorKind, Progress, Result};
@@ -31,23 +32,11 @@ pub(super) struct Slot {
 }
 
 impl Slot {
-    pub(super) fn lock(
-        folder: &Path,
-        repository: &Repository,
-        progress: &Progress,
-    ) -> Result<Self> {
-        let path = folder.join(&digest(repository.key())[..32]);
-        let lock_path = path.with_extension("lock");
-        let open = || {
-            fs::create_dir_all(folder)?;
-            let lock = File::options().append(true).create(true).open(&lock_path)?;
-            if lock.try_lock().is_err() {
-                progress.stage("Waiting", format!("for another fetch of {}", repository.name()));
-                lock.lock()?;
-            }
-            Ok(lock)
-        };
-        Ok(Self { _lock: open().doing("lock", &lock_path)?, path })
+    pub(super) fn lock(job: &Job, repository: &Repository) -> Result<Self> {
+        let (folder, key) = (job.store.cache("git"), repository.key());
+        let _lock = job.store.lock(&format!("git {key}"), &job.progress)?;
+        fs::create_dir_all(&folder).doing("create", &folder)?;
+        Ok(Self { path: folder.join(&digest(key)[..32]), _lock })
     }
 
     pub(super) fn open(&self) -> Result<Database> {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use percent_encoding::percent_decode_str;
 
 use crate::error::IoContext;
+use crate::install::paths::expand_home;
 use crate::package::source::{Repository, Source};
 use crate::{Error, ErrorKind, Result};
 
@@ -32,12 +33,6 @@ pub(crate) fn locate(typed: &str) -> Result<Source> {
         _ if Path::new(typed).is_dir() => folder(Path::new(typed)),
         other => other,
     }
-}
-
-/// `path` with the home folder in place of a leading `~`.
-pub(crate) fn expand_home(path: &Path) -> PathBuf {
-    let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest)));
-    in_home.unwrap_or(path.into())
 }
 
 fn folder(typed: &Path) -> Result<Source> {
@@ -75,6 +70,6 @@ fn folder(typed: &Path) -> Result<Source> {
     }
 }
 
-pub(crate) fn is_repository(path: &Path) -> bool {
+fn is_repository(path: &Path) -> bool {
     path.join(".git").exists() || (path.join("HEAD").is_file() && path.join("objects").is_dir())
 }

@@ -26,16 +26,17 @@ pub(crate) use self::config::rewrites;
 use self::database::{Database, Slot, failure};
 pub(crate) use self::export::refuse_lfs_pointer;
 use self::export::{Extent, Kind};
-pub(crate) use self::locate::{expand_home, locate};
+pub(crate) use self::locate::locate;
 use self::refs::Refs;
 pub(crate) use self::refs::{Resolved, Tag};
 pub(crate) use self::session::Session;
 use self::transport::Link;
 pub(crate) use self::working_copy::released_source;
+use super::Job;
 use super::download::client::{offline, outside_runtime};
 use crate::error::IoContext;
 use crate::package::source::{Commit, Repository};
-use crate::{Error, ErrorKind, Progress, Result};
+use crate::{Error, ErrorKind, Result};
 
 const MAX_SUBMODULES: usize = 256;
 
@@ -44,18 +45,14 @@ pub(crate) type Files = BTreeMap<String, Vec<u8>>;
 
 /// Git for the length of one operation, which sees one state of each repository.
 pub(crate) struct Git {
-    folder: PathBuf,
-    offline: bool,
-    progress: Progress,
+    job: Job,
     links: Memo<dyn Link>,
     listings: Memo<Refs>,
 }
 
 impl Git {
-    /// `folder` holds the databases.
-    pub(crate) fn new(folder: impl Into<PathBuf>, offline: bool, progress: &Progress) -> Self {
-        let (links, listings) = (Memo(Mutex::default()), Memo(Mutex::default()));
-        Self { folder: folder.into(), offline, progress: progress.clone(), links, listings }
+    pub(crate) fn new(job: &Job) -> Self {
+        Self { job: job.clone(), links: Memo(Mutex::default()), listings: Memo(Mutex::default()) }
     }
 
     pub(crate) fn tags(&self, repository: &Repository) -> Result<Vec<Tag>> {
@@ -85,7 +82,7 @@ impl Git {
         }
         self.with_database(repository, |database| {
             if database.find(name)?.is_none() {
-                database.fetch_all(&self.start_fetch(repository, name)?, &self.progress)?;
+                database.fetch_all(&self.start_fetch(repository, name)?, &self.job.progress)?;
             }
             let commit = database.find(name)?.ok_or_else(|| refs.not_found(repository, name))?;
             commit.id().to_string().parse().map(untagged)
@@ -159,7 +156,7 @@ impl Git {
             *extent = before;
             empty(&root.join(&part.path))?;
             let entries = export::list(database, commit.tree_id(), extent)?;
-            export::write(database, &entries, root, &part.path, &self.progress)?;
+            export::write(database, &entries, root, &part.path, &self.job.progress)?;
 
             let text = database.read(&commit.tree().map_err(failure)?, ".gitmodules")?;
             let declared = submodules::parse(&String::from_utf8_lossy(&text.unwrap_or_default()));
@@ -191,7 +188,11 @@ impl Git {
         if let Some(found) = database.find(commit.as_str())? {
             return Ok(found);
         }
-        database.fetch(&self.start_fetch(repository, commit.short())?, commit, &self.progress)?;
+        database.fetch(
+            &self.start_fetch(repository, commit.short())?,
+            commit,
+            &self.job.progress,
+        )?;
         database.find(commit.as_str())?.ok_or_else(|| {
             Error::new(
                 ErrorKind::RefNotFound,
@@ -205,7 +206,7 @@ impl Git {
         if self.is_out_of_reach(repository) {
             return Err(offline(format!("{}@{digits}", repository.name())));
         }
-        self.progress.stage("Fetching", repository.name());
+        self.job.progress.stage("Fetching", repository.name());
         self.link(repository)
     }
 
@@ -229,7 +230,7 @@ impl Git {
     }
 
     fn is_out_of_reach(&self, repository: &Repository) -> bool {
-        self.offline && !repository.is_local()
+        self.job.offline && !repository.is_local()
     }
 
     /// Runs `work` under the database's lock. All in it can be fetched again, so whatever a kill or
@@ -239,14 +240,14 @@ impl Git {
         repository: &Repository,
         mut work: impl FnMut(&Database) -> Result<T> + Send,
     ) -> Result<T> {
-        outside_runtime(&self.progress, || {
-            let slot = Slot::lock(&self.folder, repository, &self.progress)?;
+        let slot = Slot::lock(&self.job, repository)?;
+        outside_runtime(&self.job.progress, || {
             match slot.open().and_then(|database| work(&database)) {
                 Err(error)
                     if error.kind() == ErrorKind::DamagedStore
                         && !self.is_out_of_reach(repository) =>
                 {
-                    self.progress.detail(error.message());
+                    self.job.progress.detail(error.message());
                     slot.clear()?;
                     work(&slot.open()?)
                 }

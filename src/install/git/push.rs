@@ -34,7 +34,7 @@ impl Git {
             (self.link(repository)?, transport::link(repository, Direction::Push)?);
         let mut refused: Option<(Option<Commit>, Error)> = None;
         for attempt in 0..MAX_ATTEMPTS {
-            self.progress.check_interrupt()?;
+            self.job.progress.check_interrupt()?;
             let refs = self.with_database(repository, |database| database.list(&fetching))?;
             let tip = refs.tip();
             // Only a branch that has moved gives a second attempt a better chance.
@@ -46,7 +46,7 @@ impl Git {
                 self.with_database(repository, |database| {
                     if database.git.is_shallow() || database.find(tip.as_str())?.is_none() {
                         let link = self.start_fetch(repository, tip.short())?;
-                        database.fetch_all(&link, &self.progress)?;
+                        database.fetch_all(&link, &self.job.progress)?;
                     }
                     Ok(())
                 })?;
@@ -61,7 +61,7 @@ impl Git {
                 let author = signature(&Config::read(&repository.url())?)?;
                 let commit =
                     commit(database, parent, &changed, &author, message).map_err(failure)?;
-                self.progress.stage("Pushing", repository.name());
+                self.job.progress.stage("Pushing", repository.name());
                 push(database, &pushing, commit, refs.default_branch().unwrap_or("main"))
             })?;
             let Some(why) = refusal else { return Ok(()) };

@@ -10,9 +10,9 @@ use url::Url;
 
 use super::config::Config;
 use super::credentials::Login;
-use super::expand_home;
 use crate::error::IoContext;
 use crate::install::download::client;
+use crate::install::paths::expand_home;
 use crate::package::source::redact;
 use crate::{Error, ErrorKind, Result};
 

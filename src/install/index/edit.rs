@@ -1,10 +1,10 @@
 //! Changes one entry of an index.
 
-use super::{folder, git, is_index_file, is_local, refresh, repository};
+use super::{folder, is_index_file, is_local, refresh, repository};
 use crate::index::layout::{self, HEADER, HEADER_TEXT, LISTING};
 use crate::index::settings::{Index, Location};
 use crate::install::Job;
-use crate::install::git::Files;
+use crate::install::git::{Files, Git};
 use crate::package::index_entry::Entry;
 use crate::package::source::Source;
 use crate::store::digest;
@@ -28,7 +28,7 @@ pub(crate) fn edit(
     let changed = |files: &Files| changed_files(files, index, source, &change);
     match &index.location {
         Location::Git(address) => {
-            git(job).push_change(repository(address)?, is_index_file, message, changed)?;
+            Git::new(job).push_change(repository(address)?, is_index_file, message, changed)?;
         }
         Location::Folder(path) => {
             let _lock = folder::lock(path)?;

@@ -13,7 +13,6 @@ use semver::Version;
 pub(crate) use self::edit::{Entries, edit};
 pub(crate) use self::refresh::{fetch_copy, refresh};
 use super::Job;
-use super::git::Git;
 use crate::index::Indexes;
 use crate::index::copy::LocalCopy;
 use crate::index::layout;
@@ -127,11 +126,6 @@ fn unlisted(typed: &PartialId, indexes: &Indexes) -> Error {
     Error::new(ErrorKind::Index, format!("no index lists {typed}")).with_hint(hint)
 }
 
-/// A new value each time, since one sees only one state of a repository.
-pub(crate) fn git(job: &Job) -> Git {
-    Git::new(job.store.cache("git"), job.offline, &job.progress)
-}
-
 fn repository(source: &Source) -> Result<&Repository> {
     match source {
         Source::Git(git) => Ok(&git.repository),
@@ -139,7 +133,7 @@ fn repository(source: &Source) -> Result<&Repository> {
     }
 }
 
-pub(crate) fn is_local(location: &Location) -> bool {
+fn is_local(location: &Location) -> bool {
     match location {
         Location::Git(source) => repository(source).is_ok_and(Repository::is_local),
         Location::Folder(_) => true,

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use super::web::Web;
-use super::{check_extent, folder, git, is_index_file, is_local, repository};
+use super::{check_extent, folder, is_index_file, is_local, repository};
 use crate::index::copy::{LocalCopy, Record};
 use crate::index::layout::{self, HEADER};
 use crate::index::settings::{Index, Location};
 use crate::install::Job;
 use crate::install::download::client::outside_runtime;
-use crate::install::git::Files;
+use crate::install::git::{Files, Git};
 use crate::store::digest;
 use crate::{Error, ErrorKind, Result};
 
@@ -48,7 +48,7 @@ pub(crate) fn fetch_copy(
             (digest(folder::listing(&files)), files)
         }
         Location::Git(source) => {
-            let (git, repository) = (git(job), repository(source)?);
+            let (git, repository) = (Git::new(job), repository(source)?);
             match git.tip(repository)? {
                 None => return Ok(Some(LocalCopy::new(String::new(), &[]))),
                 Some(tip) if is_current(tip.as_str()) => return Ok(None),

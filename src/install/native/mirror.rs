@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::sources::Sources;
 use crate::error::IoContext;
+use crate::install::paths::is_generated;
 use crate::store::optional;
 use crate::{Error, ErrorKind, Result};
 
@@ -59,10 +60,7 @@ impl Mirror {
             let root = self.root.clone();
             walk.filter_entry(move |entry| {
                 let path = entry.path();
-                let is_output = |mark| path.join(mark).exists();
-                entry.file_name() != ".git"
-                    && !root.starts_with(path)
-                    && !["CACHEDIR.TAG", "pyvenv.cfg"].into_iter().any(is_output)
+                entry.file_name() != ".git" && !root.starts_with(path) && !is_generated(path)
             });
         }
         for entry in walk.build() {

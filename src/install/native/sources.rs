@@ -5,11 +5,12 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
 
 use crate::error::IoContext;
+use crate::install::paths::folded;
 use crate::{Error, ErrorKind, Result};
 
 const MAX_CRATES: usize = 5_000;
@@ -97,15 +98,7 @@ pub(super) fn read_manifest(folder: &Path) -> Option<Table> {
 
 /// `path` from `folder`, with `..` taken literally, as cargo takes it.
 fn joined(folder: &Path, path: &str) -> PathBuf {
-    let mut joined = folder.to_owned();
-    for part in Path::new(path).components() {
-        match part {
-            Component::ParentDir => drop(joined.pop()),
-            Component::CurDir => {}
-            part => joined.push(part),
-        }
-    }
-    joined
+    folded(&folder.join(path))
 }
 
 fn dependency_paths<'a>(table: &'a Table, paths: &mut Vec<&'a str>) {
@@ -162,21 +155,18 @@ fn workspace_above(folder: &Path, manifest: &Table, tree: Option<&Path>) -> Opti
     }
     let above = folder.ancestors().skip(1);
     let above = above.take_while(|above| tree.is_none_or(|tree| above.starts_with(tree)));
-    let (root, _, is_member) = above
+    let (root, workspace) = above
         .filter_map(|root| Some((root, read_manifest(root)?)))
         .filter(|(_, manifest)| manifest.contains_key("workspace"))
-        .map(|(root, manifest)| {
-            let (mut paths, listed) = (Vec::new(), members(root, &manifest));
-            dependency_paths(&manifest, &mut paths);
-            paths.extend(listed.iter().map(String::as_str));
-            let is_member = paths.iter().any(|path| joined(root, path) == folder);
-            (root, manifest, is_member)
-        })
-        .find(|(root, manifest, _)| {
+        .find(|(root, manifest)| {
             let holds = |path: &str| folder.starts_with(joined(root, path));
             workspace_list(manifest, "members").any(holds)
                 || !workspace_list(manifest, "exclude").any(holds)
         })?;
+    let (mut paths, listed) = (Vec::new(), members(root, &workspace));
+    dependency_paths(&workspace, &mut paths);
+    paths.extend(listed.iter().map(String::as_str));
+    let is_member = paths.iter().any(|path| joined(root, path) == folder);
     (is_member || tree.is_some() || inherits(manifest)).then(|| root.to_owned())
 }
 

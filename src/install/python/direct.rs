@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::files;
 use super::requirement::Requirement;
 use super::uv::Uv;
+use crate::install::Job;
 use crate::install::git::Git;
 use crate::package::source::{Reference, Source};
 use crate::store::Store;
@@ -36,10 +37,22 @@ fn is_archive(name: &str) -> bool {
 
 pub(super) fn is_local(text: &str) -> bool {
     let location = location(text);
-
     location.starts_with(['.', '/'])
         || location.starts_with("file:")
         || (!location.contains("://") && (is_archive(&location) || location.contains('/')))
+}
+
+/// `text` with what `rename` makes of its path, if it names one. A `file:` address stays.
+pub(crate) fn with_path(text: &str, rename: impl FnOnce(&Path) -> String) -> String {
+    let location = location(text);
+    if !is_local(text) || location.starts_with("file:") {
+        return text.into();
+    }
+    let path = rename(Path::new(&location));
+    match Requirement::parse(text).filter(|named| named.url().is_some()) {
+        Some(named) => Requirement { versions: format!(" @ {path}"), ..named }.to_string(),
+        None => path,
+    }
 }
 
 /// Copies a folder or an archive that the user named.
@@ -76,7 +89,8 @@ pub(super) fn git(text: &str, uv: &Uv) -> Result<Direct> {
         return Err(Error::new(ErrorKind::InvalidSource, format!("`{text}` is not a git address")));
     };
     let site = uv.site;
-    let git = Git::new(Store::at(site.home)?.cache("git"), site.offline, site.progress);
+    let (store, progress) = (Store::at(site.home)?, site.progress.clone());
+    let git = Git::new(&Job { store, offline: site.offline, progress });
     let commit = match &git_source.reference {
         Some(Reference::Commit(commit)) => commit.clone(),
         named => {
@@ -90,4 +104,23 @@ pub(super) fn git(text: &str, uv: &Uv) -> Result<Direct> {
     let pinned = source.clone().with_reference(Some(Reference::Commit(commit))).to_string();
     let scheme = if pinned.contains("://") { "" } else { "https://" };
     Ok(Direct { pin: Some(format!("git+{scheme}{}", pinned.trim_start_matches("git+"))), copy })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::with_path;
+
+    #[test]
+    fn a_path_is_told_from_a_name_or_an_address() {
+        let marked = |text| with_path(text, |path| format!("<{}>", path.display()));
+        for path in [".", "../ple", "dist/x.whl", "x.whl", "/a@b"] {
+            assert_eq!(marked(path), format!("<{path}>"));
+        }
+        assert_eq!(marked("ple @ ./dir "), "ple @ <./dir>");
+        assert_eq!(marked("ple[a]@dir/ ; os_name > 'a'"), "ple[a] @ <dir/> ; os_name > 'a'");
+        for other in ["six==1.15", "a @ https://b.invalid/a.whl", "git+ssh://b.invalid/a", "file:a"]
+        {
+            assert_eq!(marked(other), other);
+        }
+    }
 }

@@ -6,8 +6,9 @@ use std::process::Command;
 use crate::check::{self, Finding, Report, Rule};
 use crate::env::Recipe;
 use crate::install::git;
-use crate::ops::{Installer, PullOptions};
+use crate::ops::Installer;
 use crate::package::id::EnvId;
+use crate::package::request::BuildOptions;
 use crate::package::source::Source;
 use crate::{ErrorKind, Result};
 
@@ -35,7 +36,7 @@ impl Installer {
         };
         let origin = if let Source::Folder(folder) = &source { Origin::of(folder) } else { None };
         for recipe in recipes {
-            let (id, progress) = (&recipe.spec.id, &self.job().progress);
+            let (id, progress) = (&recipe.spec.id, &self.job.progress);
             progress.check_interrupt()?;
             progress.stage("Checking", id);
             recipe.program.confinement.warn_if_unenforced(progress);
@@ -58,7 +59,7 @@ impl Installer {
             Some(package) => {
                 package.ids.iter().map(|id| registry.recipe(&id.to_string())).collect()
             }
-            None => Ok(self.stage(source, &PullOptions::default().probe(false))?.recipes),
+            None => Ok(self.stage(source, &BuildOptions::default(), false)?.recipes),
         }
     }
 }

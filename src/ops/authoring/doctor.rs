@@ -9,6 +9,7 @@ use crate::install::native::{TARGET, Toolchain};
 use crate::process::grants::Grants;
 use crate::process::sandbox;
 use crate::store::Depth;
+use crate::text::counted;
 use crate::{Error, ErrorKind, Progress, Registry, Result};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -105,12 +106,12 @@ fn store(registry: &Registry, lines: &mut Vec<Line>) -> Result<()> {
             lines.push(Line::of_error(health, "build", &error));
         }
     }
-    let (home, count) = (registry.home(), builds.len());
+    let home = registry.home();
     let is_read_only =
         home.exists() && rustix::fs::access(home, rustix::fs::Access::WRITE_OK).is_err();
     let detail = format!(
-        "{count} build{} checked in {}{}",
-        if count == 1 { "" } else { "s" },
+        "{} checked in {}{}",
+        counted(builds.len(), "build"),
         home.display(),
         if is_read_only { ", which is read-only: `make` works and `pull` does not" } else { "" },
     );

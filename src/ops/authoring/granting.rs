@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use crate::error::IoContext;
 use crate::install::git;
+use crate::install::paths::expand_home;
 use crate::package::source::Source;
 use crate::process::grants::{Grant, Grants};
 use crate::{Error, ErrorKind, Registry, Result};
@@ -67,7 +68,7 @@ fn checked(grant: Grant) -> Result<Grant> {
 fn absolute(paths: BTreeSet<PathBuf>) -> Result<BTreeSet<PathBuf>> {
     let absolute = |path: PathBuf| {
         // A shell leaves the `~` in `--read=~/maps` alone.
-        let path = crate::install::git::expand_home(&path);
+        let path = expand_home(&path);
         let real = path.canonicalize().doing("find", &path)?;
         // A link keeps its own name, under which the package will look for it.
         let climbs = path.iter().any(|part| part == "..");

@@ -23,6 +23,16 @@ pub(crate) struct Listed {
     pub(crate) packages: Option<usize>,
 }
 
+/// An index whose local copy is up to date.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Refreshed {
+    /// The name under which it was added.
+    pub name: String,
+    /// How many packages it lists.
+    pub packages: usize,
+}
+
 /// Makes `path` an index, or checks and lists the entries of the one that it is. Gives their number.
 pub(crate) fn init(path: &Path) -> Result<usize> {
     folder::init(path)
@@ -104,20 +114,20 @@ impl Installer {
         Ok(())
     }
 
-    /// Updates the local copy of each added index, and gives its name and number of packages.
+    /// Updates the local copy of each added index.
     ///
     /// If some fail, the others are updated all the same.
-    pub fn refresh_indexes(&self) -> Result<Vec<(String, usize)>> {
+    pub fn refresh_indexes(&self) -> Result<Vec<Refreshed>> {
         let _activity = self.begin()?;
-        let (mut counts, mut failure) = (Vec::new(), None);
+        let (mut done, mut failure) = (Vec::new(), None);
         for index in Settings::read(&self.job.store)?.indexes {
             match refresh(&self.job, &index, false) {
-                Ok(count) => counts.push((index.name, count)),
+                Ok(packages) => done.push(Refreshed { name: index.name, packages }),
                 Err(error) if failure.is_some() => self.job.progress.warn(error.message()),
                 Err(error) => failure = Some(error),
             }
         }
-        failure.map_or(Ok(counts), Err)
+        failure.map_or(Ok(done), Err)
     }
 
     /// In the order in which they are asked.

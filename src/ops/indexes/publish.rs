@@ -10,10 +10,10 @@ use crate::check::{self, Verdict};
 use crate::env::Recipe;
 use crate::index::copy::LocalCopy;
 use crate::index::settings::{Index, Settings};
-use crate::install::git;
+use crate::install::git::{self, Git};
 use crate::install::index::{Entries, Lookup, edit, refresh};
+use crate::ops::Installer;
 use crate::ops::pull::Staged;
-use crate::ops::{Installer, PullOptions};
 use crate::package::id::EnvId;
 use crate::package::index_entry::{Entry, ListedEnv, Release};
 use crate::package::request::{BuildOptions, is_default};
@@ -57,7 +57,7 @@ impl Installer {
         let inherited = earlier.as_ref().filter(|_| is_default(&options));
         let options = inherited.map_or(options, |entry| entry.options.clone());
 
-        let staged = self.stage(&source, &pull_options(&options))?;
+        let staged = self.stage(&source, &options, true)?;
         if head.is_some() && head != staged.package.commit {
             let message = format!("{source} is not the commit that is checked out here");
             return Err(Error::new(ErrorKind::MovedTag, message)
@@ -120,7 +120,7 @@ impl Installer {
         let Source::Git(GitSource { repository, reference: None, .. }) = &source else {
             return Ok(source);
         };
-        let tags = crate::install::index::git(&self.job).tags(repository)?.into_iter();
+        let tags = Git::new(&self.job).tags(repository)?.into_iter();
         let releases = tags.filter_map(|tag| Some((tag_version(&tag.name)?, tag.name)));
         let highest = releases.filter(|(version, _)| version.pre.is_empty()).max();
         Ok(source.with_reference(Some(Reference::Named(highest.map_or("HEAD".into(), |it| it.1)))))
@@ -197,6 +197,9 @@ impl Installer {
         let mut by_release = BTreeMap::<_, Vec<_>>::new();
         for recipe in recipes {
             let id: EnvId = recipe.spec.id.parse()?;
+            if !entry.envs.iter().any(|env| env.id == id) {
+                continue;
+            }
             let having = || entry.releases.iter().filter(|it| !it.yanked && it.has(&id));
             let below = having().filter(|it| it.version < *version).max_by_key(|it| &it.version);
             if let Some(release) = below.or_else(|| having().min_by_key(|it| &it.version)) {
@@ -209,7 +212,7 @@ impl Installer {
         let (mut differences, mut first) = (String::new(), None);
         for ((version, commit), recipes) in by_release {
             let source = entry.source.with_reference(Some(Reference::Commit(commit.clone())));
-            let old = self.stage(&source, &pull_options(&entry.options)).map_err(|error| {
+            let old = self.stage(&source, &entry.options, true).map_err(|error| {
                 let error =
                     error.context(format_args!("version {version} is needed to compare with"));
                 error.with_hint("to publish without comparing, pass --accept-changes")
@@ -232,19 +235,12 @@ impl Installer {
             }
         }
         let Some(id) = first else { return Ok(()) };
-        let next = format!("{}/{}-v{}", id.owner(), id.name(), u64::from(id.version()) + 1);
+        let next = id.successor();
         let message = format!("{version} plays differently under a published id:{differences}");
         Err(Error::new(ErrorKind::BehaviourChanged, message).with_hint(format!(
             "give the new dynamics a new id, such as {next}, or pass --accept-changes"
         )))
     }
-}
-
-fn pull_options(build: &BuildOptions) -> PullOptions {
-    let mut options = PullOptions::default().adopt(build.adopt);
-    options = build.with.iter().fold(options, PullOptions::with);
-    options = build.python.iter().fold(options, PullOptions::python);
-    build.as_of.iter().fold(options, PullOptions::as_of)
 }
 
 /// The entry that would list just this version.

@@ -18,7 +18,8 @@ use crate::{Error, ErrorKind, Result};
 pub(super) const FORMAT: u32 = 1;
 /// The longest line that is read back.
 pub(super) const MAX_LINE: u64 = 16 << 20;
-const LINE_START: &[u8] = br#"{"format":"#;
+/// How a line of ours is known even if a kill cut it short.
+pub(super) const LINE_START: &[u8] = br#"{"format":"#;
 
 /// A file that only grows, by whole records.
 #[derive(Debug)]
@@ -61,16 +62,16 @@ impl Appender {
             #[serde(flatten)]
             rest: serde_json::Map<String, serde_json::Value>,
         }
-        let mut line = Vec::new();
-        let mut reader = BufReader::new((&self.file).take(MAX_LINE));
-        reader.read_until(b'\n', &mut line).doing("read", &self.path)?;
-        let line = without_bom(&line).trim_ascii();
+        let mut lines = BufReader::new((&self.file).take(MAX_LINE)).split(b'\n');
+        let first = lines.find(|line| !line.as_ref().is_ok_and(|line| trimmed(line).is_empty()));
+        let Some(line) = first.transpose().doing("read", &self.path)? else { return Ok(()) };
+        let line = trimmed(&line);
         match serde_json::from_slice(line) {
             Ok(Line { format, .. }) if format > FORMAT => {
                 Err(newer_format(&self.path, format, FORMAT))
             }
             Ok(Line { rest, .. }) if rest.contains_key(mark) => Ok(()),
-            Err(cut) if cut.is_eof() && starts_like_a_record(line) => Ok(()),
+            Err(cut) if cut.is_eof() && line.starts_with(LINE_START) => Ok(()),
             _ => {
                 let message = format!("{} exists, and holds something else", self.path.display());
                 Err(Error::new(ErrorKind::AlreadyExists, message).with_hint("choose another path"))
@@ -112,13 +113,9 @@ impl Appender {
     }
 }
 
-pub(super) fn without_bom(line: &[u8]) -> &[u8] {
-    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)
-}
-
-/// Whether `line` could be one of ours, however early it was cut.
-pub(super) fn starts_like_a_record(line: &[u8]) -> bool {
-    line.iter().zip(LINE_START).all(|(found, wanted)| found == wanted)
+/// `line` without the byte order mark and the spaces that an editor may have added.
+pub(super) fn trimmed(line: &[u8]) -> &[u8] {
+    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
 }
 
 /// Creates `folder`, and finds out now rather than hours later whether it takes files.

@@ -102,6 +102,17 @@ fn copies_other_logs_and_damaged_lines_do_not_count() {
 }
 
 #[test]
+fn a_log_whose_first_line_is_huge_or_cut_is_still_no_record() {
+    let world = World::new();
+    world.write("runs/episodes.jsonl", run("a", &[1.0], json!({})));
+    let results = Results::new().with("weights", "x".repeat(17 << 20));
+    JsonLogger::create(world.path("work/runs")).unwrap().log(&results, 0).unwrap();
+    let huge = fs::read(world.path("work/runs/results.jsonl")).unwrap();
+    world.write("runs/killed/results.jsonl", &huge[..50]);
+    assert!(!build(&world).success().says("1 run").stderr.contains("passed over"));
+}
+
+#[test]
 fn a_new_site_replaces_the_old_one_and_nothing_else() {
     let world = World::new();
     world.write("runs/a/episodes.jsonl", run("a", &[1.0], json!({})));

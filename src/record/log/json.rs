@@ -13,7 +13,7 @@ use crate::record::{Entry, Results};
 
 /// Appends a line to `results.jsonl` for each call.
 ///
-/// The line is on disk when the call returns. Images and videos are encoded on another thread and
+/// The line is in the file when the call returns. Images and videos are encoded on another thread and
 /// saved under `media/`, and the line names their files. Dropping the logger waits for them.
 #[derive(Debug)]
 pub struct JsonLogger {

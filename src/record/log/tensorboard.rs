@@ -18,8 +18,8 @@ const MAX_EVENT: usize = i32::MAX as usize;
 
 /// Writes results to an event file of its own, in the fields that tensorboardX uses.
 ///
-/// Nested names are joined with `/`. Each call is on disk when it returns, so there is nothing to
-/// flush or close.
+/// Nested names are joined with `/`. Each call is in the file when it returns, so there is nothing
+/// to flush or close.
 #[derive(Debug)]
 pub struct TensorBoardLogger {
     file: Appender,

@@ -11,7 +11,7 @@ use walkdir::WalkDir;
 
 use super::site::VIDEO_PREFIX;
 use crate::error::IoContext;
-use crate::record::files::{FORMAT, MAX_LINE, starts_like_a_record, without_bom};
+use crate::record::files::{FORMAT, LINE_START, MAX_LINE, trimmed};
 use crate::record::statistics::file::{About, Heading, Outcome};
 use crate::store::newer_format;
 use crate::{Error, ErrorKind, Progress, Result};
@@ -51,6 +51,7 @@ pub(super) fn read(roots: &[&Path], progress: &Progress) -> Result<Records> {
         // A link is never followed, since a video that is one could publish any file.
         for entry in WalkDir::new(&root).sort_by_file_name() {
             let entry = entry.map_err(|cause| Error::new(ErrorKind::Io, cause.to_string()))?;
+            progress.check_interrupt()?;
             let (path, name) = (entry.path(), entry.file_name().to_string_lossy());
             if entry.path_is_symlink() && path.is_dir() {
                 progress.warn(format!("{} is a link, and is read only if named", path.display()));
@@ -68,6 +69,12 @@ pub(super) fn read(roots: &[&Path], progress: &Progress) -> Result<Records> {
         }
     }
     Ok(reader.records)
+}
+
+/// The JSON logger's lines begin with the format too, but go on with their step.
+fn starts_like_an_episode(line: &[u8]) -> bool {
+    let second = line.split(|&byte| byte == b',').nth(1);
+    line.starts_with(LINE_START) && second.is_some_and(|key| key.starts_with(br#""run":"#))
 }
 
 /// What to call the runs in `file`. It leaves out what lies above `root`, which may be private.
@@ -97,14 +104,14 @@ impl Reader<'_> {
                 0 => break,
                 length => length == MAX_LINE,
             };
-            let line = without_bom(&bytes).trim_ascii();
+            let line = trimmed(&bytes);
             if line.is_empty() {
                 continue;
             }
             let kind = serde_json::from_slice::<Kind>(line);
             let is_foreign = match &kind {
                 Ok(kind) => kind.run.is_none() && (kind.results.is_some() || kind.format <= FORMAT),
-                Err(cause) => !(cause.is_eof() && starts_like_a_record(line)),
+                Err(cause) => !(cause.is_eof() && starts_like_an_episode(line)),
             };
             if is_foreign && !is_ours {
                 return Ok(());

@@ -43,6 +43,7 @@ pub struct Director {
     resets_next: bool,
     take: Option<Take>,
     saved: Option<PathBuf>,
+    /// The process that created the take's file.
     process: u32,
 }
 
@@ -126,7 +127,7 @@ impl Director {
     }
 
     /// The video that was saved since the last call, or the latest of several.
-    pub fn take_saved(&mut self) -> Option<PathBuf> {
+    pub(super) fn take_saved(&mut self) -> Option<PathBuf> {
         self.saved.take()
     }
 
@@ -138,7 +139,7 @@ impl Director {
         self.members.clone().collect()
     }
 
-    pub fn leader(&self) -> usize {
+    pub(super) fn leader(&self) -> usize {
         self.leader
     }
 
@@ -146,7 +147,8 @@ impl Director {
         let episode = self.episodes;
         self.episodes += 1;
         self.resets_next = false;
-        if self.video_length == 0 {
+        // A take with no frame yet was started by hand, for this very episode.
+        if self.video_length == 0 && self.has_file() {
             self.stop()?;
         }
         if subject.wants_episode(episode)? {
@@ -157,14 +159,18 @@ impl Director {
 
     fn begin_take(&mut self, name: String) -> Result<(), Error> {
         self.stop()?;
-        self.process = process::id();
         self.take = Some(Take { name, frames: 0, grid: None, file: None });
         Ok(())
     }
 
+    fn has_file(&self) -> bool {
+        self.take.as_ref().is_some_and(|take| take.file.is_some())
+    }
+
     fn shoot<S: Subject>(&mut self, subject: &mut S, before_reset: bool) -> Result<(), S::Error> {
-        if self.take.is_none() {
-            return Ok(());
+        // A forked child that plays on leaves the rest of this video to its parent.
+        if self.has_file() && self.process != process::id() {
+            self.stop()?;
         }
         // If drawing fails, the frames so far are still good, and are saved in the end.
         let Some(image) = self.compose(subject, before_reset)? else { return Ok(()) };
@@ -172,6 +178,7 @@ impl Director {
         let create =
             || VideoFile::create(&self.folder, &take.name, self.format, image.size(), self.fps);
         let mut file = take.file.take().map_or_else(create, Ok)?;
+        self.process = process::id();
         file.add(&image)?;
         let frames = take.frames + 1;
         self.take = Some(Take { file: Some(file), frames, ..take });

@@ -32,7 +32,7 @@ from envpull._packages import (
 from envpull._packages import list as list
 from envpull._registration import register_ids
 from envpull._spec import Spec
-from envpull._vector import AutoresetMode, VectorEnv, make_vec
+from envpull._vector import VectorEnv, make_vec
 from envpull.errors import Error
 
 if _typing.TYPE_CHECKING:
@@ -47,11 +47,11 @@ if _typing.TYPE_CHECKING:
     from envpull.sample import Sampler as Sampler
 
 __all__ = [
-    "AutoresetMode",
     "Change",
     "Env",
     "Error",
     "Found",
+    "Sampler",
     "Spec",
     "VectorEnv",
     "__version__",
@@ -71,7 +71,7 @@ __all__ = [
     "sync",
     "update",
 ]
-# `list` is public too, but `import *` must not hide the built-in one.
+# Left out of `import *`: `list` would hide the built-in one, and `ParallelEnv` needs PettingZoo.
 
 
 def make_parallel(id: str, **kwargs: _typing.Any) -> ParallelEnv:

@@ -6,5 +6,7 @@ import sys
 from envpull import _native
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # As in the console script: Ctrl-C ends the command at once, unless it is to be ignored.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     sys.exit(_native.main(sys.argv))

@@ -13,7 +13,6 @@ from envpull._progress import warn
 from envpull._registration import entry_points
 from envpull._spec import Spec
 from envpull._window import Window
-from envpull.errors import ArgumentError
 
 
 class Base:
@@ -24,9 +23,7 @@ class Base:
     spec: EnvSpec | None
 
     def _open(self, id: str, num_envs: int, autoreset: str, options: dict[str, Any]) -> None:
-        if "autoreset" in options:
-            raise ArgumentError("`autoreset` is no option; `make_vec` takes `autoreset_mode`")
-        self._engine: _native.Engine = open_engine(id, num_envs, autoreset=autoreset, **options)
+        self._engine: _native.Engine = open_engine(id, num_envs, autoreset, **options)
         self._spec = self._engine.spec()
         self._given = {key: value for key, value in options.items() if key != "_build"}
         description = self._engine.description()

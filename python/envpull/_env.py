@@ -18,7 +18,7 @@ class Env(_native.Stepper, Single, gymnasium.Env[Any, Any]):
     """What `make` returns. Its `step` is native, and runs no Python code."""
 
     def __init__(self, id: str, /, **options: Any) -> None:
-        self._open(id, 1, "disabled", options)
+        self._open(id, 1, "DISABLED", options)
         self.observation_space, self.action_space = spaces_of(self._engine)
         self._attach(self._engine, self._window.show if self._window else None)
 

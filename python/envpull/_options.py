@@ -18,9 +18,9 @@ RENDER_MODES = ("human", "rgb_array", "ansi")
 def open_engine(
     id: str,
     num_envs: int,
+    autoreset: str = "NEXT_STEP",
     /,
     *,
-    autoreset: str = "next_step",
     render_mode: str | None = None,
     max_episode_steps: int | None = None,
     wrappers: Sequence[Wrapper] | None = None,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import weakref
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Union
 
@@ -15,7 +16,7 @@ from envpull import _infos
 from envpull._base import Base, given
 from envpull._infos import Mask
 from envpull._spaces import spaces_of
-from envpull.errors import UsageError
+from envpull.errors import UsageError, _error
 
 Seeds = Union[int, Sequence[Union[int, None]], None]
 Steps = tuple[Any, NDArray[np.float64], Mask, Mask, dict[str, Any]]
@@ -39,9 +40,6 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
 
     # Until it is open, so that Gymnasium's finaliser leaves a failed construction alone.
     closed = True
-    # Gymnasium 0.29 looks for these two.
-    is_vector_env = True
-    viewer = None
 
     def __init__(
         self,
@@ -53,7 +51,7 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
         **options: Any,
     ) -> None:
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
-        self._open(id, num_envs, self.autoreset_mode.name.lower(), options)
+        self._open(id, num_envs, self.autoreset_mode.name, options)
         self.closed = False
         self.num_envs = int(num_envs)
         self.metadata["autoreset_mode"] = self.autoreset_mode
@@ -62,6 +60,7 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
         self._postponed: Any = None
+        self._recorders: weakref.WeakSet[object] = weakref.WeakSet()
         if self.spec is not None:
             self.spec.kwargs.update(
                 num_envs=self.num_envs, autoreset_mode=self.autoreset_mode.value
@@ -90,10 +89,12 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
 
     def send_reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> None:
         """Starts a `reset`, whose results come from `recv`."""
+        self._check_unrecorded()
         self._engine.send_reset(seed, *_without_mask(options))
 
     def send(self, actions: Any, env_ids: ArrayLike | None = None) -> None:
         """Starts a step of the environments `env_ids`, or of all, with an action for each."""
+        self._check_unrecorded()
         self._engine.send(actions, env_ids)
 
     def recv(self, count: int | None = None) -> Steps:
@@ -139,7 +140,9 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
     def close_extras(self, **kwargs: Any) -> None:
         self._close()
 
-    if _BEFORE_1:  # Its `VectorEnvWrapper` splits each call in two.
+    if _BEFORE_1:  # It looks for these two, and its `VectorEnvWrapper` splits each call in two.
+        is_vector_env = True
+        viewer = None
 
         def reset_wait(self, **kwargs: Any) -> tuple[Any, dict[str, Any]]:
             return self.reset(**kwargs)
@@ -149,6 +152,14 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
 
         def step_wait(self) -> Steps:
             return self.step(self._postponed)
+
+    def _check_unrecorded(self) -> None:
+        """What is sent goes past every wrapper, and would leave wrong counts and videos."""
+        if self._recorders:
+            name = type(next(iter(self._recorders))).__name__
+            message = f"{name} follows only `reset` and `step`, not `send`"
+            hint = "step in lockstep, or count episodes with `envpull.Sampler`"
+            raise _error("usage", message, hint)
 
     def _arguments(self) -> dict[str, Any]:
         mode = self.autoreset_mode.value

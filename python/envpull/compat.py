@@ -185,7 +185,7 @@ class _Gym21(_View):
         self._seed: int | None = None
         self._was_reset = False
         self._after_end: tuple[Any, float, bool, dict[str, Any]] | None = None
-        fps = self.metadata.get("render_fps", 30)
+        fps = self.metadata.get("render_fps") or 30
         self._window = Window(str(getattr(self.spec, "id", "envpull")), fps)
         modes = sorted({"human", self.render_mode}) if self.render_mode else []
         self.metadata.update({"render.modes": modes, "video.frames_per_second": fps})

@@ -21,7 +21,7 @@ class _Agents(Single):
     """One environment whose results are dicts by agent."""
 
     def __init__(self, id: str, /, **options: Any) -> None:
-        self._open(id, 1, "disabled", options)
+        self._open(id, 1, "DISABLED", options)
         if not self._engine.description()["multi_agent"]:
             self._close()
             raise _error("usage", f"{id} has only one agent", "make it with `envpull.make`")

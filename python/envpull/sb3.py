@@ -27,7 +27,8 @@ _Indices = Union[int, Iterable[int], None]
 def make_vec(id: str, num_envs: int = 1, *, seed: int | None = None, **kwargs: Any) -> VecEnv:
     """Makes a Stable-Baselines3 `VecEnv` inside a `VecMonitor`, so that episodes are logged.
 
-    It takes the options of `envpull.make_vec`. Discrete spaces are shifted to start at zero.
+    It takes the options of `envpull.make_vec` but `autoreset_mode`, and shifts discrete spaces to
+    start at zero.
     """
     envs = _VecEnv(id, num_envs, **kwargs)
     if seed is not None:
@@ -37,7 +38,7 @@ def make_vec(id: str, num_envs: int = 1, *, seed: int | None = None, **kwargs: A
 
 class _VecEnv(Base, VecEnv):  # type: ignore[misc]
     def __init__(self, id: str, /, num_envs: int, **options: Any) -> None:
-        self._open(id, num_envs, "same_step", options)
+        self._open(id, num_envs, "SAME_STEP", options)
         self._observations, self._actions = map(Shift, spaces_of(self._engine))
         self._chosen: Any = None
         metadata = self.metadata

@@ -29,20 +29,9 @@ pub(crate) struct Settings<'py> {
 
 impl Settings<'_> {
     pub(crate) fn options(&self, render_mode: Option<&str>) -> PyResult<Options> {
-        let autoreset = match self.autoreset.as_str() {
-            "next_step" => Autoreset::NextStep,
-            "same_step" => Autoreset::SameStep,
-            "disabled" => Autoreset::Disabled,
-            other => {
-                return Err(refuse(
-                    ErrorKind::Usage,
-                    format!("`{other}` is not an autoreset mode"),
-                ));
-            }
-        };
         let mut options = Options::new()
             .kwargs(value::map_from_python(&self.kwargs)?)
-            .autoreset(autoreset)
+            .autoreset(autoreset(&self.autoreset)?)
             .isolate(self.isolate)
             .restart_failed(self.restart_failed)
             .progress(progress(None));
@@ -68,6 +57,16 @@ impl Settings<'_> {
         self.wrappers
             .iter()
             .try_fold(options, |options, given| Ok(options.wrapper(wrapper(given)?)))
+    }
+}
+
+/// The mode that has this name in `gymnasium.vector.AutoresetMode`.
+pub(crate) fn autoreset(name: &str) -> PyResult<Autoreset> {
+    match name {
+        "NEXT_STEP" => Ok(Autoreset::NextStep),
+        "SAME_STEP" => Ok(Autoreset::SameStep),
+        "DISABLED" => Ok(Autoreset::Disabled),
+        _ => Err(refuse(ErrorKind::Usage, format!("`{name}` is not an autoreset mode"))),
     }
 }
 
@@ -106,6 +105,7 @@ pub(crate) fn reset(
     options: &Bound<'_, PyAny>,
     mask: Option<&Bound<'_, PyAny>>,
 ) -> PyResult<Reset> {
+    value::check_length(seed)?;
     let mut reset = match seed.extract::<Vec<Bound<'_, PyAny>>>() {
         Ok(seeds) => Reset::new().seeds(seeds.iter().map(seed_of).collect::<PyResult<_>>()?),
         Err(_) => Reset::from(seed_of(seed)?),
@@ -119,6 +119,7 @@ pub(crate) fn reset(
 
 /// The indices of some members of a vector.
 pub(crate) fn members(given: &Bound<'_, PyAny>) -> PyResult<Vec<usize>> {
+    value::check_length(given)?;
     given.extract().map_err(|_| unfit(given, "env_ids", "a list of indices"))
 }
 

@@ -3,6 +3,7 @@
 use envpull::{Array, ErrorKind, Frame, Map, Value};
 use numpy::PyUntypedArray;
 use numpy::prelude::*;
+use pyo3::exceptions::PyOverflowError;
 use pyo3::prelude::*;
 use pyo3::types::{
     PyBool, PyDict, PyFloat, PyInt, PyList, PyMapping, PyRange, PySequence, PyString, PyTuple,
@@ -77,6 +78,15 @@ pub(crate) fn kind_of(object: &Bound<'_, PyAny>) -> String {
     name.map_or_else(|_| "an object".into(), |name| format!("a value of type `{name}`"))
 }
 
+/// Comes before `extract::<Vec<_>>`, which aborts the process if it cannot reserve `len(object)`.
+pub(crate) fn check_length(object: &Bound<'_, PyAny>) -> PyResult<()> {
+    let is_too_long = match object.len() {
+        Ok(count) => count > MAX_ITEMS,
+        Err(cause) => cause.is_instance_of::<PyOverflowError>(object.py()),
+    };
+    if is_too_long { Err(too_large()) } else { Ok(()) }
+}
+
 struct Reader {
     items: usize,
     takes_array_likes: bool,
@@ -116,9 +126,7 @@ impl Reader {
     }
 
     fn items(&mut self, items: &Bound<'_, PyAny>, depth: usize) -> PyResult<Vec<Value>> {
-        if items.len().is_ok_and(|count| count > MAX_ITEMS) {
-            return Err(too_large());
-        }
+        check_length(items)?;
         items.try_iter()?.map(|item| self.value(&item?, depth + 1)).collect()
     }
 

@@ -190,6 +190,14 @@ def test_sending_to_a_member_that_does_not_exist(env_ids):
         started("CartPole-v1", 2).send([0], env_ids)
 
 
+@pytest.mark.parametrize("huge", [range(10**15), range(10**30)])
+def test_a_list_too_long_to_hold_does_not_end_the_interpreter(huge):
+    envs = started("CartPole-v1", 2)
+    for call in (lambda: envs.reset(seed=huge), lambda: envs.send([0], huge)):
+        with pytest.raises(errors.LimitError):
+            call()
+
+
 def test_an_error_survives_pickling():
     with pytest.raises(envpull.Error) as raised:
         envpull.make("CartPol-v1")

@@ -99,6 +99,12 @@ def test_several_agents_get_all_in_done(tag):
         assert info == {agent: {"TimeLimit.truncated": True} for agent in STAY}
 
 
+def test_an_environment_need_have_no_frame_rate():
+    env = gymnasium.make("CartPole-v1")
+    env.metadata = {"render_fps": None}
+    assert to_gym(env, style="0.21").metadata["video.frames_per_second"] == 30
+
+
 def test_what_cannot_be_converted_is_refused():
     with pytest.raises(errors.UsageError):
         to_gym("CartPole-v1", style="0.9")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib
 import os
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -31,14 +30,11 @@ __all__ = [
 def scoreboard(folders: StrPath | Iterable[StrPath], out: StrPath) -> Path:
     """Builds a static site in `out` from record folders, and returns its first page."""
     folders = [folders] if isinstance(folders, (str, os.PathLike)) else list(folders)
-    index, problems = native.scoreboard(folders, out)
-    for problem in problems:
-        warnings.warn(problem, stacklevel=2)
-    return Path(index)
+    return Path(native.scoreboard(folders, out))
 
 
 def __getattr__(name: str) -> Any:
-    # Gymnasium has had vector wrappers only since 1.0.
-    if name == "vector":
-        return importlib.import_module("envpull.record.vector")
+    # These need PettingZoo and Gymnasium 1.0, so they load on first use.
+    if name in ("parallel", "vector"):
+        return importlib.import_module(f"envpull.record.{name}")
     raise AttributeError(f"module 'envpull.record' has no attribute {name!r}")

@@ -5,12 +5,12 @@ mod statistics;
 mod video;
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
 
-use envpull::{Autoreset, ErrorKind, Event, Progress};
 use pyo3::prelude::*;
 
-use crate::error::{detached, refuse};
+use crate::error::detached;
+use crate::options::autoreset;
+use crate::progress::progress;
 
 pub(crate) fn register(parent: &Bound<'_, PyModule>) -> PyResult<()> {
     let module = PyModule::new(parent.py(), "record")?;
@@ -25,30 +25,8 @@ pub(crate) fn register(parent: &Bound<'_, PyModule>) -> PyResult<()> {
     parent.add_submodule(&module)
 }
 
-/// Gives the site's first page, and the warnings.
+/// Gives the site's first page.
 #[pyfunction]
-fn scoreboard(
-    py: Python<'_>,
-    folders: Vec<PathBuf>,
-    out: PathBuf,
-) -> PyResult<(PathBuf, Vec<String>)> {
-    let warnings = Arc::new(Mutex::new(Vec::new()));
-    let heard = Arc::clone(&warnings);
-    let progress = Progress::new(move |event| {
-        if let (Event::Warning(text), Ok(mut heard)) = (event, heard.lock()) {
-            heard.push(text.to_owned());
-        }
-    });
-    let site = detached(py, || envpull::record::scoreboard(&folders, out, &progress))?;
-    Ok((site.index, warnings.lock().map(|heard| heard.clone()).unwrap_or_default()))
-}
-
-/// The mode that has this name in `gymnasium.vector.AutoresetMode`.
-fn autoreset(name: &str) -> PyResult<Autoreset> {
-    match name {
-        "NEXT_STEP" => Ok(Autoreset::NextStep),
-        "SAME_STEP" => Ok(Autoreset::SameStep),
-        "DISABLED" => Ok(Autoreset::Disabled),
-        _ => Err(refuse(ErrorKind::Usage, format!("`{name}` is not an autoreset mode"))),
-    }
+fn scoreboard(py: Python<'_>, folders: Vec<PathBuf>, out: PathBuf) -> PyResult<PathBuf> {
+    Ok(detached(py, || envpull::record::scoreboard(&folders, out, &progress(None)))?.index)
 }

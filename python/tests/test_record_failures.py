@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from envpull import errors, record
-from record_support import Counter, decode, lines, names
+from record_support import Counter, decode, lines, moments, names, play
 from support import script
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -119,6 +119,37 @@ def test_nothing_is_lost_without_a_close_or_to_a_forked_child(tmp_path):
     assert [len(decode(path)) for path in (tmp_path / "media").iterdir()] == [50, 50]
 
 
+def test_a_forked_child_that_plays_on_leaves_its_parents_video_alone(tmp_path):
+    source = """
+        env = RecordVideo(Counter(300), folder)
+        env.reset()
+        if os.fork() == 0:
+            env.unwrapped.draw = noise
+        else:
+            os.wait()
+        while not env.step(0)[2]:
+            pass
+    """
+    script(program(source), tmp_path, timeout=120)
+    assert names(tmp_path) == ["rl-video-episode-0.mp4"]
+    assert moments(tmp_path / "rl-video-episode-0.mp4") == [(0, t % 12) for t in range(301)]
+
+
+@pytest.mark.parametrize("content", ['{\n  "mine": 1\n}\n', "\nmy notes\n"])
+def test_a_file_that_only_begins_as_a_record_does_is_left_alone(tmp_path, content):
+    (tmp_path / "mine").write_text(content)
+    with pytest.raises(errors.FileError, match="holds something else"):
+        record.RecordEpisodeStatistics(Counter(), path=tmp_path / "mine")
+    assert (tmp_path / "mine").read_text() == content
+
+
+def test_a_blank_file_takes_records_again_and_again(tmp_path):
+    (tmp_path / "results.jsonl").write_text("\r\n")
+    for step in range(2):
+        record.JsonLogger(tmp_path).log({}, step)
+    assert (tmp_path / "results.jsonl").read_text().count('"results"') == 2
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_memory_is_flat_however_long_the_episode(tmp_path):
     source = """
@@ -131,3 +162,12 @@ def test_memory_is_flat_however_long_the_episode(tmp_path):
     """
     early, late = map(int, script(program(source), tmp_path).split())
     assert late - early < (tmp_path / "rl-video-episode-0.mp4").stat().st_size / 4
+
+
+def test_the_scoreboard_warns_of_a_damaged_line_at_the_callers_line(tmp_path):
+    path = tmp_path / "episodes.jsonl"
+    play(record.RecordEpisodeStatistics(Counter(), path=path), 2)
+    path.write_text(path.read_text()[:-20])
+    with pytest.warns(UserWarning, match="damaged line 2") as seen:
+        assert record.scoreboard(tmp_path, tmp_path / "site").exists()
+    assert seen[0].filename == __file__

@@ -134,6 +134,24 @@ def test_an_ordinary_array_is_never_drawn(tmp_path):
         assert logged(tmp_path / "c", {"media": noise(5, 7, 3)}).Tags()["images"] == []
 
 
+def test_a_tensor_whose_dtype_numpy_lacks_is_logged(tmp_path):
+    class Tensor:
+        """As in PyTorch, whose bfloat16 tensors refuse to become arrays."""
+
+        def __init__(self, dtype):
+            self.dtype = dtype
+
+        detach = cpu = lambda self: self
+
+        def float(self):
+            return Tensor("torch.float32")
+
+        def __array__(self, *args, **kwargs):
+            return np.array(0.5, self.dtype.removeprefix("torch."))
+
+    assert logged(tmp_path, {"loss": Tensor("torch.bfloat16")}).Scalars("loss")[0].value == 0.5
+
+
 def test_a_second_logger_adds_to_the_first_ones_events(tmp_path):
     for step in range(3):
         TensorBoardLogger(tmp_path).log({"x": step}, step)

@@ -76,6 +76,28 @@ def test_recording_by_hand_and_a_reset_in_mid_episode(tmp_path):
     env.reset()
     assert not env.recording
     assert moments(tmp_path / "mine.mp4") == [(0, 1), (0, 2)]
+    env.start_recording("next")
+    play(env)
+    assert moments(tmp_path / "next.mp4") == [(2, time) for time in range(10)]
+
+
+def test_episodes_that_an_autoreset_wrapper_begins_are_filmed(tmp_path):
+    env = RecordVideo(gymnasium.wrappers.Autoreset(Counter(2)), tmp_path)
+    env.reset()
+    for _ in range(5):
+        env.step(0)
+    assert moments(tmp_path / "rl-video-episode-1.mp4") == [(1, 0), (1, 1), (1, 2)]
+
+
+def test_members_cannot_be_sent_past_a_recorder(tmp_path):
+    envs = envpull.make_vec("CartPole-v1", 2, render_mode="rgb_array")
+    filmed = RecordVideo(envs, tmp_path)
+    filmed.reset()
+    for send in (envs.send_reset, lambda: envs.send([0, 0])):
+        with pytest.raises(errors.UsageError, match="RecordVideo follows only"):
+            send()
+    del filmed
+    envs.send([0, 0])
 
 
 @pytest.mark.parametrize(

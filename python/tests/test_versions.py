@@ -14,6 +14,38 @@ def test_gymnasium_0_29_with_numpy_1_on_python_3_9(maze, tag, turns, echo):
     assert " passed" in report
 
 
+RECORDING = """
+    import os, sys, envpull, gymnasium
+    from envpull.record import RecordEpisodeStatistics, RecordVideo, parallel
+
+    def make(id, maker=gymnasium.make, **options):
+        return maker(id, render_mode="rgb_array", max_episode_steps=2, **options)
+
+    def record(env, name, action, stats=RecordEpisodeStatistics, video=RecordVideo):
+        folder = os.path.join(sys.argv[1], name)
+        env = stats(video(env, folder), path=folder + "/episodes.jsonl")
+        env.reset(seed=0)
+        env.step(action), env.step(action), env.close()
+        print(list(env.length_queue), sorted(os.listdir(folder)))
+
+    record(make("envpull/CartPole-v1"), "one", 0)
+    stay = {"chaser": [1, 1], "runner_0": 0, "runner_1": 0}
+    tag = make(sys.argv[2], envpull.make_parallel)
+    record(tag, "agents", stay, parallel.RecordEpisodeStatistics, parallel.RecordVideo)
+    try:
+        record(make("CartPole-v1", envpull.make_vec), "many", [0])
+    except envpull.errors.MissingDependencyError as error:
+        print(error)
+"""
+
+
+def test_the_recorders_on_gymnasium_0_29(tmp_path, tag):
+    report = script(RECORDING, tmp_path, tag, python=venv_python(*OLDEST, python="3.9"))
+    one, agents, many, *_ = report.splitlines()
+    assert [one, agents] == ["[2] ['episodes.jsonl', 'rl-video-episode-0.mp4']"] * 2
+    assert "Gymnasium 1.0" in many
+
+
 def test_gym_0_21(tag, echo):
     python = venv_python(*OLDEST, *OLD_TOOLS, python="3.9", then_pip=("gym==0.21.0",))
     assert "skipped" not in run_tests(python, "test_compat.py")

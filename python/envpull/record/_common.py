@@ -9,7 +9,8 @@ from typing import Any, Union
 import gymnasium
 
 from envpull import _native
-from envpull.errors import UsageError
+from envpull._vector import VectorEnv
+from envpull.errors import UsageError, _error
 
 StrPath = Union[str, "os.PathLike[str]"]
 
@@ -26,20 +27,42 @@ def count(name: str, value: Any) -> int:
 def is_vector(env: object) -> bool:
     """Whether `env` is a vector environment, rather than a single one."""
     if not isinstance(env, (gymnasium.Env, gymnasium.vector.VectorEnv)):
-        raise UsageError(f"a recorder wraps a Gymnasium Env or VectorEnv, not {type(env).__name__}")
+        message = f"this recorder wraps a Gymnasium Env or VectorEnv, not {type(env).__name__}"
+        hint = "wrap what `envpull.make` or `make_vec` gives"
+        if hasattr(env, "possible_agents"):
+            hint = "for what `envpull.make_parallel` gives, use `envpull.record.parallel`"
+        raise _error("usage", message, hint)
     return isinstance(env, gymnasium.vector.VectorEnv)
 
 
 def layers(env: Any) -> list[Any]:
     """The wrappers around `env.unwrapped`, outermost first."""
     found = []
-    while env is not env.unwrapped and hasattr(env, "env"):
+    while env is not env.unwrapped:
+        # PettingZoo's conversion to the parallel API has its own name for what it wraps.
+        inner = getattr(env, "env", None) or getattr(env, "aec_env", None)
+        if inner is None:
+            break
         found.append(env)
-        env = env.env
+        env = inner
     return found
 
 
-def engine_of(env: Any) -> Any:
+def autoreset_of(env: Any) -> str:
+    """The mode in which a single environment resets itself, if a wrapper makes it do so."""
+    names = {type(layer).__name__ for layer in layers(env)}
+    if "Autoreset" in names:
+        return "NEXT_STEP"
+    return "SAME_STEP" if "AutoResetWrapper" in names else "DISABLED"
+
+
+def watch(recorder: object, env: Any) -> None:
+    """Has an envpull vector refuse `send` while `recorder` lives, since that would pass it by."""
+    if isinstance(env.unwrapped, VectorEnv):
+        env.unwrapped._recorders.add(recorder)
+
+
+def engine_of(env: Any) -> _native.Engine | None:
     """The native half of an envpull environment, or None for any other."""
     engine = getattr(env.unwrapped, "_engine", None)
-    return engine if type(engine).__module__ == _native.__name__ else None
+    return engine if isinstance(engine, _native.Engine) else None

@@ -13,6 +13,10 @@ from typing import Any
 
 import numpy as np
 
+from envpull import _native
+from envpull._options import is_option
+from envpull._registration import entry_points
+from envpull._spec import Spec
 from envpull.record._common import engine_of, layers
 
 _ORIGIN = ("id", "source", "commit", "version", "build", "pull_command")
@@ -44,7 +48,7 @@ def describe(env: Any) -> dict[str, Any]:
     return fields
 
 
-def _of_envpull(spec: Any) -> dict[str, Any]:
+def _of_envpull(spec: Spec) -> dict[str, Any]:
     fields = {name: getattr(spec, name) for name in _ORIGIN + _ABOUT}
     return {**fields, "kwargs": spec.kwargs, "wrappers": list(spec.wrappers)}
 
@@ -52,11 +56,16 @@ def _of_envpull(spec: Any) -> dict[str, Any]:
 def _of_gymnasium(env: Any) -> dict[str, Any]:
     members = getattr(env, "envs", None)
     if members:
-        return describe(members[0])
+        fields, *others = map(describe, members)
+        if any(repr(other) != repr(fields) for other in others):
+            fields["wrappers"].append({"entry": "MembersDiffer", "kwargs": {"how": _unknown()}})
+        return fields
     spec = getattr(env, "spec", None)
     kwargs = _arguments(env) if spec is None else _plain(spec.kwargs)
     for key in ("render_mode", "num_envs", "vectorization_mode"):
         kwargs.pop(key, None)
+    if spec and spec.entry_point == entry_points(spec.id)[0]:
+        return _of_members_elsewhere(spec.id, kwargs)
     entry = (spec and (spec.entry_point or spec.vector_entry_point)) or type(env)
     entry = entry if isinstance(entry, str) else _plain(entry)
     return {
@@ -69,6 +78,25 @@ def _of_gymnasium(env: Any) -> dict[str, Any]:
         "max_episode_steps": spec.max_episode_steps if spec and hasattr(env, "num_envs") else None,
         "reward_threshold": spec and spec.reward_threshold,
     }
+
+
+def _of_members_elsewhere(id: str, options: dict[str, Any]) -> dict[str, Any]:
+    """An id of ours in Gymnasium's `AsyncVectorEnv`, whose members cannot be asked."""
+    fields = _of_envpull(_native.spec(id))
+    limit = options.get("max_episode_steps") or fields["max_episode_steps"]
+    fields["max_episode_steps"] = None if limit == -1 else limit
+    # Of the options, only these two change the game.
+    fields["kwargs"].update(
+        (key, value)
+        for key, value in options.items()
+        if key in ("wrappers", "env_kwargs") or not is_option(key)
+    )
+    return fields
+
+
+def _unknown() -> str:
+    """Text that is equal to no other."""
+    return f"unknown {uuid.uuid4().hex[:8]}"
 
 
 @functools.cache
@@ -87,8 +115,8 @@ def _arguments(layer: Any) -> dict[str, Any]:
         parameters = inspect.signature(type(layer).__init__).parameters.values()
         names = [one.name for one in parameters if one.kind < one.VAR_KEYWORD][1:]
         kept = {key.lstrip("_"): value for key, value in vars(layer).items()}
-        unknown = f"unknown {uuid.uuid4().hex[:8]}"
-        arguments = {name: kept.get(name, unknown) for name in names if name not in ("env", "args")}
+        names = [name for name in names if name not in ("env", "aec_env", "args")]
+        arguments = {name: kept.get(name, _unknown()) for name in names}
     return {key: _plain(value) for key, value in arguments.items()}
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from envpull._progress import warn
 from envpull.errors import LimitError
 from envpull.record._common import native
 
@@ -19,8 +19,11 @@ _LISTS = (list, tuple, deque, set, frozenset, range)
 
 
 def _array(value: Any) -> NDArray[Any]:
-    # A PyTorch tensor may carry gradients or live on a GPU.
-    return np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
+    # A PyTorch tensor may carry gradients, live on a GPU, or have a dtype that NumPy lacks.
+    if hasattr(value, "detach"):
+        value = value.detach().cpu()
+        value = value.float() if str(value.dtype) == "torch.bfloat16" else value
+    return np.asarray(value)
 
 
 class _Typed:
@@ -95,10 +98,9 @@ def _drawn(array: NDArray[Any]) -> Any:
     if array.shape[-3] in (1, 3):
         return native.Video(array, _FPS) if array.ndim == 5 else native.Image(array)
     if array.shape[-1] == 3:
-        warnings.warn(
+        warn(
             f"an array of shape {array.shape} is logged as numbers, since its channels come last; "
-            "to draw it, use Image.from_frame or Video.from_frames",
-            stacklevel=2,
+            "to draw it, use Image.from_frame or Video.from_frames"
         )
     return array
 

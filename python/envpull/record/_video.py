@@ -12,7 +12,7 @@ from typing import Any, Literal, SupportsFloat, TypeVar
 import gymnasium
 
 from envpull.errors import RecordError, UsageError
-from envpull.record._common import StrPath, count, is_vector, native
+from envpull.record._common import StrPath, autoreset_of, count, is_vector, native, watch
 
 ObsType = TypeVar("ObsType")
 ActType = TypeVar("ActType")
@@ -42,10 +42,9 @@ class Filming:
         autoreset: str,
         **settings: Any,
     ) -> None:
-        if env.render_mode in (None, "human", "ansi", "ansi_list"):
-            error = NoRenderModeError(
-                f"the render mode {env.render_mode!r} gives no pixels to film"
-            )
+        mode = getattr(env, "render_mode", None)
+        if mode in (None, "human", "ansi", "ansi_list"):
+            error = NoRenderModeError(f"the render mode {mode!r} gives no pixels to film")
             error.hint = 'make the environment with render_mode="rgb_array"'
             raise error
         if not all(trigger is None or callable(trigger) for trigger in triggers):
@@ -57,6 +56,7 @@ class Filming:
         settings["video_length"] = 0 if length == math.inf else count("video_length", length)
         settings["render_fps"] = env.metadata.get("render_fps") or 30
         self._director = native.Director(video_folder, rows, autoreset, settings)
+        watch(self, env)
         # A script that never closes its environment still gets its last video.
         weakref.finalize(self, self._director.stop)
         self.video_folder = os.path.abspath(video_folder)
@@ -141,7 +141,7 @@ class RecordVideo(
         gymnasium.Wrapper.__init__(self, env)
         triggers = (episode_trigger, step_trigger)
         self._start_filming(
-            env, video_folder, triggers, 1, "DISABLED", member=0, grid=None, **settings
+            env, video_folder, triggers, 1, autoreset_of(env), member=0, grid=None, **settings
         )
         self._ended = False
         self.render_history: list[Any] = []
@@ -181,3 +181,6 @@ class RecordVideo(
         # In a list mode, `render` hands over its frames for good, and the caller may want them too.
         self.render_history += frame
         return self.render_history[-1] if self.render_history else None
+
+    def _final_frame(self, member: int) -> None:
+        """Gymnasium 0.29's `AutoResetWrapper` keeps none."""

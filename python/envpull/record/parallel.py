@@ -1,0 +1,124 @@
+"""The recorders for PettingZoo's parallel environments, such as `envpull.make_parallel` gives.
+
+An episode lasts until no agent is left, and its return is the sum over all agents.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from envpull.errors import _error
+from envpull.multi_agent import AgentSteps, ByAgent
+from envpull.record._common import StrPath
+from envpull.record._statistics import Counting, recordable
+from envpull.record._video import Filming, Trigger, VideoFormat
+
+try:
+    import pettingzoo.utils
+except ImportError as cause:
+    _message = f"`envpull.record.parallel` needs PettingZoo: {cause}"
+    raise _error("missing-module", _message, "pip install pettingzoo") from None
+
+__all__ = ["RecordEpisodeStatistics", "RecordVideo"]
+
+
+class _Wrapper(pettingzoo.utils.BaseParallelWrapper):  # type: ignore[misc]
+    def __init__(self, env: Any) -> None:
+        if not isinstance(env, pettingzoo.ParallelEnv):
+            message = f"this recorder wraps a PettingZoo ParallelEnv, not {type(env).__name__}"
+            raise _error("usage", message, "make the environment with `envpull.make_parallel`")
+        super().__init__(env)
+
+
+class RecordEpisodeStatistics(_Wrapper, Counting):
+    """Adds `"episode"`, with `r`, `l` and `t`, to the info of each agent in an episode's last step.
+
+    With `path`, each episode is also appended to that JSON Lines file, which the scoreboard reads.
+    """
+
+    def __init__(
+        self,
+        env: Any,
+        buffer_length: int = 100,
+        stats_key: str = "episode",
+        *,
+        path: StrPath | None = None,
+    ) -> None:
+        super().__init__(env)
+        self._start_counting(env, 1, "DISABLED", buffer_length, stats_key, path)
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[ByAgent, ByAgent]:
+        observations, infos = self.env.reset(seed=seed, options=options)
+        self._statistics.reset([True], [recordable(seed)])
+        return observations, infos
+
+    def step(self, actions: Mapping[str, Any]) -> AgentSteps:
+        observations, rewards, terminated, truncated, infos = self.env.step(actions)
+        # Some environments let a step after the end pass, with empty results.
+        if rewards:
+            over, cut_short = not self.env.agents, any(truncated.values())
+            endings = over and not cut_short, over and cut_short
+            episode = self._statistics.step_one(sum(rewards.values()), *endings)
+            if episode is not None:
+                if any(self._stats_key in info for info in infos.values()):
+                    raise self._key_taken()
+                infos = {agent: {**info, self._stats_key: episode} for agent, info in infos.items()}
+        return observations, rewards, terminated, truncated, infos
+
+
+class RecordVideo(_Wrapper, Filming):
+    """Saves the episodes or steps that the triggers pick, as `envpull.record.RecordVideo` does."""
+
+    def __init__(
+        self,
+        env: Any,
+        video_folder: StrPath,
+        episode_trigger: Trigger | None = None,
+        step_trigger: Trigger | None = None,
+        video_length: int = 0,
+        name_prefix: str = "rl-video",
+        fps: float | None = None,
+        *,
+        video_format: VideoFormat = "mp4",
+    ) -> None:
+        super().__init__(env)
+        self._start_filming(
+            env,
+            video_folder,
+            (episode_trigger, step_trigger),
+            1,
+            "DISABLED",
+            member=0,
+            grid=None,
+            video_length=video_length,
+            name_prefix=name_prefix,
+            fps=fps,
+            video_format=video_format,
+        )
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[ByAgent, ByAgent]:
+        observations, infos = self.env.reset(seed=seed, options=options)
+        self._direct(self._director.after_reset, self)
+        return observations, infos
+
+    def step(self, actions: Mapping[str, Any]) -> AgentSteps:
+        step: AgentSteps = self.env.step(actions)
+        self._direct(self._director.after_step, self)
+        return step
+
+    def close(self) -> None:
+        try:
+            self.stop_recording()
+        finally:
+            self.env.close()
+
+    def _has_ended(self, member: int) -> bool:
+        return not self.env.agents
+
+    def _draw(self, member: int) -> Any:
+        return self.env.render()

@@ -154,11 +154,11 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
             return self.step(self._postponed)
 
     def _check_unrecorded(self) -> None:
-        """What is sent goes past every wrapper, and would leave wrong counts and videos."""
+        """What is sent goes past every wrapper, and would be missing from a video."""
         if self._recorders:
             name = type(next(iter(self._recorders))).__name__
             message = f"{name} follows only `reset` and `step`, not `send`"
-            hint = "step in lockstep, or count episodes with `envpull.Sampler`"
+            hint = "use `step`, or film another vector than the one that is sent"
             raise _error("usage", message, hint)
 
     def _arguments(self) -> dict[str, Any]:

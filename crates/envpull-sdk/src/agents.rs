@@ -50,7 +50,7 @@ impl AgentStatus {
     /// The agent was cut short in this step.
     pub const TRUNCATED: Self = Self(8);
 
-    /// Whether every flag of `flags` is set.
+    /// Whether every flag of `flags` is set. `ABSENT` has no flags, so test for it with `==`.
     #[inline]
     pub fn has(self, flags: Self) -> bool {
         self.0 & flags.0 == flags.0
@@ -69,12 +69,14 @@ impl AgentStatus {
     }
 
     /// The flags as they are in the C interface.
+    #[doc(hidden)]
     #[inline]
     pub fn bits(self) -> u8 {
         self.0
     }
 
     /// The status with these bits of the C interface.
+    #[doc(hidden)]
     #[inline]
     pub fn from_bits(bits: u8) -> Self {
         Self(bits)
@@ -201,6 +203,11 @@ impl<E: MultiAgentEnv> Member for ManyAgents<E> {
                 "a MultiAgentEnv must describe itself with `Description::with_agents`",
             ));
         }
+        if !description.info_space.leaves().is_empty() {
+            return Err(Error::new(
+                "a MultiAgentEnv cannot fill `Description::infos`; use `Context::info`",
+            ));
+        }
         let layout = Layout {
             names: description.agents.clone(),
             observations: spans(&description.observation_space),
@@ -244,5 +251,38 @@ impl<E: MultiAgentEnv> Member for ManyAgents<E> {
 
     fn render(&mut self) -> Result<Frame> {
         self.env.render()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Scored;
+
+    impl MultiAgentEnv for Scored {
+        fn new(_: &Config) -> Result<Self> {
+            Ok(Self)
+        }
+
+        fn describe(&self) -> Description {
+            let two = || Space::discrete(2);
+            Description::with_agents([("one", two(), two())]).infos([("score", two())])
+        }
+
+        fn reset(&mut self, agents: &mut Agents, _: &mut Context) -> Result<()> {
+            agents.observe(0, 0_i64)
+        }
+
+        fn step(&mut self, agents: &mut Agents, _: &mut Context) -> Result<()> {
+            agents.observe(0, 1_i64)
+        }
+    }
+
+    #[test]
+    fn infos_that_nothing_could_write_are_refused() {
+        let refusal =
+            ManyAgents::<Scored>::new(&Config::default()).unwrap().describe().err().unwrap();
+        assert!(refusal.to_string().contains("use `Context::info`"));
     }
 }

@@ -53,6 +53,7 @@ impl DType {
     }
 
     /// The type with this number in the C interface.
+    #[doc(hidden)]
     pub fn from_code(code: u32) -> Option<Self> {
         Self::ALL.get((code as usize).checked_sub(1)?).map(|entry| entry.0)
     }
@@ -133,9 +134,10 @@ pub struct Array {
 
 impl Array {
     /// The most dimensions that an array may have, as in NumPy 1.
-    pub const MAX_RANK: usize = 32;
+    const MAX_RANK: usize = 32;
 
     /// The size in bytes of such an array, or `None` if none can exist.
+    #[doc(hidden)]
     pub fn size_of(dtype: DType, shape: &[usize]) -> Option<usize> {
         // Zeros are passed over so that no part of the shape overflows either.
         let mut lengths = shape.iter().filter(|&&length| length != 0);

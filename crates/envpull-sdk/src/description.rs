@@ -131,7 +131,8 @@ impl Description {
         Self { render_modes: modes.to_vec(), render_fps: fps, ..self }
     }
 
-    /// Declares info keys of fixed size that every reset and step has.
+    /// Declares info keys of fixed size that every reset and step has. A
+    /// [`MultiAgentEnv`](crate::MultiAgentEnv) can have none.
     pub fn infos<K: Into<String>>(self, spaces: impl IntoIterator<Item = (K, Space)>) -> Self {
         Self { info_space: Space::dict(spaces), ..self }
     }
@@ -142,6 +143,7 @@ impl Description {
     }
 
     /// The description as plain data, in the form that `envpull.h` describes.
+    #[doc(hidden)]
     pub fn to_value(&self) -> Value {
         let modes: Vec<_> = self.render_modes.iter().map(|mode| mode.name()).collect();
         Map::new()
@@ -156,6 +158,7 @@ impl Description {
     }
 
     /// Reads what [`to_value`](Self::to_value) wrote, and refuses what cannot be.
+    #[doc(hidden)]
     pub fn from_value(value: &Value) -> Result<Self> {
         let map = value.as_map().ok_or_else(|| Error::new("a description must be a map"))?;
         let space = |key: &str| {

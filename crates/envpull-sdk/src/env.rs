@@ -93,6 +93,8 @@ impl<'a> Context<'a> {
     }
 
     /// Adds a key to this step's info. This allocates; [`Description::infos`] does not.
+    ///
+    /// With several agents, the key is an agent's name or `__common__`, and the value is a map.
     pub fn info(&mut self, key: &str, value: impl Into<Value>) {
         self.info.insert(key, value);
     }

@@ -200,6 +200,7 @@ impl Space {
     }
 
     /// Reads what [`to_value`](Self::to_value) wrote, and refuses a space that cannot exist.
+    /// This also makes the kinds that have no constructor here, such as a sequence or a graph.
     pub fn from_value(value: &Value) -> Result<Self> {
         let map = value.as_map().ok_or_else(|| Error::new(format!("{value} is not a space")))?;
         let field = |key| map.get(key).ok_or_else(|| Error::new(format!("a space lacks `{key}`")));

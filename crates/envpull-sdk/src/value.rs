@@ -210,7 +210,8 @@ fn integer<T: TryFrom<i128>>(value: &Value) -> Option<T> {
 }
 
 from_value!(i32, i64: "a whole number", integer);
-from_value!(u8, u32, u64, usize: "a whole number, zero or more", integer);
+from_value!(u8: "a whole number from 0 to 255", integer);
+from_value!(u32, u64, usize: "a whole number, zero or more", integer);
 from_value!(f64: "a number", |value| match value {
     Value::Float(number) => Some(*number),
     Value::Int(number) => Some(*number as f64),

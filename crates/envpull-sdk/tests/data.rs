@@ -28,6 +28,8 @@ fn kwargs_take_numpy_values_and_refuse_what_would_lose_something() {
     assert_eq!(kwargs.get_or("absent", 9), Ok(9));
     let refusal = kwargs.require::<i64>("half").unwrap_err();
     assert_eq!(refusal.to_string(), "`half` must be a whole number, not 0.5");
+    let refusal = Map::new().with("red", 300).require::<u8>("red").unwrap_err();
+    assert_eq!(refusal.to_string(), "`red` must be a whole number from 0 to 255, not 300");
 }
 
 #[test]

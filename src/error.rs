@@ -231,8 +231,6 @@ kinds! {
     NewerFormat = "newer-format",
     /// A file in the store is missing or changed.
     DamagedStore = "damaged-store",
-    /// The sandbox stopped a package's code.
-    Denied = "denied",
     /// A kwarg, wrapper, reset option or render mode is not supported.
     Argument = "argument",
     /// An action has the wrong shape or type, or is out of range.

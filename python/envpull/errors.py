@@ -132,9 +132,9 @@ class BusyError(Error):
 
 
 class EnvError(Error):
-    """An environment's own code raised an exception, panicked or was stopped by the sandbox."""
+    """An environment's own code raised an exception or panicked."""
 
-    _kinds = "environment panic denied"
+    _kinds = "environment panic"
 
 
 class WorkerError(Error):

@@ -122,7 +122,7 @@ fn reported(kind: &str, message: &str, row: Option<usize>) -> Error {
     let kind = match ErrorKind::from_name(kind) {
         Some(
             kind @ (Argument | Action | Panic | Protocol | Limit | BadLibrary | NewerInterface
-            | Manifest | MissingTool | MissingModule | Denied | NeedsReset),
+            | Manifest | MissingTool | MissingModule | NeedsReset),
         ) => kind,
         _ => Environment,
     };

@@ -6,11 +6,14 @@ use std::sync::Once;
 use super::grants::{Grant, Grants};
 use super::sandbox;
 use crate::package::request::shell_word;
-use crate::{Error, ErrorKind, Progress, Result};
+use crate::{Error, Progress, Result};
 
 /// How the C library, Python and Rust word a refusal by the kernel.
 const SIGNS_OF_DENIAL: [&str; 4] =
     ["Permission denied", "PermissionDenied", "PermissionError", "Operation not permitted"];
+
+/// What looking up a host gives where no socket can be made.
+const NO_RESOLVER: &str = "Temporary failure in name resolution";
 
 /// The default allows reading the system and writing to a scratch folder, and nothing more.
 #[derive(Clone, Debug, Default)]
@@ -79,23 +82,29 @@ impl Confinement {
         Ok(granted)
     }
 
-    fn is_wanted(&self) -> bool {
-        self.resolve().is_ok_and(|grant| !grant.off)
+    /// What the process gets, unless the sandbox is off for it.
+    fn bounds(&self) -> Option<Grant> {
+        self.resolve().ok().filter(|grant| !grant.off)
     }
 
     /// Warns, once in the life of this process, if the kernel cannot enforce the sandbox.
     pub(crate) fn warn_if_unenforced(&self, progress: &Progress) {
         static WARNED: Once = Once::new();
-        if !sandbox::is_available() && progress.has_listener() && self.is_wanted() {
+        if !sandbox::is_available() && progress.has_listener() && self.bounds().is_some() {
             let remedy = "`envpull sandbox off` silences this";
             WARNED.call_once(|| progress.warn(format_args!("{}; {remedy}", sandbox::MISSING)));
         }
     }
 
-    /// Says how to lift the sandbox, if `error` reads like one of its denials.
+    /// Says how to lift the sandbox, if `error` reads like one of its denials. The kind stays: the
+    /// kernel refuses with the same code whatever its reason, and the words may be mere noise.
     pub(crate) fn explain(&self, error: Error) -> Error {
-        let is_denial = SIGNS_OF_DENIAL.iter().any(|sign| error.message().contains(sign));
-        if !is_denial || !sandbox::is_available() || !self.is_wanted() {
+        let says = |sign: &str| error.message().contains(sign);
+        let is_refusal = SIGNS_OF_DENIAL.into_iter().any(says);
+        let may_be_ours = (is_refusal || says(NO_RESOLVER))
+            && sandbox::is_available()
+            && self.bounds().is_some_and(|grant| is_refusal || !grant.network);
+        if !may_be_ours {
             return error;
         }
         let remedy = match &self.package {
@@ -108,8 +117,7 @@ impl Confinement {
             }
             None => "if you trust the package, set ENVPULL_SANDBOX=off".to_owned(),
         };
-        error
-            .with_kind(ErrorKind::Denied)
-            .with_hint(format!("the sandbox may have stopped this; {remedy}"))
+        let earlier = error.hint().map(|hint| format!("{hint}; or else ")).unwrap_or_default();
+        error.with_hint(format!("{earlier}the cause may be the sandbox; {remedy}"))
     }
 }

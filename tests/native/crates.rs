@@ -164,8 +164,8 @@ fn a_build_has_no_credentials_and_writes_only_to_its_own_folders() {
         world
             .run(pull.env("CARGO_HOME", world.path("cargo")).env("CARGO_REGISTRY_TOKEN", "hunter2"))
     };
-    pull(format!("cat {}", credentials.display())).failure("denied").says("envpull sandbox allow");
-    pull(format!("touch {}/planted", folder.display())).failure("denied");
+    pull(format!("cat {}", credentials.display())).failure("build").says("envpull sandbox allow");
+    pull(format!("touch {}/planted", folder.display())).failure("build").says("denied");
     pull("test ! -e \"$CARGO_HOME/credentials.toml\"; touch generated.h".into()).success();
     assert!(!trap.exists() && !folder.join("generated.h").exists());
 }

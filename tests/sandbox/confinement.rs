@@ -12,6 +12,12 @@ fn sh(world: &World, script: &str) -> Outcome {
     world.run(command.env("API_TOKEN", "hunter2"))
 }
 
+/// Asserts that the puppet failed, and that the error says how to lift the sandbox.
+#[track_caller]
+fn refused(outcome: Outcome) -> Outcome {
+    outcome.failure("environment").says("envpull sandbox allow [ROOT]/work/puppet")
+}
+
 /// A script that reads a file in the user's home folder.
 fn read_secret(world: &World) -> String {
     support::write(&world.path("user/data/secret"), "hunter2");
@@ -45,14 +51,39 @@ fn a_worker_has_neither_the_users_files_nor_secrets() {
         format!("kill -0 {}", std::process::id()),
     ];
     for attempt in attempts {
-        sh(&world, &attempt).failure("denied").says("envpull sandbox allow [ROOT]/work/puppet");
+        refused(sh(&world, &attempt));
     }
     let shown = sh(&world, "env; false").says("PATH=");
     assert!(!shown.stderr.contains("hunter2") && !shown.stderr.contains("[ROOT]/user"));
 
     // A home folder on PATH is not a folder of tools.
     let mut command = play(&world, &[&format!("sh={}", read_secret(&world))]);
-    world.run(command.env("PATH", format!("/usr/bin:/bin:{user}:/"))).failure("denied");
+    refused(world.run(command.env("PATH", format!("/usr/bin:/bin:{user}:/"))));
+}
+
+#[test]
+fn a_plugin_in_the_hosts_process_is_not_confined() {
+    let world = world_with_puppet();
+    let kwarg = format!("--kwarg=sh={}", read_secret(&world));
+    world.envpull(["run", "alice/Puppet-v0", &kwarg]).success();
+}
+
+#[test]
+fn the_sandbox_is_named_only_where_it_may_be_the_cause() {
+    let world = world_with_puppet();
+    if !has_sandbox(&world) {
+        return;
+    }
+    let fail_with = |text: &str| sh(&world, &format!("echo {text}; false")).failure("environment");
+    let no_resolver = "Temporary failure in name resolution";
+    refused(fail_with("Permission denied")).says("may be");
+    refused(fail_with(no_resolver));
+    assert!(!fail_with("No such file").stderr.contains("sandbox"));
+
+    world.envpull(["sandbox", "allow", "./puppet", "--network"]).success();
+    assert!(!fail_with(no_resolver).stderr.contains("sandbox"));
+    world.envpull(["sandbox", "off"]).success();
+    assert!(!fail_with("Permission denied").stderr.contains("sandbox"));
 }
 
 #[test]
@@ -64,20 +95,20 @@ fn a_grant_opens_one_thing_to_one_package_until_it_is_reset() {
     let read = read_secret(&world);
     puppet::write(&world, "other", &puppet::env("Other", ""));
     world.envpull(["sandbox", "allow", "./other", "--read", "../user"]).success();
-    sh(&world, &read).failure("denied");
+    refused(sh(&world, &read));
 
     let allow =
         ["sandbox", "allow", "alice/Puppet-v0", "--read", "../user/data", "--env", "API_TOKEN"];
     world.envpull(allow).success().says("read [ROOT]/user/data");
     sh(&world, &format!("{read} && test $(cat ~/data/secret) = $API_TOKEN")).success();
-    sh(&world, "touch ~/data/new").failure("denied");
+    refused(sh(&world, "touch ~/data/new"));
 
     world.envpull(["sandbox", "allow", "puppet/", "--write", "../user/data"]).success();
     sh(&world, "touch ~/data/new").success();
     assert!(world.path("user/data/new").exists(), "clearing the scratch folder spares it");
 
     world.envpull(["sandbox", "reset", "./puppet"]).success();
-    sh(&world, &read).failure("denied");
+    refused(sh(&world, &read));
 }
 
 #[test]
@@ -89,12 +120,31 @@ fn the_network_needs_a_grant() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
     let port = format!("port={}", listener.local_addr().unwrap().port());
-    world.run(&mut play(&world, &[&port])).failure("denied").says("--network");
+    refused(world.run(&mut play(&world, &[&port]))).says("--network");
     assert!(listener.accept().is_err());
 
     world.envpull(["sandbox", "allow", "./puppet", "--network"]).success();
     world.run(&mut play(&world, &[&port])).success();
     assert!(listener.accept().is_ok());
+}
+
+#[test]
+fn a_crates_build_has_no_network() {
+    let world = World::new();
+    if !(has_sandbox(&world) && support::require("cargo")) {
+        return;
+    }
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    let head =
+        "[package]\nname = \"puppet\"\nversion = \"1.0.0\"\n[lib]\ncrate-type = [\"cdylib\"]";
+    let env = puppet::env("Puppet", "").replace("[[env]]", "[[package.metadata.envpull.env]]");
+    world.write("puppet/Cargo.toml", format!("{head}\n{env}"));
+    world.write("puppet/src/lib.rs", "");
+    let connect = format!("std::net::TcpStream::connect(\"{address}\").unwrap();");
+    world.write("puppet/build.rs", format!("fn main() {{ {connect} }}"));
+    let mut pull = world.envpull_command(["pull", "./puppet"]);
+    world.run(pull.env_remove("DISPLAY")).failure("build").says("--network");
 }
 
 #[test]
@@ -117,7 +167,7 @@ fn the_sandbox_can_be_lifted() {
         world.envpull([&["sandbox", "off"], scope].concat()).success();
         sh(&world, &read).success();
         world.envpull([&["sandbox", "on"], scope].concat()).success();
-        sh(&world, &read).failure("denied");
+        refused(sh(&world, &read));
     }
     world.run(play(&world, &[&format!("sh={read}")]).env("ENVPULL_SANDBOX", "OFF")).success();
 }
@@ -134,7 +184,7 @@ fn the_probe_is_confined_and_no_project_can_lift_that() {
     for place in ["sandbox.toml", "puppet/sandbox.toml"] {
         world.write(place, "format = 1\noff = true\n");
     }
-    world.envpull(["pull", "./puppet"]).failure("denied");
+    world.envpull(["pull", "./puppet"]).failure("probe").says("envpull sandbox allow");
 
     world.envpull(["sandbox", "allow", "./puppet", "--read", "../user"]).success();
     world.envpull(["pull", "./puppet"]).success();

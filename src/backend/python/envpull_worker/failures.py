@@ -9,7 +9,7 @@ from typing import Any, Dict, List, Optional, Set
 MAX_TEXT = 16_000
 DISPLAY_HINT = "give it a display, for example by running the command under `xvfb-run -a`"
 NO_DISPLAY = re.compile(
-    r"NoSuchDisplay|(connect to|open) (the )?(X )?(display|server)|no display name|DISPLAY", re.I
+    r"NoSuchDisplay|DISPLAY|(?i:(connect to|open) (the )?(X server|(X )?display)|no display name)"
 )
 
 # Warnings that the host has not been sent yet, and all that were ever given.

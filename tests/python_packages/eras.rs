@@ -1,6 +1,6 @@
 //! Every era's interface comes out as today's.
 
-use envpull::{ErrorKind, Frame, Map, Options, RenderMode, Space, Value};
+use envpull::{ErrorKind, Frame, Map, Options, RenderMode, Rng, Space, Value};
 
 use crate::pulled::{self, TINY, fixture};
 use crate::support::World;
@@ -14,6 +14,39 @@ fn underscore_methods_and_old_spaces_are_bridged() {
     let step = env.step([0_i64, -3]).unwrap();
     assert_eq!(step.observation.as_slice::<u8>().unwrap(), [7; 4]);
     assert_eq!(step.info.get("sum"), Some(6.into()));
+}
+
+#[test]
+fn underscore_methods_override_those_of_gyms_own_environments() {
+    for (id, reward) in [("test/Ice-v0", -5.0), ("test/Pole-v0", 9.0)] {
+        let mut env = fixture("oldest").make(id).unwrap();
+        env.reset(0).unwrap();
+        assert_eq!(env.step(0).unwrap().reward, reward, "{id}");
+    }
+}
+
+#[test]
+fn a_package_of_2022_keeps_its_spaces_its_seed_and_its_engine() {
+    let source = "
+import copy, Box2D, gym, numpy
+class Tiny(gym.Env):
+    observation_space = gym.spaces.Box(0, 1, (1,))
+    action_space = gym.spaces.MultiDiscrete([[2, 3], [4, 5]])
+    def reset(self, seed=None):
+        self.seed(seed)
+        return numpy.zeros(1)
+    def step(self, action):
+        return numpy.zeros(1), copy.deepcopy(self.np_random).rand(), True, {}
+gym.register('test/Tiny-v0', 'tiny:Tiny')";
+    let registry = pulled::store("of-2022", |world| {
+        world.write("tiny/requirements.txt", "gym[box2d]");
+        world.write("tiny/tiny.py", source);
+        vec!["./tiny".into()]
+    });
+    let mut env = registry.make("test/Tiny-v0").unwrap();
+    assert_eq!(*env.observation_space(), Space::boxed(0_f32, 1.0, &[1]));
+    assert_eq!(env.action_space().layout().unwrap().1, [2, 2]);
+    assert_eq!(pulled::trajectory(&mut env, 3, 1)[1].1, Rng::new(3).random());
 }
 
 #[test]

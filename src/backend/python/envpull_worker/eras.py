@@ -8,7 +8,7 @@ from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 import numpy as np
 
-from . import spaces
+from . import imports, spaces
 from .failures import Failure, warn
 
 MODES = ["rgb_array", "ansi"]
@@ -46,6 +46,21 @@ def resets_with_seed(env: Any) -> bool:
     return ("seed" in names or ("**" in names and is_new)) and all(
         {"seed", "**"} & set(parameters(wrapper.reset)) for wrapper in wrappers
     )
+
+
+def own_classes(base: Any = None) -> Iterator[Any]:
+    """The package's subclasses of `gym.Env`, as far as it has been imported."""
+    for child in (base or sys.modules["gym"].Env).__subclasses__():
+        if imports.is_own(child.__module__):
+            yield child
+        yield from own_classes(child)
+
+
+def package_is_old() -> bool:
+    """Whether the package predates gym 0.22: none of its environments has `reset(seed=...)`."""
+    resets = {kind.reset for kind in own_classes()}
+    own = (reset for reset in resets if not reset.__module__.startswith("gym."))
+    return not any("seed" in parameters(reset) for reset in own)
 
 
 def seed_globals(seed: int) -> None:

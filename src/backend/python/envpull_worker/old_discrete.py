@@ -37,3 +37,6 @@ class DiscreteEnv(gym.Env):  # type: ignore[misc]
         probability, self.s, reward, done = outcomes[chosen]
         self.lastaction = action
         return int(self.s), reward, done, {"prob": probability}
+
+    # A subclass from before gym 0.9.6 reaches its base by these names.
+    _seed, _reset, _step = seed, reset, step

@@ -9,9 +9,10 @@ from typing import Any, Callable, Dict
 import numpy as np
 
 from . import old_registry, old_seeding
-from .eras import is_pair, resets_with_seed
+from .eras import is_pair, own_classes, package_is_old, resets_with_seed
 from .imports import provide
 
+WORKER = __name__.partition(".")[0]
 ENV_METHODS = ["step", "reset", "render", "close", "seed", "configure"]
 WRAPPER_METHODS = ["observation", "reward", "action", "reverse_action"]
 
@@ -39,17 +40,18 @@ def forwarder(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
 def restore_methods(gym: Any) -> None:
     """Until gym 0.9.6 an environment defined `_step`, and `step` was gym's."""
 
-    def adopt(cls: type, **_: Any) -> None:
+    def adopt(cls: Any, **kwargs: Any) -> None:
+        super(gym.Env, cls).__init_subclass__(**kwargs)
         names = ENV_METHODS + (WRAPPER_METHODS if issubclass(cls, gym.Wrapper) else [])
         for name in names:
             private = vars(cls).get("_" + name)
             owner = next((base for base in cls.__mro__ if name in vars(base)), gym.Env)
-            if callable(private) and owner.__module__.startswith(("gym.core", __name__)):
+            is_gyms = owner is not cls and owner.__module__.partition(".")[0] in ("gym", WORKER)
+            if callable(private) and is_gyms:
                 setattr(cls, name, forwarder(name, private))
 
     hook: Any = adopt
     gym.Env.__init_subclass__ = classmethod(hook)
-    gym.Env.seed = lambda self, seed=None: []
     gym.Env.configure = lambda self, *args, **kwargs: None
     gym.GoalEnv = gym.core.GoalEnv = type("GoalEnv", (gym.Env,), {"__module__": __name__})
     gym.undo_logger_setup = lambda: None
@@ -94,6 +96,14 @@ def restore_wrappers(gym: Any) -> None:
     gym.wrappers.TimeLimit.step = step_limited
 
 
+def are_ranges(pairs: Any) -> bool:
+    """Whether MultiDiscrete was given `[[low, high], ...]`, as in early gyms, and not counts."""
+    if pairs.shape[1:] != (2,) or (pairs[:, 0] > pairs[:, 1]).any():
+        return False
+    has_underscores = package_is_old() and any("_step" in vars(kind) for kind in own_classes())
+    return has_underscores or bool((pairs <= 0).any())
+
+
 def restore_spaces(spaces: Any) -> None:
     new_box, new_multi_discrete = spaces.Box.__init__, spaces.MultiDiscrete.__init__
     new_sample, new_contains = spaces.MultiDiscrete.sample, spaces.MultiDiscrete.contains
@@ -101,7 +111,7 @@ def restore_spaces(spaces: Any) -> None:
     def box(
         self: Any, low: Any, high: Any, shape: Any = None, dtype: Any = None, **rest: Any
     ) -> None:
-        self.envpull_lacks_dtype = dtype is None and old_seeding.package_is_old()
+        self.envpull_given_dtype = dtype
         low, high = (np.asarray(b) if isinstance(b, (list, tuple)) else b for b in (low, high))
         if shape is not None:
             shape = tuple(int(size) for size in np.atleast_1d(shape))
@@ -109,8 +119,7 @@ def restore_spaces(spaces: Any) -> None:
 
     def multi_discrete(self: Any, nvec: Any, *args: Any, **kwargs: Any) -> None:
         pairs = np.asarray(nvec)
-        is_ranges = pairs.shape[1:] == (2,) and (pairs[:, 0] <= pairs[:, 1]).all()
-        if is_ranges and old_seeding.package_is_old():
+        if are_ranges(pairs):
             self.start = self.low = pairs[:, 0]
             self.high, self.num_discrete_space = pairs[:, 1], len(pairs)
             nvec = self.high - self.low + 1
@@ -120,6 +129,10 @@ def restore_spaces(spaces: Any) -> None:
         return new_sample(self, *args, **kwargs) + self.start
 
     spaces.Box.__init__ = box
+    # Asked later, since a space in a class's body is made before that class tells its age.
+    spaces.Box.envpull_lacks_dtype = property(
+        lambda self: self.envpull_given_dtype is None and package_is_old()
+    )
     spaces.MultiDiscrete.__init__ = multi_discrete
     spaces.MultiDiscrete.start = spaces.Discrete.start = 0
     spaces.MultiDiscrete.sample = sample
@@ -153,4 +166,4 @@ class Removed:
 
     def exec_module(self, module: Any) -> None:
         name = module.__name__
-        sys.modules[name] = importlib.import_module(REMOVED[name], __name__.partition(".")[0])
+        sys.modules[name] = importlib.import_module(REMOVED[name], WORKER)

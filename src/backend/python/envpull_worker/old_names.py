@@ -6,11 +6,13 @@ import time
 
 import numpy as np
 
-NUMPY_ALIASES = {"int": int, "float": float, "bool": bool, "object": object, "str": str}
+NUMPY_ALIASES = {kind.__name__: kind for kind in (bool, complex, float, int, object, str)}
 
 
 def install() -> None:
-    vars(np).update(NUMPY_ALIASES, complex=complex, long=int, unicode=str)
+    # NumPy 2 has a `bool` and a `long` again, and relies on them.
+    for name, kind in {**NUMPY_ALIASES, "long": int, "unicode": str}.items():
+        vars(np).setdefault(name, kind)
     vars(np).setdefault("asscalar", lambda array: array.item())
     for name in collections.abc.__all__:
         vars(collections).setdefault(name, getattr(collections.abc, name))

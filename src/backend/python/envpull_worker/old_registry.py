@@ -4,8 +4,8 @@ import inspect
 import types
 from typing import Any, Dict
 
-from . import imports, old_seeding
-from .eras import five_results, resets_with_seed
+from . import imports
+from .eras import five_results, package_is_old, resets_with_seed
 
 LIMIT_TAG = "wrapper_config.TimeLimit.max_episode_steps"
 
@@ -62,7 +62,7 @@ def install(gym: Any) -> None:
             return self.env.render()
 
     def make(id: Any, **kwargs: Any) -> Any:
-        if not old_seeding.package_is_old():
+        if not package_is_old():
             return new_make(id, **kwargs)
         env = new_make(id, disable_env_checker=True, **kwargs)
         if not resets_with_seed(env):

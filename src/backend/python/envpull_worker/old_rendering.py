@@ -150,6 +150,17 @@ class Line(PolyLine):
         pen.stroke(pen.place([self.start, self.end]))
 
 
+class Image(Geom):
+    """Pictures are left out."""
+
+    def __init__(self, fname: str, width: float, height: float) -> None:
+        super().__init__()
+        self.width, self.height = width, height
+
+    def paint(self, pen: Pen) -> None:
+        pass
+
+
 class Compound(Geom):
     def __init__(self, gs: Sequence[Geom]) -> None:
         super().__init__()

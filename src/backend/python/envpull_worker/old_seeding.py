@@ -3,27 +3,11 @@
 import hashlib
 import os
 import sys
-from typing import Any, Iterator, Optional, Tuple
+from typing import Any, List, Optional, Tuple
 
 import numpy as np
 
-from . import imports
-from .eras import parameters
-
-
-def subclasses(base: Any) -> Iterator[Any]:
-    for child in base.__subclasses__():
-        yield child
-        yield from subclasses(child)
-
-
-def package_is_old() -> bool:
-    """Whether the package predates gym 0.22: none of its environments has `reset(seed=...)`."""
-    return not any(
-        "seed" in parameters(kind.reset)
-        for kind in subclasses(sys.modules["gym"].Env)
-        if imports.is_own(kind.__module__) and not kind.reset.__module__.startswith("gym.")
-    )
+from .eras import package_is_old
 
 
 def create_seed(seed: Any = None, max_bytes: int = 8) -> int:
@@ -55,6 +39,10 @@ class Generator(np.random.Generator):
     def random_sample(self, size: Any = None) -> Any:
         return self.random(size)
 
+    def __reduce__(self) -> Any:
+        """NumPy's own would make a copy that lacks these names."""
+        return Generator, (self.bit_generator,)
+
 
 class RandomState(np.random.RandomState):
     """The generator until gym 0.21. gym 0.26's own code draws from it by the newer name."""
@@ -67,15 +55,26 @@ def install(gym: Any) -> None:
     seeding = gym.utils.seeding
     modern = seeding.np_random
 
+    def modern_random(seed: Optional[int]) -> Tuple[Any, int]:
+        generator, entropy = modern(seed if seed is None else int(seed))
+        return Generator(generator.bit_generator), entropy
+
     def np_random(seed: Optional[int] = None) -> Tuple[Any, int]:
         caller = sys._getframe(1).f_globals.get("__name__", "")
         if caller.startswith("gym.") or not package_is_old():
-            generator, entropy = modern(seed if seed is None else int(seed))
-            return Generator(generator.bit_generator), entropy
+            return modern_random(seed)
         seed = create_seed(seed)
         high, low = divmod(hash_seed(seed), 1 << 32)
         return RandomState([low, high] if high else [low]), seed
 
+    def seed_env(self: Any, seed: Optional[int] = None) -> List[int]:
+        """`Env.seed`, which from gym 0.22 seeded the generator that `Env` provides."""
+        if not (self._np_random is None or isinstance(self._np_random, Generator)):
+            return []
+        self._np_random, entropy = modern_random(seed)
+        return [entropy]
+
+    gym.Env.seed = seed_env
     seeding.np_random = np_random
     seeding.hash_seed = hash_seed
     seeding.create_seed = seeding._seed = create_seed

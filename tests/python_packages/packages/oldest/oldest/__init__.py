@@ -13,6 +13,8 @@ register(
     tags={"wrapper_config.TimeLimit.max_episode_steps": 9},
 )
 register("test/Lake-v0", entry_point="oldest.envs:Lake")
+register("test/Ice-v0", entry_point="oldest.envs:Ice")
+register("test/Pole-v0", entry_point="oldest.envs:Pole")
 register("test/Pair-v0", entry_point="oldest.envs:Pair")
 add_group(id="old", name="Old things", description="")
 add_task(id="test/Pixels-v0", group="old", summary="Shows its action.")

@@ -4,6 +4,7 @@ import gym
 import numpy as np
 import sibling
 from gym import spaces
+from gym.envs.classic_control import CartPoleEnv
 from gym.envs.toy_text import discrete
 from gym.utils import seeding
 
@@ -36,6 +37,7 @@ class Pixels(gym.Env):
         viewer.set_bounds(0, 4, 0, 2)
         square = viewer.draw_polygon([(0, 0), (1, 0), (1, 1), (0, 1)], color=(1, 0, 0))
         square.add_attr(rendering.Transform(translation=(3, 1)))
+        viewer.add_onetime(rendering.Image("arrow.png", 1, 1))
         return viewer.render(return_rgb_array=mode == "rgb_array")
 
 
@@ -53,6 +55,17 @@ class Lake(discrete.DiscreteEnv):
     def __init__(self):
         moves = {state: {0: [(1.0, 1, 5.0, True)]} for state in (0, 1)}
         super().__init__(2, 1, moves, [1.0, 0.0])
+
+
+class Ice(Lake):
+    def _step(self, action):
+        state, reward, done, info = super()._step(action)
+        return state, -reward, done, info
+
+
+class Pole(CartPoleEnv):
+    def _step(self, action):
+        return np.array(self.state), 9.0, True, {}
 
 
 class Pair(gym.Env):

@@ -119,21 +119,6 @@ fn a_package_that_cannot_play_is_refused_with_the_cause() {
 }
 
 #[test]
-fn a_build_script_cannot_write_to_the_files_that_builds_share() {
-    let world = World::new();
-    let cache = world.path("shared-cache");
-    let script = format!("open({:?}, 'w')", cache.join("planted"));
-    world.write("tiny/setup.py", script);
-    let outcome =
-        world.run(pulled::command(&world, &["pull", "./tiny"]).env("UV_CACHE_DIR", &cache));
-    // Without Landlock, envpull says so instead.
-    if !outcome.stderr.contains("without a sandbox") {
-        outcome.failure("denied");
-        assert!(cache.exists() && !cache.join("planted").exists());
-    }
-}
-
-#[test]
 fn requirements_cannot_be_read_from_outside_the_package() {
     let world = package(&[("requirements.txt", "-r ../private.txt"), ("tiny.py", TINY)]);
     world.write("private.txt", "a secret");

@@ -3,8 +3,11 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod containment;
 mod doom;
 mod eras;
+#[path = "../sandbox/kernel.rs"]
+mod kernel;
 mod layouts;
 mod options;
 mod pulled;

@@ -14,10 +14,17 @@ fn reporting(requirements: &str) -> World {
     world
 }
 
+/// Makes the package fail without `module`.
+fn needs(world: &World, module: &str) {
+    let source = fs::read_to_string(world.path("work/tiny/tiny.py")).unwrap();
+    world.write("tiny/tiny.py", format!("import {module}\n{source}"));
+}
+
 #[test]
-fn with_beats_what_the_package_declares() {
-    let world = reporting("gymnasium>=1");
-    envpull(&world, &["pull", "./tiny", "--with", "Gymnasium == 0.29.1"])
+fn with_beats_the_versions_that_the_package_declares_and_keeps_its_extras() {
+    let world = reporting("gymnasium>=1\nurllib3[socks]");
+    needs(&world, "socks");
+    envpull(&world, &["pull", "./tiny", "--with", "Gymnasium == 0.29.1", "--with", "urllib3<2"])
         .success()
         .says("overrode gymnasium>=1 with gymnasium==0.29.1");
     assert_eq!(first_return(&world, "test/Tiny-v0"), 29.0);
@@ -44,7 +51,9 @@ fn as_of_and_constraints_give_exactly_those_versions_or_fail() {
 
 #[test]
 fn bounds_that_cannot_be_met_are_dropped_and_reported() {
-    let world = reporting("gymnasium==0.0.99");
+    let by_marker = "colorama<1 ; python_version >= '3'\ncolorama<0.4 ; python_version < '3'";
+    let world = reporting(&format!("gymnasium==0.0.99\n{by_marker}"));
+    needs(&world, "colorama");
     envpull(&world, &["pull", "./tiny"]).success().says("overrode gymnasium==0.0.99");
 }
 

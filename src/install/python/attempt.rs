@@ -222,7 +222,7 @@ impl Builder<'_> {
                 && pins.dependencies.iter().any(|pin| pin.starts_with("gym==0.26.")),
             modules: staged.modules.clone(),
             substituted: pins.changes.iter().filter_map(dead_dependency).collect(),
-            reads: vec![python.prefix.clone()],
+            reads: python.folders.clone(),
             ..Record::default()
         };
         if let Code::Editable(folder) = request.code {

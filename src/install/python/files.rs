@@ -1,7 +1,7 @@
 //! Reads and copies files that a package controls.
 
 use std::fs::{self, File};
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
@@ -83,6 +83,22 @@ pub(super) fn add(from: &Path, to: &Path, root: &Path) -> Result<()> {
             let folder = target.parent().unwrap_or(to);
             fs::create_dir_all(folder).doing("create", folder)?;
             fs::copy(&file, &target).doing("write", &target)?;
+        }
+    }
+    Ok(())
+}
+
+/// Removes the links under `folder` that lead out of it, or nowhere.
+pub(super) fn remove_stray_links(folder: &Path) -> Result<()> {
+    let mut has_removed = true;
+    // A link may lead back inside by way of one that is removed later.
+    while std::mem::take(&mut has_removed) {
+        for entry in WalkDir::new(folder) {
+            let entry = entry.map_err(io::Error::from).doing("list", folder)?;
+            if entry.path_is_symlink() && within(folder, entry.path()).is_err() {
+                fs::remove_file(entry.path()).doing("remove", entry.path())?;
+                has_removed = true;
+            }
         }
     }
     Ok(())

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -20,8 +20,8 @@ const OLDEST: u32 = 6;
 pub(super) struct Interpreter {
     pub minor: u32,
     pub program: PathBuf,
-    /// The folder with its standard library.
-    pub prefix: PathBuf,
+    /// What a process must be able to read to run it.
+    pub folders: Vec<PathBuf>,
 }
 
 /// The Python that packages had wheels for at `date`: a version appears each October, and by the
@@ -137,12 +137,22 @@ impl<'a> Pythons<'a> {
         if finished.status.success() {
             let path = PathBuf::from(finished.stdout.trim_end());
             let program = path.canonicalize().doing("read", &path)?;
-            let prefix = program.ancestors().nth(2).unwrap_or(&program).to_owned();
-            python = Some(Interpreter { minor, program, prefix });
+            let home = env::home_dir().and_then(|home| home.canonicalize().ok());
+            let folders = folders_of(&program, &home.unwrap_or_default());
+            python = Some(Interpreter { minor, program, folders });
         }
         self.found.borrow_mut().insert(minor, python.clone());
         Ok(python)
     }
+}
+
+/// The prefix of the Python at `program`, or only its own parts where that holds the user's files.
+fn folders_of(program: &Path, home: &Path) -> Vec<PathBuf> {
+    let prefix = program.ancestors().nth(2).unwrap_or(program);
+    if home.join(".local").starts_with(prefix) {
+        return ["bin", "include", "lib", "lib64"].map(|part| prefix.join(part)).into();
+    }
+    vec![prefix.to_owned()]
 }
 
 /// The PATH, with pyenv's versions in place of its shims, which are slow and hide all but one.
@@ -167,6 +177,18 @@ mod tests {
             ["1999-01-01", "2017-03-17", "2023-06-30", "2023-07-01"].map(at),
             [6, 6, 10, 11]
         );
+    }
+
+    #[test]
+    fn a_python_installed_into_the_home_folder_does_not_open_all_of_it() {
+        let opens = |prefix: &str, file: &str| {
+            let folders = folders_of(&Path::new(prefix).join("bin/python3"), Path::new("/home/me"));
+            folders.iter().any(|folder| Path::new(prefix).join(file).starts_with(folder))
+        };
+        for prefix in ["/home/me", "/home/me/.local"] {
+            assert!(opens(prefix, "lib/python3.11/os.py") && !opens(prefix, "share/keyrings"));
+        }
+        assert!(opens("/home/me/conda", "share/zoneinfo"));
     }
 
     #[test]

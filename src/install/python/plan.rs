@@ -47,7 +47,7 @@ pub(super) const SUCCESSORS: [Successor; 5] = [
 
 /// Modules that packages import without declaring them, with the distributions that provide each.
 /// The first is the one to install. No other name is ever guessed from an import.
-const PROVIDERS: [(&str, &[&str]); 17] = [
+const PROVIDERS: [(&str, &[&str]); 18] = [
     ("gym", &["gym"]),
     ("gymnasium", &["gymnasium"]),
     ("pettingzoo", &["pettingzoo"]),
@@ -62,6 +62,7 @@ const PROVIDERS: [(&str, &[&str]); 17] = [
     ("PIL", &["pillow"]),
     ("pkg_resources", &["setuptools<81"]),
     ("pyglet", &["pyglet<2"]),
+    ("Box2D", &["box2d>=2.3.10", "box2d-py", "box2d-kengz"]),
     ("pygame", &["pygame", "pygame-ce"]),
     (
         "cv2",

@@ -133,7 +133,9 @@ impl Problem {
                 problem.direct.push(direct::git(text, uv)?);
                 continue;
             }
-            let requirement = requirement.ok_or_else(|| not_one(text))?;
+            let mut requirement = requirement.ok_or_else(|| not_one(text))?;
+            let declared = problem.requirements.iter().filter(|it| it.name == requirement.name);
+            requirement.extras.extend(declared.flat_map(|it| it.extras.clone()));
             if !requirement.versions.is_empty() {
                 problem.overrides.push(requirement.clone());
             }
@@ -156,23 +158,7 @@ impl Problem {
             problem.constraints.push(Requirement::known("setuptools<81"));
         }
         if wants.plan == Plan::Loosened {
-            let is_bound = |it: &&Requirement| {
-                it.url().is_none() && it.versions.contains(['<', '~']) || it.versions.contains("==")
-            };
-            let is_kept =
-                |it: &Requirement| problem.overrides.iter().any(|kept| kept.name == it.name);
-            let bound: Vec<_> = problem
-                .requirements
-                .iter()
-                .filter(is_bound)
-                .filter(|it| !is_kept(it))
-                .cloned()
-                .collect();
-            for requirement in bound {
-                let loose = Requirement { versions: String::new(), ..requirement };
-                problem
-                    .impose(loose, "the package did not play with the versions that it declares");
-            }
+            problem.loosen();
         }
         let declared: Vec<_> = problem.requirements.iter().map(|it| it.name.clone()).collect();
         problem.substitute(wants, |name| declared.iter().any(|it| it == name));
@@ -207,6 +193,22 @@ impl Problem {
             self.changes.push(Change::Overridden { declared, installed, reason: reason.into() });
         }
         self.requirements.push(requirement);
+    }
+
+    /// Drops the upper bounds and pins that are the package's own.
+    fn loosen(&mut self) {
+        for requirement in &mut self.requirements {
+            let Requirement { name, versions, .. } = &*requirement;
+            let is_bound = versions.contains(['<', '~']) || versions.contains("==");
+            let is_kept = self.overrides.iter().any(|kept| kept.name == *name);
+            if is_bound && !is_kept && requirement.url().is_none() {
+                let declared = requirement.brief();
+                requirement.versions.clear();
+                let installed = requirement.brief();
+                let reason = "the package did not play with the versions that it declares".into();
+                self.changes.push(Change::Overridden { declared, installed, reason });
+            }
+        }
     }
 
     /// Replaces each dead dependency that `is_needed`, unless the user asked for it or for exactness.

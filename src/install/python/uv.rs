@@ -11,8 +11,8 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use super::Site;
 use super::interpreter::Interpreter;
+use super::{Site, files};
 use crate::error::IoContext;
 use crate::process::{self, Confinement, Finished};
 use crate::{Error, ErrorKind, Result, store};
@@ -34,6 +34,9 @@ const PASSED: [&str; 9] = [
     "UV_SYSTEM_CERTS",
 ];
 
+/// The part of the work folder that build scripts may write to.
+const OPEN: &str = "open";
+
 /// Whose code a run of uv may execute.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Runs {
@@ -54,6 +57,7 @@ impl<'a> Uv<'a> {
         let own_cache = site.cache.join("packages").join(&store::digest(site.source)[..16]);
         fs::create_dir_all(&own_cache).doing("create", &own_cache)?;
         let work = store::Store::at(site.home)?.scratch()?;
+        fs::create_dir(work.path().join(OPEN)).doing("create", work.path())?;
         // uv looks upwards for settings and a workspace until it finds these, and the store may lie
         // within someone's project.
         for stop in ["uv.toml", "pyproject.toml"].map(|name| work.path().join(name)) {
@@ -75,8 +79,7 @@ impl<'a> Uv<'a> {
 
     /// An empty folder that build scripts may write to.
     pub(super) fn open_folder(&self) -> Result<PathBuf> {
-        let open = self.work().join("open");
-        fs::create_dir_all(&open).doing("create", &open)?;
+        let open = self.work().join(OPEN);
         Ok(tempfile::tempdir_in(&open).doing("create", &open)?.keep())
     }
 
@@ -106,8 +109,8 @@ impl<'a> Uv<'a> {
         let mut confinement = Confinement::for_package(self.site.home, self.site.source)
             .network(!self.site.offline)
             .read(&self.program)
-            .read(&python.prefix)
             .read(self.work());
+        confinement = python.folders.iter().fold(confinement, Confinement::read);
         for (name, value) in env::vars_os() {
             let text = name.to_string_lossy();
             if PASSED.iter().any(|start| text.starts_with(start)) {
@@ -122,7 +125,7 @@ impl<'a> Uv<'a> {
         }
         let cache = if runs == Runs::BuildScripts { &self.own_cache } else { &self.shared_cache };
         if runs == Runs::BuildScripts {
-            confinement = confinement.write(self.work().join("open"));
+            confinement = confinement.write(self.work().join(OPEN));
         } else if let Some(netrc) = user_folder("NETRC", ".netrc") {
             confinement = confinement.read(&netrc);
             command.env("NETRC", netrc);
@@ -130,6 +133,10 @@ impl<'a> Uv<'a> {
         command.env("UV_CACHE_DIR", cache).env("UV_PYTHON_DOWNLOADS", "never");
         let confinement = target.into_iter().fold(confinement.write(cache), Confinement::write);
         let finished = process::run(command, &confinement, self.site.log, self.site.progress)?;
+        if runs == Runs::BuildScripts {
+            // envpull reads and writes there next, and is not confined.
+            files::remove_stray_links(&self.work().join(OPEN))?;
+        }
         if finished.status.success() {
             return Ok(finished.stdout);
         }

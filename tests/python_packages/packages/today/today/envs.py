@@ -1,5 +1,6 @@
 import os
 import sys
+import time
 
 import gymnasium
 import numpy as np
@@ -100,6 +101,18 @@ class Faulty(Walk):
     def step(self, action):
         if self.stride != 1:
             raise ValueError("this stride is too long")
+        return super().step(action)
+
+
+class Puppet(Walk):
+    """Runs `code` in each step."""
+
+    def __init__(self, code=""):
+        super().__init__()
+        self.code = code
+
+    def step(self, action):
+        exec(self.code, {"self": self, "os": os, "sys": sys, "time": time})
         return super().step(action)
 
 

@@ -85,6 +85,17 @@ fn mutated_messages_are_read_or_refused() {
 }
 
 #[test]
+fn a_description_whose_paths_would_fill_memory_is_refused() {
+    let read = |leaves: usize| {
+        let wide = Space::tuple(vec![Space::discrete(2); leaves]);
+        let space = Space::dict([("k".repeat(1 << 20), wide)]);
+        Description::from_value(&Description::new(space, Space::discrete(2)).to_value())
+    };
+    assert!(read(10).is_ok());
+    assert!(read(100_000).unwrap_err().to_string().contains("more than 64 MiB"));
+}
+
+#[test]
 fn limits_are_refused_before_anything_is_allocated() {
     assert!(checked_length(0).is_err() && checked_length((256 << 20) + 1).is_err());
     let flaw = |parts: &[&[u8]]| decode(&[&[DONE][..], &parts.concat()].concat()).unwrap_err();

@@ -51,7 +51,13 @@ impl Store {
 
     pub(crate) fn at(home: impl AsRef<Path>) -> Result<Self> {
         let home = home.as_ref();
-        Ok(Self { home: std::path::absolute(home).doing("find", home)? })
+        let home = std::path::absolute(home).doing("find", home)?;
+        if home.to_str().is_none() {
+            let message = format!("cargo and uv cannot work in {home:?}, whose name is not UTF-8");
+            return Err(Error::new(ErrorKind::Usage, message)
+                .with_hint("set ENVPULL_HOME to another folder"));
+        }
+        Ok(Self { home })
     }
 
     pub(crate) fn home(&self) -> &Path {

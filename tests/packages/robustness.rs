@@ -171,6 +171,14 @@ fn a_damaged_file_is_named_and_mended_by_pulling_again() {
 }
 
 #[test]
+fn a_store_whose_name_is_not_text_is_refused() {
+    use std::os::unix::ffi::OsStrExt;
+    let (world, name) = (World::new(), std::ffi::OsStr::from_bytes(b"caf\xe9"));
+    let mut list = world.envpull_command(["list"]);
+    world.run(list.env("ENVPULL_HOME", world.path(name))).failure("usage").says("not UTF-8");
+}
+
+#[test]
 fn a_newer_store_is_refused_and_left_untouched() {
     let world = World::new();
     with_a_newer_release(&world);

@@ -163,6 +163,10 @@ impl Description {
         let map = value.as_map().ok_or_else(|| Error::new("a description must be a map"))?;
         let space = |key: &str| {
             let space = Space::from_value(map.get(key).unwrap_or(&Value::Null));
+            let space = space.and_then(|space| match path_bytes(&space, 0) {
+                ..=MAX_PATH_BYTES => Ok(space),
+                _ => Err(Error::new("the paths of its parts add up to more than 64 MiB")),
+            });
             space.map_err(|error| Error::new(format!("{key}: {error}")))
         };
         let mut new = Self::new(space("observation_space")?, space("action_space")?);
@@ -193,6 +197,20 @@ impl Description {
         }
         new.rows_per_thread = map.get_or("rows_per_thread", 1)?.max(1);
         Ok(new)
+    }
+}
+
+/// Every leaf repeats the keys above it, so a short description can have very long paths.
+const MAX_PATH_BYTES: usize = 64 << 20;
+
+/// About how long the paths within `space` are together, where its own takes `own` bytes.
+fn path_bytes(space: &Space, own: usize) -> usize {
+    let parts = |key: usize, part| path_bytes(part, own + key + 1);
+    let add = usize::saturating_add;
+    match space {
+        Space::Tuple(all) => all.iter().map(|part| parts(1, part)).fold(own, add),
+        Space::Dict(all) => all.iter().map(|(key, part)| parts(key.len(), part)).fold(own, add),
+        _ => own,
     }
 }
 

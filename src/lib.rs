@@ -39,7 +39,10 @@ mod simd;
 mod store;
 mod text;
 
-pub use env::*;
+pub use env::{
+    Action, Actions, Autoreset, Batch, Column, Env, Info, Infos, Observation, Options, Reset,
+    Start, Step, Steps, VecEnv,
+};
 pub use envpull_sdk as sdk;
 pub use envpull_sdk::{
     AgentStatus, Array, DType, Description, Element, Frame, Leaf, Map, RenderMode, Rng, Space,

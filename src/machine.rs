@@ -5,6 +5,9 @@ use crate::{Error, ErrorKind, Result};
 /// Less than this is never refused, which spares a small environment the look-up.
 const SURELY_FITS: u128 = 64 << 20;
 
+/// Whether other CPUs see a program's writes in their order with no fence, which Python lacks.
+pub(crate) const STORES_KEEP_ORDER: bool = cfg!(target_arch = "x86_64");
+
 /// The CPUs that the affinity mask and the control group allow.
 pub(crate) fn cpus() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
@@ -32,7 +35,8 @@ pub(crate) fn check_memory(count: usize, bytes_each: u128) -> Result<()> {
     Err(Error::new(ErrorKind::Limit, message).with_hint("make fewer environments"))
 }
 
-fn memory() -> u128 {
+/// The bytes that the machine and the control group allow.
+pub(crate) fn memory() -> u128 {
     // SAFETY: `sysconf` only reads a setting.
     let [pages, page_size] =
         [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|name| unsafe { libc::sysconf(name) });

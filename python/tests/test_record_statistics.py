@@ -63,6 +63,25 @@ def test_a_reset_step_belongs_to_no_episode(mode):
     assert envs.episode_count == (10 + 7 + 5 if mode == AutoresetMode.NEXT_STEP else 15 + 10 + 6)
 
 
+def test_the_reset_step_of_gymnasiums_autoreset_wrapper_belongs_to_no_episode():
+    env = RecordEpisodeStatistics(gymnasium.wrappers.Autoreset(Counter(2)))
+    env.reset()
+    for _ in range(8):
+        env.step(0)
+    assert list(env.length_queue) == [2, 2, 2]
+
+
+def test_any_byte_but_zero_is_an_ending():
+    class Odd(gymnasium.vector.VectorWrapper):
+        def step(self, actions):
+            observations, rewards, terminated, *rest = self.env.step(actions)
+            return observations, rewards, (terminated.view(np.uint8) * 2).view(bool), *rest
+
+    envs = RecordEpisodeStatistics(Odd(counters(AutoresetMode.NEXT_STEP, [1] * 64)))
+    envs.reset()
+    assert envs.step([0] * 64)[4]["_episode"].all()
+
+
 def test_a_masked_reset_interrupts_only_its_rows():
     envs = RecordEpisodeStatistics(counters(AutoresetMode.NEXT_STEP, (3, 3)))
     envs.reset()
@@ -95,6 +114,34 @@ def test_it_agrees_with_gymnasiums_wrapper(mode):
             assert (infos["episode"]["t"] > 0).tolist() == infos["_episode"].tolist()
     assert envs.episode_count == envs.env.episode_count > 300
     assert envs.return_queue == envs.env.return_queue
+
+
+@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
+def test_send_and_recv_give_the_episodes_of_lockstep(mode):
+    def episodes(play):
+        envs = RecordEpisodeStatistics(envpull.make_vec("CartPole-v1", 5, autoreset_mode=mode))
+        seen = [[] for _ in range(5)]
+        for members, infos in play(envs):
+            for row in np.flatnonzero(infos.get("_episode", [])):
+                seen[members[row]].append((infos["episode"]["r"][row], infos["episode"]["l"][row]))
+        return [own[:4] for own in seen]
+
+    def lockstep(envs):
+        envs.reset(seed=3)
+        for _ in range(60):
+            yield range(5), envs.step([1] * 5)[4]
+
+    def first_ready(envs):
+        envs.send_reset(seed=3)
+        for _ in range(200):
+            infos = envs.recv(2)[4]
+            yield infos["env_id"], infos
+            envs.send([1, 1], infos["env_id"])
+
+    expected = episodes(lockstep)
+    assert episodes(first_ready) == expected and all(len(own) == 4 for own in expected)
+    with pytest.raises(errors.UsageError, match="SyncVectorEnv cannot send"):
+        RecordEpisodeStatistics(counters(mode)).send_reset()
 
 
 def test_a_record_names_what_was_played(tmp_path, maze):

@@ -41,6 +41,21 @@ def test_an_mp4_keeps_every_frame_and_its_rate(tmp_path, steps, fps):
         assert video.duration / av.time_base == pytest.approx((steps + 1) / (fps or 25), abs=1e-3)
 
 
+@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
+def test_a_member_that_is_restarted_keeps_its_frames_so_far(tmp_path, echo, mode):
+    options = {"autoreset_mode": mode, "render_mode": "rgb_array", "restart_failed": True}
+    envs = envpull.make_vec(echo.replace("Echo", "Drawn"), 1, **options)
+    envs = RecordVideo(envs, tmp_path, video_format="gif")
+    envs.reset(seed=0)
+    envs.step([0])
+    envs.unwrapped.set_attr("trouble", "crash")
+    assert envs.step([0])[3].all()
+    envs.step([0])
+    envs.close()
+    assert [frame[0, 0, 0] for frame in decode(tmp_path / "rl-video-episode-0.gif")] == [50, 100]
+    assert decode(tmp_path / "rl-video-episode-1.gif")[0][0, 0, 0] == 50
+
+
 def test_a_gif_is_exact_and_keeps_time(tmp_path):
     def draw(time):
         frame = np.full((21, 35, 3), 250, np.uint8)

@@ -102,9 +102,12 @@ def test_a_recurrent_policy_must_give_its_state():
     ],
 )
 def test_an_exception_is_named_and_kept_as_the_cause(options, words):
+    sampler = cartpole(**options)
     with pytest.raises(errors.PolicyError, match=f"{words}.*KeyError: 'lost'") as caught:
-        cartpole(**options).sample()
+        sampler.sample()
     assert isinstance(caught.value.__cause__, KeyError)
+    with pytest.raises(errors.PolicyError if "policy" in options else errors.ClosedError):
+        sampler.sample()
 
 
 def test_postprocessing_must_keep_columns_aligned():

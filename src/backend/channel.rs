@@ -19,6 +19,8 @@ const GLANCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
 /// How long the host polls on, where it has a CPU to itself. If it slept, a worker and its engine
 /// would spread over two CPUs and wake each other there, which cost Doom a quarter of its speed.
 const LINGER: Duration = Duration::from_millis(5);
+/// Some microseconds' worth.
+const PAUSES: u32 = 256;
 /// The most warnings that one worker may show.
 const MAX_WARNINGS: usize = 100;
 
@@ -119,10 +121,11 @@ impl Channel {
         Ok(())
     }
 
-    /// Waits for the reply. `has_exited` tells whether the worker is gone.
+    /// Waits for the reply. `has_exited` tells whether the worker is gone, and `polling` runs between looks.
     pub(super) fn receive(
         &mut self,
         mut has_exited: impl FnMut() -> bool,
+        mut polling: impl FnMut(),
     ) -> Result<Value, Trouble> {
         let asked = self.asked.unwrap_or_else(Instant::now);
         let mut chunk = [0; 4096];
@@ -148,8 +151,13 @@ impl Channel {
                 Err(error) if is_passing(&error) => {}
                 Err(_) => return Err(Trouble::Gone),
             }
+            polling();
             let waited = asked.elapsed();
-            if waited < self.patience.spin || (waited < LINGER && *lingers) {
+            if waited < self.patience.spin {
+                std::thread::yield_now();
+            } else if waited < LINGER && *lingers {
+                // System calls back to back would slow a worker that shares this core.
+                (0..PAUSES).for_each(|_| std::hint::spin_loop());
                 std::thread::yield_now();
             } else if waited > self.patience.timeout {
                 let message = format!("the worker gave no answer in {:?}", self.patience.timeout);

@@ -43,12 +43,9 @@ impl InProcess {
     }
 
     /// A backend for the rows of a divisible batch from `first` on, which steps as many as it is given.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Instance::share`], and no call may go past the batch's end.
-    pub(crate) unsafe fn rows_from(&self, first: usize) -> Self {
-        // SAFETY: the caller's promise.
+    pub(crate) fn rows_from(&self, first: usize) -> Self {
+        assert!(self.is_divisible);
+        // SAFETY: a call has the only window on its rows, and a shard that is away is not drawn.
         let instance = unsafe { self.instance.share() };
         Self { instance, first, columns: Vec::new(), ..*self }
     }

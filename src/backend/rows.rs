@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use envpull_sdk::{AgentStatus, Array, Command, Map, Value, abi};
 
-/// The values of one leaf of a space, for every row.
+/// The values of one leaf of a space, for every row. This set will not grow.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Column {
     /// Values of fixed size, as one array whose first dimension is the row.

@@ -15,11 +15,13 @@ use super::channel::{Channel, Patience, Trouble};
 use super::rows::{Cells, Rows};
 use super::shared::Shared;
 use super::{Backend, Code, Order, Program, Question, impossible, wire};
-use crate::{Error, ErrorKind, Result, process};
+use crate::{Error, ErrorKind, Result, machine, process};
 
 const NATIVE_WORKER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/native_worker"));
 /// How long a worker that has closed its socket gets to finish dying.
 const GRACE: Duration = Duration::from_secs(2);
+/// The slowest that a host is likely to copy.
+const BYTES_A_MICROSECOND: usize = 2000;
 
 /// The names that a plugin exports, read in a confined child so that its code never runs here.
 pub(crate) fn exported_entries(program: &Program) -> Result<Vec<String>> {
@@ -92,7 +94,13 @@ impl Link {
     }
 
     fn receive(&mut self) -> Result<Value> {
-        self.channel.receive(|| self.process.has_exited()).map_err(|trouble| self.explain(trouble))
+        self.receive_while(|| ())
+    }
+
+    /// Calls `polling` again and again, for as long as the wait does not sleep.
+    fn receive_while(&mut self, polling: impl FnMut()) -> Result<Value> {
+        let reply = self.channel.receive(|| self.process.has_exited(), polling);
+        reply.map_err(|trouble| self.explain(trouble))
     }
 
     fn ask(&mut self, kind: u8, request: &Value) -> Result<Value> {
@@ -167,9 +175,16 @@ impl Starting {
         admit(&description)?;
         let shared =
             Shared::new(&self.link.file, &description, self.count).map_err(system_failure)?;
-        let spin = self.link.channel.patience.spin.as_micros() as u64;
-        self.link.ask(wire::ATTACH, &shared.to_request().with("spin", spin).into())?;
-        Ok(InWorker { started: self, description, shared })
+        // A worker's wait includes the time that the host takes to copy its results.
+        let spin = match self.link.channel.patience.spin.as_micros() as usize {
+            0 => 0,
+            least => (least + shared.size() / BYTES_A_MICROSECOND).min(10 * least),
+        };
+        let can_follow = self.link.channel.patience.spare_cpus > 0 && machine::STORES_KEEP_ORDER;
+        let written = shared.written_offset().filter(|_| can_follow);
+        let request = shared.to_request().with("spin", spin).with("written", written);
+        self.link.ask(wire::ATTACH, &request.into())?;
+        Ok(InWorker { started: self, description, shared, reads_ahead: written.is_some() })
     }
 }
 
@@ -177,6 +192,7 @@ pub(crate) struct InWorker {
     started: Starting,
     pub(crate) description: Description,
     shared: Shared,
+    reads_ahead: bool,
 }
 
 impl InWorker {
@@ -230,7 +246,12 @@ impl Backend for InWorker {
     }
 
     fn finish(&mut self, rows: &mut Rows, infos: &mut Vec<(usize, Map)>) -> Result<()> {
-        let reply = self.started.link.receive().map_err(|error| self.blame(error))?;
+        let reply = self.started.link.receive_while(|| {
+            if self.reads_ahead {
+                self.shared.read_ahead(rows);
+            }
+        });
+        let reply = reply.map_err(|error| self.blame(error))?;
         self.shared.read_results(rows);
         let unreadable = || impossible("the worker's reply to a step is unreadable");
         let mut reply = match reply {

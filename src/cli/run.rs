@@ -111,6 +111,9 @@ pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     context.print(summary)
 }
 
+/// An episode with no limit that lasts this long may never end.
+const LONG_EPISODE: u64 = 10_000;
+
 fn play(
     args: &Args,
     envs: &mut VecEnv,
@@ -126,7 +129,15 @@ fn play(
     let mut rng = Rng::new(args.seed ^ POLICY_STREAM);
     let mut returns = Returns::default();
     envs.reset(args.seed)?;
+    let mut steps = 0;
     loop {
+        if steps == LONG_EPISODE && returns.count == 0 && envs.spec().max_episode_steps.is_none() {
+            context.progress().warn(format_args!(
+                "no episode has ended in {steps} steps, and there is no time limit: \
+                 set one with --max-episode-steps"
+            ));
+        }
+        steps += 1;
         if let Some(recording) = recording {
             recording.observe(envs)?;
         }

@@ -82,10 +82,12 @@ impl Lanes {
             let no_thread =
                 |cause| Error::new(ErrorKind::Limit, format!("could not start a thread: {cause}"));
             threads.push(spawned.map_err(no_thread)?);
-            parts.push((
-                outbound,
-                State::new(description, shard.rows.len(), whole.autoreset, whole.rules)?,
-            ));
+            let mut state = State::new(description, shard.rows.len(), whole.rules)?;
+            // A member that is restarted keeps its last observation, and has a shard to itself.
+            if whole.rules.restart_failed {
+                state.steps.now.copy_row(0, &whole.steps.now, shard.rows.start, whole.agents);
+            }
+            parts.push((outbound, state));
         }
         let lane = |(shard, (outbound, state)): (Shard, (_, State))| Lane {
             rows: shard.rows.clone(),
@@ -262,7 +264,7 @@ fn gather(whole: &mut State, part: &State, first: usize) -> Vec<usize> {
     for &row in &played {
         let own = row - first;
         to.now.copy_row(row, &from.now, own, agents);
-        if whole.autoreset == Autoreset::SameStep && from.ended(own) {
+        if whole.rules.autoreset == Autoreset::SameStep && from.ended(own) {
             to.last.copy_row(row, &from.last, own, agents);
         }
         let (to, from) = (&mut to.outcomes, &from.outcomes);

@@ -9,6 +9,7 @@ mod open;
 mod options;
 mod pace;
 mod random;
+mod ranges;
 mod shard;
 mod single;
 mod state;

@@ -68,11 +68,11 @@ pub(super) fn open(order: Order, options: &Options) -> Result<Opened> {
             check_memory(order.count, NATIVE_ROW_BYTES)?;
             in_workers(order, options, options.restart_failed)
         }
-        Code::Plugin(_) | Code::BuiltIn(_) => in_process(order, options),
+        Code::Plugin(_) | Code::BuiltIn(_) => in_process(order, options, cpus),
     }
 }
 
-fn in_process(order: Order, options: &Options) -> Result<Opened> {
+pub(super) fn in_process(order: Order, options: &Options, cpus: fn() -> usize) -> Result<Opened> {
     // One environment tells what the whole batch would cost, and how finely it may be divided.
     let (scout, description) = InProcess::create(Order { count: 1, ..order })?;
     admit(&description, order, options.autoreset, 1)?;
@@ -94,16 +94,16 @@ fn in_process(order: Order, options: &Options) -> Result<Opened> {
         same_spaces(&description, &own).map(|()| backend)
     };
     let whole = is_divisible.then(|| create(&(0..order.count))).transpose()?;
+    let whole = whole.filter(InProcess::is_divisible);
     let shard = |rows: Range<usize>| {
         let backend = match &whole {
-            // SAFETY: whoever steps a row holds the vector's one window on it.
-            Some(whole) => unsafe { whole.rows_from(rows.start) },
+            Some(whole) => whole.rows_from(rows.start),
             None => create(&rows)?,
         };
         Ok(Shard::new(Box::new(backend), rows))
     };
     let shards = divide(order.count, threads).map(shard).collect::<Result<_>>()?;
-    Ok(Opened { description, shards, crew: Crew::with_threads(threads, is_divisible) })
+    Ok(Opened { description, shards, crew: Crew::with_threads(threads, whole.is_some()) })
 }
 
 fn in_workers(order: Order, options: &Options, one_each: bool) -> Result<Opened> {

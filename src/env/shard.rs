@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use envpull_sdk::{AgentStatus, Command, Map};
 
+use super::Autoreset;
 use super::random::system_seed;
 use crate::backend::Backend;
 use crate::backend::rows::{Rows, take};
@@ -17,8 +18,7 @@ const RESTARTS: usize = 3;
 #[derive(Clone, Copy)]
 pub(super) struct Rules {
     pub(super) limit: Option<u32>,
-    /// The next command of a row that ended: `Skip` stands for "needs a reset".
-    pub(super) after_end: Command,
+    pub(super) autoreset: Autoreset,
     pub(super) restart_failed: bool,
 }
 
@@ -45,17 +45,12 @@ impl Window<'_> {
         }
     }
 
-    /// Calls `each` for every run of rows that are not skipped.
+    /// Calls `each` for every run of rows that are not skipped. `runs` lists them, if any is skipped.
     #[inline]
-    fn for_played(&mut self, mut each: impl FnMut(&mut Self, Range<usize>)) {
-        let count = self.next.len();
-        if !self.skips {
-            return each(self, 0..count);
-        }
-        let mut end = 0;
-        while let Some(start) = first_from(self.rows.commands, end, |&it| it != Command::Skip) {
-            end = first_from(self.rows.commands, start, |&it| it == Command::Skip).unwrap_or(count);
-            each(self, start..end);
+    fn for_played(&mut self, runs: &[Range<usize>], mut each: impl FnMut(&mut Self, Range<usize>)) {
+        match self.skips {
+            true => runs.iter().for_each(|run| each(self, run.clone())),
+            false => each(self, 0..self.next.len()),
         }
     }
 
@@ -116,6 +111,8 @@ widest! {
         let (was_reset, next) = (&mut was_reset[..count], &mut next[..count]);
         let elapsed = &mut elapsed[..count];
         let (is_limited, limit) = (rules.limit.is_some(), rules.limit.unwrap_or(0));
+        let after_end =
+            if rules.autoreset == Autoreset::Disabled { Command::Skip } else { Command::Reset };
         // Words and bytes have a loop each, since one loop would go at the pace of the words.
         for row in 0..count {
             let stepped = commands[row] == Command::Step;
@@ -130,7 +127,7 @@ widest! {
             let stepped = commands[row] == Command::Step;
             let ended = stepped & (terminated[row] | truncated[row]);
             was_reset[row] = !stepped;
-            next[row] = if ended { rules.after_end } else { Command::Step };
+            next[row] = if ended { after_end } else { Command::Step };
         }
     }
 }
@@ -145,27 +142,43 @@ pub(super) struct Shard {
     pub(super) infos: Vec<(usize, Map)>,
     pub(super) failure: Option<Error>,
     /// Whether the backend was replaced, and so has not been seeded.
-    is_fresh: bool,
+    pub(super) is_fresh: bool,
     is_playing: bool,
+    /// The runs of rows that a call with skips plays.
+    runs: Vec<Range<usize>>,
 }
 
 impl Shard {
     pub(super) fn new(backend: Box<dyn Backend>, rows: Range<usize>) -> Self {
-        Self { backend, rows, infos: Vec::new(), failure: None, is_fresh: false, is_playing: false }
+        // Room for the most runs that there can be, so that no step allocates.
+        let (infos, runs) = (Vec::new(), Vec::with_capacity(rows.len().div_ceil(2)));
+        Self { backend, rows, infos, failure: None, is_fresh: false, is_playing: false, runs }
     }
 
     #[inline]
     pub(super) fn begin(&mut self, window: &mut Window) {
-        self.is_playing =
-            !window.skips || window.rows.commands.iter().any(|&command| command != Command::Skip);
+        if window.skips {
+            self.list_runs(window.rows.commands);
+        }
+        self.is_playing = !window.skips || !self.runs.is_empty();
         if !self.is_playing {
             return;
         }
         if std::mem::take(&mut self.is_fresh) {
             seed_afresh(&mut window.rows);
         }
-        window.for_played(Window::clear_outcomes);
+        window.for_played(&self.runs, Window::clear_outcomes);
         self.failure = self.backend.begin(&mut window.rows).err();
+    }
+
+    fn list_runs(&mut self, commands: &[Command]) {
+        self.runs.clear();
+        let mut end = 0;
+        while let Some(start) = first_from(commands, end, |&it| it != Command::Skip) {
+            let run = commands[start..].iter().take_while(|&&it| it != Command::Skip);
+            end = start + run.count();
+            self.runs.push(start..end);
+        }
     }
 
     #[inline]
@@ -184,7 +197,7 @@ impl Shard {
         if let Some(error) = self.failure.take() {
             self.failure = Some(self.locate(error, window));
         }
-        window.for_played(Window::keep_time);
+        window.for_played(&self.runs, Window::keep_time);
     }
 
     /// Gives an error its index in the whole vector.

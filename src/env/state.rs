@@ -18,7 +18,6 @@ pub(super) struct State {
     /// What each row does in its next step. `Skip` stands for "needs a reset".
     pub(super) next: Vec<Command>,
     pub(super) elapsed: Vec<u32>,
-    pub(super) autoreset: Autoreset,
     pub(super) rules: Rules,
     /// The rows whose last frame is drawn before a same-step reset.
     pub(super) framed: Vec<usize>,
@@ -28,22 +27,15 @@ pub(super) struct State {
 }
 
 impl State {
-    pub(super) fn new(
-        description: &Description,
-        rows: usize,
-        autoreset: Autoreset,
-        rules: Rules,
-    ) -> Result<Self> {
+    pub(super) fn new(description: &Description, rows: usize, rules: Rules) -> Result<Self> {
         let agents = description.agents.len();
-        let spare_rows = if autoreset == Autoreset::SameStep { rows } else { 0 };
+        let spare_rows = if rules.autoreset == Autoreset::SameStep { rows } else { 0 };
         let steps = Steps {
             now: Sight::new(description, rows)?,
             outcomes: Outcomes::new(rows, agents),
             last: Sight::new(description, spare_rows)?,
             last_frames: Vec::new(),
         };
-        let after_end =
-            if autoreset == Autoreset::Disabled { Command::Skip } else { Command::Reset };
         Ok(Self {
             steps,
             actions: Batch::new(&description.action_space, rows)?,
@@ -51,8 +43,7 @@ impl State {
             options: Map::new(),
             next: vec![Command::Skip; rows],
             elapsed: vec![0; rows],
-            autoreset,
-            rules: Rules { after_end, ..rules },
+            rules,
             framed: Vec::new(),
             agents,
             spare: Outcomes::new(spare_rows, agents),
@@ -78,7 +69,7 @@ impl State {
         if !self.options.is_empty() {
             self.options = Map::new();
         }
-        if self.autoreset == Autoreset::SameStep {
+        if self.rules.autoreset == Autoreset::SameStep {
             played.and_then(|()| self.reset_ended(shards, crew))
         } else {
             played
@@ -147,7 +138,10 @@ impl State {
         let first = shards[0].rows.start;
         for &row in self.framed.iter().filter(|&&row| self.next[row] == Command::Reset) {
             let shard = &mut shards[shards.partition_point(|shard| shard.rows.end <= first + row)];
-            steps.last_frames.push((row, shard.backend.render(first + row - shard.rows.start)?));
+            if !shard.is_fresh {
+                let frame = shard.backend.render(first + row - shard.rows.start)?;
+                steps.last_frames.push((row, frame));
+            }
         }
         // The resets must not overwrite the rewards and endings that the caller is about to read.
         std::mem::swap(&mut self.steps.outcomes, &mut self.spare);

@@ -1,7 +1,7 @@
 //! Warns, and then refuses, before unfinished samples fill the memory.
 
 use super::builder::Settings;
-use crate::{Error, ErrorKind, Progress, Result, VecEnv};
+use crate::{Error, ErrorKind, Progress, Result, VecEnv, machine};
 
 /// An episode with no limit that lasts this long may never end.
 const LONG_EPISODE: i64 = 10_000;
@@ -18,8 +18,9 @@ pub struct Budget {
 
 impl Budget {
     pub fn new(envs: &VecEnv, settings: &Settings) -> Self {
+        let a_quarter = || usize::try_from(machine::memory() / 4).unwrap_or(usize::MAX);
         Self {
-            limit: settings.max_buffer_bytes.unwrap_or_else(|| physical_memory() / 4),
+            limit: settings.max_buffer_bytes.unwrap_or_else(a_quarter),
             complete_episodes: settings.complete_episodes,
             is_unbounded: settings.horizon.or(envs.spec().max_episode_steps).is_none(),
             listener: settings.complete_episodes.then(|| envs.progress().clone()),
@@ -57,10 +58,4 @@ impl Budget {
         }
         self.admit(held)
     }
-}
-
-fn physical_memory() -> usize {
-    // SAFETY: `sysconf` only reads a setting.
-    let read = |name| usize::try_from(unsafe { libc::sysconf(name) }).unwrap_or(usize::MAX);
-    read(libc::_SC_PHYS_PAGES).saturating_mul(read(libc::_SC_PAGESIZE))
 }

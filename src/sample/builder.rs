@@ -159,7 +159,7 @@ impl Builder {
         /// Goes on once this many environments are ready, so that slow ones hold up no others.
         /// Samples then depend on timing. By default, all step together.
         min_ready(count: usize) => min_ready = Some(count);
-        /// The most memory that unfinished samples may take. By default, a quarter of the machine's.
+        /// The most memory that unfinished samples may take. By default, a quarter of the job's.
         max_buffer_bytes(bytes: usize) => max_buffer_bytes = Some(bytes);
         /// Environment `i` is first reset with `seed + i`.
         seed(seed: u64) => seed = Some(seed);

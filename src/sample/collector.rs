@@ -8,7 +8,7 @@ use super::episodes::{Ended, Episodes};
 use super::grid::Grid;
 use super::infos::{self, Watch};
 use super::lane::Lane;
-use super::names::ACTIONS;
+use super::names::{ACTIONS, PREV_REWARDS};
 use super::observer::Observer;
 use super::quota::Quota;
 use super::roster::Roster;
@@ -28,6 +28,7 @@ pub struct Collector {
     pub spares: Spares,
     seats: Vec<Seat>,
     agents: usize,
+    has_prev_rewards: bool,
     off_policy: Watch,
 }
 
@@ -43,6 +44,7 @@ impl Collector {
         let envs = episodes.ids.len();
         let mut new = Self {
             quota: Quota::new(envs, episodes.is_multi_agent(), &settings),
+            has_prev_rewards: settings.wants(PREV_REWARDS),
             settings,
             roster,
             lanes: Vec::new(),
@@ -90,10 +92,14 @@ impl Collector {
         let (steps, envs) = (scene.stepper.steps(), &scene.stepper.stepped);
         let rewards =
             if scene.episodes.is_multi_agent() { steps.agent_rewards() } else { steps.rewards() };
-        if let Some(Lane { grid: Some(grid), .. }) =
-            self.lanes.first_mut().filter(|_| !envs.is_empty())
-        {
-            grid.add_step(rewards);
+        if let [Lane { grid: Some(grid), .. }] = &mut self.lanes[..] {
+            if !envs.is_empty() {
+                grid.add_step(rewards);
+            }
+            // The grid is all that a batch needs.
+            if !self.has_prev_rewards {
+                return;
+            }
         }
         let credit = |(seat, reward): (&mut Seat, &f64)| seat.reward += reward;
         if envs.len() == scene.episodes.ids.len() {
@@ -209,8 +215,9 @@ impl Collector {
             player.policy.postprocess(&mut batch).map_err(failed)?;
             batches.push((player.name.clone(), batch));
         }
-        self.spares.clear();
-        Ok(Sample { batches, env_steps })
+        let sample = Sample { batches, env_steps };
+        self.spares.keep_those_like(&sample);
+        Ok(sample)
     }
 
     fn pause(&mut self, at: usize, episode: i64, length: i64) -> usize {

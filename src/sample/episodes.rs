@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 
 use super::builder::Settings;
+use crate::simd::Flagged;
 use crate::{AgentStatus, Rng, Steps};
 
 /// The id of an environment that is between episodes.
@@ -47,6 +48,7 @@ pub struct Episodes {
     pub returns: Vec<f64>,
     /// Environments × agents.
     parts: Vec<Part>,
+    over: Flagged,
     /// In order of agent, as a crowd is.
     pub leavers: Vec<Leaver>,
     pub ended: Vec<Ended>,
@@ -67,6 +69,7 @@ impl Episodes {
             lengths: vec![0; envs],
             returns: vec![0.0; envs],
             parts: vec![Part::default(); envs * agents],
+            over: Flagged::default(),
             leavers: Vec::new(),
             ended: Vec::new(),
             started: Vec::new(),
@@ -123,13 +126,17 @@ impl Episodes {
         } else {
             envs.iter().for_each(|&env| count_step(env as usize));
         }
-        for &env in envs {
-            let at = env as usize;
+        let mut end_if_due = |at: usize| {
             let over = terminated[at] | truncated[at];
             if over | (lengths[at] >= horizon) {
-                let soft = self.soft_horizon && !over;
+                let (env, soft) = (at as u32, self.soft_horizon && !over);
                 self.ended.push(Ended { env, id: self.ids[at], length: lengths[at], soft });
             }
+        };
+        if envs.len() == count && horizon == i64::MAX {
+            self.over.find(terminated, truncated).iter().for_each(|&at| end_if_due(at));
+        } else {
+            envs.iter().for_each(|&env| end_if_due(env as usize));
         }
         if self.is_multi_agent() {
             return self.step_agents(envs, steps);

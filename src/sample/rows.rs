@@ -28,7 +28,7 @@ pub fn width(array: &Array) -> usize {
     array.shape()[1..].iter().product()
 }
 
-fn row_bytes(array: &Array) -> usize {
+pub fn row_bytes(array: &Array) -> usize {
     width(array) * array.dtype().size()
 }
 

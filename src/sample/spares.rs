@@ -5,6 +5,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::Sample;
 use crate::{Array, Batch, Column, Result};
 
 /// Enough for the columns of a sample or two.
@@ -41,9 +42,10 @@ impl Spares {
         }
     }
 
-    /// Frees what a sample had no use for.
-    pub fn clear(&self) {
-        self.arrays().clear();
+    /// Frees the arrays that would not have fitted `sample`, and so are unlikely to fit the next.
+    pub fn keep_those_like(&self, sample: &Sample) {
+        let fits = |rows: &usize| sample.batches.iter().any(|(_, batch)| batch.rows() == *rows);
+        self.arrays().retain(|array| array.shape().first().is_some_and(fits));
     }
 
     fn arrays(&self) -> MutexGuard<'_, Vec<Array>> {

@@ -70,7 +70,6 @@ impl Stepper {
                 envs.send_with(&ready, |sent| {
                     let pairs = ready.iter().map(|&env| (env, env));
                     rows::transfer(sent.columns_mut(), actions.columns(), pairs);
-                    Ok(())
                 })?;
             }
             if count == 0 { Ok(Vec::new()) } else { envs.receive(count, usize::MAX) }

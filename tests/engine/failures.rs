@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use envpull::sdk::{self, Config, Context, Description, Observation, Step};
-use envpull::{Array, Column, ErrorKind, Options, Progress, Registration, RenderMode, Space};
+use envpull::{
+    Array, Batch, Column, ErrorKind, Options, Progress, Registration, RenderMode, Space,
+};
 
 use crate::{REGISTRY, WAYS, Way};
 
@@ -34,15 +36,26 @@ fn an_unfit_action_names_its_environment_and_steps_nothing() {
         }
         assert_eq!(envs.step([1i64; 3]).unwrap_err().kind(), ErrorKind::Action);
         assert_eq!(envs.step([1.0, 0.5, 1.0, 1.0]).unwrap_err().env_index(), Some(1));
-        let shrink = |actions: &mut envpull::Batch| {
-            actions.columns_mut()[0] = Column::Array(Array::vector(&[1i64]));
-            Ok(())
-        };
-        assert_eq!(envs.step_with(shrink).unwrap_err().kind(), ErrorKind::Action);
+        let mut shrunk = Batch::new(&envs.description().action_space, 4).unwrap();
+        shrunk.columns_mut()[0] = Column::Array(Array::vector(&[1i64]));
+        assert_eq!(envs.step(shrunk).unwrap_err().kind(), ErrorKind::Action);
         assert_eq!(
             envs.step([1u8; 4]).unwrap().infos().declared().as_slice::<i64>().unwrap(),
             [1; 4]
         );
+    }
+}
+
+#[test]
+fn a_failure_names_its_member_whether_or_not_threads_are_at_work() {
+    // Quick steps settle on one call for the whole batch, and slow ones on a thread for each half.
+    for count in [4, 4000] {
+        let mut envs = Way::Plugin.vec("Moody", count, moody());
+        let mut actions = vec![0; count];
+        envs.reset(0).unwrap();
+        (0..5).for_each(|_| _ = envs.step(&actions).unwrap());
+        actions[count - 1] = FAIL;
+        assert_eq!(envs.step(&actions).unwrap_err().env_index(), Some(count - 1));
     }
 }
 
@@ -150,6 +163,17 @@ fn a_failed_member_is_restarted_as_a_truncation_if_asked() {
         assert_eq!(envs.step([0i64; 3]).unwrap().was_reset(), [false, true, false]);
     }
     assert_eq!(envs.step([0i64; 3]).unwrap().observations().as_slice::<i64>().unwrap(), [7, 1, 7]);
+}
+
+#[test]
+fn a_member_that_is_restarted_in_its_first_send_keeps_its_observation() {
+    let mut envs = Way::Plugin.vec("Moody", 2, moody().restart_failed(true));
+    envs.reset(0).unwrap();
+    envs.step([0i64; 2]).unwrap();
+    envs.send(&[1], [ABORT]).unwrap();
+    assert_eq!(envs.recv(1).unwrap(), [1]);
+    assert_eq!(envs.last().truncated(), [false, true]);
+    assert_eq!(envs.last().observations().as_slice::<i64>().unwrap(), [1, 1]);
 }
 
 struct Liar;

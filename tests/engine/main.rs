@@ -11,7 +11,7 @@ mod support;
 #[path = "zoo/src/lib.rs"]
 mod zoo;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use envpull::{Options, Registration, Registry, VecEnv};
@@ -26,15 +26,18 @@ enum Way {
 
 const WAYS: [Way; 3] = [Way::BuiltIn, Way::Plugin, Way::Isolated];
 
+fn home() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("engine")
+}
+
 /// Has the zoo twice: pulled under `zoo`, and registered under `own`.
 static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
-    let home = Path::new(env!("CARGO_TARGET_TMPDIR")).join("engine");
     let world = support::World::new();
     let mut pull = world.envpull_command(["pull"]);
     world
-        .run(pull.arg(support::project_path("tests/engine/zoo")).env("ENVPULL_HOME", &home))
+        .run(pull.arg(support::project_path("tests/engine/zoo")).env("ENVPULL_HOME", home()))
         .success();
-    let registry = Registry::open(home).unwrap();
+    let registry = Registry::open(home()).unwrap();
     let own = [
         Registration::new::<zoo::Walk, _>("own/Walk-v0").max_episode_steps(7),
         Registration::new::<zoo::Echo, _>("own/Echo-v0"),

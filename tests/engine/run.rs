@@ -1,5 +1,9 @@
 //! `envpull run`, and the example packages.
 
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+use std::sync::LazyLock;
+
 use serde_json::json;
 
 use crate::support::{self, World, copy_folder, project_path};
@@ -20,6 +24,22 @@ fn a_seed_repeats_a_run_and_it_ends_with_a_summary() {
         "episode 0: return 3, 3 steps, truncated\n\
          episode 1: return 3, 3 steps, truncated\n\
          envpull/CartPole-v1: mean return 3 over 2 episodes (3 to 3), below the threshold of 475\n"
+    );
+}
+
+#[test]
+fn an_episode_that_may_never_end_is_pointed_out() {
+    LazyLock::force(&crate::REGISTRY);
+    let world = World::new();
+    let mut command = world.envpull_command(["run", "zoo/Moody-v0"]);
+    command.env("ENVPULL_HOME", crate::home());
+    let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+    let first = BufReader::new(child.stderr.take().unwrap()).lines().next();
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert_eq!(
+        first.unwrap().unwrap(),
+        "warning: no episode has ended in 10000 steps, and there is no time limit: \
+         set one with --max-episode-steps"
     );
 }
 

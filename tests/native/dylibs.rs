@@ -114,8 +114,9 @@ fn a_plugin_for_the_first_interface_still_plays() {
     world.envpull(["pull", "./frozen"]).success();
 
     let registry = Registry::open(world.home()).unwrap();
-    for isolate in [false, true] {
-        let options = Options::default().isolate(isolate).render_mode(RenderMode::RgbArray);
+    let divisible = Options::new().kwarg("divisible", true);
+    for options in [Options::new(), Options::new().isolate(true), divisible] {
+        let options = options.render_mode(RenderMode::RgbArray);
         let mut envs = registry.make_vec_with("frozen/Counter-v0", 2, &options).unwrap();
         let shown = |steps: &envpull::Steps, row| {
             let info = envpull::Value::from(steps.infos().get(row));
@@ -126,7 +127,9 @@ fn a_plugin_for_the_first_interface_still_plays() {
             shown(envs.reset(5).unwrap(), 1),
             r#"{"halves": [3.0, -3.0], "parity": "even"} 0 false {"count": 6}"#
         );
-        let steps = envs.step([1i64, 2]).unwrap();
+        envs.send(&[0, 1], [1i64, 2]).unwrap();
+        envs.recv(2).unwrap();
+        let steps = envs.last();
         assert_eq!(
             shown(steps, 0),
             r#"{"halves": [3.0, -3.0], "parity": "even"} 1.5 false {"count": 6}"#

@@ -18,6 +18,46 @@ fn an_environment_steps_with_its_kwargs_options_and_infos() {
 }
 
 #[test]
+fn a_map_of_numbers_keeps_their_types() {
+    let mut env = fixture("today").make("test/Walk-v0").unwrap();
+    for number in [1.0, 100.0] {
+        let mut numbers = Map::new().with("é", true).with("int", -3).with("float", number);
+        for dtype in (1..).map_while(envpull::DType::from_code) {
+            let mut scalar = Array::zeros(dtype, &[]).unwrap();
+            scalar.set_float(0, number);
+            numbers.insert(dtype.name(), scalar);
+        }
+        env.set_attr("extra", numbers.clone().into()).unwrap();
+        assert_eq!(env.get_attr("extra").unwrap(), numbers.into());
+    }
+    for (power, whole) in [(2, Value::Int(4)), (64, Value::Float(2f64.powi(64)))] {
+        let expected = Map::new().with("1", whole).with("half", 0.5f64.powi(power));
+        assert_eq!(env.call("powers", vec![power.into()], Map::new()).unwrap(), expected.into());
+    }
+}
+
+#[test]
+fn a_large_observation_arrives_whole() {
+    let mut env = fixture("today").make("test/Screen-v0").unwrap();
+    env.reset(0).unwrap();
+    for place in 1..60 {
+        let screen = env.step(1).unwrap().observation.as_slice::<i32>().unwrap();
+        assert!(screen.iter().copied().eq(place..place + 301 * 203), "{place}");
+    }
+}
+
+#[test]
+fn members_that_share_an_info_each_give_their_own() {
+    let options = Options::new().threads(1);
+    let mut envs = fixture("today").make_vec_with("test/Screen-v0", 2, &options).unwrap();
+    envs.reset(0).unwrap();
+    let infos = envs.step([1i64, 0]).unwrap().infos();
+    for (row, place) in [(0, 1), (1, 0)] {
+        assert_eq!(infos.get(row), Map::new().with("tensor", "<Tensor>").with("place", place));
+    }
+}
+
+#[test]
 fn frames_come_as_pixels_or_text() {
     let draw = |mode| {
         let options = Options::new().render_mode(mode);

@@ -8,7 +8,7 @@ from typing import Any, SupportsFloat, TypeVar
 import gymnasium
 
 from envpull.errors import UsageError
-from envpull.record._common import StrPath, count, is_vector, native
+from envpull.record._common import StrPath, autoreset_of, count, is_vector, native
 from envpull.record._identity import describe
 
 ObsType = TypeVar("ObsType")
@@ -97,13 +97,13 @@ class RecordEpisodeStatistics(
             self, buffer_length=buffer_length, stats_key=stats_key, path=path
         )
         gymnasium.Wrapper.__init__(self, env)
-        self._start_counting(env, 1, "DISABLED", buffer_length, stats_key, path)
+        self._start_counting(env, 1, autoreset_of(env), buffer_length, stats_key, path)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ObsType, dict[str, Any]]:
         start = self.env.reset(seed=seed, options=options)
-        self._statistics.reset([True], [recordable(seed)])
+        self._statistics.reset([True], [recordable(seed)], False)
         return start
 
     def step(self, action: ActType) -> tuple[ObsType, SupportsFloat, bool, bool, dict[str, Any]]:

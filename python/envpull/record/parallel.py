@@ -52,7 +52,7 @@ class RecordEpisodeStatistics(_Wrapper, Counting):
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
         observations, infos = self.env.reset(seed=seed, options=options)
-        self._statistics.reset([True], [recordable(seed)])
+        self._statistics.reset([True], [recordable(seed)], False)
         return observations, infos
 
     def step(self, actions: Mapping[str, Any]) -> AgentSteps:

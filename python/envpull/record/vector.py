@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from envpull.errors import MissingDependencyError, UsageError
+from envpull.errors import UsageError, _error
 from envpull.record._common import StrPath, count, engine_of, layers
 from envpull.record._statistics import Counting, recordable
 from envpull.record._video import Filming, Trigger, VideoFormat
@@ -21,9 +21,8 @@ if TYPE_CHECKING:
 elif hasattr(gymnasium.vector, "VectorWrapper"):
     _Wrapper = gymnasium.vector.VectorWrapper
 else:
-    raise MissingDependencyError(
-        "the recorders need Gymnasium 1.0 or later for vector environments"
-    )
+    _message = "the recorders need Gymnasium 1.0 or later for vector environments"
+    raise _error("missing-module", _message, "pip install --upgrade gymnasium")
 
 _Step = tuple[Any, Any, Any, Any, dict[str, Any]]
 
@@ -63,19 +62,45 @@ class RecordEpisodeStatistics(_Wrapper, Counting):
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Any = None
     ) -> tuple[Any, dict[str, Any]]:
-        rows = self.num_envs
-        mask = _reset_mask(options, rows)
-        seeds: Any = seed
+        mask, seeds = _reset_mask(options, self.num_envs), cast(Any, seed)
         start = self.env.reset(seed=seeds, options=options)
-        if np.ndim(seeds) == 0:
-            seeds = [None] * rows if seeds is None else range(int(seeds), int(seeds) + rows)
-        self._statistics.reset(np.asarray(mask, bool).tolist(), [recordable(one) for one in seeds])
+        self._count_reset(mask, seeds, is_sent=False)
         return start
 
     def step(self, actions: Any) -> _Step:
-        step = self.env.step(actions)
+        return self._count(self.env.step(actions), None)
+
+    def send_reset(self, *, seed: Any = None, options: Any = None) -> None:
+        """As `VectorEnv.send_reset`."""
+        mask = _reset_mask(options, self.num_envs)
+        self._sender().send_reset(seed=seed, options=options)
+        self._count_reset(mask, seed, is_sent=True)
+
+    def send(self, actions: Any, env_ids: Any = None) -> None:
+        """As `VectorEnv.send`."""
+        self._sender().send(actions, env_ids)
+
+    def recv(self, count: int | None = None) -> _Step:
+        """As `VectorEnv.recv`. The statistics have a row for each of `infos["env_id"]` too."""
+        step = self._sender().recv(count)
+        return self._count(step, step[4]["env_id"].tolist())
+
+    def _sender(self) -> Any:
+        if not hasattr(self.env, "send_reset"):
+            message = f"{type(self.env).__name__} cannot send and receive"
+            raise _error("usage", message, "put this wrapper right on what `make_vec` gave")
+        return self.env
+
+    def _count_reset(self, mask: Any, seeds: Any, is_sent: bool) -> None:
+        rows = self.num_envs
+        if np.ndim(seeds) == 0:
+            seeds = [None] * rows if seeds is None else range(int(seeds), int(seeds) + rows)
+        seeds = [recordable(one) for one in seeds]
+        self._statistics.reset(np.asarray(mask, bool).tolist(), seeds, is_sent)
+
+    def _count(self, step: _Step, received: list[int] | None) -> _Step:
         _, rewards, terminations, truncations, infos = step
-        ended = self._statistics.step(rewards, terminations, truncations)
+        ended = self._statistics.step(rewards, terminations, truncations, received)
         if ended is not None:
             if not isinstance(infos, dict):
                 raise UsageError("RecordEpisodeStatistics must be inside DictInfoToList")

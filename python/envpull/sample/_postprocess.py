@@ -24,10 +24,14 @@ def postprocess(
         policy: [_rows(batch, slice(start, end)) for start, end in zip([0, *ends], ends)]
         for policy, batch, ends in sample
     }
-    episodes: dict[int, dict[str, Columns]] = defaultdict(dict)
+    # An agent that leaves and returns has several trajectories in one episode.
+    by_agent: dict[tuple[int, str], list[Columns]] = defaultdict(list)
     if agents:
         for part in (part for parts in trajectories.values() for part in parts):
-            episodes[part["eps_id"][0]][agents[part["agent_index"][0]]] = part
+            by_agent[part["eps_id"][0], agents[part["agent_index"][0]]].append(part)
+    episodes: dict[int, dict[str, Columns]] = defaultdict(dict)
+    for (episode, agent), parts in by_agent.items():
+        episodes[episode][agent] = parts[0] if len(parts) == 1 else _join(parts)
 
     def process(function: Postprocess, part: Columns) -> Columns:
         own = agents[part["agent_index"][0]] if agents else None

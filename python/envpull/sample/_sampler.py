@@ -132,7 +132,8 @@ class Sampler:
     def sample(self) -> Any:
         """Plays until a batch is due, and gives it.
 
-        After a policy has raised, another call asks it again, and nothing is lost.
+        After a policy has raised instead of acting, another call asks it again, and nothing is
+        lost. Any other error is final.
         """
         return self._source.sample()
 
@@ -187,6 +188,14 @@ class Source:
         # Where agents wait, a short fragment may complete no turn at all.
         while not sample:
             sample = self.native.sample(bool(self._functions))
+        try:
+            return self._finish(sample)
+        except BaseException:
+            # To go on would leave a gap in the trajectories that nothing shows.
+            self.close()
+            raise
+
+    def _finish(self, sample: list[tuple[str, Columns, list[int]]]) -> Any:
         batches = (
             postprocess(sample, self._functions, self._envs.agents)
             if self._functions

@@ -46,8 +46,8 @@ impl Statistics {
         Ok(Self { statistics, queues: [queue()?, queue()?, queue()?], queued: 0 })
     }
 
-    fn reset(&mut self, mask: Vec<bool>, seeds: Vec<Option<u64>>) -> PyResult<()> {
-        self.statistics.observe_reset(&mask, &seeds).map_err(raise)
+    fn reset(&mut self, mask: Vec<bool>, seeds: Vec<Option<u64>>, is_sent: bool) -> PyResult<()> {
+        self.statistics.observe_reset(&mask, &seeds, is_sent).map_err(raise)
     }
 
     /// Counts the step of a single environment, and gives the episode that it ended.
@@ -64,21 +64,38 @@ impl Statistics {
         info(py, episode.total_reward, episode.length, seconds(&episode)).map(Some)
     }
 
-    /// Counts a step of all rows, and gives the episodes that it ended and their mask.
+    /// Counts a step of all rows, or of those `received`, and gives its episodes and their mask.
     fn step<'py>(
         &mut self,
         py: Python<'py>,
         rewards: &Bound<'py, PyAny>,
         terminated: &Bound<'py, PyAny>,
         truncated: &Bound<'py, PyAny>,
+        received: Option<Vec<usize>>,
     ) -> PyResult<Option<(Bound<'py, PyDict>, Bound<'py, PyAny>)>> {
         let (rewards, terminated, truncated) =
-            (column(rewards)?, column(terminated)?, column(truncated)?);
+            (column(rewards)?, flags(terminated)?, flags(truncated)?);
         // SAFETY: the arrays are alive, and no Python code runs while they are read.
         let (rewards, terminated, truncated) =
             unsafe { (rewards.as_slice()?, terminated.as_slice()?, truncated.as_slice()?) };
         let rows = rewards.len();
-        let ended = self.statistics.observe_step(rewards, terminated, truncated).map_err(raise)?;
+        let mut placed;
+        let ended = match received {
+            None => self.statistics.observe_step(rewards, terminated, truncated).map_err(raise)?,
+            Some(members) => {
+                let endings = terminated.iter().copied().zip(truncated.iter().copied());
+                let results = members.iter().zip(rewards).zip(endings);
+                let results = results.map(|((&member, &reward), ending)| (member, reward, ending));
+                placed = self.statistics.observe_received(results).map_err(raise)?.to_vec();
+                // The arrays have a row for each member that was received, and episodes keep that order.
+                let mut places = members.iter().enumerate();
+                for episode in &mut placed {
+                    let place = places.find(|place| *place.1 == episode.env);
+                    episode.env = place.expect("an episode is of a member that was received").0;
+                }
+                &placed
+            }
+        };
         if ended.is_empty() {
             return Ok(None);
         }
@@ -157,6 +174,17 @@ fn column<'py, T: Element>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, Py
     }
     let array = py.import("numpy")?.call_method1("array", (object, numpy::dtype::<T>(py)))?;
     Ok(array.call_method0("ravel")?.cast_into()?)
+}
+
+/// Like [`column`]. NumPy lets a view of other numbers be flags, but Rust's are only 0 or 1.
+fn flags<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyArray1<bool>>> {
+    let flags = column::<bool>(object)?;
+    // SAFETY: the array is alive and contiguous, and no Python code runs while it is read.
+    let bytes = unsafe { envpull::sdk::abi::slice(flags.data().cast::<u8>(), flags.len()) };
+    match bytes.iter().fold(0, |all, byte| all | byte) {
+        0 | 1 => Ok(flags),
+        _ => Ok(PyArray1::from_iter(object.py(), bytes.iter().map(|&byte| byte != 0))),
+    }
 }
 
 /// An array of zeros but for the rows whose episodes ended.

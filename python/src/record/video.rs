@@ -119,13 +119,20 @@ impl Subject for Filmed<'_> {
         Ok(self.0.call_method1(intern!(self.0.py(), "_has_ended"), (member,))?.is_truthy()?)
     }
 
-    fn draw(&mut self, member: usize) -> Result<Image, Failure> {
-        let frame = self.0.call_method1(intern!(self.0.py(), "_draw"), (member,))?;
+    fn draw(&mut self, member: usize) -> Result<Option<Image>, Failure> {
+        let py = self.0.py();
+        let needs_reset = |error: &PyErr| {
+            error.value(py).getattr("kind").and_then(|kind| kind.eq("needs-reset")).unwrap_or(false)
+        };
+        let frame = match self.0.call_method1(intern!(py, "_draw"), (member,)) {
+            Err(error) if needs_reset(&error) && self.has_ended(member)? => return Ok(None),
+            frame => frame?,
+        };
         if !frame.is_instance_of::<PyUntypedArray>() {
             let message = format!("render() gave {}, not an array of pixels", kind_of(&frame));
             return Err(refuse(ErrorKind::Record, message).into());
         }
-        Ok(frame_image(&frame)?)
+        Ok(Some(frame_image(&frame)?))
     }
 
     fn final_frame(&mut self, member: usize) -> Result<Option<Image>, Failure> {

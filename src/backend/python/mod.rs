@@ -37,9 +37,9 @@ macro_rules! sources {
 }
 
 /// The worker's modules, each under the variable in which `boot.py` looks for it.
-const SOURCES: [(&str, &str); 20] = sources!(
+const SOURCES: [(&str, &str); 21] = sources!(
     agents batch columns doom_py eras failures imports making old_discrete old_gym old_names
-    old_registry old_rendering old_seeding probe registrations serve spaces watchdog wire
+    old_registry old_rendering old_seeding probe random_play registrations serve spaces watchdog wire
 );
 
 /// An entry without the `#id` that points at a registration.

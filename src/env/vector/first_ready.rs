@@ -65,10 +65,10 @@ impl VecEnv {
     pub(crate) fn send_with(
         &mut self,
         indices: &[usize],
-        fill: impl FnOnce(&mut Batch) -> Result<()>,
+        fill: impl FnOnce(&mut Batch),
     ) -> Result<()> {
         self.check_steps(indices)?;
-        self.fill_actions(fill)?;
+        fill(&mut self.state.actions);
         self.send_steps(indices)
     }
 

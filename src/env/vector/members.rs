@@ -47,11 +47,11 @@ impl VecEnv {
             let error = Error::new(ErrorKind::Argument, "it was made with no render mode");
             return Err(self.name(error.with_hint("choose a render mode when you make it")));
         }
-        if self.is_seeded.get(index) == Some(&false) {
-            let error = Error::new(ErrorKind::NeedsReset, "it cannot be drawn before a reset");
-            return Err(self.name(error.with_env_index(index)));
-        }
-        self.reach(index, |shard, row| shard.backend.render(row))
+        let is_seeded = self.is_seeded.get(index) == Some(&true);
+        self.reach(index, |shard, row| match is_seeded && !shard.is_fresh {
+            true => shard.backend.render(row),
+            false => Err(Error::new(ErrorKind::NeedsReset, "it cannot be drawn before a reset")),
+        })
     }
 
     /// In same-step mode, draws these members before each reset, for [`Steps::final_frame`](crate::Steps::final_frame).

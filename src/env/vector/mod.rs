@@ -6,18 +6,19 @@ mod members;
 use std::fmt;
 use std::sync::Arc;
 
-use envpull_sdk::{Command, Description, Leaf, RenderMode};
+use envpull_sdk::{Command, Description, RenderMode};
 
-use super::actions::{RangeCheck, Target};
+use super::actions::Target;
 use super::crew::Crew;
 use super::lanes::Lanes;
 use super::open::{self, Opened};
 use super::random::system_seed;
+use super::ranges::RangeCheck;
 use super::shard::{Rules, Shard};
 use super::state::State;
-use super::{Actions, Autoreset, Batch, Options, Recipe, Reset, Steps};
+use super::{Actions, Autoreset, Options, Recipe, Reset, Steps};
 use crate::backend::{Code, Order};
-use crate::simd::first_from;
+use crate::simd::Flagged;
 use crate::{Error, ErrorKind, Progress, Result, Spec};
 
 /// Many environments of one id, stepped together or as each becomes ready.
@@ -36,7 +37,6 @@ pub struct VecEnv {
     threads: usize,
     crew: Crew,
     lanes: Option<Lanes>,
-    action_leaves: Vec<Leaf>,
     ranges: RangeCheck,
     is_seeded: Vec<bool>,
     /// Whether a row may be waiting for a reset. While this is false, no step has to look.
@@ -45,6 +45,7 @@ pub struct VecEnv {
     has_failed: bool,
     /// The rows of the last reset or receive; meaningless after a step.
     updated: Vec<usize>,
+    masked: Flagged,
     was_stepped: bool,
     _lease: Option<Arc<std::fs::File>>,
 }
@@ -56,21 +57,17 @@ impl VecEnv {
                 (open::merge(recipe, options)?, &recipe.program, options.render_mode);
             let Opened { description, shards, crew } =
                 open::open(Order { program, spec: &spec, render_mode, count }, options)?;
-            let rules = Rules {
-                limit: spec.max_episode_steps,
-                after_end: Command::Reset,
-                restart_failed: options.restart_failed,
-            };
+            let Options { autoreset, restart_failed, .. } = *options;
+            let rules = Rules { limit: spec.max_episode_steps, autoreset, restart_failed };
             // Real Python packages often take actions outside their declared spaces.
             let is_python = matches!(program.code, Code::Python(_));
             Ok(Self {
-                state: State::new(&description, count, options.autoreset, rules)?,
+                state: State::new(&description, count, rules)?,
                 ranges: if is_python {
                     RangeCheck::default()
                 } else {
                     RangeCheck::new(&description)
                 },
-                action_leaves: description.action_space.leaves(),
                 threads: shards.len(),
                 progress: options.progress.clone(),
                 lanes: None,
@@ -78,6 +75,7 @@ impl VecEnv {
                 may_need_reset: true,
                 has_failed: false,
                 updated: Vec::new(),
+                masked: Flagged::default(),
                 was_stepped: false,
                 _lease: program.lease.clone(),
                 spec,
@@ -108,7 +106,7 @@ impl VecEnv {
 
     /// What happens to a member whose episode has ended.
     pub fn autoreset(&self) -> Autoreset {
-        self.state.autoreset
+        self.state.rules.autoreset
     }
 
     /// What [`render`](Self::render) draws.
@@ -144,7 +142,8 @@ impl VecEnv {
     /// Changes the mode. Every member then needs a reset.
     pub(crate) fn set_autoreset(&mut self, autoreset: Autoreset) -> Result<()> {
         self.recall()?;
-        let state = State::new(&self.description, self.len(), autoreset, self.state.rules)?;
+        let state =
+            State::new(&self.description, self.len(), Rules { autoreset, ..self.state.rules })?;
         self.state.seeds = std::mem::replace(&mut self.state, state).seeds;
         self.may_need_reset = true;
         Ok(())
@@ -193,13 +192,7 @@ impl VecEnv {
         self.updated.clear();
         match &reset.mask {
             None => self.updated.extend(0..count),
-            Some(mask) => {
-                let mut from = 0;
-                while let Some(row) = first_from(mask, from, |&chosen| chosen) {
-                    self.updated.push(row);
-                    from = row + 1;
-                }
-            }
+            Some(mask) => self.updated.extend(self.masked.find(mask, mask)),
         }
         Ok(())
     }
@@ -221,13 +214,6 @@ impl VecEnv {
         self.step_from(|target| actions.write(target))
     }
 
-    /// Steps every member, with actions that `fill` writes in place.
-    #[inline]
-    pub fn step_with(&mut self, fill: impl FnOnce(&mut Batch) -> Result<()>) -> Result<&Steps> {
-        self.fill_actions(fill)?;
-        self.step_from(|_| Ok(()))
-    }
-
     #[inline]
     pub(super) fn step_from(&mut self, write: impl FnOnce(Target) -> Result<()>) -> Result<&Steps> {
         let written = self
@@ -235,21 +221,6 @@ impl VecEnv {
             .and_then(|()| write(Target::new(&mut self.state, &mut self.crew, None)));
         written.and_then(|()| self.step_all()).map_err(|error| self.name(error))?;
         Ok(self.last())
-    }
-
-    #[inline]
-    fn fill_actions(&mut self, fill: impl FnOnce(&mut Batch) -> Result<()>) -> Result<()> {
-        let filled = fill(&mut self.state.actions);
-        if !self.state.actions.fits(&self.action_leaves, self.len()) {
-            self.state.actions = Batch::new(&self.description.action_space, self.len())?;
-            return Err(self.name(Error::new(
-                ErrorKind::Action,
-                "a column of actions changed its dtype or shape",
-            )));
-        }
-        filled.map_err(
-            |error| if error.kind() == ErrorKind::Action { self.name(error) } else { error },
-        )
     }
 
     fn check_steppable(&mut self) -> Result<()> {
@@ -260,7 +231,7 @@ impl VecEnv {
             if self.state.next.iter().fold(false, |any, &next| any | (next == Command::Skip)) {
                 (0..self.len()).try_for_each(|row| self.check_was_reset(row))?;
             }
-            self.may_need_reset = self.state.autoreset == Autoreset::Disabled;
+            self.may_need_reset = self.state.rules.autoreset == Autoreset::Disabled;
         }
         Ok(())
     }

@@ -167,13 +167,38 @@ impl RecordEpisodeStatistics {
         }
     }
 
-    /// Takes in a reset of the rows in `mask`, with a seed or none for each of all the rows.
-    pub fn observe_reset(&mut self, mask: &[bool], seeds: &[Option<u64>]) -> Result<()> {
+    /// Takes in a reset of the rows in `mask`, with a seed or none for each of all the rows. If it
+    /// `is_sent`, its results are still to be received.
+    pub fn observe_reset(
+        &mut self,
+        mask: &[bool],
+        seeds: &[Option<u64>],
+        is_sent: bool,
+    ) -> Result<()> {
         self.check_rows(mask.len())?;
         self.check_rows(seeds.len())?;
         let now = self.tally.now();
-        (0..mask.len()).filter(|&row| mask[row]).for_each(|row| self.begin(row, seeds[row], now));
+        for row in (0..mask.len()).filter(|&row| mask[row]) {
+            self.begin(row, seeds[row], now);
+            if is_sent {
+                self.tally.await_start(row);
+            }
+        }
         Ok(())
+    }
+
+    /// Takes in what was received: each row with its reward, and whether it terminated or was truncated.
+    pub fn observe_received(
+        &mut self,
+        received: impl IntoIterator<Item = (usize, f64, (bool, bool))>,
+    ) -> Result<&[Episode]> {
+        self.tally.ended.clear();
+        let (now, rows) = (self.tally.now(), self.tally.returns().len());
+        for (row, reward, ending) in received {
+            self.check_rows(rows.max(row.saturating_add(1)))?;
+            self.tally.step_row(row, reward, ending, now);
+        }
+        self.keep_ended()
     }
 
     pub fn observe_step(

@@ -1,25 +1,19 @@
 //! Adds up rewards into episodes. With thousands of cheap environments this runs as often as they
 //! do, so a row costs one addition unless its episode ends.
 
-use std::mem;
 use std::time::Instant;
 
 use super::Episode;
-use crate::simd::widest;
-
-/// How many of 64 rows may end in a step before finding them takes a second round.
-const UNROLLED: usize = 6;
+use crate::simd::{Flagged, prefetch, widest};
 
 #[derive(Debug)]
 pub(super) struct Tally {
     returns: Vec<f64>,
     starts: Vec<Start>,
-    /// Whether each row's next step is a reset. Stays false in the other autoreset modes.
-    resets_next: Vec<bool>,
-    /// The rows in which that may be true, or as many entries as there are rows if any may.
-    suspects: Vec<usize>,
-    /// Room for the rows that end in a step.
-    found: Vec<usize>,
+    /// The rows that ended in the last step of all, and in the one before.
+    endings: [Flagged; 2],
+    /// Whether other rows than those may be awaiting their start.
+    any_may_await: bool,
     next_step_autoreset: bool,
     /// The number of times that all rows stepped together.
     clock: u64,
@@ -34,14 +28,18 @@ struct Start {
     seconds: f64,
 }
 
+impl Start {
+    /// The `seconds` of a row whose next result is that of a reset.
+    const AWAITED: f64 = -1.0;
+}
+
 impl Tally {
     pub(super) fn new(rows: usize, next_step_autoreset: bool) -> Self {
         Self {
             returns: vec![0.0; rows],
             starts: vec![Start::default(); rows],
-            resets_next: vec![false; rows],
-            suspects: Vec::new(),
-            found: vec![0; rows + UNROLLED],
+            endings: Default::default(),
+            any_may_await: false,
             next_step_autoreset,
             clock: 0,
             epoch: Instant::now(),
@@ -64,107 +62,92 @@ impl Tally {
     /// Forgets what `row` has played since its episode began.
     #[inline]
     pub(super) fn begin(&mut self, row: usize, now: f64) {
-        self.resets_next[row] = false;
-        self.returns[row] = 0.0;
-        self.starts[row] = Start { clock: self.clock, seconds: now };
+        (self.returns[row], self.starts[row]) = (0.0, Start { clock: self.clock, seconds: now });
+    }
+
+    /// Says that the next result of `row` is that of a reset.
+    pub(super) fn await_start(&mut self, row: usize) {
+        (self.starts[row].seconds, self.any_may_await) = (Start::AWAITED, true);
     }
 
     /// Counts a step of every row.
     pub(super) fn step(&mut self, rewards: &[f64], terminated: &[bool], truncated: &[bool]) {
         self.clock += 1;
-        let count =
-            add_and_find(&mut self.returns, rewards, terminated, truncated, &mut self.found);
-        if count == 0 && self.suspects.is_empty() {
+        self.endings.swap(0, 1);
+        let [ending, earlier] = &mut self.endings;
+        let (returns, starts) = (&mut self.returns[..], &mut self.starts[..]);
+        add_and_find(returns, rewards, [terminated, truncated], ending, earlier.rows(), starts);
+        if ending.rows().is_empty() && earlier.rows().is_empty() && !self.any_may_await {
             return;
         }
-        let now = self.now();
-        let (mut suspects, found) = (mem::take(&mut self.suspects), mem::take(&mut self.found));
-        if suspects.len() == rewards.len() {
-            suspects = (0..rewards.len()).collect();
-        }
-        for row in suspects.drain(..) {
-            if self.resets_next[row] {
-                self.begin(row, now);
+        let now = Start { clock: self.clock, seconds: self.epoch.elapsed().as_secs_f64() };
+        let rows = 0..returns.len();
+        let mut begin_if_due = |row: usize| {
+            if starts[row].seconds == Start::AWAITED {
+                (returns[row], starts[row]) = (0.0, now);
             }
+        };
+        match std::mem::take(&mut self.any_may_await) {
+            true => rows.for_each(begin_if_due),
+            false => earlier.rows().iter().for_each(|&row| begin_if_due(row)),
         }
-        let (rows, mut ended) = (&found[..count], mem::take(&mut self.ended));
-        ended.extend(rows.iter().map(|&row| self.end(row, (terminated[row], truncated[row]), now)));
-        if self.next_step_autoreset {
-            suspects.extend_from_slice(rows);
-        }
-        (self.suspects, self.found, self.ended) = (suspects, found, ended);
+        let next_step = self.next_step_autoreset;
+        self.ended.extend(ending.rows().iter().map(|&row| {
+            let flags = (terminated[row], truncated[row]);
+            end(row, &mut returns[row], &mut starts[row], flags, now, next_step)
+        }));
     }
 
     /// Counts a step that `row` took alone.
     pub(super) fn step_row(&mut self, row: usize, reward: f64, ending: (bool, bool), now: f64) {
-        self.returns[row] += reward;
-        self.starts[row].clock = self.starts[row].clock.wrapping_sub(1);
+        if self.starts[row].seconds == Start::AWAITED {
+            return self.begin(row, now);
+        }
+        let (sum, start) = (&mut self.returns[row], &mut self.starts[row]);
+        *sum += reward;
+        start.clock = start.clock.wrapping_sub(1);
         if ending.0 || ending.1 {
-            let episode = self.end(row, ending, now);
-            self.ended.push(episode);
-            if self.suspects.len() < self.returns.len() {
-                self.suspects.push(row);
-            }
+            let now = Start { clock: self.clock, seconds: now };
+            self.ended.push(end(row, sum, start, ending, now, self.next_step_autoreset));
+            self.any_may_await = true;
         }
     }
+}
 
-    #[inline]
-    fn end(&mut self, env: usize, (terminated, truncated): (bool, bool), now: f64) -> Episode {
-        let (total_reward, length) = (self.returns[env], self.length(env));
-        let seconds = now - self.starts[env].seconds;
-        if self.next_step_autoreset {
-            self.resets_next[env] = true;
-        } else {
-            self.begin(env, now);
-        }
-        Episode { env, total_reward, length, seconds, terminated, truncated }
+#[inline(always)]
+fn end(
+    env: usize,
+    sum: &mut f64,
+    start: &mut Start,
+    (terminated, truncated): (bool, bool),
+    now: Start,
+    next_step_resets: bool,
+) -> Episode {
+    let (length, seconds) = (now.clock.wrapping_sub(start.clock), now.seconds - start.seconds);
+    let episode = Episode { env, total_reward: *sum, length, seconds, terminated, truncated };
+    match next_step_resets {
+        true => start.seconds = Start::AWAITED,
+        false => (*sum, *start) = (0.0, now),
     }
+    episode
 }
 
 widest! {
     fn add_and_find(
         sums: &mut [f64],
         rewards: &[f64],
-        terminated: &[bool],
-        truncated: &[bool],
-        found: &mut [usize],
-    ) -> usize [sums.len()] {
-        for (sum, reward) in sums.iter_mut().zip(rewards) {
-            *sum += reward;
+        flags: [&[bool]; 2],
+        ending: &mut Flagged,
+        earlier: &[usize],
+        starts: &[Start],
+    ) [sums.len()] {
+        // The starts that are about to be read have left the cache, and come back meanwhile.
+        let mut wanted = [ending.find(flags[0], flags[1]).iter(), earlier.iter()];
+        let ((blocks, rest), (given, last)) = (sums.as_chunks_mut::<16>(), rewards.as_chunks::<16>());
+        for (sums, rewards) in blocks.iter_mut().zip(given) {
+            wanted.iter_mut().filter_map(Iterator::next).for_each(|&row| prefetch(&starts[row]));
+            sums.iter_mut().zip(rewards).for_each(|(sum, reward)| *sum += reward);
         }
-        find(terminated, truncated, found)
+        rest.iter_mut().zip(last).for_each(|(sum, reward)| *sum += reward);
     }
-}
-
-/// Writes the rows in which either flag is set to `found`, and gives their number.
-#[inline(always)]
-fn find(first: &[bool], second: &[bool], found: &mut [usize]) -> usize {
-    let mut count = 0;
-    for (block, (first, second)) in first.chunks(64).zip(second.chunks(64)).enumerate() {
-        let mut bits = either(first, second);
-        // Which rows end is random, so a branch for each would be mispredicted. Writing too many
-        // and counting only the real ones is cheaper.
-        while bits != 0 {
-            for slot in &mut found[count..count + UNROLLED] {
-                *slot = block * 64 + bits.trailing_zeros() as usize;
-                count += usize::from(bits != 0);
-                bits &= bits.wrapping_sub(1);
-            }
-        }
-    }
-    count
-}
-
-/// A bit for each of up to 64 rows in which either flag is set.
-#[inline(always)]
-fn either(first: &[bool], second: &[bool]) -> u64 {
-    /// Multiplying by this gathers the lowest bit of each of eight bytes in the highest byte.
-    const GATHER: u64 = 0x0102_0408_1020_4080;
-    let (Ok(first), Ok(second)) = (<&[_; 64]>::try_from(first), <&[_; 64]>::try_from(second))
-    else {
-        return first.iter().zip(second).rfold(0, |bits, (a, b)| bits << 1 | u64::from(a | b));
-    };
-    let word = |flags: &[bool; 8]| u64::from_le_bytes(flags.map(u8::from));
-    let eights = first.as_chunks().0.iter().zip(second.as_chunks().0);
-    eights.rfold(0, |bits, (a, b)| bits << 8 | (word(a) | word(b)).wrapping_mul(GATHER) >> 56)
 }

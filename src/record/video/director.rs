@@ -20,7 +20,8 @@ pub trait Subject {
     fn wants_episode(&mut self, episode: u64) -> Result<bool, Self::Error>;
     fn wants_step(&mut self, step: u64) -> Result<bool, Self::Error>;
     fn has_ended(&mut self, member: usize) -> Result<bool, Self::Error>;
-    fn draw(&mut self, member: usize) -> Result<Image, Self::Error>;
+    /// `None` for a member that failed and was replaced, and so has nothing to show until its reset.
+    fn draw(&mut self, member: usize) -> Result<Option<Image>, Self::Error>;
     /// What `member` looked like before a same-step autoreset, if that was kept.
     fn final_frame(&mut self, member: usize) -> Result<Option<Image>, Self::Error>;
 }
@@ -188,7 +189,7 @@ impl Director {
         Ok(())
     }
 
-    /// The next frame, or none if the leader's last one is lost to an autoreset.
+    /// The next frame, or none if a member's part is lost to an autoreset or a restart.
     fn compose<S: Subject>(
         &mut self,
         subject: &mut S,
@@ -201,10 +202,10 @@ impl Director {
             let was_reset = before_reset && subject.has_ended(member)?;
             let kept = if was_reset { subject.final_frame(member)? } else { None };
             let image = match kept {
-                Some(image) => image,
-                None if was_reset && member == self.leader => return Ok(None),
-                None => subject.draw(member)?,
+                None if !(was_reset && member == self.leader) => subject.draw(member)?,
+                kept => kept,
             };
+            let Some(image) = image else { return Ok(None) };
             if count == 1 {
                 return Ok(Some(image));
             }

@@ -126,8 +126,13 @@ impl Subject for Filmed<'_> {
         Ok(steps.terminated()[member] || steps.truncated()[member])
     }
 
-    fn draw(&mut self, member: usize) -> Result<Image> {
-        Image::from_frame(&self.envs.render(member)?)
+    fn draw(&mut self, member: usize) -> Result<Option<Image>> {
+        match self.envs.render(member) {
+            Err(error) if error.kind() == ErrorKind::NeedsReset && self.has_ended(member)? => {
+                Ok(None)
+            }
+            frame => Image::from_frame(&frame?).map(Some),
+        }
     }
 
     fn final_frame(&mut self, member: usize) -> Result<Option<Image>> {

@@ -68,6 +68,19 @@ class Echo(gymnasium.Env):
         return first + second
 
 
+class Drawn(Echo):
+    """Gets lighter with each step, and cannot be drawn before a reset."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
+
+    def __init__(self, render_mode=None):
+        super().__init__()
+        self.render_mode, self.steps = render_mode, None
+
+    def render(self):
+        return np.full((16, 16, 3), 50 + 50 * self.steps, np.uint8)
+
+
 class Scale(gymnasium.RewardWrapper):
     def __init__(self, env, factor=2):
         super().__init__(env)
@@ -78,3 +91,4 @@ class Scale(gymnasium.RewardWrapper):
 
 
 gymnasium.register("probes/Echo-v0", entry_point="probes:Echo", max_episode_steps=20)
+gymnasium.register("probes/Drawn-v0", entry_point="probes:Drawn")

@@ -1,75 +1,21 @@
 """The environments of one worker, and the loop that steps them."""
 
 import contextlib
-from typing import Any, Callable, Dict, Iterator, List, Optional
+from typing import Any, Callable, Dict, List, Optional
 
 import numpy as np
 
-from . import agents, making, spaces
+from . import agents, making, spaces, wire
 from .columns import Columns
 from .eras import Player, five_results
 from .failures import Failure, warn
+from .random_play import actions_of, look, space_of
 from .spaces import Node
 
 STEP, RESET, SEED_AND_RESET, SKIP = range(4)
-LOOK_STEPS = 8
 Options = Optional[Dict[str, Any]]
-
-
-def space_of(player: Player, which: str) -> Node:
-    team = agents.team_of(player)
-    return team.space(which) if team else spaces.read(getattr(player.env, which + "_space", None))
-
-
-def sample(node: Node, seed: int) -> Any:
-    """A random action, from the package's own spaces."""
-    if node.kind in ("tuple", "dict"):
-        parts = enumerate(node.children.items())
-        values = {key: sample(child, seed * 31 + at) for at, (key, child) in parts}
-        return values if node.kind == "dict" else tuple(values.values())
-    with contextlib.suppress(AttributeError, NotImplementedError):
-        node.space.seed(seed % 2**32)
-    return node.space.sample()
-
-
-def actions_of(player: Player) -> Node:
-    actions = space_of(player, "action")
-    if actions.kind == "custom" and actions.space is None:
-        raise Failure("manifest", "it declares no action_space")
-    return actions
-
-
-def look(player: Player) -> List[Any]:
-    """Plays the start of an episode, and gives the observations."""
-    seen: List[Any] = []
-    try:
-        for observation in observations_of(player):
-            seen.append(observation)
-    except Exception:
-        # Board games raise on an illegal move, which random play soon makes.
-        if len(seen) < 2:
-            raise
-    return seen
-
-
-def observations_of(player: Player) -> Iterator[Any]:
-    team, actions = agents.team_of(player), actions_of(player)
-    if team is None:
-        yield player.reset(0, None)[0]
-        for step in range(LOOK_STEPS):
-            observation, _, ended, cut, _ = five_results(player.env.step(sample(actions, step)))
-            yield observation
-            if np.all(ended) or np.all(cut):
-                return
-        return
-    turn, _ = team.reset(0, None)
-    for step in range(LOOK_STEPS):
-        yield {name: agent[0] for name, agent in zip(team.names, turn)}
-        drawn = enumerate(sample(actions, step).values())
-        acting = {at: action for at, action in drawn if turn[at][2] & agents.ACTS}
-        if not acting:
-            return
-        turn, _ = team.step(acting)
+# Encoded as each row is played, since environments may share one dict.
+Infos = List[bytes]
 
 
 class Batch:
@@ -110,17 +56,17 @@ class Batch:
             return spaces.fitted(declared, look(spare))
         return declared
 
-    def attach(self, memory: Any, layout: Dict[str, Any]) -> Callable[[Any], Any]:
-        """Gives the function that serves a `step` request."""
+    def attach(self, memory: Any, layout: Dict[str, Any]) -> Callable[[Any], bytes]:
+        """Gives the function that makes the reply to a `step` request."""
         columns = Columns(memory, len(self.players))
-        infos: List[List[Any]] = []
+        infos: Infos = []
         teams = [team for team in map(agents.team_of, self.players) if team]
         loop = self.team_loop if teams else self.single_loop
         step_rows = loop(columns, layout, infos, teams)
         commands = columns.numbers(layout["commands"], "B")
         side = columns.observations
 
-        def step(request: Any) -> Any:
+        def step(request: Any) -> bytes:
             options = None
             if request is not None:
                 options = request.get("options")
@@ -133,14 +79,16 @@ class Batch:
             if commands[0] == SEED_AND_RESET and not teams and not self.has_checked:
                 self.has_checked = True
                 columns.check_bounds(0)
-            return {"infos": infos, "observations": side} if infos or side else None
+            return wire.step_reply(infos, side) if infos or side else wire.NOTHING
 
         return step
 
     def single_loop(
-        self, columns: Columns, layout: Dict[str, Any], infos: List[List[Any]], _: object
+        self, columns: Columns, layout: Dict[str, Any], infos: Infos, _: object
     ) -> Callable[[Options], None]:
         write = columns.writer(self.observations, enumerate(layout["observations"]))
+        if layout["written"] is not None:
+            write = columns.in_parts(write, layout["written"])
         read = columns.reader(self.actions, enumerate(layout["actions"]), self.python_ints)
         commands = columns.numbers(layout["commands"], "B")
         seeds = columns.numbers(layout["seeds"], "Q")
@@ -175,7 +123,7 @@ class Batch:
                     else:
                         write(row, observation)
                     if isinstance(info, dict) and info:
-                        infos.append([row, info])
+                        infos.append(wire.row_info(row, info))
             except BaseException:
                 self.row = row
                 raise
@@ -186,7 +134,7 @@ class Batch:
         self,
         columns: Columns,
         layout: Dict[str, Any],
-        infos: List[List[Any]],
+        infos: Infos,
         teams: List[agents.Team],
     ) -> Callable[[Options], None]:
         observations, actions = enumerate(layout["observations"]), enumerate(layout["actions"])
@@ -229,7 +177,7 @@ class Batch:
                     is_cut = any(agent[2] & agents.TRUNCATED for agent in turn)
                     (truncations if is_cut else terminations)[row] = 1
                 if info:
-                    infos.append([row, info])
+                    infos.append(wire.row_info(row, info))
             self.row = None
 
         return step_rows

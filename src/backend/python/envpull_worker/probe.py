@@ -20,8 +20,8 @@ from typing import Any, Dict, Iterator, List
 import numpy as np
 
 from . import eras, failures, imports, making, registrations, spaces, watchdog, wire
-from .batch import look, space_of
 from .failures import Failure
+from .random_play import look, space_of
 
 Json = Dict[str, Any]
 # How many ids of one entry point are tried before it counts as broken.

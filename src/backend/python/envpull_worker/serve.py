@@ -10,14 +10,14 @@ import time
 from typing import Any, Callable, Dict, Optional, Tuple
 
 from . import failures, making, registrations, watchdog, wire
-from .batch import Batch, sample
+from .batch import Batch
 from .failures import WARNINGS, Failure
+from .random_play import sample
+from .wire import DONE, FAILED, NOTHING, WARNING
 
 SOCKET, MEMORY = 3, 4
 CREATE, ATTACH, STEP, RENDER, GET, SET, CALL, SAMPLE = range(1, 9)
-DONE, FAILED, WARNING = range(3)
-PLAIN_STEPS = (b"\1\0\0\0\3", b"\2\0\0\0\3\0")
-NOTHING = b"\1\0\0\0\0"
+PLAIN_STEP = wire.LENGTH.pack(1) + bytes([STEP])
 
 
 def send(data: bytes) -> None:
@@ -40,7 +40,7 @@ def whole(start: bytes) -> bytes:
 class Server:
     def __init__(self) -> None:
         self.batch = Batch()
-        self.step: Callable[[Any], Any] = lambda _: None
+        self.step: Callable[[Any], bytes] = lambda _: NOTHING
         self.spin = 0.0
         self.size = 0
 
@@ -56,12 +56,11 @@ class Server:
             request = read(SOCKET, 256)
             if not request:
                 return
-            is_plain_step = request in PLAIN_STEPS
+            is_plain_step = request == PLAIN_STEP
             body = b"" if is_plain_step else whole(request)
             try:
                 if is_plain_step:
-                    result = self.step(None)
-                    reply = NOTHING if result is None else wire.message(DONE, result, True)
+                    reply = self.step(None)
                 else:
                     reply = self.answer(body[0], wire.decode(body, 1)[0] if body[1:] else None)
             except BaseException as error:
@@ -75,6 +74,8 @@ class Server:
                 send(reply)
 
     def answer(self, kind: int, request: Any) -> bytes:
+        if kind == STEP:
+            return self.step(request)
         if kind in (GET, SET, CALL):
             result = self.reach(kind, request)
             try:
@@ -85,7 +86,6 @@ class Server:
         handlers: Dict[int, Callable[[Any], Any]] = {
             CREATE: self.create,
             ATTACH: self.attach,
-            STEP: self.step,
             RENDER: self.render,
             SAMPLE: self.sample,
         }

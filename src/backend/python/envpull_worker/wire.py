@@ -1,8 +1,10 @@
 """Values as the worker protocol writes them."""
 
+import contextlib
+import functools
 import struct
 from collections.abc import Mapping
-from typing import Any, Callable, Dict, List, Tuple
+from typing import Any, Callable, Dict, Iterable, List, Optional, Tuple
 
 import numpy as np
 
@@ -20,10 +22,23 @@ LENGTH = struct.Struct("<I")
 tagged_int = struct.Struct("<Bq").pack
 tagged_float = struct.Struct("<Bd").pack
 tagged_length = struct.Struct("<BI").pack
-FLOAT64_SCALAR = bytes([ARRAY, CODES[np.dtype("f8")], 0])
-# Infos repeat their keys on every step.
-KEYS: Dict[str, bytes] = {}
-MAX_KEYS = 4096
+tagged_row = struct.Struct("<BIBq").pack
+DONE, FAILED, WARNING = range(3)
+INFOS_START = struct.pack("<BBII5sB", DONE, MAP, 2, 5, b"infos", LIST)
+OBSERVATIONS_KEY = LENGTH.pack(12) + b"observations"
+NO_OBSERVATIONS = OBSERVATIONS_KEY + tagged_length(LIST, 0)
+NOTHING = LENGTH.pack(1) + bytes([DONE])
+# For each type of number: the bytes that announce one, and its format in `struct`.
+NUMBERS = {
+    bool: (bytes([BOOL]), "?"),
+    int: (bytes([INT]), "q"),
+    float: (bytes([FLOAT]), "d"),
+    **{
+        dtype.type: (bytes([ARRAY, CODES[dtype], 0]), code)
+        for dtype, code in zip(DTYPES, "?bhiqBHIQefd")
+    },
+}
+MAX_FORMS, MAX_FORM_KEYS = 1024, 256
 
 Write = Callable[[bytes], None]
 
@@ -36,6 +51,28 @@ def message(kind: int, value: object, lenient: bool = False) -> bytes:
     """A whole message. If `lenient`, whatever is not plain data goes as text that names it."""
     parts: List[bytes] = [b"", bytes([kind])]
     encode(value, parts.append, lenient, MAX_DEPTH - 1)
+    return joined(parts)
+
+
+def row_info(row: int, info: Dict[Any, Any]) -> bytes:
+    parts = [tagged_row(LIST, 2, INT, row)]
+    encode_map(info, parts.append, True, MAX_DEPTH - 5)
+    return b"".join(parts)
+
+
+def step_reply(infos: List[bytes], observations: List[Any]) -> bytes:
+    """What `message` would give. A heavy step leaves the cache cold, so every call here shows."""
+    parts = [b"", INFOS_START, LENGTH.pack(len(infos)), *infos]
+    if observations:
+        parts.append(OBSERVATIONS_KEY)
+        encode(observations, parts.append, True, MAX_DEPTH - 2)
+    else:
+        parts.append(NO_OBSERVATIONS)
+    return joined(parts)
+
+
+def joined(parts: List[bytes]) -> bytes:
+    """A message from its parts, of which the first is kept empty for the length."""
     size = sum(map(len, parts))
     if size > MAX_MESSAGE:
         raise NotPlain(f"it is {size} bytes, and the limit is {MAX_MESSAGE}")
@@ -51,8 +88,6 @@ def encode(value: Any, write: Write, lenient: bool, room: int) -> None:
         write(b"\1\1" if value else b"\1\0")
     elif kind is int and -(1 << 63) <= value < 1 << 63:
         write(tagged_int(INT, value))
-    elif kind is np.float64:
-        write(FLOAT64_SCALAR + struct.pack("<d", value))
     elif value is None:
         write(b"\0")
     elif isinstance(value, str):
@@ -61,10 +96,7 @@ def encode(value: Any, write: Write, lenient: bool, room: int) -> None:
     elif room == 0:
         raise NotPlain(f"it nests more than {MAX_DEPTH} deep, or contains itself")
     elif isinstance(value, (dict, Mapping)):
-        write(tagged_length(MAP, len(value)))
-        for key, item in value.items():
-            write(KEYS.get(key) or encode_key(key))
-            encode(item, write, lenient, room - 1)
+        encode_map(value, write, lenient, room - 1)
     elif isinstance(value, (list, tuple)):
         write(tagged_length(LIST if isinstance(value, list) else TUPLE, len(value)))
         for item in value:
@@ -78,12 +110,44 @@ def encode(value: Any, write: Write, lenient: bool, room: int) -> None:
         encode(plainer(value, lenient), write, lenient, room - 1)
 
 
-def encode_key(key: object) -> bytes:
-    data = str(key).encode("utf-8", "replace")
-    data = LENGTH.pack(len(data)) + data
-    if type(key) is str and len(KEYS) < MAX_KEYS:
-        KEYS[key] = data
-    return data
+def encode_map(value: Any, write: Write, lenient: bool, room: int) -> None:
+    items = list(value.values())
+    kinds = map(type, items)
+    form = known_form(*value, *kinds) if len(items) <= MAX_FORM_KEYS else Form(value, kinds)
+    write(form.start)
+    if form.pack:
+        fields = form.fields.copy()
+        fields[1::2] = items
+        try:
+            return write(form.pack(*fields))
+        except struct.error:
+            pass  # An integer needs more than 64 bits.
+    for key, item in zip(form.keys, items):
+        write(key)
+        encode(item, write, lenient, room)
+
+
+class Form:
+    """The keys of a map, encoded. If its values are all numbers, one call packs the whole."""
+
+    def __init__(self, keys: Iterable[object], kinds: Iterable[type]) -> None:
+        texts = [str(key).encode("utf-8", "replace") for key in keys]
+        self.keys = [LENGTH.pack(len(text)) + text for text in texts]
+        self.start = tagged_length(MAP, len(texts))
+        self.pack: Optional[Callable[..., bytes]] = None
+        numbers = [NUMBERS[kind] for kind in kinds if kind in NUMBERS]
+        if len(numbers) == len(texts):
+            heads = [key + tag for key, (tag, _) in zip(self.keys, numbers)]
+            formats = (f"{len(head)}s{code}" for head, (_, code) in zip(heads, numbers))
+            self.pack = struct.Struct("<" + "".join(formats)).pack
+            self.fields: List[object] = [field for head in heads for field in (head, None)]
+
+
+# Infos have the same keys and types on nearly every step. `typed` keeps the keys 1 and True apart.
+@functools.lru_cache(MAX_FORMS, typed=True)
+def known_form(*keys_then_kinds: Any) -> Form:
+    count = len(keys_then_kinds) // 2
+    return Form(keys_then_kinds[:count], keys_then_kinds[count:])
 
 
 def plainer(value: Any, lenient: bool) -> object:
@@ -101,7 +165,9 @@ def plainer(value: Any, lenient: bool) -> object:
     if isinstance(value, range) or type(value).__name__ == "deque":
         return list(value)
     if hasattr(value, "__array__") and not isinstance(value, (type, np.generic)):
-        return np.asarray(value)
+        # A tensor on a GPU, or with a gradient, refuses.
+        with contextlib.suppress(Exception):
+            return np.asarray(value)
     name = type(value).__name__
     if not lenient:
         raise NotPlain(f"it holds a {name}, which is not plain data")

@@ -37,6 +37,9 @@ class Walk(gymnasium.Env):
     def scaled(self, by, plus=0):
         return self.stride * by + plus
 
+    def powers(self, power):
+        return {1: 2**power, "half": 2.0**-power}
+
     def surroundings(self):
         return {"gymnasium": gymnasium.__version__, "path": sys.path, "home": os.environ["HOME"]}
 
@@ -114,6 +117,27 @@ class Puppet(Walk):
     def step(self, action):
         exec(self.code, {"self": self, "os": os, "sys": sys, "time": time})
         return super().step(action)
+
+
+class Tensor:
+    def __array__(self, *_, **__):
+        raise RuntimeError("it has a gradient")
+
+
+class Screen(Walk):
+    """Has a large observation, and an info that all of its kind share."""
+
+    observation_space = spaces.Box(0, 2**31 - 1, (301, 203), np.int32)
+    info = {"tensor": Tensor()}
+
+    def step(self, action):
+        *result, _ = super().step(action)
+        self.info["place"] = self.place
+        return *result, self.info
+
+    def look(self):
+        screen = np.arange(301 * 203, dtype=np.int32).reshape(301, 203) + self.place
+        return np.asfortranarray(screen) if self.place % 3 == 0 else screen
 
 
 class Unready(Walk):

@@ -133,3 +133,6 @@ fn overlap(shards: &mut [Shard], mut window: Window) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -10,7 +10,8 @@ from __future__ import annotations
 
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from harness import CACHE, ROOT, Row, beside, call, rate, venv
@@ -31,17 +32,21 @@ def _sampler() -> Any:
     return envpull.Sampler(ID, lean, NUM_ENVS, seed=0, **options)
 
 
-def sampled() -> float:
+def _sampling(duration: float) -> Callable[[], float]:
     sampler = _sampler()
 
     def play() -> None:
         for _ in zip(range(10), sampler):
             pass
 
-    return rate(play, 10 * NUM_ENVS * FRAGMENT)
+    return partial(rate, play, 10 * NUM_ENVS * FRAGMENT, duration)
 
 
-def bare() -> float:
+def sampled() -> float:
+    return _sampling(0.5)()
+
+
+def sampled_and_bare() -> list[float]:
     import envpull
 
     envs = envpull.make_vec(ID, num_envs=NUM_ENVS, num_threads=1)
@@ -55,7 +60,7 @@ def bare() -> float:
         for action in actions:
             envs.step(action)
 
-    return rate(play, len(actions) * NUM_ENVS)
+    return beside(_sampling(0.1), partial(rate, play, len(actions) * NUM_ENVS, 0.1), rounds=31)
 
 
 def row_bytes() -> int:
@@ -94,7 +99,7 @@ def rllib() -> float:
 
 def run() -> Iterator[Row]:
     ours, what = venv("sampler", "gymnasium", envpull=True), f"`Sampler`, CartPole x{NUM_ENVS}"
-    sampling, stepping = beside(lambda: call(ours, sampled), lambda: call(ours, bare))
+    sampling, stepping = call(ours, sampled_and_bare)
     yield Row(what, sampling, "bare `make_vec` stepping", stepping, target=0.25)
     traffic = sampling * call(ours, row_bytes)
     yield Row("Its batches, as traffic", traffic, "a 10 Gbit/s link", 10e9 / 8, unit="B/s")

@@ -20,8 +20,13 @@ print("\\n" + json.dumps(function(*json.loads(sys.argv[4]))))
 
 
 def beside(*measures: Callable[[], float], rounds: int = 5) -> list[float]:
-    """Each measure's median. They take turns, so a change in the machine's load hits them alike."""
+    """Each measure's median. They take turns, so a change in the machine's load hits them alike.
+
+    Two measures give the round whose ratio is the median, so both figures had the same load.
+    """
     results = [[measure() for measure in measures] for _ in range(rounds)]
+    if len(measures) == 2:
+        return sorted(results, key=lambda pair: pair[0] / pair[1])[rounds // 2]
     return [statistics.median(column) for column in zip(*results)]
 
 

@@ -5,9 +5,6 @@ use crate::{Error, ErrorKind, Result};
 /// Less than this is never refused, which spares a small environment the look-up.
 const SURELY_FITS: u128 = 64 << 20;
 
-/// Whether other CPUs see a program's writes in their order with no fence, which Python lacks.
-pub(crate) const STORES_KEEP_ORDER: bool = cfg!(target_arch = "x86_64");
-
 /// The CPUs that the affinity mask and the control group allow.
 pub(crate) fn cpus() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from harness import ROOT, Row, bench, beside, binary, call, fresh_home, output, rate
 
 ID = "ppaquette/DoomBasic-v0"
-DURATION = 3
+DURATION = 1
 
 
 def plain_rate(scratch: str) -> float:
@@ -51,5 +51,6 @@ def run() -> Iterator[Row]:
         worker, plain = beside(
             lambda: bench(ID, 1, seconds=DURATION),
             lambda: call(python, plain_rate, str(folder)),
+            rounds=21,
         )
         yield Row(ID, worker, "plain Python", plain, target=0.9)

@@ -121,16 +121,16 @@ impl Channel {
         Ok(())
     }
 
-    /// Waits for the reply. `has_exited` tells whether the worker is gone, and `polling` runs between looks.
+    /// Waits for the reply. `has_exited` tells whether the worker is gone.
     pub(super) fn receive(
         &mut self,
         mut has_exited: impl FnMut() -> bool,
-        mut polling: impl FnMut(),
     ) -> Result<Value, Trouble> {
         let asked = self.asked.unwrap_or_else(Instant::now);
         let mut chunk = [0; 4096];
         let (cpus, was_prompt) = (self.patience.spare_cpus, self.was_prompt);
-        let lingers = LazyCell::new(|| cpus > 0 && was_prompt && machine::none_waits_for(cpus));
+        // A worker that hands a step to an engine shows as two threads, though they take turns.
+        let lingers = LazyCell::new(|| cpus > 0 && was_prompt && machine::none_waits_for(cpus + 1));
         loop {
             while let Some((kind, value)) = self.next_message().map_err(Trouble::Fatal)? {
                 if let Some(reply) = self.read_reply(kind, value) {
@@ -151,7 +151,6 @@ impl Channel {
                 Err(error) if is_passing(&error) => {}
                 Err(_) => return Err(Trouble::Gone),
             }
-            polling();
             let waited = asked.elapsed();
             if waited < self.patience.spin {
                 std::thread::yield_now();

@@ -3,15 +3,11 @@
 
 use std::fs::File;
 use std::io;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use envpull_sdk::{AgentStatus, Array, Command, Description, Map, Space, abi};
 use memmap2::{MmapOptions, MmapRaw};
 
 use super::rows::{Cells, Columns, Rows};
-
-/// The size from which an observation is worth copying out while it is still being written.
-const WORTH_PARTS: usize = 128 << 10;
 
 /// Where one buffer starts, and how many bytes each row has.
 #[derive(Clone, Copy)]
@@ -22,12 +18,7 @@ struct Place {
 
 pub(super) struct Shared {
     memory: MmapRaw,
-    count: usize,
     working_on: Place,
-    /// Where the worker says how many bytes of its observation it has written so far.
-    written: Place,
-    /// How many of those the host has copied.
-    copied: usize,
     commands: Place,
     seeds: Place,
     rewards: Place,
@@ -52,7 +43,6 @@ impl Shared {
         let agents = description.agents.len();
         let [
             working_on,
-            written,
             commands,
             seeds,
             rewards,
@@ -60,7 +50,7 @@ impl Shared {
             truncated,
             agent_rewards,
             agent_status,
-        ] = [8, 8, 1, 8, 8, 1, 1, 8 * agents, agents].map(&mut place);
+        ] = [8, 1, 8, 8, 1, 1, 8 * agents, agents].map(&mut place);
         let mut columns = |space: &Space| {
             let strides = space.leaves().into_iter().map(|leaf| {
                 leaf.space.layout().and_then(|(dtype, shape)| Array::size_of(dtype, shape))
@@ -76,10 +66,7 @@ impl Shared {
         let memory = MmapOptions::new().len(size).map_raw(file)?;
         Ok(Self {
             memory,
-            count,
             working_on,
-            written,
-            copied: 0,
             commands,
             seeds,
             rewards,
@@ -98,7 +85,7 @@ impl Shared {
         self.memory.len()
     }
 
-    /// The value of the `attach` request, without `spin` and `written`.
+    /// The value of the `attach` request, without `spin`.
     pub(super) fn to_request(&self) -> Map {
         let offsets = |places: &[Option<Place>]| -> Vec<_> {
             places.iter().map(|place| place.map(|place| place.offset)).collect()
@@ -118,29 +105,6 @@ impl Shared {
             .with("infos", offsets(&self.infos))
     }
 
-    /// The offset at which a worker may report on its one observation, if that is large.
-    pub(super) fn written_offset(&self) -> Option<usize> {
-        let is_large = matches!(self.observations[..], [Some(only)] if only.stride >= WORTH_PARTS);
-        (is_large && self.count == 1).then_some(self.written.offset)
-    }
-
-    /// Copies out what the worker has written of such an observation, while it writes the rest.
-    pub(super) fn read_ahead(&mut self, rows: &mut Rows) {
-        // SAFETY: the counter is aligned and in the mapping, and any bytes are valid.
-        let written = unsafe {
-            AtomicUsize::from_ptr(self.memory.as_mut_ptr().add(self.written.offset).cast())
-        };
-        let written = written.load(Ordering::Acquire);
-        if written > self.copied
-            && let [Some(Place { offset, .. })] = self.observations[..]
-            && let Some(Cells::Bytes(bytes)) = rows.observations.iter_mut().next()
-            && let Some(part) = bytes.get_mut(self.copied..written)
-        {
-            self.read(offset + self.copied, part);
-            self.copied = written;
-        }
-    }
-
     /// The row that the worker last said it was working on.
     pub(super) fn working_on(&self) -> usize {
         usize::from_ne_bytes(self.get(self.working_on.offset))
@@ -149,8 +113,6 @@ impl Shared {
     /// Copies in all that a step reads.
     pub(super) fn write_inputs(&mut self, rows: &mut Rows) {
         self.put(self.working_on, &[abi::NO_ROW]);
-        self.put(self.written, &[0usize]);
-        self.copied = 0;
         self.put(self.commands, rows.commands);
         self.put(self.seeds, rows.seeds);
         self.put(self.rewards, rows.rewards);
@@ -173,8 +135,8 @@ impl Shared {
             if run[0] == Command::Skip {
                 continue;
             }
-            self.read_columns(&self.observations, &mut rows.observations, &played, self.copied);
-            self.read_columns(&self.infos, &mut rows.infos, &played, 0);
+            self.read_columns(&self.observations, &mut rows.observations, &played);
+            self.read_columns(&self.infos, &mut rows.infos, &played);
             for cell in played.start * rows.agents..played.end * rows.agents {
                 rows.agent_rewards[cell] =
                     f64::from_ne_bytes(self.get(self.agent_rewards.offset + 8 * cell));
@@ -189,18 +151,18 @@ impl Shared {
         }
     }
 
-    /// Leaves out the first `copied` bytes.
     fn read_columns(
         &self,
         places: &[Option<Place>],
         columns: &mut Columns,
         rows: &std::ops::Range<usize>,
-        copied: usize,
     ) {
         for (place, cells) in places.iter().zip(columns.iter_mut()) {
             if let (Some(Place { offset, stride }), Cells::Bytes(bytes)) = (place, cells) {
-                let start = rows.start * stride + copied;
-                self.read(offset + start, &mut bytes[start..rows.end * stride]);
+                self.read(
+                    offset + rows.start * stride,
+                    &mut bytes[rows.start * stride..rows.end * stride],
+                );
             }
         }
     }

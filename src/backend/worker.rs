@@ -15,7 +15,7 @@ use super::channel::{Channel, Patience, Trouble};
 use super::rows::{Cells, Rows};
 use super::shared::Shared;
 use super::{Backend, Code, Order, Program, Question, impossible, wire};
-use crate::{Error, ErrorKind, Result, machine, process};
+use crate::{Error, ErrorKind, Result, process};
 
 const NATIVE_WORKER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/native_worker"));
 /// How long a worker that has closed its socket gets to finish dying.
@@ -94,13 +94,7 @@ impl Link {
     }
 
     fn receive(&mut self) -> Result<Value> {
-        self.receive_while(|| ())
-    }
-
-    /// Calls `polling` again and again, for as long as the wait does not sleep.
-    fn receive_while(&mut self, polling: impl FnMut()) -> Result<Value> {
-        let reply = self.channel.receive(|| self.process.has_exited(), polling);
-        reply.map_err(|trouble| self.explain(trouble))
+        self.channel.receive(|| self.process.has_exited()).map_err(|trouble| self.explain(trouble))
     }
 
     fn ask(&mut self, kind: u8, request: &Value) -> Result<Value> {
@@ -180,11 +174,8 @@ impl Starting {
             0 => 0,
             least => (least + shared.size() / BYTES_A_MICROSECOND).min(10 * least),
         };
-        let can_follow = self.link.channel.patience.spare_cpus > 0 && machine::STORES_KEEP_ORDER;
-        let written = shared.written_offset().filter(|_| can_follow);
-        let request = shared.to_request().with("spin", spin).with("written", written);
-        self.link.ask(wire::ATTACH, &request.into())?;
-        Ok(InWorker { started: self, description, shared, reads_ahead: written.is_some() })
+        self.link.ask(wire::ATTACH, &shared.to_request().with("spin", spin).into())?;
+        Ok(InWorker { started: self, description, shared })
     }
 }
 
@@ -192,7 +183,6 @@ pub(crate) struct InWorker {
     started: Starting,
     pub(crate) description: Description,
     shared: Shared,
-    reads_ahead: bool,
 }
 
 impl InWorker {
@@ -246,12 +236,7 @@ impl Backend for InWorker {
     }
 
     fn finish(&mut self, rows: &mut Rows, infos: &mut Vec<(usize, Map)>) -> Result<()> {
-        let reply = self.started.link.receive_while(|| {
-            if self.reads_ahead {
-                self.shared.read_ahead(rows);
-            }
-        });
-        let reply = reply.map_err(|error| self.blame(error))?;
+        let reply = self.started.link.receive().map_err(|error| self.blame(error))?;
         self.shared.read_results(rows);
         let unreadable = || impossible("the worker's reply to a step is unreadable");
         let mut reply = match reply {

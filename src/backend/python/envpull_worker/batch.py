@@ -87,8 +87,6 @@ class Batch:
         self, columns: Columns, layout: Dict[str, Any], infos: Infos, _: object
     ) -> Callable[[Options], None]:
         write = columns.writer(self.observations, enumerate(layout["observations"]))
-        if layout["written"] is not None:
-            write = columns.in_parts(write, layout["written"])
         read = columns.reader(self.actions, enumerate(layout["actions"]), self.python_ints)
         commands = columns.numbers(layout["commands"], "B")
         seeds = columns.numbers(layout["seeds"], "Q")

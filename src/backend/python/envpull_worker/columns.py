@@ -11,7 +11,6 @@ from . import spaces
 from .failures import Failure, warn
 from .spaces import Node
 
-PARTS = 4
 Writer = Callable[[int, Any], None]
 Reader = Callable[[int], Any]
 Offsets = Iterator[Tuple[int, Optional[int]]]
@@ -70,24 +69,6 @@ class Columns:
             rows[row] = value if type(value) is int else converted(value, node)
 
         return write_integer if node.kind == "discrete" else write_array
-
-    def in_parts(self, write: Writer, offset: int) -> Writer:
-        """Writes the one large observation in parts, for a host that copies right behind."""
-        [(node, rows)], written = self.written, self.counter(offset)
-        cells, shape, dtype = rows.reshape(-1), node.shape, node.dtype
-        ends = [cells.size * part // PARTS for part in range(PARTS + 1)]
-        parts = [(slice(a, b), cells[a:b], b * cells.itemsize) for a, b in zip(ends, ends[1:])]
-
-        def write_in_parts(row: int, value: Any) -> None:
-            fits = type(value) is np.ndarray and value.shape == shape and value.dtype is dtype
-            if not (fits and value.flags.c_contiguous):
-                return write(row, value)
-            value = value.reshape(-1)
-            for span, part, size in parts:
-                part[:] = value[span]
-                written[0] = size
-
-        return write_in_parts
 
     def reader(self, node: Node, offsets: Offsets, python_ints: bool) -> Reader:
         if node.kind in ("tuple", "dict"):

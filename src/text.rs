@@ -12,7 +12,9 @@ pub(crate) fn spell_out(text: &str, spell: impl Fn(char) -> String) -> Cow<'_, s
     let reorders = |letter| matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let is_obeyed =
         |letter: char| (letter.is_control() && !matches!(letter, '\n' | '\t')) || reorders(letter);
-    if !text.contains(is_obeyed) {
+    // Without an early exit, the compiler tests many bytes at once.
+    let is_plain = text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~' | b'\n'));
+    if is_plain || !text.contains(is_obeyed) {
         return text.into();
     }
     let mut safe = String::new();

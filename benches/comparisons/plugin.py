@@ -58,7 +58,8 @@ def run() -> Iterator[Row]:
     with fresh_home() as folder:
         pull_plugin(folder / "plugin")
         for count, flags, target in [(4096, [], 0.95), (1, [], 0.95), (4096, ["--isolate"], None)]:
-            plugin = partial(bench, "bench/CartPole-v1", count, 1, *flags)
-            pulled, built_in = beside(plugin, partial(bench, "CartPole-v1", count), rounds=7)
+            plugin = partial(bench, "bench/CartPole-v1", count, 1, *flags, seconds=0.15)
+            core = partial(bench, "CartPole-v1", count, seconds=0.15)
+            pulled, built_in = beside(plugin, core, rounds=21)
             what = f"CartPole-v1 x {count}, {'isolated' if flags else 'pulled'}"
             yield Row(what, pulled, "built in", built_in, target)

@@ -1,5 +1,6 @@
 //! Finds environments by words.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use super::Indexes;
@@ -32,15 +33,15 @@ pub fn search(registry: &Registry, text: &str) -> Result<Vec<Found>> {
     let words: Vec<_> = text.split_whitespace().map(str::to_lowercase).collect();
     let mut found = core(&words);
     let Indexes(indexes) = Indexes::open(registry.store())?;
-    let mut taken = HashSet::new();
-    for (name, copy) in &indexes {
+    for (at, (name, copy)) in indexes.iter().enumerate() {
+        // An id that an earlier index holds hides this one's, even where only this one matches.
+        let taken: LazyCell<HashSet<&str>, _> =
+            LazyCell::new(|| indexes[..at].iter().flat_map(|(_, copy)| copy.id_keys()).collect());
         for entry in copy.mentioning(&words) {
             let mut entry = entry?;
             entry.envs.retain(|env| taken.is_empty() || !taken.contains(&*env.id.key()));
             found.extend(listed(entry, name, &words));
         }
-        // An id that this index holds hides a later one's, even where only that one matches.
-        taken.extend(copy.id_keys());
     }
     found.sort_by_cached_key(|found| {
         let id = found.id.to_ascii_lowercase();

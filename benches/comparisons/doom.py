@@ -1,8 +1,8 @@
 """Doom through a worker
 
-ppaquette/DoomBasic-v0 plays random actions under `envpull bench`, with each frame of 480x640x3
-handed to the host. Beside it, the same build's Python constructs the environment and steps it in a
-loop, with no worker and no copy.
+ppaquette/DoomBasic-v0 plays random actions, with each frame of 480x640x3 handed to the host: under
+`envpull bench`, and from Python, where each frame is a new array. Beside it, the same build's
+Python constructs the environment and steps it in a loop, with no worker and no copy.
 """
 
 from __future__ import annotations
@@ -12,8 +12,9 @@ import itertools
 import os
 import sys
 from collections.abc import Iterator
+from typing import Any
 
-from harness import ROOT, Row, bench, beside, binary, call, fresh_home, output, rate
+from harness import ROOT, Row, bench, beside, binary, call, fresh_home, output, rate, venv
 
 ID = "ppaquette/DoomBasic-v0"
 DURATION = 1
@@ -26,7 +27,16 @@ def plain_rate(scratch: str) -> float:
     sys.path.insert(0, str(ROOT / "src/backend/python"))
     settings = {"gym": True, "bridged": True, "substituted": ["doom-py"], "modules": []}
     importlib.import_module("envpull_worker.registrations").prepare(settings)
-    env = importlib.import_module("ppaquette_gym_doom").DoomBasicEnv()
+    return _rate(importlib.import_module("ppaquette_gym_doom").DoomBasicEnv())
+
+
+def made_rate() -> float:
+    import envpull
+
+    return _rate(envpull.make(ID))
+
+
+def _rate(env: Any) -> float:
     actions = itertools.cycle([env.action_space.sample() for _ in range(1024)])
     ended = True
 
@@ -36,7 +46,7 @@ def plain_rate(scratch: str) -> float:
             env.reset()
             ended = False
         else:
-            ended = env.step(next(actions))[2]
+            ended = any(env.step(next(actions))[2:-1])
 
     try:
         return rate(play, duration=DURATION)
@@ -48,9 +58,10 @@ def run() -> Iterator[Row]:
     with fresh_home() as folder:
         output(binary(), "pull", "pypi:ppaquette-gym-doom==0.0.6")
         [python] = folder.glob("home/**/venv/bin/python")
-        worker, plain = beside(
-            lambda: bench(ID, 1, seconds=DURATION),
-            lambda: call(python, plain_rate, str(folder)),
-            rounds=21,
-        )
-        yield Row(ID, worker, "plain Python", plain, target=0.9)
+        ours = venv("python", "gymnasium", envpull=True)
+        for what, measure in [
+            (ID, lambda: bench(ID, 1, seconds=DURATION)),
+            (f"{ID}, from Python", lambda: call(ours, made_rate)),
+        ]:
+            pair = beside(measure, lambda: call(python, plain_rate, str(folder)), rounds=31)
+            yield Row(what, pair[0], "plain Python", pair[1], target=0.9)

@@ -169,7 +169,7 @@ impl Order<'_> {
         let request = python::Request {
             code,
             date,
-            options: &package.options.for_python(),
+            options: &package.options,
             base: project.unwrap_or(Path::new("/")),
             pins: self.pins.and_then(|pins| pins.python.as_ref()),
             declared: &declared,

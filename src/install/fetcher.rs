@@ -188,9 +188,9 @@ impl<'a> Fetcher<'a> {
         if let Some(known) = self.releases.borrow().get(&text) {
             return Ok(known.clone());
         }
-        let (requirement, options) = (text.trim_start_matches("pypi:"), options.for_python());
+        let requirement = text.trim_start_matches("pypi:");
         let release =
-            self.at_site(&source.key(), |site| python::release(requirement, &options, site))?;
+            self.at_site(&source.key(), |site| python::release(requirement, options, site))?;
         let exact = format!("{}=={}", Request::split(source).0, release.version);
         self.releases.borrow_mut().extend([(text, release.clone()), (exact, release.clone())]);
         Ok(release)

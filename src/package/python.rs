@@ -1,28 +1,10 @@
-//! What is written down about a Python package: the user's options, the pins and the build.
+//! What is written down about a Python package: the pins and the build.
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-
-/// The user's say in how a Python package is built.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
-pub(crate) struct Options {
-    /// Requirements to add. Each beats whatever else asks for the same distribution.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub with: Vec<String>,
-    /// A Python version, such as `3.10`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub python: Option<String>,
-    /// A date, such as `2021-03-01`: nothing newer is installed, and nothing is overridden.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub as_of: Option<String>,
-    /// The requirements in a constraints file. With any, nothing is overridden.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub constraints: Vec<String>,
-}
 
 /// The family of interfaces that a package was written for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

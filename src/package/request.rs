@@ -29,10 +29,12 @@ pub(crate) struct BuildOptions {
     pub(crate) adopt: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) editable: bool,
+    /// Requirements to add. Each beats whatever else asks for the same distribution.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) with: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) python: Option<String>,
+    /// A date: nothing newer is installed, and nothing is overridden.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) as_of: Option<String>,
     /// The lines of a constraints file, because another machine will not have the file.
@@ -142,11 +144,6 @@ impl<'de> Deserialize<'de> for Request {
 }
 
 impl BuildOptions {
-    pub(crate) fn for_python(&self) -> super::python::Options {
-        let Self { with, python, as_of, constraints, .. } = self.clone();
-        super::python::Options { with, python, as_of, constraints }
-    }
-
     /// Whether any is set that only a Python package can take, which is any but `editable`.
     pub(crate) fn are_for_python(&self) -> bool {
         !is_default(&Self { editable: false, ..self.clone() })

@@ -131,7 +131,7 @@ fn look_at<'a>(folder: &Path, items: &'a [Item], all: bool) -> Suspects<'a> {
         let found = statat(&opened, &**name, AtFlags::empty()).map_err(io::Error::from);
         let found = present(found, path)?;
         if found.st_size as u64 != *size {
-            let how = format!("is damaged: it has {} bytes of {size}", found.st_size);
+            let how = format!("is damaged: it has {} bytes, not {size}", found.st_size);
             return Err(damaged(&path(), how));
         }
         if all || nanoseconds(found.st_mtime, found.st_mtime_nsec as _) != *time {
@@ -199,7 +199,7 @@ mod tests {
         rewrite(0, "sound");
         verify(root.path(), Depth::Quick).unwrap();
         // Each comes before the last, and so is the one to be named.
-        for (number, text, how) in [(299, "short", "has changed"), (150, "cut", "3 bytes of 5")] {
+        for (number, text, how) in [(299, "short", "has changed"), (150, "cut", "3 bytes, not 5")] {
             rewrite(number, text);
             let error = verify(root.path(), Depth::Quick).unwrap_err();
             assert!(error.message().starts_with(file(number).to_str().unwrap()), "{error}");

@@ -58,6 +58,17 @@ fn members_that_share_an_info_each_give_their_own() {
 }
 
 #[test]
+fn advice_to_pip_install_becomes_advice_to_pull() {
+    let code = "import gymnasium; raise gymnasium.error.DependencyNotInstalled('pip install a[b]')";
+    let options = Options::new().kwarg("code", code);
+    let mut env = fixture("today").make_with("test/Puppet-v0", &options).unwrap();
+    env.reset(0).unwrap();
+    let error = env.step(0).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::MissingModule);
+    assert!(error.hint().unwrap().contains("--with"), "{error}");
+}
+
+#[test]
 fn frames_come_as_pixels_or_text() {
     let draw = |mode| {
         let options = Options::new().render_mode(mode);

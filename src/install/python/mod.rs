@@ -19,7 +19,8 @@ pub(crate) use self::attempt::build;
 pub(crate) use self::direct::with_path;
 pub(crate) use self::release::{Release, release};
 pub(crate) use self::requirement::read_constraints;
-use crate::package::python::{Options, Pins, Record, Unplayed};
+use crate::package::python::{Pins, Record, Unplayed};
+use crate::package::request::BuildOptions;
 use crate::{Progress, Spec};
 
 /// Where a build works, and whom it tells.
@@ -52,7 +53,7 @@ pub(crate) struct Request<'a> {
     pub code: Code<'a>,
     /// The commit's date. None for a folder, which gets today's dependencies, and for a release.
     pub date: Option<jiff::Timestamp>,
-    pub options: &'a Options,
+    pub options: &'a BuildOptions,
     /// The folder that a relative path in `options.with` starts from.
     pub base: &'a Path,
     /// A lock's pins: exactly these are installed, and nothing is resolved.

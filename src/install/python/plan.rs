@@ -11,7 +11,8 @@ use super::files;
 use super::requirement::Requirement;
 use super::stage::Staged;
 use super::uv::Uv;
-use crate::package::python::{Era, Options};
+use crate::package::python::Era;
+use crate::package::request::BuildOptions;
 use crate::{Error, ErrorKind, Result};
 
 /// The last Python with `distutils`, `imp` and wheels for NumPy 1 that old packages can live with.
@@ -98,7 +99,11 @@ pub(super) enum Plan {
 
 impl Plan {
     /// The plans to try, best first.
-    pub(super) fn all(era: Era, date: Option<Timestamp>, options: &Options) -> Result<Vec<Self>> {
+    pub(super) fn all(
+        era: Era,
+        date: Option<Timestamp>,
+        options: &BuildOptions,
+    ) -> Result<Vec<Self>> {
         if options.as_of.is_some() || !options.constraints.is_empty() {
             return Ok(vec![Self::Exact(as_of(options)?)]);
         }
@@ -153,7 +158,7 @@ pub(super) fn era_of(staged: &Staged) -> Era {
 }
 
 /// The last moment that `--as-of` includes.
-pub(super) fn as_of(options: &Options) -> Result<Option<Timestamp>> {
+pub(super) fn as_of(options: &BuildOptions) -> Result<Option<Timestamp>> {
     let Some(typed) = options.as_of.as_deref().map(str::trim) else { return Ok(None) };
     let end_of_day = || {
         let day = typed.replace('/', "-").parse::<Date>().ok()?;

@@ -7,7 +7,7 @@ use super::interpreter::{Pythons, minor_at, minor_of};
 use super::requirement::{Requirement, not_one, parse_all};
 use super::uv::{Runs, Uv};
 use super::{Site, files, plan};
-use crate::package::python::Options;
+use crate::package::request::BuildOptions;
 use crate::{Error, ErrorKind, Result};
 
 /// One version of a released distribution.
@@ -46,7 +46,7 @@ struct File {
 }
 
 /// Finds the release that a requirement such as `name[extra]==1.2` means.
-pub(crate) fn release(requirement: &str, options: &Options, site: &Site) -> Result<Release> {
+pub(crate) fn release(requirement: &str, options: &BuildOptions, site: &Site) -> Result<Release> {
     let wanted = Requirement::parse(requirement).filter(|wanted| wanted.url().is_none());
     let wanted = wanted.ok_or_else(|| not_one(requirement))?;
     let as_of = plan::as_of(options)?;
@@ -95,7 +95,7 @@ pub(crate) fn release(requirement: &str, options: &Options, site: &Site) -> Resu
     Ok(Release { name: wanted.name, extras: wanted.extras, version: listed.version, date, hash })
 }
 
-fn not_found(error: Error, wanted: &Requirement, options: &Options) -> Error {
+fn not_found(error: Error, wanted: &Requirement, options: &BuildOptions) -> Error {
     if error.kind() != ErrorKind::Resolution {
         return error;
     }

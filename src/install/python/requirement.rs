@@ -155,7 +155,7 @@ pub(super) fn read_lines(file: &Path, root: &Path) -> Result<Vec<Line>> {
     Ok(lines)
 }
 
-/// The requirements in a constraints file, for `Options::constraints`.
+/// The requirements in a constraints file, for `BuildOptions::constraints`.
 pub(crate) fn read_constraints(file: &Path) -> Result<Vec<String>> {
     let constraint = |Line { text, place }| match Requirement::parse(&text) {
         Some(requirement) if requirement.url().is_none() => {

@@ -8,7 +8,8 @@ use super::interpreter::Interpreter;
 use super::plan::{self, BRIDGE, BRIDGE_GYM, Plan, SUCCESSORS};
 use super::requirement::{Requirement, not_one, parse_all};
 use super::uv::{Runs, Uv};
-use crate::package::python::{Change, Era, Options, Pins};
+use crate::package::python::{Change, Era, Pins};
+use crate::package::request::BuildOptions;
 use crate::{Error, ErrorKind, Result};
 
 /// Tools that build source archives. Those of a package's own day are too old for uv to drive.
@@ -33,7 +34,7 @@ pub(super) struct Wants<'a> {
     pub declared: &'a [String],
     /// The modules that must be there, if the table knows them.
     pub imports: &'a BTreeSet<String>,
-    pub options: &'a Options,
+    pub options: &'a BuildOptions,
     /// The user's folders and archives, already copied.
     pub local: &'a [Direct],
 }

@@ -48,6 +48,9 @@ def report(error: BaseException, row: Optional[int] = None) -> Dict[str, Any]:
         kind = "missing-module"
         headline = f"the package imports `{module}`, which is not installed"
         hint = f"pull it again with `--with REQUIREMENT`, naming whatever provides `{module}`"
+    elif name == "DependencyNotInstalled" and "pip install" in headline:
+        kind = "missing-module"
+        hint = "pip cannot reach its build: pull it again with that extra, or `--with REQUIREMENT`"
     elif name == "DependencyNotInstalled" or "cannot open shared object" in headline:
         kind, hint = "missing-tool", "install the program or library that it names"
     elif isinstance(error, FileNotFoundError) and raised_in(error, "subprocess.py"):

@@ -99,6 +99,38 @@ setuptools.setup(name='tiny', packages=['tiny'])"
 }
 
 #[test]
+fn an_archive_unpacks_nothing_outside_its_folder_even_with_no_sandbox() {
+    const WRITE_ARCHIVES: &str = "
+import io, sys, tarfile, zipfile
+names = [sys.argv[1], '../' * 30 + sys.argv[1]]
+about = 'Metadata-Version: 2.2\\nName: extra\\nVersion: 1\\n'
+with zipfile.ZipFile('extra-1-py3-none-any.whl', 'w') as wheel:
+    wheel.writestr('extra-1.dist-info/METADATA', about)
+    wheel.writestr('extra-1.dist-info/WHEEL', 'Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\n')
+    wheel.writestr('extra-1.dist-info/RECORD', '')
+    for name in names:
+        wheel.writestr(name, '')
+with tarfile.open('extra-1.tar.gz', 'w:gz') as sdist:
+    link = tarfile.TarInfo('extra-1/root')
+    link.type, link.linkname = tarfile.SYMTYPE, '/'
+    sdist.addfile(link)
+    for name in [*names, 'extra-1/root' + sys.argv[1]]:
+        sdist.addfile(tarfile.TarInfo(name), io.BytesIO())
+";
+    let world = World::new();
+    let planted = world.path("planted");
+    world.run(world.command("python3").args(["-c", WRITE_ARCHIVES]).arg(&planted)).success();
+    world.write("tiny/requirements.txt", "gymnasium");
+    world.write("tiny/tiny.py", TINY);
+    for archive in ["./extra-1-py3-none-any.whl", "./extra-1.tar.gz"] {
+        let mut pull = pulled::command(&world, &["pull", "./tiny", "--verbose", "--with", archive]);
+        // Whether the archive is refused or only its stray entries are, it must have been opened.
+        world.run(pull.env("ENVPULL_SANDBOX", "off")).says("extra");
+        assert!(!planted.exists(), "{archive}");
+    }
+}
+
+#[test]
 fn a_reply_that_cannot_be_is_refused_in_little_memory() {
     let world = world_with_puppet();
     let forged =

@@ -127,7 +127,7 @@ impl Actions for Batch {
     fn write(&self, target: Target) -> Result<()> {
         target.check_count(self.rows())?;
         let own = &mut target.state.actions;
-        if !self.fits(own.leaves(), self.rows()) {
+        if !self.fits(own.leaves()) {
             return Err(unfit(format!("the batch holds {}, not {}", self.space(), own.space())));
         }
         match target.rows {

@@ -172,9 +172,10 @@ impl Batch {
         }
     }
 
-    /// Whether the columns are those of `rows` rows of `leaves`. A caller may have replaced one.
+    /// Whether the columns are those of `leaves`, with all their rows. A caller may have replaced one.
     #[inline]
-    pub(super) fn fits(&self, leaves: &[Leaf], rows: usize) -> bool {
+    pub(super) fn fits(&self, leaves: &[Leaf]) -> bool {
+        let rows = self.rows;
         let fits = |(column, leaf): (&Column, &Leaf)| match (column, leaf.space.layout()) {
             (Column::Array(array), Some((dtype, shape))) => {
                 // Comparing such short slices by hand spares a call to `memcmp` in every step.
@@ -183,9 +184,7 @@ impl Batch {
             (Column::Values(values), None) => values.len() == rows,
             _ => false,
         };
-        self.rows == rows
-            && self.columns.len() == leaves.len()
-            && self.columns.iter().zip(leaves).all(fits)
+        self.columns.len() == leaves.len() && self.columns.iter().zip(leaves).all(fits)
     }
 }
 

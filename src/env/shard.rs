@@ -143,7 +143,6 @@ pub(super) struct Shard {
     pub(super) failure: Option<Error>,
     /// Whether the backend was replaced, and so has not been seeded.
     pub(super) is_fresh: bool,
-    is_playing: bool,
     /// The runs of rows that a call with skips plays.
     runs: Vec<Range<usize>>,
 }
@@ -152,7 +151,7 @@ impl Shard {
     pub(super) fn new(backend: Box<dyn Backend>, rows: Range<usize>) -> Self {
         // Room for the most runs that there can be, so that no step allocates.
         let (infos, runs) = (Vec::new(), Vec::with_capacity(rows.len().div_ceil(2)));
-        Self { backend, rows, infos, failure: None, is_fresh: false, is_playing: false, runs }
+        Self { backend, rows, infos, failure: None, is_fresh: false, runs }
     }
 
     #[inline]
@@ -160,8 +159,7 @@ impl Shard {
         if window.skips {
             self.list_runs(window.rows.commands);
         }
-        self.is_playing = !window.skips || !self.runs.is_empty();
-        if !self.is_playing {
+        if self.sits_out(window) {
             return;
         }
         if std::mem::take(&mut self.is_fresh) {
@@ -169,6 +167,12 @@ impl Shard {
         }
         window.for_played(&self.runs, Window::clear_outcomes);
         self.failure = self.backend.begin(&mut window.rows).err();
+    }
+
+    /// Whether the call that has begun skips every row of this shard.
+    #[inline]
+    fn sits_out(&self, window: &Window) -> bool {
+        window.skips && self.runs.is_empty()
     }
 
     fn list_runs(&mut self, commands: &[Command]) {
@@ -183,7 +187,7 @@ impl Shard {
 
     #[inline]
     pub(super) fn finish(&mut self, window: &mut Window) {
-        if !self.is_playing {
+        if self.sits_out(window) {
             return;
         }
         if self.failure.is_none() {

@@ -29,7 +29,7 @@ OBSERVATIONS_KEY = LENGTH.pack(12) + b"observations"
 NO_OBSERVATIONS = OBSERVATIONS_KEY + tagged_length(LIST, 0)
 NOTHING = LENGTH.pack(1) + bytes([DONE])
 # For each type of number: the bytes that announce one, and its format in `struct`.
-NUMBERS = {
+NUMBERS: Dict[type, Tuple[bytes, str]] = {
     bool: (bytes([BOOL]), "?"),
     int: (bytes([INT]), "q"),
     float: (bytes([FLOAT]), "d"),

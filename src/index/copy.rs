@@ -1,11 +1,15 @@
 //! The local copy of an index: one file, in which a lookup parses only the entries that it hits.
 //!
 //! After a line of state, each line holds an entry's key, the words that search looks at, its ids,
-//! its path, its hash and its JSON, with tabs between them. A last line shows that none is missing.
+//! its [`Listing`], its path, its hash and its JSON, with tabs between them. A last line shows that
+//! none is missing.
 
 use std::fs;
 use std::path::PathBuf;
 
+use serde::de::DeserializeOwned;
+
+use super::listing::{self, Listing};
 use super::settings::Index;
 use crate::error::IoContext;
 use crate::package::index_entry::Entry;
@@ -27,23 +31,22 @@ impl Record {
     pub(crate) fn parse(path: &str, bytes: Vec<u8>, is_local: bool) -> Result<Self> {
         let hash = digest(&bytes);
         let mut entry = Entry::parse(bytes, path, is_local)?;
-        // Most releases have every id, and reading those again for each would be most of a search.
+        // Most releases have every id, and naming those again for each would double the file.
         let all = || entry.envs.iter().map(|env| &env.id);
         for release in &mut entry.releases {
             release.ids.take_if(|ids| ids.iter().eq(all()));
         }
-        let mut words =
-            format!("{} {}", entry.source.name(), entry.summary.as_deref().unwrap_or(""));
-        for env in &entry.envs {
-            words += &format!(" {}", env.id);
-            for text in [&env.group, &env.summary, &env.description].into_iter().flatten() {
-                words += &format!(" {text}");
-            }
-        }
-        let words = words.to_lowercase().replace(char::is_control, " ");
-        let json = serde_json::to_string(&entry).expect("an entry is plain data");
-        let ids = entry.envs.iter().map(|env| env.id.key()).collect::<Vec<_>>().join(" ");
-        Ok(Self(format!("{}\t{words}\t{ids}\t{path}\t{hash}\t{json}", entry.source.key())))
+        let plain = "an entry is plain data";
+        let fields = [
+            entry.source.key(),
+            listing::words_of(&entry),
+            entry.envs.iter().map(|env| env.id.key()).collect::<Vec<_>>().join(" "),
+            serde_json::to_string(&Listing::of(&entry)).expect(plain),
+            path.into(),
+            hash,
+            serde_json::to_string(&entry).expect(plain),
+        ];
+        Ok(Self(fields.join("\t")))
     }
 }
 
@@ -51,6 +54,7 @@ enum Field {
     Key,
     Words,
     Ids,
+    Listing,
     Path,
     Hash,
     Json,
@@ -61,7 +65,11 @@ fn field(line: &str, field: Field) -> &str {
 }
 
 fn entry(line: &str) -> Result<Entry> {
-    serde_json::from_str(field(line, Field::Json)).map_err(|_| {
+    parse(field(line, Field::Json))
+}
+
+fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
+    serde_json::from_str(json).map_err(|_| {
         Error::new(ErrorKind::DamagedStore, "the local copy of an index is damaged")
             .with_hint("run `envpull refresh`")
     })
@@ -97,12 +105,36 @@ impl LocalCopy {
         self.lines().flat_map(|line| field(line, Field::Ids).split(' '))
     }
 
+    fn lines_with(&self, words: &[String]) -> impl Iterator<Item = &str> {
+        self.lines()
+            .filter(|line| words.iter().all(|word| field(line, Field::Words).contains(word)))
+    }
+
     /// The entries in whose words each of `words`, in lower case, occurs.
     pub(crate) fn mentioning(&self, words: &[String]) -> impl Iterator<Item = Result<Entry>> {
-        let hits = self
-            .lines()
-            .filter(|line| words.iter().all(|word| field(line, Field::Words).contains(word)));
-        hits.map(entry)
+        self.lines_with(words).map(entry)
+    }
+
+    /// Those entries' listings, with only the offers that have all `words` and are `wanted` by key.
+    pub(super) fn listings(
+        &self,
+        words: &[String],
+        wanted: impl Fn(&str) -> bool,
+    ) -> impl Iterator<Item = Result<Listing>> {
+        self.lines_with(words).map(move |line| {
+            let mut listing: Listing = parse(field(line, Field::Listing))?;
+            let matches = listing::matches(field(line, Field::Words), words);
+            let mut ids = matches.zip(field(line, Field::Ids).split(' '));
+            listing
+                .offers
+                .retain(|_| ids.next().is_some_and(|(is_hit, key)| is_hit && wanted(key)));
+            Ok(listing)
+        })
+    }
+
+    pub(crate) fn is_sound(&self) -> bool {
+        self.mentioning(&[]).all(|entry| entry.is_ok())
+            && self.listings(&[], |_| true).all(|listing| listing.is_ok())
     }
 
     pub(crate) fn state(&self) -> &str {

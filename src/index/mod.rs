@@ -9,6 +9,7 @@
 
 pub(crate) mod copy;
 pub(crate) mod layout;
+mod listing;
 mod search;
 pub(crate) mod settings;
 

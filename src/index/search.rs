@@ -4,8 +4,8 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use super::Indexes;
+use super::listing::Listing;
 use crate::package::id::CORE_OWNER;
-use crate::package::index_entry::Entry;
 use crate::{Registry, Result};
 
 /// An environment that a search found.
@@ -37,10 +37,8 @@ pub fn search(registry: &Registry, text: &str) -> Result<Vec<Found>> {
         // An id that an earlier index holds hides this one's, even where only this one matches.
         let taken: LazyCell<HashSet<&str>, _> =
             LazyCell::new(|| indexes[..at].iter().flat_map(|(_, copy)| copy.id_keys()).collect());
-        for entry in copy.mentioning(&words) {
-            let mut entry = entry?;
-            entry.envs.retain(|env| taken.is_empty() || !taken.contains(&*env.id.key()));
-            found.extend(listed(entry, name, &words));
+        for listing in copy.listings(&words, |key| !taken.contains(key)) {
+            found.extend(listed(listing?, name));
         }
     }
     found.sort_by_cached_key(|found| {
@@ -58,24 +56,14 @@ fn holds(text: &str, words: &[String]) -> bool {
     words.iter().all(|word| text.contains(word))
 }
 
-/// The ids of `entry` that match, and that some version still offers.
-fn listed(mut entry: Entry, index: &str, words: &[String]) -> impl Iterator<Item = Found> {
-    let source = entry.source.name();
-    std::mem::take(&mut entry.envs).into_iter().filter_map(move |env| {
-        let (release, id) = (entry.newest(|release| release.has(&env.id)), env.id.to_string());
-        let [about, group, summary, description] =
-            [&entry.summary, &env.group, &env.summary, &env.description]
-                .map(|text| text.as_deref().unwrap_or_default());
-        let text = [&id, &source, about, group, summary, description].join(" ").to_lowercase();
-        let is_offered = release.is_some() || entry.releases.is_empty();
-        (is_offered && holds(&text, words)).then(|| Found {
-            id,
-            source: Some(source.clone()),
-            version: release.map(|release| release.version.to_string()),
-            group: env.group,
-            summary: env.summary.or_else(|| entry.summary.clone()),
-            index: Some(index.into()),
-        })
+fn listed(listing: Listing, index: &str) -> impl Iterator<Item = Found> {
+    listing.offers.into_iter().flatten().map(move |(id, version, group, summary)| Found {
+        id,
+        source: Some(listing.source.clone()),
+        version,
+        group,
+        summary: summary.or_else(|| listing.summary.clone()),
+        index: Some(index.into()),
     })
 }
 

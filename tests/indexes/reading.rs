@@ -126,9 +126,11 @@ fn a_damaged_copy_is_mended_by_a_refresh() {
     let copy =
         fs::read_dir(world.home().join("indexes/v1")).unwrap().next().unwrap().unwrap().path();
     let text = fs::read_to_string(&copy).unwrap();
-    for (damaged, kind) in
-        [(&text[..text.len() / 2], "index"), (&*text.replace('{', "?"), "damaged-store")]
-    {
+    for (damaged, kind) in [
+        (&text[..text.len() / 2], "index"),
+        (&*text.replace('{', "?"), "damaged-store"),
+        (&*text.replace("offers", "?"), "damaged-store"),
+    ] {
         fs::write(&copy, damaged).unwrap();
         world.cli("search alice/hall").failure(kind).says("envpull refresh");
         assert_eq!(world.cli("refresh").success().stdout, "lab has 1 package\n");

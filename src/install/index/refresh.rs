@@ -19,7 +19,7 @@ pub(crate) fn refresh(job: &Job, index: &Index, trusted: bool) -> Result<usize> 
         // Without it, a slow refresh could put an older copy over a newer one.
         let _lock = job.store.lock(&format!("index {}", index.name), &job.progress)?;
         let old = LocalCopy::read(&job.store, index)?;
-        let old = old.filter(|old| trusted || old.mentioning(&[]).all(|entry| entry.is_ok()));
+        let old = old.filter(|old| trusted || old.is_sound());
         match fetch_copy(job, index, old.as_ref())? {
             Some(new) => new.write(&job.store, index).map(|()| new.count()),
             None => Ok(old.map_or(0, |old| old.count())),

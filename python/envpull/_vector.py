@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import enum
-import weakref
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Union
 
@@ -16,7 +15,7 @@ from envpull import _infos
 from envpull._base import Base, given
 from envpull._infos import Mask
 from envpull._spaces import spaces_of
-from envpull.errors import UsageError, _error
+from envpull.errors import UsageError
 
 Seeds = Union[int, Sequence[Union[int, None]], None]
 Steps = tuple[Any, NDArray[np.float64], Mask, Mask, dict[str, Any]]
@@ -60,7 +59,6 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
         self._postponed: Any = None
-        self._recorders: weakref.WeakSet[object] = weakref.WeakSet()
         if self.spec is not None:
             self.spec.kwargs.update(
                 num_envs=self.num_envs, autoreset_mode=self.autoreset_mode.value
@@ -89,12 +87,10 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
 
     def send_reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> None:
         """Starts a `reset`, whose results come from `recv`."""
-        self._check_unrecorded()
         self._engine.send_reset(seed, *_without_mask(options))
 
     def send(self, actions: Any, env_ids: ArrayLike | None = None) -> None:
         """Starts a step of the environments `env_ids`, or of all, with an action for each."""
-        self._check_unrecorded()
         self._engine.send(actions, env_ids)
 
     def recv(self, count: int | None = None) -> Steps:
@@ -152,14 +148,6 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
 
         def step_wait(self) -> Steps:
             return self.step(self._postponed)
-
-    def _check_unrecorded(self) -> None:
-        """What is sent goes past every wrapper, and would be missing from a video."""
-        if self._recorders:
-            name = type(next(iter(self._recorders))).__name__
-            message = f"{name} follows only `reset` and `step`, not `send`"
-            hint = "use `step`, or film another vector than the one that is sent"
-            raise _error("usage", message, hint)
 
     def _arguments(self) -> dict[str, Any]:
         mode = self.autoreset_mode.value

@@ -1,3 +1,5 @@
+import contextlib
+
 import av
 import envpull
 import gymnasium
@@ -5,7 +7,7 @@ import numpy as np
 import PIL.Image
 import pytest
 from envpull import errors
-from envpull.record import RecordVideo, capped_cubic_video_schedule, vector
+from envpull.record import RecordEpisodeStatistics, RecordVideo, capped_cubic_video_schedule, vector
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from record_support import Counter, decode, distance, moment, moments, names, play
 
@@ -104,15 +106,35 @@ def test_episodes_that_an_autoreset_wrapper_begins_are_filmed(tmp_path):
     assert moments(tmp_path / "rl-video-episode-1.mp4") == [(1, 0), (1, 1), (1, 2)]
 
 
-def test_members_cannot_be_sent_past_a_recorder(tmp_path):
-    envs = envpull.make_vec("CartPole-v1", 2, render_mode="rgb_array")
-    filmed = RecordVideo(envs, tmp_path)
-    filmed.reset()
-    for send in (envs.send_reset, lambda: envs.send([0, 0])):
-        with pytest.raises(errors.UsageError, match="RecordVideo follows only"):
-            send()
-    del filmed
-    envs.send([0, 0])
+@pytest.mark.parametrize("mode", list(AutoresetMode))
+def test_send_and_recv_give_the_videos_of_lockstep(tmp_path, mode):
+    def videos(play):
+        folder = tmp_path / play.__name__
+        envs = envpull.make_vec("CartPole-v1", 3, render_mode="rgb_array", autoreset_mode=mode)
+        envs = vector.RecordVideo(envs, folder, member=1, video_format="gif")
+        with contextlib.closing(RecordEpisodeStatistics(envs)) as envs:
+            play(envs)
+        return [(folder / f"rl-video-episode-{n}.gif").read_bytes() for n in (0, 1)]
+
+    def lockstep(envs):
+        envs.reset(seed=3)
+        for _ in range(25):
+            ended = envs.step([1] * 3)[2]
+            if mode is AutoresetMode.DISABLED and ended.any():
+                envs.reset(options={"reset_mask": ended})
+
+    def first_ready(envs):
+        envs.send_reset(seed=3)
+        received = 0
+        while received < 25:
+            _, _, ended, _, infos = envs.recv(1)
+            received += infos["env_id"][0] == 1
+            if mode is AutoresetMode.DISABLED and ended[0]:
+                envs.send_reset(options={"reset_mask": np.arange(3) == infos["env_id"][0]})
+            else:
+                envs.send([1], infos["env_id"])
+
+    assert videos(first_ready) == videos(lockstep)
 
 
 @pytest.mark.parametrize(

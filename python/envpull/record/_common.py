@@ -9,7 +9,6 @@ from typing import Any, Union
 import gymnasium
 
 from envpull import _native
-from envpull._vector import VectorEnv
 from envpull.errors import UsageError, _error
 
 StrPath = Union[str, "os.PathLike[str]"]
@@ -54,12 +53,6 @@ def autoreset_of(env: Any) -> str:
     if "Autoreset" in names:
         return "NEXT_STEP"
     return "SAME_STEP" if "AutoResetWrapper" in names else "DISABLED"
-
-
-def watch(recorder: object, env: Any) -> None:
-    """Has an envpull vector refuse `send` while `recorder` lives, since that would pass it by."""
-    if isinstance(env.unwrapped, VectorEnv):
-        env.unwrapped._recorders.add(recorder)
 
 
 def engine_of(env: Any) -> _native.Engine | None:

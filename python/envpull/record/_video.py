@@ -12,7 +12,7 @@ from typing import Any, Literal, SupportsFloat, TypeVar
 import gymnasium
 
 from envpull.errors import RecordError, UsageError
-from envpull.record._common import StrPath, autoreset_of, count, is_vector, native, watch
+from envpull.record._common import StrPath, autoreset_of, count, is_vector, native
 
 ObsType = TypeVar("ObsType")
 ActType = TypeVar("ActType")
@@ -56,7 +56,6 @@ class Filming:
         settings["video_length"] = 0 if length == math.inf else count("video_length", length)
         settings["render_fps"] = env.metadata.get("render_fps") or 30
         self._director = native.Director(video_folder, rows, autoreset, settings)
-        watch(self, env)
         # A script that never closes its environment still gets its last video.
         weakref.finalize(self, self._director.stop)
         self.video_folder = os.path.abspath(video_folder)

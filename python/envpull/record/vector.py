@@ -40,7 +40,21 @@ def _reset_mask(options: dict[str, Any] | None, rows: int) -> Any:
     return np.ones(rows, bool) if mask is None else mask
 
 
-class RecordEpisodeStatistics(_Wrapper, Counting):
+class _Relay(_Wrapper):
+    """A wrapper that passes on what is sent, where the environment inside it can take that."""
+
+    def send(self, actions: Any, env_ids: Any = None) -> None:
+        """As `VectorEnv.send`."""
+        self._sender().send(actions, env_ids)
+
+    def _sender(self) -> Any:
+        if not hasattr(self.env, "send_reset"):
+            message = f"{type(self.env).__name__} cannot send and receive"
+            raise _error("usage", message, "put this wrapper right on what `make_vec` gave")
+        return self.env
+
+
+class RecordEpisodeStatistics(_Relay, Counting):
     """Adds arrays `infos["episode"]["r"]`, `["l"]` and `["t"]` when episodes end.
 
     `infos["_episode"]` says in which rows. With `path`, each episode is also appended to that
@@ -76,20 +90,10 @@ class RecordEpisodeStatistics(_Wrapper, Counting):
         self._sender().send_reset(seed=seed, options=options)
         self._count_reset(mask, seed, is_sent=True)
 
-    def send(self, actions: Any, env_ids: Any = None) -> None:
-        """As `VectorEnv.send`."""
-        self._sender().send(actions, env_ids)
-
     def recv(self, count: int | None = None) -> _Step:
         """As `VectorEnv.recv`. The statistics have a row for each of `infos["env_id"]` too."""
         step = self._sender().recv(count)
         return self._count(step, step[4]["env_id"].tolist())
-
-    def _sender(self) -> Any:
-        if not hasattr(self.env, "send_reset"):
-            message = f"{type(self.env).__name__} cannot send and receive"
-            raise _error("usage", message, "put this wrapper right on what `make_vec` gave")
-        return self.env
 
     def _count_reset(self, mask: Any, seeds: Any, is_sent: bool) -> None:
         rows = self.num_envs
@@ -120,7 +124,7 @@ class RecordEpisodeStatistics(_Wrapper, Counting):
         return np.array(self._statistics.running()[1])
 
 
-class RecordVideo(_Wrapper, Filming):
+class RecordVideo(_Relay, Filming):
     """Films all members in a grid, or one: the first with `record_first_only`, or any `member`.
 
     The triggers count the episodes of that member, or of the grid's first.
@@ -169,21 +173,37 @@ class RecordVideo(_Wrapper, Filming):
         self._camera = None if redrawn else engine_of(env)
         if self._camera is not None and autoreset == "SAME_STEP":
             self._camera.keep_final_frames(self._director.members())
-        self._endings: tuple[Any, Any] = ((), ())
+        self._ended = np.zeros(env.num_envs, bool)
+        self._awaits_reset = False
         self._frames: Any = None
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         mask = _reset_mask(options, self.num_envs)
         start = self.env.reset(seed=seed, options=options)
+        self._ended[mask] = False
         if mask[self._leader]:
-            self._frames = None
-            self._direct(self._director.after_reset, self)
+            self._follow(was_reset=True)
         return start
 
     def step(self, actions: Any) -> _Step:
         step = self.env.step(actions)
-        self._endings, self._frames = step[2:4], None
-        self._direct(self._director.after_step, self)
+        self._ended = np.logical_or(step[2], step[3])
+        self._follow(was_reset=False)
+        return step
+
+    def send_reset(self, *, seed: Any = None, options: Any = None) -> None:
+        """As `VectorEnv.send_reset`."""
+        mask = _reset_mask(options, self.num_envs)
+        self._sender().send_reset(seed=seed, options=options)
+        self._awaits_reset |= bool(mask[self._leader])
+
+    def recv(self, count: int | None = None) -> _Step:
+        """As `VectorEnv.recv`. A frame is added whenever the counted member is among the rows."""
+        step: _Step = self._sender().recv(count)
+        members = step[4]["env_id"]
+        self._ended[members] = step[2] | step[3]
+        if self._leader in members:
+            self._follow(self._awaits_reset)
         return step
 
     def close(self, **kwargs: Any) -> None:
@@ -192,8 +212,12 @@ class RecordVideo(_Wrapper, Filming):
         finally:
             self.env.close(**kwargs)
 
+    def _follow(self, was_reset: bool) -> None:
+        self._frames, self._awaits_reset = None, False
+        self._direct(self._director.after_reset if was_reset else self._director.after_step, self)
+
     def _has_ended(self, member: int) -> bool:
-        return bool(self._endings[0][member] or self._endings[1][member])
+        return bool(self._ended[member])
 
     def _draw(self, member: int) -> Any:
         if self._camera is not None:

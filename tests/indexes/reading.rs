@@ -25,6 +25,19 @@ fn the_default_index_answers_offline_and_writes_nothing() {
 }
 
 #[test]
+fn a_search_needs_every_word_in_one_id_or_its_package() {
+    let world = World::new();
+    let env = |id, summary| format!("[[env]]\nid = \"{id}\"\nsummary = \"{summary}\"\n");
+    let envs = env(HALL, "Amber\\u001f\\tfloors") + &env("alice/Loft-v0", "Teal floors");
+    world.write("lab/packages/a.toml", format!("source = \"{HALLS}\"\nsummary = \"Zinc\"\n{envs}"));
+    world.cli("index init lab").success();
+    world.cli("index add lab ./lab").success();
+    assert_eq!(search(&world, "zinc floors"), [HALL, "alice/Loft-v0"]);
+    assert_eq!(search(&world, "zinc teal"), ["alice/Loft-v0"]);
+    assert!(search(&world, "amber teal").is_empty());
+}
+
+#[test]
 fn indexes_are_added_listed_and_removed() {
     let world = World::new();
     world.cli("index add lab ./lab").failure("index");

@@ -54,6 +54,7 @@ static void step(void *batch, const envpull_rows *rows, const envpull_host *host
         Walker *walker = &corridor->walkers[row];
         uint8_t command = rows->commands[row];
         if (command == ENVPULL_SKIP) continue;
+        *rows->working_on = row; /* so that a crash names its environment */
         if (command == ENVPULL_SEED_AND_RESET) walker->random = rows->seeds[row];
         if (command == ENVPULL_STEP) {
             walker->position += actions[row] == 1 ? 1 : -(walker->position > 0);

@@ -10,12 +10,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Union
 
-from envpull import _native
+from envpull import _checks, _native
 from envpull._options import Wrapper, named
 from envpull._progress import Display
 from envpull._registration import register_ids
 from envpull._spec import Spec
-from envpull.errors import UsageError
 
 Source = Union[str, "os.PathLike[str]"]
 
@@ -81,10 +80,10 @@ def pull(
         "editable": bool(editable),
         "probe": bool(probe),
         "accept_changes": bool(accept_changes),
-        "requirements": [_text(extra, "requirements") for extra in extras],
-        "python": None if python is None else _text(python, "python"),
+        "requirements": [_checks.text("requirements", extra) for extra in extras],
+        "python": None if python is None else _checks.text("python", python),
         "as_of": None if as_of is None else str(as_of),
-        "constraints": None if constraints is None else _source(constraints),
+        "constraints": None if constraints is None else _source(constraints, "constraints"),
     }
     with _installer(offline, quiet) as installer:
         return _report(installer.pull(sources, flags), quiet)
@@ -132,14 +131,14 @@ def derive(
     probe: bool = True,
 ) -> Spec:
     """Registers `new_id` as `base_id` with other settings."""
-    ids = _text(base_id, "base_id"), _text(new_id, "new_id")
+    ids = _checks.text("base_id", base_id), _checks.text("new_id", new_id)
     with _installer(False, True) as installer:
         return installer.derive(*ids, kwargs, max_episode_steps, named(wrappers), bool(probe))
 
 
 def search(text: str) -> builtins.list[Found]:
     """The environments, core or in the local copies of the indexes, that match every word."""
-    return _native.Installer(True, None).search(_text(text, "text"))
+    return _native.Installer(True, None).search(_checks.text("text", text))
 
 
 def refresh(*, quiet: bool = False) -> dict[str, int]:
@@ -154,7 +153,7 @@ def init(folder: Source = ".") -> None:
     A process looks for its project only once. For this one to use the new project, set
     `os.environ["ENVPULL_PROJECT"]` to the folder.
     """
-    _native.Installer(False, None).init(_source(folder))
+    _native.Installer(False, None).init(_source(folder, "folder"))
 
 
 def gc(*, caches: bool = False) -> int:
@@ -185,12 +184,8 @@ def _report(changes: builtins.list[Change], quiet: bool) -> builtins.list[Change
     return changes
 
 
-def _source(source: Source) -> str:
+def _source(source: Source, name: str = "source") -> str:
     # `Path("./mazes")` loses its dot, and would read as an address.
-    return os.path.abspath(source) if isinstance(source, os.PathLike) else _text(source, "source")
-
-
-def _text(value: object, name: str) -> str:
-    if not isinstance(value, str):
-        raise UsageError(f"`{name}` must be text, not {value!r}")
-    return value
+    return (
+        os.path.abspath(source) if isinstance(source, os.PathLike) else _checks.text(name, source)
+    )

@@ -7,7 +7,7 @@ from typing import Any
 
 from gymnasium import Space
 
-from envpull.errors import _error
+from envpull.errors import UsageError, _error
 from envpull.multi_agent import AgentSteps, ByAgent, _Agents
 
 try:
@@ -37,10 +37,15 @@ class ParallelEnv(_Agents, pettingzoo.ParallelEnv):  # type: ignore[misc]
         return self._view(observation, info)
 
     def observation_space(self, agent: str) -> Space[Any]:
-        return self.observation_spaces[agent]
+        return self.observation_spaces[self._known(agent)]
 
     def action_space(self, agent: str) -> Space[Any]:
-        return self.action_spaces[agent]
+        return self.action_spaces[self._known(agent)]
+
+    def _known(self, agent: str) -> str:
+        if agent not in self.possible_agents:
+            raise UsageError(f"{agent!r} is not one of the agents {self.possible_agents}")
+        return agent
 
     def _view(self, observation: ByAgent, info: ByAgent) -> AgentSteps:
         (observations, rewards, terminated, truncated, own), _, common = self._results(

@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
-from envpull import _infos
+from envpull import _checks, _infos
 from envpull._base import Base, given
 from envpull._infos import Mask
 from envpull._spaces import spaces_of
@@ -195,7 +195,7 @@ def _autoreset_mode(mode: AutoresetMode | str | None) -> AutoresetMode:
     if mode is None:
         return AutoresetMode.SAME_STEP if _BEFORE_1 else AutoresetMode.NEXT_STEP
     for known in AutoresetMode:
-        if mode in (known, known.value, known.name.lower()):
+        if mode is known or (isinstance(mode, str) and mode in (known.value, known.name.lower())):
             return known
     modes = ", ".join(known.value for known in AutoresetMode)
     raise UsageError(f"{mode!r} is not an autoreset mode; there are {modes}")
@@ -205,7 +205,7 @@ def _without_mask(options: Any) -> tuple[Any, Mask | None]:
     if not isinstance(options, dict) or "reset_mask" not in options:
         return options, None
     rest = dict(options)
-    mask = np.asarray(rest.pop("reset_mask"))
+    mask = _checks.array("reset_mask", rest.pop("reset_mask"))
     if mask.dtype != np.bool_ or mask.ndim != 1:
         raise UsageError(f"`reset_mask` must be a row of booleans, not {mask.dtype}{mask.shape}")
     return rest, mask

@@ -79,9 +79,18 @@ impl Engine {
         self.with(py, |Open { envs, .. }| detached(py, || call(envs)))
     }
 
-    /// Takes the environments out, which leaves this closed.
-    pub(crate) fn take(&self, py: Python<'_>) -> PyResult<VecEnv> {
-        self.lock(py)?.take().map(|open| open.envs).ok_or_else(|| self.closed())
+    /// Lets `taker` take the environments out, which leaves this closed.
+    pub(crate) fn offer<T>(
+        &self,
+        py: Python<'_>,
+        taker: impl FnOnce(&mut Option<VecEnv>) -> PyResult<T>,
+    ) -> PyResult<T> {
+        let mut open = self.lock(py)?;
+        let Open { envs, staging, kept } = open.take().ok_or_else(|| self.closed())?;
+        let mut envs = Some(envs);
+        let outcome = taker(&mut envs);
+        *open = envs.map(|envs| Open { envs, staging, kept });
+        outcome
     }
 }
 

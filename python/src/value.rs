@@ -146,6 +146,11 @@ impl Reader {
         let source = array::as_numpy(object)?;
         match source.dtype().kind() {
             b'U' | b'O' => self.value(&source.call_method0("tolist")?, depth + 1),
+            // Gymnasium keeps a FrozenLake map as single bytes.
+            b'S' => match source.call_method1("astype", ("U",)) {
+                Ok(text) => self.numpy(&text, depth),
+                Err(_) => Err(not_plain(object)),
+            },
             _ => array::from_python(&source).map(Value::Array),
         }
     }

@@ -225,3 +225,9 @@ def test_an_isolated_plugin_plays_the_same(maze):
     with envpull.make(maze) as inside, envpull.make(maze, isolate=True) as outside:
         assert data_equivalence(inside.reset(seed=3), outside.reset(seed=3))
         assert data_equivalence(inside.step(1), outside.step(1))
+
+
+def test_a_package_gets_a_discrete_action_in_its_own_dtype(echo):
+    with envpull.make(echo, space="narrow") as env:
+        env.reset(seed=0)
+        assert env.step(3)[0] == 3 and env.call("took_a_member")

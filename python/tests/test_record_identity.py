@@ -1,10 +1,10 @@
-"""What a record says was played, where a vector of Gymnasium's stands in between."""
+"""What a record says was played, where a wrapper or a vector of Gymnasium's stands in between."""
 
 import envpull
 import gymnasium
 import pytest
 from envpull.record import RecordEpisodeStatistics
-from record_support import Counter, lines
+from record_support import Counter, lines, play
 
 
 def first_line(envs, path):
@@ -34,3 +34,37 @@ def test_members_that_differ_are_not_taken_for_the_first(tmp_path):
 
     assert wrappers(2, 2) == []
     assert [] != wrappers(2, 3) != wrappers(2, 4)
+
+
+class Scaled(gymnasium.Wrapper):
+    def __init__(self, env, **settings):
+        super().__init__(env)
+        self.by = settings["factor"]
+
+
+class ClippedAndScaled(gymnasium.wrappers.ClipReward):
+    def __init__(self, env, factor):
+        super().__init__(env, 0, 1)
+        self.factor = factor
+
+
+class TimeLimit(gymnasium.Wrapper):
+    def __init__(self, env, factor):
+        super().__init__(env)
+        self._factor = factor
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "is_comparable"), [(Scaled, False), (ClippedAndScaled, True), (TimeLimit, True)]
+)
+def test_a_wrappers_settings_never_pass_for_others(tmp_path, wrapper, is_comparable):
+    for factor in (1, 1, 100):
+        play(RecordEpisodeStatistics(wrapper(Counter(), factor=factor), path=tmp_path / "e"))
+    one, again, other = (line["wrappers"] for line in lines(tmp_path / "e"))
+    assert one != other and (one == again) == is_comparable
+
+
+def test_gymnasiums_vector_wrappers_are_compared_by_their_arguments(tmp_path):
+    envs = gymnasium.wrappers.vector.ClipReward(envpull.make_vec("CartPole-v1"), 0, 1)
+    [wrapper] = first_line(envs, tmp_path / "e")["wrappers"]
+    assert wrapper["kwargs"] == {"min_reward": 0, "max_reward": 1}

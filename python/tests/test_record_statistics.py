@@ -1,9 +1,12 @@
+import copy
+import pickle
+
 import envpull
 import gymnasium
 import numpy as np
 import pytest
 from envpull import errors
-from envpull.record import RecordEpisodeStatistics
+from envpull.record import RecordEpisodeStatistics, RecordVideo
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from record_support import Counter, lines, play
 
@@ -211,6 +214,24 @@ def test_another_kind_of_file_is_left_alone(tmp_path, content, kind):
         RecordEpisodeStatistics(Counter(), path=tmp_path / "e.jsonl")
     assert raised.value.kind == kind
     assert (tmp_path / "e.jsonl").read_text() == content
+
+
+@pytest.mark.parametrize("twin", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+@pytest.mark.parametrize("steps", [3, 5])
+def test_a_copy_goes_on_from_where_the_original_stood(tmp_path, twin, steps):
+    env = RecordEpisodeStatistics(gymnasium.wrappers.Autoreset(Counter(3)))
+    env.reset()
+    for _ in range(steps):
+        env.step(0)
+    other = twin(env)
+    for _ in range(7 - steps):
+        other.step(0)
+    assert (other.episode_count, list(other.return_queue)) == (2, [6.0, 6.0])
+    assert (env.episode_count, list(env.return_queue)) == (1, [6.0])
+    filed = RecordEpisodeStatistics(Counter(), path=tmp_path / "e.jsonl")
+    for writer in (filed, RecordVideo(Counter(), tmp_path)):
+        with pytest.raises(errors.UsageError, match="wrap the copy"):
+            twin(writer)
 
 
 def test_bad_arguments_are_named():

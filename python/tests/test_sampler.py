@@ -262,3 +262,15 @@ def test_filters_pool_through_pickles():
 
 def test_the_example_learns_cartpole():
     assert "Reached 475" in run(sys.executable, ROOT / "examples/sampling/cartpole.py")
+
+
+def test_gae_values_a_waiting_agents_observation_at_its_own_step(turns):
+    shown = []
+
+    def policy(inputs):
+        shown.append(inputs["t"].tolist())
+        return {"actions": inputs["t"] * 0, "vf_preds": inputs["t"] * 1.0}
+
+    sampler = Sampler(turns, policy, rollout_fragment_length=5, columns=["t"], gae=(1, 1))
+    assert sampler.sample()["t"].tolist() == [0, 2, 1, 3]
+    assert shown[-1] == [4, 5]

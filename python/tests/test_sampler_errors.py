@@ -247,3 +247,28 @@ def test_a_program_exits_cleanly_with_samplers_running():
         print(len(kept[0].sample()["t"]))
     """
     assert script(source, timeout=120) == "200\n"
+
+
+@pytest.mark.parametrize("unfit", [{"horizon": 900}, {"rollout_fragment_length": 10**15}])
+def test_a_refusal_leaves_the_vector_for_another_try(unfit):
+    envs = envpull.make_vec("CartPole-v1", 2)
+    with pytest.raises(envpull.Error):
+        Sampler(envs, lean, **unfit)
+    np.testing.assert_equal(next(Sampler(envs, lean, seed=0)), next(cartpole()))
+
+
+@pytest.mark.parametrize("options", [{}, {"min_ready": 1}])
+def test_closing_does_not_wait_for_a_worker_that_hangs(echo, options):
+    envs, has_acted = envpull.make_vec(echo, 1, timeout=1e6), threading.Event()
+    envs.set_attr("delay", 1e6)
+    with AsyncSampler(envs, lambda _: has_acted.set() or [0], **options) as sampler:
+        assert has_acted.wait(60) and sampler.sample(0.2) is None
+    assert not sampler_threads()
+
+
+def test_a_restart_is_not_silent(echo):
+    envs = envpull.make_vec(echo, 1, restart_failed=True)
+    envs.set_attr("trouble", "crash")
+    with pytest.warns(UserWarning, match="is restarted: the worker ended"):
+        batch = next(Sampler(envs, lambda _: [0], rollout_fragment_length=2))
+    assert batch["truncateds"].tolist() == [True, False]

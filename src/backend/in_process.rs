@@ -131,7 +131,7 @@ impl Backend for InProcess {
         Err(super::not_python())
     }
 
-    fn restart(&mut self, _: bool) -> Result<bool> {
+    fn restart(&mut self, _: Option<&Error>) -> Result<bool> {
         Ok(false)
     }
 }

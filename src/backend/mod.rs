@@ -98,8 +98,8 @@ pub(crate) trait Backend: Send {
 
     fn ask(&mut self, question: Question, request: Map) -> Result<Value>;
 
-    /// Replaces a worker that has ended, or with `always` a live one, and tells whether it did.
-    fn restart(&mut self, always: bool) -> Result<bool>;
+    /// Replaces a worker that has ended, or even a live one `after` its failure, and tells whether it did.
+    fn restart(&mut self, after: Option<&Error>) -> Result<bool>;
 
     /// Lets a worker begin to exit, so that dropping many does not wait for each in turn.
     fn hang_up(&mut self) {}

@@ -267,14 +267,18 @@ impl Backend for InWorker {
         self.started.link.ask(question as u8, &request.into())
     }
 
-    fn restart(&mut self, always: bool) -> Result<bool> {
+    fn restart(&mut self, after: Option<&Error>) -> Result<bool> {
         let Starting { link, program, request, count } = &mut self.started;
-        if !(always || link.ended) || link.host != std::process::id() {
+        if !(after.is_some() || link.ended) || link.host != std::process::id() {
             return Ok(false);
         }
         link.hang_up();
         link.ended = true;
         let patience = link.channel.patience.clone();
+        if let Some(error) = after {
+            let cause = error.message().lines().next().unwrap_or_default();
+            patience.progress.warn(format_args!("an environment failed and is restarted: {cause}"));
+        }
         let again = Starting::from_request(program.clone(), request.clone(), *count, patience)?;
         let changed =
             || Error::new(ErrorKind::Environment, "the restarted environment has other spaces");

@@ -34,7 +34,7 @@ pub(super) struct Args {
     /// Seeds the policy, and environment i with this plus i
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// Stop once this many episodes have ended [default: one for each environment]
+    /// How many episodes to play, shared equally among the environments [default: one for each environment]
     #[arg(long, value_name = "N")]
     episodes: Option<NonZeroU64>,
     /// Truncate episodes after this many steps, in place of the id's own limit
@@ -121,32 +121,38 @@ fn play(
     context: &Context,
 ) -> Result<Returns> {
     let wanted = args.episodes.map_or(envs.len() as u64, NonZeroU64::get);
-    if let Some(recording) = recording {
-        recording.stop_at(wanted);
-    }
     let mut statistics = RecordEpisodeStatistics::new(envs);
+    statistics.share_out(wanted);
+    if let Some(recording) = recording {
+        statistics = statistics.with_file(recording.episodes_file())?;
+    }
     let mut actions = Batch::new(&envs.description().action_space, envs.len())?;
     let mut rng = Rng::new(args.seed ^ POLICY_STREAM);
     let mut returns = Returns::default();
     envs.reset(args.seed)?;
-    let mut steps = 0;
+    let (mut quiet_steps, mut may_not_end) = (0, envs.spec().max_episode_steps.is_none());
     loop {
-        if steps == LONG_EPISODE && returns.count == 0 && envs.spec().max_episode_steps.is_none() {
+        if quiet_steps == LONG_EPISODE && std::mem::take(&mut may_not_end) {
             context.progress().warn(format_args!(
-                "no episode has ended in {steps} steps, and there is no time limit: \
+                "no episode has ended in {quiet_steps} steps, and there is no time limit: \
                  set one with --max-episode-steps"
             ));
         }
-        steps += 1;
-        if let Some(recording) = recording {
-            recording.observe(envs)?;
+        quiet_steps += 1;
+        // The first member is the one that is filmed, and its further episodes do not count.
+        if let Some(recording) = recording.as_mut().filter(|_| !statistics.has_counted_all_of(0)) {
+            recording.film(envs)?;
         }
         for episode in statistics.observe(envs)? {
+            if let Some(recording) = recording {
+                recording.log(returns.count, episode)?;
+            }
             print_episode(returns.count, episode, args.json, context)?;
             returns.add(episode.total_reward);
-            if returns.count == wanted {
-                return Ok(returns);
-            }
+            quiet_steps = 1;
+        }
+        if returns.count == wanted {
+            return Ok(returns);
         }
         envs.sample_actions(&mut actions, &mut rng)?;
         envs.step(&actions)?;

@@ -207,8 +207,13 @@ impl Shard {
     /// Gives an error its index in the whole vector.
     #[cold]
     fn locate(&self, error: Error, window: &Window) -> Error {
+        let (first, last) = (self.rows.start, self.rows.end - 1);
         match error.env_index() {
-            Some(row) => error.with_env_index(self.rows.start + row.min(window.next.len() - 1)),
+            Some(row) => error.with_env_index(first + row.min(window.next.len() - 1)),
+            // A plugin need not say which row it is working on.
+            None if matches!(error.kind(), ErrorKind::WorkerCrashed | ErrorKind::Timeout) => {
+                error.context(format_args!("one of environments {first} to {last}"))
+            }
             None => error,
         }
     }
@@ -220,7 +225,7 @@ impl Shard {
         for _ in 0..RESTARTS {
             let is_members_fault =
                 matches!(error.kind(), Environment | Panic | Protocol | Timeout | WorkerCrashed);
-            if !is_members_fault || !self.backend.restart(true)? {
+            if !is_members_fault || !self.backend.restart(Some(&error))? {
                 break;
             }
             self.infos.clear();

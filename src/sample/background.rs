@@ -15,7 +15,7 @@ const MAX_QUEUE_SIZE: usize = 1 << 16;
 /// A sampler that plays ahead on a background thread, while its queue has room.
 ///
 /// As an iterator it gives samples until the first error. Dropping it stops the thread after the
-/// step that is under way, and closes the environments.
+/// step that is under way, and closes the environments. A worker that is slow to answer is ended.
 pub struct AsyncSampler {
     /// Dropped before the thread is joined, which wakes a thread that waits on a full queue.
     queue: Receiver<Result<Sample>>,
@@ -25,6 +25,7 @@ pub struct AsyncSampler {
 
 struct Running {
     is_wanted: Arc<AtomicBool>,
+    abandon: Arc<dyn Fn() + Send + Sync>,
     thread: Option<JoinHandle<()>>,
 }
 
@@ -69,14 +70,14 @@ impl AsyncSampler {
     fn start(sampler: Sampler, size: usize, keeps: bool) -> Result<Self> {
         let (metrics, (sender, queue)) = (sampler.metrics(), sync_channel(size));
         let is_wanted = Arc::new(AtomicBool::new(true));
-        let shared = Arc::clone(&is_wanted);
+        let (shared, abandon) = (Arc::clone(&is_wanted), sampler.abandoner());
         let thread = thread::Builder::new()
             .name("envpull-sampler".into())
             .spawn(move || run(sampler, &sender, &shared, keeps))
             .map_err(|cause| {
                 Error::new(ErrorKind::Io, format!("could not start a thread: {cause}"))
             })?;
-        Ok(Self { queue, metrics, _thread: Running { is_wanted, thread: Some(thread) } })
+        Ok(Self { queue, metrics, _thread: Running { is_wanted, abandon, thread: Some(thread) } })
     }
 }
 
@@ -112,6 +113,7 @@ impl Iterator for AsyncSampler {
 impl Drop for Running {
     fn drop(&mut self) {
         self.is_wanted.store(false, Ordering::Relaxed);
+        (self.abandon)();
         // The thread turns its panics into errors, and nobody is left to take one.
         let _ = self.thread.take().map(JoinHandle::join);
     }

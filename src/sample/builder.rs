@@ -9,7 +9,7 @@ use crate::{Result, Space, Value, VecEnv};
 /// Sets up a [`Sampler`]. Options are checked by [`build`](Self::build).
 #[must_use]
 pub struct Builder {
-    pub(super) envs: VecEnv,
+    pub(super) envs: Option<VecEnv>,
     pub(super) settings: Settings,
     pub(super) players: Vec<Player>,
     pub(super) filters: Vec<(String, MeanStdFilter)>,
@@ -68,9 +68,11 @@ macro_rules! setters {
 }
 
 impl Builder {
-    pub(super) fn new(envs: VecEnv) -> Self {
+    /// For [`build_from`](Self::build_from).
+    #[doc(hidden)]
+    pub fn without_envs() -> Self {
         Self {
-            envs,
+            envs: None,
             settings: Settings { fragment_length: 200, ..Settings::default() },
             players: Vec::new(),
             filters: Vec::new(),
@@ -177,8 +179,16 @@ impl Builder {
 
     /// The sampler. The environments are reset by its first sample, whatever they did before.
     pub fn build(mut self) -> Result<Sampler> {
-        self.check()?;
-        if !self.envs.description().agents.is_empty() {
+        let mut envs = self.envs.take();
+        self.build_from(&mut envs)
+    }
+
+    /// Takes `offered` only once all options are accepted, so that a binding's caller can try again.
+    #[doc(hidden)]
+    pub fn build_from(mut self, offered: &mut Option<VecEnv>) -> Result<Sampler> {
+        let envs = offered.as_ref().ok_or_else(|| usage("a sampler needs environments"))?;
+        self.check(envs)?;
+        if !envs.description().agents.is_empty() {
             self.settings.columns.push(names::AGENT_INDEX.into());
         }
         for (name, filter) in std::mem::take(&mut self.filters) {
@@ -186,11 +196,11 @@ impl Builder {
             let unknown = || usage(format!("there is a filter for {name:?}, but no such policy"));
             player.ok_or_else(unknown)?.filter = Some(filter);
         }
-        Sampler::new(self)
+        Sampler::new(self, offered)
     }
 
-    fn check(&self) -> Result<()> {
-        let (settings, count) = (&self.settings, self.envs.len());
+    fn check(&self, envs: &VecEnv) -> Result<()> {
+        let (settings, count) = (&self.settings, envs.len());
         let refuse = |wrong: bool, message: &str| if wrong { Err(usage(message)) } else { Ok(()) };
         refuse(self.players.is_empty(), "a sampler needs a policy")?;
         for (at, Player { name, .. }) in self.players.iter().enumerate() {
@@ -221,7 +231,7 @@ impl Builder {
             &format!("`min_ready` must be from 1 to the number of environments, {count}"),
         )?;
         refuse(
-            settings.render && self.envs.render_mode().is_none(),
+            settings.render && envs.render_mode().is_none(),
             "`render` needs environments that were made with a `render_mode`",
         )?;
         if let Some(name) =
@@ -230,7 +240,7 @@ impl Builder {
             let error = usage(format!("{name:?} is not a column that can be asked for"));
             return Err(error.with_hint(format!("choose from {}", names::OPTIONAL.join(", "))));
         }
-        match (settings.horizon, self.envs.spec().max_episode_steps) {
+        match (settings.horizon, envs.spec().max_episode_steps) {
             (Some(horizon), Some(limit)) if horizon > limit => Err(usage(format!(
                 "`horizon` is {horizon}, but the environment stops after {limit} steps"
             ))

@@ -201,14 +201,15 @@ impl Collector {
         }
         let mut batches = Vec::new();
         for (index, lane) in self.lanes.iter_mut().enumerate() {
-            let mut batch = cut::cut(lane, self.agents, kept, &self.spares, &self.settings)?;
+            let (mut batch, next_ts) =
+                cut::cut(lane, self.agents, kept, &self.spares, &self.settings)?;
             cut::compact(lane, self.seats.iter_mut().filter(|seat| seat.lane == index as u32));
             if batch.rows() == 0 {
                 continue;
             }
             let player = &mut self.roster.players[lane.player];
             if let Some(factors) = self.settings.gae {
-                gae::add_advantages(&mut batch, &mut lane.inference, player, factors)?;
+                gae::add_advantages(&mut batch, &next_ts, &mut lane.inference, player, factors)?;
             }
             let failed =
                 |error| blame(format!("postprocessing failed for policy {:?}", player.name), error);

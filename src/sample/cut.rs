@@ -1,22 +1,22 @@
 //! Takes a lane's finished trajectories for a sample, and frees their rows.
 
-use super::SampleBatch;
 use super::assemble::{Assembly, Trajectory};
 use super::builder::Settings;
 use super::lane::Lane;
 use super::spares::Spares;
 use super::track::{End, NONE, Next, Seat};
+use super::{SampleBatch, names};
 use crate::Result;
 
 /// Takes the lane's trajectories, but for those of the episodes that are to be `kept`, by
-/// environment.
+/// environment. Also gives the step of each one's last `new_obs`, if GAE will show a policy that.
 pub fn cut(
     lane: &mut Lane,
     agents: usize,
     kept: Option<&[i64]>,
     spares: &Spares,
     settings: &Settings,
-) -> Result<SampleBatch> {
+) -> Result<(SampleBatch, Vec<i64>)> {
     let taken = |seat: usize, ends: &[End]| {
         let running = kept.map(|ids| ids[seat / agents]);
         ends.iter().take_while(|end| Some(end.episode) != running).count()
@@ -32,6 +32,8 @@ pub fn cut(
         }
     }
     let batch = Assembly::new(lane, &trajectories, spares).finish(settings)?;
+    let is_shown = settings.gae.is_some() && settings.wants(names::T);
+    let next_ts = trajectories.iter().take_while(|_| is_shown).map(|it| it.end.next_t).collect();
     for (seat, track) in lane.tracks.iter_mut().enumerate() {
         let count = taken(seat, &track.ends);
         let turns = track.ends.drain(..count).next_back().map_or(0, |end| end.turns);
@@ -41,7 +43,7 @@ pub fn cut(
     if let Some(grid) = &mut lane.grid {
         grid.steps = 0;
     }
-    Ok(batch)
+    Ok((batch, next_ts))
 }
 
 /// Frees the rows that were cut, and renumbers the rest. `seats` are those of this lane.

@@ -6,23 +6,27 @@ use super::roster::Player;
 use super::{SampleBatch, rows, unfit};
 use crate::{Array, Column, Result};
 
-/// Adds `advantages` and `value_targets` to a batch of `player`'s.
+/// Adds `advantages` and `value_targets` to a batch of `player`'s. `next_ts` is as `cut` gives it.
 pub fn add_advantages(
     batch: &mut SampleBatch,
+    next_ts: &[i64],
     inference: &mut Inference,
     player: &mut Player,
     (gamma, lambda): (f64, f64),
 ) -> Result<()> {
     let values = values(batch, player)?;
     let (rewards, terminateds) = (batch.slice::<f32>(REWARDS)?, batch.slice::<u8>(TERMINATEDS)?);
-    let lasts = batch.ends.iter().map(|end| end - 1);
+    let lasts = || batch.ends.iter().map(|end| end - 1);
+    let goes_on = |last: usize| terminateds[last] == 0;
     let unfinished: Vec<_> =
-        lasts.filter(|&last| terminateds[last] == 0).map(|last| last as u32).collect();
-    let mut futures = value_what_follows(batch, &unfinished, inference, player)?.into_iter();
+        lasts().filter(|&last| goes_on(last)).map(|last| last as u32).collect();
+    let next_ts = lasts().zip(next_ts).filter(|pair| goes_on(pair.0)).map(|pair| *pair.1);
+    let mut futures =
+        value_what_follows(batch, &unfinished, next_ts, inference, player)?.into_iter();
 
     let (mut advantages, mut targets) = (vec![0.0; batch.rows()], vec![0.0; batch.rows()]);
     for trajectory in batch.trajectories() {
-        let future = if terminateds[trajectory.end - 1] == 0 { futures.next() } else { None };
+        let future = if goes_on(trajectory.end - 1) { futures.next() } else { None };
         let (mut next_value, mut advantage) = (future.unwrap_or(0.0), 0.0);
         for row in trajectory.rev() {
             let surprise = f64::from(rewards[row]) + gamma * next_value - values[row];
@@ -39,6 +43,7 @@ pub fn add_advantages(
 fn value_what_follows(
     batch: &SampleBatch,
     lasts: &[u32],
+    mut next_ts: impl Iterator<Item = i64>,
     inference: &mut Inference,
     player: &mut Player,
 ) -> Result<Vec<f64>> {
@@ -56,7 +61,8 @@ fn value_what_follows(
         let source = batch.get(&source).expect("a batch has a column for each input");
         rows::gather(column.columns_mut(), 0, source.columns(), lasts);
         if name == names::T {
-            column.as_mut_slice::<i64>().into_iter().flatten().for_each(|t| *t += 1);
+            let times = column.as_mut_slice::<i64>().into_iter().flatten();
+            times.zip(&mut next_ts).for_each(|(t, next)| *t = next);
         }
     }
     values(inference.call(player)?, player)

@@ -103,11 +103,14 @@ impl Lane {
     /// Ends the trajectory of an agent that goes on, before its open turn. Gives its turns.
     pub fn pause(&mut self, at: usize, seat: &Seat, episode: i64, length: i64) -> usize {
         let (turns, next) = (self.turns(at), Next::Input(seat.row));
+        // In a grid every step is a turn, and seats keep no time.
+        let next_t = if self.grid.is_some() { length } else { seat.t };
         self.tracks[at].end(End {
             turns,
             episode,
             length,
             next,
+            next_t,
             terminated: false,
             truncated: false,
         })
@@ -130,7 +133,15 @@ impl Lane {
         seat.row = NONE;
         let (episode, length) = (episodes.ids[env as usize], episodes.lengths[env as usize]);
         let turns = self.turns(at);
-        self.tracks[at].end(End { turns, episode, length, next, terminated, truncated })
+        self.tracks[at].end(End {
+            turns,
+            episode,
+            length,
+            next,
+            next_t: length,
+            terminated,
+            truncated,
+        })
     }
 
     /// The closed turns of a seat.

@@ -1,6 +1,7 @@
 //! The loop that runs the stages in order.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::agents::{self, Agent};
 use super::budget::Budget;
@@ -51,24 +52,27 @@ impl World {
 impl Sampler {
     /// Begins a sampler over `envs`, whose autoreset mode does not matter.
     pub fn builder(envs: VecEnv) -> Builder {
-        Builder::new(envs)
+        Builder { envs: Some(envs), ..Builder::without_envs() }
     }
 
-    pub(super) fn new(builder: Builder) -> Result<Self> {
-        let Builder { envs, settings, callbacks, .. } = builder;
+    pub(super) fn new(builder: Builder, offered: &mut Option<VecEnv>) -> Result<Self> {
+        let Builder { settings, callbacks, .. } = builder;
+        let envs = offered.as_ref().expect("the builder has checked them");
         let (count, description) = (envs.len(), envs.description());
         let agents = agents::of(description, builder.observation_space.as_ref())?;
         let episodes = Episodes::new(count, description.agents.len(), &settings);
         let (budget, lives) =
-            (Budget::new(&envs, &settings), Lives::new(count, &description.info_space));
+            (Budget::new(envs, &settings), Lives::new(count, &description.info_space));
         let (seed, min_ready) = (settings.seed, settings.min_ready);
         let roster = Roster { players: builder.players, mapping: builder.mapping };
         let collector =
             Collector::new(settings, roster, &agents, &episodes, &description.info_space, &budget)?;
         let mut notebook = Notebook::default();
         notebook.notes.resize_with(if callbacks.is_some() { count } else { 0 }, Notes::default);
+        let observer = Observer::new(builder.observation_fn, &agents, count)?;
+        let envs = offered.take().expect("the builder has checked them");
         Ok(Self {
-            observer: Observer::new(builder.observation_fn, &agents, count)?,
+            observer,
             world: World {
                 stepper: Stepper::new(envs, seed, min_ready, builder.around_waits)?,
                 agents,
@@ -101,6 +105,12 @@ impl Sampler {
     #[doc(hidden)]
     pub fn recycler(&self) -> impl Fn(Array) + Send + Sync + 'static {
         self.collector.spares.recycler()
+    }
+
+    /// Lets another thread end a wait for a worker that hangs. The sampler is of no use after that.
+    #[doc(hidden)]
+    pub fn abandoner(&self) -> Arc<dyn Fn() + Send + Sync> {
+        Arc::clone(&self.world.stepper.abandon)
     }
 
     pub(super) fn sample_while(&mut self, is_wanted: impl Fn() -> bool) -> Result<Sample> {

@@ -1,6 +1,7 @@
 //! Steps and resets the environments, in lockstep or as each becomes ready.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::rows;
 use crate::{Autoreset, Batch, Frame, Reset, Result, Steps, VecEnv};
@@ -10,6 +11,7 @@ pub type AroundWaits = dyn FnMut(&mut (dyn FnMut() + Send)) -> Result<()> + Send
 
 pub struct Stepper {
     envs: VecEnv,
+    pub abandon: Arc<dyn Fn() + Send + Sync>,
     /// What each environment does next, or last did.
     pub actions: Batch,
     /// The seed, until the first reset takes it.
@@ -39,6 +41,7 @@ impl Stepper {
         envs.set_autoreset(Autoreset::Disabled)?;
         Ok(Self {
             actions: Batch::new(&envs.description().action_space, envs.len())?,
+            abandon: Arc::new(envs.abandoner()),
             envs,
             start: Some(seed),
             min_ready,

@@ -46,6 +46,8 @@ pub struct End {
     /// The steps that the episode had by then.
     pub length: i64,
     pub next: Next,
+    /// The step at which the agent saw `next`.
+    pub next_t: i64,
     pub terminated: bool,
     pub truncated: bool,
 }

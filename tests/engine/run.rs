@@ -28,6 +28,17 @@ fn a_seed_repeats_a_run_and_it_ends_with_a_summary() {
 }
 
 #[test]
+fn each_environment_plays_its_share_however_long_that_takes() {
+    let world = World::new();
+    for (episodes, shares) in [("2", [1, 1, 0, 0]), ("4", [1; 4]), ("43", [11, 11, 11, 10])] {
+        let run = ["run", "CartPole-v1", "--num-envs=4", "--json", "--episodes", episodes];
+        let played = world.envpull(run).json_lines();
+        let count = |env| played.iter().filter(|episode| episode["env"] == env).count();
+        assert_eq!([0, 1, 2, 3].map(count), shares);
+    }
+}
+
+#[test]
 fn an_episode_that_may_never_end_is_pointed_out() {
     LazyLock::force(&crate::REGISTRY);
     let world = World::new();

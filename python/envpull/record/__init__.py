@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import importlib
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from envpull import _checks
 from envpull.record._common import StrPath, native
 from envpull.record._loggers import JsonLogger, TensorBoardLogger
 from envpull.record._results import Histogram, Image, Video
@@ -29,8 +29,8 @@ __all__ = [
 
 def scoreboard(folders: StrPath | Iterable[StrPath], out: StrPath) -> Path:
     """Builds a static site in `out` from record folders, and returns its first page."""
-    folders = [folders] if isinstance(folders, (str, os.PathLike)) else list(folders)
-    return Path(native.scoreboard(folders, out))
+    paths = [_checks.path("folders", one) for one in _checks.several("folders", folders, "paths")]
+    return Path(native.scoreboard(paths, _checks.path("out", out)))
 
 
 def __getattr__(name: str) -> Any:

@@ -2,25 +2,17 @@
 
 from __future__ import annotations
 
-import numbers
 import os
 from typing import Any, Union
 
 import gymnasium
 
 from envpull import _native
-from envpull.errors import UsageError, _error
+from envpull.errors import _error
 
 StrPath = Union[str, "os.PathLike[str]"]
 
 native: Any = _native.record
-
-
-def count(name: str, value: Any) -> int:
-    """`value` as a whole number of zero or more. A float such as `1e6` is one."""
-    if isinstance(value, numbers.Real) and 0 <= float(value) < 2**63 and float(value).is_integer():
-        return int(value) if isinstance(value, numbers.Integral) else int(float(value))
-    raise UsageError(f"{name} must be a whole number, zero or more, not {value!r}")
 
 
 def is_vector(env: object) -> bool:

@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from gymnasium.utils import RecordConstructorArgs
 
 from envpull import _native
 from envpull._options import is_option
@@ -40,10 +41,11 @@ def describe(env: Any) -> dict[str, Any]:
     fields = _of_gymnasium(env.unwrapped) if engine is None else _of_envpull(engine.spec())
     for wrapper in reversed(layers(env)):
         name = type(wrapper).__name__
-        if name == "TimeLimit":
+        is_known = type(wrapper).__module__.partition(".")[0] in ("envpull", "gymnasium")
+        if is_known and name == "TimeLimit":
             limit = int(wrapper._max_episode_steps)
             fields["max_episode_steps"] = min(limit, fields["max_episode_steps"] or limit)
-        elif name not in _PASSIVE:
+        elif not (is_known and name in _PASSIVE):
             fields["wrappers"].append({"entry": name, "kwargs": _arguments(wrapper)})
     return fields
 
@@ -110,14 +112,18 @@ def _version(package: str) -> str | None:
 
 def _arguments(layer: Any) -> dict[str, Any]:
     """What `layer` was made with. An argument that it did not keep is equal to no other."""
-    arguments = getattr(layer, "_saved_kwargs", None)
-    if arguments is None:
-        parameters = inspect.signature(type(layer).__init__).parameters.values()
-        names = [one.name for one in parameters if one.kind < one.VAR_KEYWORD][1:]
-        kept = {key.lstrip("_"): value for key, value in vars(layer).items()}
-        names = [name for name in names if name not in ("env", "aec_env", "args")]
-        arguments = {name: kept.get(name, _unknown()) for name in names}
-    return {key: _plain(value) for key, value in arguments.items()}
+    maker = next(kind for kind in type(layer).__mro__ if "__init__" in vars(kind))
+    if maker is object:
+        return {}
+    # What a base class saved are its own arguments, which need not be all.
+    if RecordConstructorArgs in maker.__bases__ and hasattr(layer, "_saved_kwargs"):
+        return {key: _plain(value) for key, value in layer._saved_kwargs.items()}
+    # Gymnasium's vector wrappers often leave their arguments with a single one.
+    kept = dict(getattr(vars(layer).get("wrapper"), "_saved_kwargs", {}))
+    kept.update((key.lstrip("_"), value) for key, value in vars(layer).items())
+    _, *names = inspect.signature(vars(maker)["__init__"]).parameters
+    names = [name for name in names if name not in ("env", "aec_env")]
+    return {name: _plain(kept.get(name, _unknown())) for name in names}
 
 
 def _plain(value: Any, depth: int = 0) -> Any:

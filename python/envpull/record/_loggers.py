@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
+from envpull import _checks
 from envpull.errors import UsageError
-from envpull.record._common import StrPath, count, native
+from envpull.record._common import StrPath, native
 from envpull.record._results import prepare
 
 _MEDIA_KEYS = ("media", "episode_media")
@@ -16,11 +17,14 @@ _Self = TypeVar("_Self", bound="_Logger")
 
 
 class _Logger:
-    def __init__(self, logger: Any, media_keys: Iterable[str]) -> None:
-        self._logger = logger
-        self._media_keys = {media_keys} if isinstance(media_keys, str) else set(media_keys)
+    def __init__(
+        self, create: Callable[[str], Any], folder: StrPath, media_keys: Iterable[str]
+    ) -> None:
+        keys = _checks.several("media_keys", media_keys, "a list of keys")
+        self._media_keys = {_checks.text("media_keys", key) for key in keys}
+        self._logger = create(_checks.path("folder", folder))
         # Media that is still being saved when the program ends is waited for.
-        weakref.finalize(self, logger.close)
+        weakref.finalize(self, self._logger.close)
 
     @property
     def path(self) -> Path:
@@ -34,7 +38,7 @@ class _Logger:
         """
         if not isinstance(results, Mapping):
             raise UsageError(f"results must be a dict, not {type(results).__name__}")
-        self._logger.log(prepare(results, self._media_keys), count("step", step))
+        self._logger.log(prepare(results, self._media_keys), _checks.count("step", step))
 
     def flush(self) -> None:
         """Waits until all that was logged is saved."""
@@ -55,11 +59,11 @@ class TensorBoardLogger(_Logger):
     """Writes results to a new event file in `folder`, in the fields that tensorboardX uses."""
 
     def __init__(self, folder: StrPath, *, media_keys: Iterable[str] = _MEDIA_KEYS) -> None:
-        super().__init__(native.Logger.tensorboard(folder), media_keys)
+        super().__init__(native.Logger.tensorboard, folder, media_keys)
 
 
 class JsonLogger(_Logger):
     """Appends results to `results.jsonl` in `folder`, and saves media under `media/` meanwhile."""
 
     def __init__(self, folder: StrPath, *, media_keys: Iterable[str] = _MEDIA_KEYS) -> None:
-        super().__init__(native.Logger.json(folder), media_keys)
+        super().__init__(native.Logger.json, folder, media_keys)

@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from envpull import _checks
 from envpull._progress import warn
 from envpull.errors import LimitError
 from envpull.record._common import native
@@ -23,7 +23,7 @@ def _array(value: Any) -> NDArray[Any]:
     if hasattr(value, "detach"):
         value = value.detach().cpu()
         value = value.float() if str(value.dtype) == "torch.bfloat16" else value
-    return np.asarray(value)
+    return _checks.array("array", value)
 
 
 class _Typed:
@@ -51,13 +51,14 @@ class Video(_Typed):
     """A film, from a TCHW array or from an NTCHW array whose films play at once in a grid."""
 
     def __init__(self, array: ArrayLike, fps: float = _FPS) -> None:
-        self._native = native.Video(_array(array), fps)
+        self._native = native.Video(_array(array), _checks.real("fps", fps))
 
     @classmethod
     def from_frames(cls, frames: Iterable[ArrayLike], fps: float = _FPS) -> Video:
         """A film from what `render()` gave: HWC or HW arrays."""
         video = cls.__new__(cls)
-        video._native = native.Video.from_frames([_array(frame) for frame in frames], fps)
+        arrays = [_array(frame) for frame in _checks.several("frames", frames, "a list of arrays")]
+        video._native = native.Video.from_frames(arrays, _checks.real("fps", fps))
         return video
 
 

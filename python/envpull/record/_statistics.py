@@ -7,8 +7,9 @@ from typing import Any, SupportsFloat, TypeVar
 
 import gymnasium
 
-from envpull.errors import UsageError
-from envpull.record._common import StrPath, autoreset_of, count, is_vector, native
+from envpull import _checks
+from envpull.errors import UsageError, _error
+from envpull.record._common import StrPath, autoreset_of, is_vector, native
 from envpull.record._identity import describe
 
 ObsType = TypeVar("ObsType")
@@ -27,10 +28,27 @@ class Counting:
         stats_key: str,
         path: StrPath | None,
     ) -> None:
-        length = None if buffer_length is None else count("buffer_length", buffer_length)
+        length = None if buffer_length is None else _checks.count("buffer_length", buffer_length)
+        self._stats_key = _checks.text("stats_key", stats_key)
+        path = None if path is None else _checks.path("path", path)
         spec = {} if path is None else describe(env)
         self._statistics = native.Statistics(spec, rows, autoreset, length, path)
-        self._stats_key = stats_key
+        # What a copy starts from.
+        self._blank: Any = None if path else ({}, rows, autoreset, length, None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self._blank is None:
+            message = "a recorder with a `path` cannot be copied or pickled: both would write there"
+            raise _error("usage", message, "copy the environment inside it, and wrap the copy")
+        queues = [list(self._queue(which)) for which in range(3)]
+        return {**vars(self), "_statistics": (self._statistics.save(), queues)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _statistics=native.Statistics(*state["_blank"]))
+        saved, queues = state["_statistics"]
+        self._statistics.load(saved)
+        for which, items in enumerate(queues):
+            self._queue(which).extend(items)
 
     def _key_taken(self) -> UsageError:
         error = UsageError(f"the info already has the key {self._stats_key!r}")
@@ -78,8 +96,9 @@ class RecordEpisodeStatistics(
     Given a vector environment, this returns a `vector.RecordEpisodeStatistics`.
     """
 
-    def __new__(cls, env: Any = None, *args: Any, **kwargs: Any) -> Any:
-        if env is not None and is_vector(env):
+    def __new__(cls, env: Any = ..., *args: Any, **kwargs: Any) -> Any:
+        # A copy is made with no arguments.
+        if env is not ... and is_vector(env):
             from envpull.record import vector
 
             return vector.RecordEpisodeStatistics(env, *args, **kwargs)

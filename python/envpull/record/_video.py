@@ -11,15 +11,19 @@ from typing import Any, Literal, SupportsFloat, TypeVar
 
 import gymnasium
 
-from envpull.errors import RecordError, UsageError
-from envpull.record._common import StrPath, autoreset_of, count, is_vector, native
+from envpull import _checks
+from envpull.errors import RecordError, UsageError, _error
+from envpull.record._common import StrPath, autoreset_of, is_vector, native
 
 ObsType = TypeVar("ObsType")
 ActType = TypeVar("ActType")
 Trigger = Callable[[int], bool]
 VideoFormat = Literal["mp4", "gif"]
 
-capped_cubic_video_schedule: Trigger = native.capped_cubic_video_schedule
+
+def capped_cubic_video_schedule(episode_id: int) -> bool:
+    """Gymnasium's default trigger: the cubes below 1000, and then every 1000th episode."""
+    return bool(native.capped_cubic_video_schedule(_checks.count("episode_id", episode_id)))
 
 
 class NoRenderModeError(RecordError, ValueError):
@@ -53,8 +57,15 @@ class Filming:
         if triggers == (None, None):
             self.episode_trigger = capped_cubic_video_schedule
         length = settings["video_length"]
-        settings["video_length"] = 0 if length == math.inf else count("video_length", length)
+        settings["video_length"] = (
+            0 if length == math.inf else _checks.count("video_length", length)
+        )
         settings["render_fps"] = env.metadata.get("render_fps") or 30
+        if settings["fps"] is not None:
+            _checks.real("fps", settings["fps"])
+        for key in ("name_prefix", "video_format"):
+            _checks.text(key, settings[key])
+        video_folder = _checks.path("video_folder", video_folder)
         self._director = native.Director(video_folder, rows, autoreset, settings)
         # A script that never closes its environment still gets its last video.
         weakref.finalize(self, self._director.stop)
@@ -67,11 +78,15 @@ class Filming:
 
     def start_recording(self, video_name: str) -> None:
         """Saves the current video, and starts `video_name` at the next reset or step."""
-        self._direct(self._director.start, video_name)
+        self._direct(self._director.start, _checks.text("video_name", video_name))
 
     def stop_recording(self) -> None:
         """Saves the current video, if there is one."""
         self._direct(self._director.stop)
+
+    def __getstate__(self) -> Any:
+        message = "RecordVideo writes to an open file, so it cannot be copied or pickled"
+        raise _error("usage", message, "copy the environment inside it, and wrap the copy")
 
     def _direct(self, call: Callable[..., None], *arguments: Any) -> None:
         try:
@@ -99,8 +114,9 @@ class RecordVideo(
     Given a vector environment, this returns a `vector.RecordVideo`.
     """
 
-    def __new__(cls, env: Any = None, *args: Any, **kwargs: Any) -> Any:
-        if env is not None and is_vector(env):
+    def __new__(cls, env: Any = ..., *args: Any, **kwargs: Any) -> Any:
+        # A copy is made with no arguments.
+        if env is not ... and is_vector(env):
             from envpull.record import vector
 
             # The vector wrapper has its arguments in another order.

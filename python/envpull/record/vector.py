@@ -9,8 +9,9 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
+from envpull import _checks
 from envpull.errors import UsageError, _error
-from envpull.record._common import StrPath, count, engine_of, layers
+from envpull.record._common import StrPath, engine_of, is_vector, layers
 from envpull.record._statistics import Counting, recordable
 from envpull.record._video import Filming, Trigger, VideoFormat
 
@@ -42,6 +43,12 @@ def _reset_mask(options: dict[str, Any] | None, rows: int) -> Any:
 
 class _Relay(_Wrapper):
     """A wrapper that passes on what is sent, where the environment inside it can take that."""
+
+    def __init__(self, env: Any) -> None:
+        if not is_vector(env):
+            message = "this recorder wraps a vector environment, not a single one"
+            raise _error("usage", message, "use the one of the same name in `envpull.record`")
+        super().__init__(env)
 
     def send(self, actions: Any, env_ids: Any = None) -> None:
         """As `VectorEnv.send`."""
@@ -152,8 +159,8 @@ class RecordVideo(_Relay, Filming):
             raise UsageError(f"record_first_only contradicts member={member}")
         if np.shape(video_aspect_ratio) != (2,):
             raise UsageError(f"video_aspect_ratio is (width, height), not {video_aspect_ratio!r}")
-        aspect = tuple(count("video_aspect_ratio", side) for side in video_aspect_ratio)
-        self._leader = count("member", member or 0)
+        aspect = tuple(_checks.count("video_aspect_ratio", side) for side in video_aspect_ratio)
+        self._leader = _checks.count("member", member or 0)
         autoreset = _autoreset(env)
         self._start_filming(
             env,

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import weakref
 from collections import deque
 from typing import Any
 
+from envpull import _checks
 from envpull.errors import ClosedError, UsageError
-from envpull.sample import _options
 from envpull.sample._sampler import Sampler, Source
 
 
@@ -22,7 +23,7 @@ class AsyncSampler(Sampler):
     def __init__(
         self, *args: Any, queue_size: int = 5, discard: bool = False, **kwargs: Any
     ) -> None:
-        if not _options.whole("queue_size", queue_size):
+        if not _checks.count("queue_size", queue_size):
             raise UsageError("`queue_size` must be at least 1")
         super().__init__(*args, **kwargs)
         self._thread = _Thread(self._source, queue_size, discard)
@@ -35,7 +36,8 @@ class AsyncSampler(Sampler):
 
         It gives `None` once `timeout` seconds have passed.
         """
-        return self._thread.take(timeout)
+        seconds = math.inf if timeout is None else _checks.real("timeout", timeout)
+        return self._thread.take(seconds if seconds < threading.TIMEOUT_MAX else None)
 
     def metrics(self) -> dict[str, Any]:
         """As `Sampler.metrics`. With `discard`, it raises the error that ended the thread."""

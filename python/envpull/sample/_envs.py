@@ -17,6 +17,8 @@ class Envs:
         self, env: object, num_envs: int | None, render: bool, kwargs: dict[str, Any]
     ) -> None:
         if isinstance(env, str):
+            # The sampler does the resetting itself, so every mode gives the same batches.
+            kwargs.pop("autoreset_mode", None)
             kwargs = {"render_mode": "rgb_array", **kwargs} if render else kwargs
             self.engine = open_engine(env, 1 if num_envs is None else num_envs, **kwargs)
         elif not isinstance(env, VectorEnv):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from envpull import _native
+from envpull import _checks, _native
 
 
 class MeanStdFilter:
@@ -17,7 +17,7 @@ class MeanStdFilter:
     """
 
     def __init__(self, clip: float = 10.0) -> None:
-        self._native = _native.Filter(clip)
+        self._native = _native.Filter(_checks.real("clip", clip))
 
     @property
     def count(self) -> int:
@@ -36,11 +36,12 @@ class MeanStdFilter:
 
     def __call__(self, observations: ArrayLike) -> NDArray[np.float32]:
         """Normalises one observation or many, and learns nothing from them."""
-        return np.asarray(self._native.normalize(np.asarray(observations, np.float32)))
+        numbers = _checks.array("observations", observations, np.float32)
+        return np.asarray(self._native.normalize(numbers))
 
     def freeze(self, frozen: bool = True) -> None:
         """Stops or resumes learning from what samplers observe."""
-        self._native.freeze(frozen)
+        self._native.freeze(bool(frozen))
 
     def take_changes(self) -> MeanStdFilter:
         """A filter of what this one has observed since the last call."""
@@ -50,11 +51,15 @@ class MeanStdFilter:
 
     def merge(self, other: MeanStdFilter) -> None:
         """Adds the statistics of `other`."""
-        self._native.merge(other._native)
+        self._native.merge(
+            _checks.instance("other", other, MeanStdFilter, "a MeanStdFilter")._native
+        )
 
     def sync(self, other: MeanStdFilter) -> None:
         """Takes over the statistics of `other`, and keeps own changes that were not yet taken."""
-        self._native.sync(other._native)
+        self._native.sync(
+            _checks.instance("other", other, MeanStdFilter, "a MeanStdFilter")._native
+        )
 
     def __getstate__(self) -> Any:
         return self._native.save()

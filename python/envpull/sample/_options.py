@@ -3,39 +3,21 @@
 from __future__ import annotations
 
 import inspect
-import numbers
 from collections.abc import Collection, Mapping
 from typing import Any, Callable
 
+from envpull import _checks
 from envpull.errors import UsageError
 
 
-def whole(name: str, value: Any, bits: int = 63) -> int | None:
-    if value is None:
-        return None
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
-        raise UsageError(f"`{name}` must be a whole number, not {value!r}")
-    if not 0 <= int(value) < 1 << bits:
-        raise UsageError(f"`{name}` must be neither negative nor 2**{bits} or more, not {value}")
-    return int(value)
-
-
-def real(name: str, value: Any) -> float:
-    if not isinstance(value, numbers.Real):
-        raise UsageError(f"`{name}` must be a number, not {value!r}")
-    return float(value)
+def optional_count(name: str, value: Any, bits: int = 63) -> int | None:
+    return None if value is None else _checks.count(name, value, bits)
 
 
 def is_second(name: str, value: Any, first: str, second: str) -> bool:
     if value not in (first, second):
         raise UsageError(f"`{name}` must be {first!r} or {second!r}, not {value!r}")
     return bool(value == second)
-
-
-def names(name: str, value: Any) -> list[str]:
-    if not isinstance(value, Collection):
-        raise UsageError(f"`{name}` must be a list of names, not {value!r}")
-    return [value] if isinstance(value, str) else [str(item) for item in value]
 
 
 def function(name: str, value: Any) -> Any:
@@ -49,7 +31,7 @@ def gae(value: Any) -> tuple[float, float] | None:
         return None
     if not isinstance(value, (tuple, list)) or len(value) != 2:
         raise UsageError(f"`gae` must be (gamma, lambda), not {value!r}")
-    return real("gamma", value[0]), real("lambda", value[1])
+    return _checks.real("gamma", value[0]), _checks.real("lambda", value[1])
 
 
 def per_policy(

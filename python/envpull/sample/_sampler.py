@@ -10,7 +10,7 @@ from typing import Any, Callable, TypeVar
 
 import gymnasium
 
-from envpull import _native
+from envpull import _checks, _native
 from envpull.errors import ClosedError, PolicyError, UsageError
 from envpull.sample import _options
 from envpull.sample._envs import Envs, plain_space
@@ -84,13 +84,13 @@ class Sampler:
                 (
                     name,
                     _options.function(f"policy {name!r}", act),
-                    states.get(name, ()),
+                    [_checks.array("initial_state", part) for part in states.get(name, ())],
                     filters[name]._native if name in filters else None,
                 )
                 for name, act in policies.items()
             ],
-            "seed": _options.whole("seed", seed, bits=64),
-            "rollout_fragment_length": _options.whole(
+            "seed": _options.optional_count("seed", seed, bits=64),
+            "rollout_fragment_length": _options.optional_count(
                 "rollout_fragment_length", rollout_fragment_length
             )
             or 0,
@@ -100,13 +100,15 @@ class Sampler:
             "complete_episodes": _options.is_second(
                 "batch_mode", batch_mode, "truncate_episodes", "complete_episodes"
             ),
-            "horizon": _options.whole("horizon", horizon, bits=32),
+            "horizon": _options.optional_count("horizon", horizon, bits=32),
             "soft_horizon": bool(soft_horizon),
             "no_done_at_end": bool(no_done_at_end),
-            "columns": _options.names("columns", columns),
+            "columns": [
+                str(name) for name in _checks.several("columns", columns, "a list of names")
+            ],
             "policy_mapping": _options.mapping(policy_mapping_fn),
             "gae": _options.gae(gae),
-            "clip_rewards": _options.real("clip_rewards", clip_rewards) if has_bound else None,
+            "clip_rewards": _checks.real("clip_rewards", clip_rewards) if has_bound else None,
             "sign_rewards": clip_rewards is True,
             "normalize_actions": bool(normalize_actions),
             "clip_actions": bool(clip_actions),
@@ -115,8 +117,8 @@ class Sampler:
             "observation_space": None
             if observation_space is None
             else plain_space(observation_space),
-            "min_ready": _options.whole("min_ready", min_ready),
-            "max_buffer_bytes": _options.whole("max_buffer_bytes", max_buffer_bytes),
+            "min_ready": _options.optional_count("min_ready", min_ready),
+            "max_buffer_bytes": _options.optional_count("max_buffer_bytes", max_buffer_bytes),
         }
         envs = Envs(env, num_envs, render, kwargs)
         hooks = Hooks(callbacks, envs.window.show if envs.window else None)

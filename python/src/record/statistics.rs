@@ -13,6 +13,8 @@ use pyo3::{ffi, intern};
 use crate::error::{raise, refuse};
 use crate::value;
 
+type Saved = (u64, Vec<(f64, u64, Option<f64>)>);
+
 #[pyclass(module = "envpull._native.record")]
 pub(super) struct Statistics {
     statistics: RecordEpisodeStatistics,
@@ -119,7 +121,18 @@ impl Statistics {
 
     /// Each row's return and length so far.
     fn running(&self) -> (Vec<f64>, Vec<u64>) {
-        self.statistics.running().unzip()
+        self.statistics.running().into_iter().map(|(sum, length, _)| (sum, length)).unzip()
+    }
+
+    /// All but the queues.
+    fn save(&self) -> Saved {
+        (self.statistics.episode_count(), self.statistics.running())
+    }
+
+    fn load(&mut self, saved: Saved) -> PyResult<()> {
+        self.statistics.resume(saved.0, &saved.1).map_err(raise)?;
+        self.queued = saved.0;
+        Ok(())
     }
 }
 

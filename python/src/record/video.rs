@@ -12,7 +12,6 @@ use super::log::frame_image;
 use crate::error::{raise, refuse};
 use crate::value::kind_of;
 
-/// Gymnasium's default trigger: the cubes below 1000, and then every 1000th episode.
 #[pyfunction]
 pub(super) fn capped_cubic_video_schedule(episode_id: u64) -> bool {
     record::capped_cubic_video_schedule(episode_id)

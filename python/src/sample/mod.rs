@@ -36,6 +36,7 @@ struct Sampler {
     metrics: Metrics,
     recycler: loan::Recycler,
     is_closed: Arc<AtomicBool>,
+    abandon: Arc<dyn Fn() + Send + Sync>,
 }
 
 #[pymethods]
@@ -44,10 +45,11 @@ impl Sampler {
     fn new(py: Python<'_>, engine: &Engine, options: options::Options<'_>) -> PyResult<Self> {
         let is_closed = Arc::default();
         let waits = around_waits(options.may_block, Arc::clone(&is_closed));
-        let builder = options.apply(sample::Sampler::builder(engine.take(py)?))?;
-        let sampler = builder.around_waits(waits).build().map_err(raise)?;
+        let builder = options.apply(sample::Builder::without_envs())?.around_waits(waits);
+        let sampler = engine.offer(py, |envs| builder.build_from(envs).map_err(raise))?;
         let (metrics, recycler) = (sampler.metrics(), Arc::new(sampler.recycler()));
-        Ok(Self { metrics, recycler, sampler: Mutex::new(Some(sampler)), is_closed })
+        let abandon = sampler.abandoner();
+        Ok(Self { metrics, recycler, abandon, sampler: Mutex::new(Some(sampler)), is_closed })
     }
 
     /// The next sample. Trajectories are told apart only `with_ends`.
@@ -80,6 +82,7 @@ impl Sampler {
     /// Closes the environments now or, during a sample, after its current step.
     fn close(&self, py: Python<'_>) {
         self.is_closed.store(true, Ordering::Relaxed);
+        (self.abandon)();
         let sampler = self.try_lock().and_then(|mut sampler| sampler.take());
         py.detach(|| drop(sampler));
     }

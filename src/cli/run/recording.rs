@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::IoContext;
 use crate::record::{
-    RecordEpisodeStatistics, RecordVideo, Results, TensorBoardLogger, VideoOptions,
-    check_render_mode,
+    Episode, RecordVideo, Results, TensorBoardLogger, VideoOptions, check_render_mode,
 };
 use crate::{Result, VecEnv};
 
@@ -15,7 +14,6 @@ const EPISODES: &str = "episodes.jsonl";
 
 pub(super) struct Recording {
     folder: PathBuf,
-    statistics: RecordEpisodeStatistics,
     events: TensorBoardLogger,
     video: Option<RecordVideo>,
 }
@@ -26,10 +24,9 @@ impl Recording {
             check_render_mode(envs)?;
         }
         let folder = claim(dir)?;
-        let statistics = RecordEpisodeStatistics::new(envs).with_file(folder.join(EPISODES))?;
         let events = TensorBoardLogger::create(&folder)?;
         let video = video.then(|| RecordVideo::new(envs, &folder, VideoOptions::new()));
-        Ok(Self { statistics, events, video: video.transpose()?, folder })
+        Ok(Self { events, video: video.transpose()?, folder })
     }
 
     /// Where the records go: the folder that was given, or a new one inside it.
@@ -37,19 +34,19 @@ impl Recording {
         &self.folder
     }
 
-    /// Leaves out the episodes that end in the same step as the last of `episodes`, but after it.
-    pub(super) fn stop_at(&mut self, episodes: u64) {
-        self.statistics.limit = episodes;
+    /// The file for the statistics to write.
+    pub(super) fn episodes_file(&self) -> PathBuf {
+        self.folder.join(EPISODES)
+    }
+
+    pub(super) fn log(&mut self, number: u64, episode: &Episode) -> Result<()> {
+        let results =
+            Results::new().with("return", episode.total_reward).with("length", episode.length);
+        self.events.log(&Results::new().with("episode", results), number)
     }
 
     /// Takes in the reset, or a step.
-    pub(super) fn observe(&mut self, envs: &mut VecEnv) -> Result<()> {
-        let first = self.statistics.episode_count();
-        for (number, episode) in (first..).zip(self.statistics.observe(envs)?) {
-            let results =
-                Results::new().with("return", episode.total_reward).with("length", episode.length);
-            self.events.log(&Results::new().with("episode", results), number)?;
-        }
+    pub(super) fn film(&mut self, envs: &mut VecEnv) -> Result<()> {
         self.video.as_mut().map_or(Ok(()), |video| video.observe(envs).map(drop))
     }
 

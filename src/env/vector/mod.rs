@@ -5,6 +5,7 @@ mod members;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use envpull_sdk::{Command, Description, RenderMode};
 
@@ -137,6 +138,13 @@ impl VecEnv {
 
     pub(crate) fn progress(&self) -> &Progress {
         &self.progress
+    }
+
+    /// A function that makes any call on another thread give up on a worker that is silent.
+    pub(crate) fn abandoner(&self) -> impl Fn() + Send + Sync + use<> {
+        let flags = self.shards.iter().filter_map(|shard| shard.backend.abandon_flag());
+        let flags: Vec<_> = flags.collect();
+        move || flags.iter().for_each(|flag| flag.store(true, Ordering::Relaxed))
     }
 
     /// Changes the mode. Every member then needs a reset.
@@ -275,7 +283,7 @@ impl VecEnv {
         if self.has_failed {
             self.recall()?;
             self.state.next.fill(Command::Skip);
-            self.shards.iter_mut().try_for_each(|shard| shard.backend.restart(false).map(drop))?;
+            self.shards.iter_mut().try_for_each(|shard| shard.backend.restart(None).map(drop))?;
             self.has_failed = false;
         }
         Ok(())

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::path::Path;
 
 use self::file::EpisodeFile;
-use self::tally::Tally;
+use self::tally::{Running, Tally};
 use crate::{Autoreset, Error, ErrorKind, Result, Spec, VecEnv};
 
 /// A finished episode.
@@ -55,8 +55,8 @@ pub struct RecordEpisodeStatistics {
     count: u64,
     recent: VecDeque<Episode>,
     buffer_length: usize,
-    /// Episodes after this many are not counted.
-    pub(crate) limit: u64,
+    /// How many more episodes of each row count, or nothing if all do.
+    shares: Vec<u64>,
     file: Option<EpisodeFile>,
 }
 
@@ -116,6 +116,20 @@ impl RecordEpisodeStatistics {
         Some(sum? / self.recent.len() as f64)
     }
 
+    /// Counts only `episodes`, an equal share from each row. The first to end, from whichever row,
+    /// would be the shortest.
+    #[cfg(feature = "cli")]
+    pub(crate) fn share_out(&mut self, episodes: u64) {
+        let rows = self.tally.returns().len() as u64;
+        self.shares =
+            (0..rows).map(|row| episodes / rows + u64::from(row < episodes % rows)).collect();
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn has_counted_all_of(&self, row: usize) -> bool {
+        self.shares.get(row) == Some(&0)
+    }
+
     fn begin(&mut self, row: usize, seed: Option<u64>, now: f64) {
         self.tally.begin(row, now);
         if let (Some(file), Some(seed)) = (&mut self.file, seed) {
@@ -124,8 +138,12 @@ impl RecordEpisodeStatistics {
     }
 
     fn keep_ended(&mut self) -> Result<&[Episode]> {
-        let wanted = usize::try_from(self.limit - self.count).unwrap_or(usize::MAX);
-        self.tally.ended.truncate(wanted);
+        if !self.shares.is_empty() {
+            self.tally.ended.retain(|episode| {
+                let left = &mut self.shares[episode.env];
+                std::mem::replace(left, left.saturating_sub(1)) > 0
+            });
+        }
         let ended = &self.tally.ended;
         if ended.is_empty() {
             return Ok(&[]);
@@ -162,7 +180,7 @@ impl RecordEpisodeStatistics {
             count: 0,
             recent: VecDeque::new(),
             buffer_length: 100,
-            limit: u64::MAX,
+            shares: Vec::new(),
             file: None,
         }
     }
@@ -215,8 +233,18 @@ impl RecordEpisodeStatistics {
         self.keep_ended()
     }
 
-    /// Each row's return and length so far.
-    pub fn running(&self) -> impl Iterator<Item = (f64, u64)> {
-        self.tally.returns().iter().enumerate().map(|(row, &sum)| (sum, self.tally.length(row)))
+    /// Each row's return, length and age so far. A row that awaits its reset has no age.
+    pub fn running(&self) -> Vec<Running> {
+        let now = self.tally.now();
+        (0..self.tally.returns().len()).map(|row| self.tally.save(row, now)).collect()
+    }
+
+    /// Goes on from where other statistics stood.
+    pub fn resume(&mut self, count: u64, running: &[Running]) -> Result<()> {
+        self.check_rows(running.len())?;
+        let now = self.tally.now();
+        running.iter().enumerate().for_each(|(row, &saved)| self.tally.load(row, saved, now));
+        self.count = count;
+        Ok(())
     }
 }

@@ -6,6 +6,8 @@ use std::time::Instant;
 use super::Episode;
 use crate::simd::{Flagged, prefetch, widest};
 
+pub(super) type Running = (f64, u64, Option<f64>);
+
 #[derive(Debug)]
 pub(super) struct Tally {
     returns: Vec<f64>,
@@ -30,7 +32,7 @@ struct Start {
 
 impl Start {
     /// The `seconds` of a row whose next result is that of a reset.
-    const AWAITED: f64 = -1.0;
+    const AWAITED: f64 = f64::NEG_INFINITY;
 }
 
 impl Tally {
@@ -55,7 +57,7 @@ impl Tally {
         &self.returns
     }
 
-    pub(super) fn length(&self, row: usize) -> u64 {
+    fn length(&self, row: usize) -> u64 {
         self.clock.wrapping_sub(self.starts[row].clock)
     }
 
@@ -63,6 +65,18 @@ impl Tally {
     #[inline]
     pub(super) fn begin(&mut self, row: usize, now: f64) {
         (self.returns[row], self.starts[row]) = (0.0, Start { clock: self.clock, seconds: now });
+    }
+
+    /// A row's return and length so far, and its age in seconds unless it awaits its start.
+    pub(super) fn save(&self, row: usize, now: f64) -> Running {
+        let age = Some(now - self.starts[row].seconds).filter(|age| age.is_finite());
+        (self.returns[row], self.length(row), age)
+    }
+
+    pub(super) fn load(&mut self, row: usize, (sum, length, age): Running, now: f64) {
+        let seconds = age.map_or(Start::AWAITED, |age| now - age);
+        let start = Start { clock: self.clock.wrapping_sub(length), seconds };
+        (self.returns[row], self.starts[row], self.any_may_await) = (sum, start, true);
     }
 
     /// Says that the next result of `row` is that of a reset.

@@ -21,6 +21,7 @@ class Dice(gymnasium.Space):
 
 SPACES = {
     "discrete": lambda: spaces.Discrete(100),
+    "narrow": lambda: spaces.Discrete(4, dtype=np.int32),
     "shifted": lambda: spaces.Discrete(3, start=-1),
     "shifted_multi": lambda: spaces.MultiDiscrete([3, 4], start=[-1, 10]),
     "matrix": lambda: spaces.Box(-100, 100, (2, 3), np.float32),
@@ -63,6 +64,9 @@ class Echo(gymnasium.Env):
         if self.steps % 2 == 0:
             info["even"] = {"half": self.steps / 2}
         return action, 1.0, self.steps >= self.length, False, info
+
+    def took_a_member(self):
+        return bool(self.action_space.contains(self.last))
 
     def add(self, first, second=0):
         return first + second

@@ -84,7 +84,9 @@ class Columns:
         rows = self.array(node, offset)
         if node.kind == "discrete":
             read: Reader = (self.numbers(offset, "q") if python_ints else rows).__getitem__
-            return read
+            dtype = np.dtype(getattr(node.space, "dtype", None) or np.int64)
+            # Such a space does not contain a wider number, whatever its value.
+            return read if python_ints or dtype == np.int64 else lambda row: rows[row].astype(dtype)
         # An environment may keep its action, and the next step overwrites this one.
         return lambda row: rows[row, ...].copy()
 

@@ -57,6 +57,7 @@ static void step(void *created, const envpull_rows *rows, const envpull_host *ho
         walker *one = &batch->walkers[row];
         uint8_t command = rows->commands[row];
         if (command == ENVPULL_SKIP) continue;
+        *rows->working_on = row; /* so that a crash names its environment */
         if (command == ENVPULL_SEED_AND_RESET) one->random = rows->seeds[row];
         if (command == ENVPULL_STEP) {
             bool arrived = walk(one, batch->length, actions[row]);

@@ -264,3 +264,16 @@ kinds! {
     /// A file or a system call failed.
     Io = "io",
 }
+
+/// `None` where the file does not exist.
+pub(crate) fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+pub(crate) fn newer_format(path: &Path, found: u32, known: u32) -> Error {
+    let message = format!("{} has format {found}, and this envpull knows {known}", path.display());
+    Error::new(ErrorKind::NewerFormat, message).with_hint("upgrade envpull")
+}

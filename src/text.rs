@@ -1,6 +1,8 @@
-//! Keeps text from packages harmless, and finds what a misspelt word meant.
+//! Text for people and for names: harmless, short, hashed, or what a misspelt word meant.
 
 use std::borrow::Cow;
+
+use sha2::{Digest, Sha256};
 
 /// `text` with all that a terminal would obey spelt out. Line ends and tabs stay.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
@@ -28,6 +30,11 @@ pub(crate) fn spell_out(text: &str, spell: impl Fn(char) -> String) -> Cow<'_, s
 pub(crate) fn brief(value: &impl std::fmt::Display) -> String {
     let text = value.to_string();
     text.char_indices().nth(100).map_or(text.clone(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+/// The SHA-256 of `bytes`, in hexadecimal.
+pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
 }
 
 /// Such as `1 build` or `2 builds`.

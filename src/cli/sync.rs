@@ -2,8 +2,8 @@
 
 use super::Context;
 use super::pull::print_changes;
-use crate::Result;
 use crate::ops::SyncOptions;
+use crate::{ErrorKind, Result};
 
 const EXAMPLES: &str = "Examples:
   envpull sync
@@ -29,7 +29,13 @@ pub(super) struct Args {
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     let installer = context.installer()?;
     let options = SyncOptions::default().locked(args.locked).probe(!args.no_probe);
-    let changes = installer.sync(options.accept_changes(args.accept_changes))?;
+    let changes = installer.sync(options.accept_changes(args.accept_changes));
+    let changes = changes.map_err(|error| match (error.kind(), error.hint()) {
+        (ErrorKind::Probe, None) => {
+            error.with_hint("if only this machine lacks a display or a GPU, add --no-probe")
+        }
+        _ => error,
+    })?;
     if changes.is_empty() {
         context.remark("There are no packages to install");
     }

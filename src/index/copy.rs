@@ -11,9 +11,10 @@ use serde::de::DeserializeOwned;
 
 use super::listing::{self, Listing};
 use super::settings::Index;
-use crate::error::IoContext;
+use crate::error::{IoContext, optional};
 use crate::package::index_entry::Entry;
-use crate::store::{Store, digest, optional, write_atomically};
+use crate::store::{Store, write_atomically};
+use crate::text::digest;
 use crate::{Error, ErrorKind, Result};
 
 const END: &str = "end\n";

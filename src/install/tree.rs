@@ -12,10 +12,11 @@ use walkdir::WalkDir;
 use super::contents::OWN_FILE;
 use super::paths::is_generated;
 use super::{git, native};
-use crate::error::IoContext;
+use crate::error::{IoContext, optional};
 use crate::package::lock;
 use crate::package::manifest::{Library, Manifest};
-use crate::store::{digest, hash_file, optional};
+use crate::store::hash_file;
+use crate::text::digest;
 use crate::{Error, ErrorKind, Registry, Result};
 
 const MAX_FILES: usize = 500_000;

@@ -12,7 +12,8 @@ use crate::install::{Builder, Fetcher, Installed, Probe};
 use crate::package::id::EnvId;
 use crate::package::lock::{Holder, Lock, Package};
 use crate::registry::{Catalog, View};
-use crate::store::{Depth, digest};
+use crate::store::Depth;
+use crate::text::digest;
 use crate::{Error, ErrorKind, Kind, Progress, Result};
 
 /// How long one package's ids are compared for. A Python package can have hundreds of slow ones.

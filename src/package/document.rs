@@ -7,8 +7,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::error::IoContext;
-use crate::store::{newer_format, optional};
+use crate::error::{IoContext, newer_format, optional};
 use crate::text::nearest;
 use crate::{Error, ErrorKind, Result};
 

@@ -12,7 +12,8 @@ use super::python;
 use super::request::{BuildOptions, Requests, is_default};
 use super::source::{Commit, Source};
 use super::spec::Kind;
-use crate::store::{digest, newer_format};
+use crate::error::newer_format;
+use crate::text::digest;
 use crate::{Error, ErrorKind, Result};
 
 pub(crate) const FILE_NAME: &str = "envpull.lock";

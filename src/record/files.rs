@@ -10,8 +10,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use tempfile::NamedTempFile;
 
-use crate::error::IoContext;
-use crate::store::newer_format;
+use crate::error::{IoContext, newer_format};
 use crate::{Error, ErrorKind, Result};
 
 /// The version of the lines of episode files and JSON logs.

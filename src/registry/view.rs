@@ -14,7 +14,8 @@ use crate::package::lock::{Holder, Package};
 use crate::package::python::Unplayed;
 use crate::package::request::shell_word;
 use crate::process::Confinement;
-use crate::store::{Build, Depth, digest};
+use crate::store::{Build, Depth};
+use crate::text::digest;
 use crate::{Error, ErrorKind, Kind, Result, Spec};
 
 /// The longest chain of bases.

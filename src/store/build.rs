@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::inventory::{self, Depth};
-use super::{Store, damaged, optional, write_atomically};
-use crate::error::IoContext;
+use super::{Store, damaged, write_atomically};
+use crate::error::{IoContext, optional};
 use crate::package::definition::Definition;
 use crate::package::id::EnvId;
 use crate::package::lock::{self, Pins};

@@ -10,9 +10,10 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::build::LEASE;
-use super::{Store, digest, optional, write_atomically};
-use crate::error::IoContext;
+use super::{Store, write_atomically};
+use crate::error::{IoContext, optional};
 use crate::package::lock::{self, Lock};
+use crate::text::digest;
 use crate::{Progress, Result};
 
 /// The lock that every change shares, and that `gc` holds alone.

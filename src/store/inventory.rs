@@ -17,9 +17,9 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use super::{damaged, optional};
+use super::damaged;
 use crate::Result;
-use crate::error::IoContext;
+use crate::error::{IoContext, optional};
 
 const FILE_NAME: &str = "files.json";
 /// How many bytes a check reads where reading more would be felt.

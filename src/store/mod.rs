@@ -16,18 +16,18 @@ mod inventory;
 mod table;
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
 pub(crate) use self::build::{Build, Record};
 pub use self::gc::Collected;
 pub(crate) use self::inventory::{Depth, hash_file};
-use crate::error::IoContext;
+use crate::error::{IoContext, newer_format, optional};
+use crate::text::digest;
 use crate::{Error, ErrorKind, Progress, Result};
 
 const FORMAT: u32 = 1;
@@ -158,24 +158,6 @@ pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
         File::open(folder)?.sync_all()
     };
     write().doing("write", path)
-}
-
-/// `None` where the file does not exist.
-pub(crate) fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
-        other => other.map(Some),
-    }
-}
-
-/// The SHA-256 of `bytes`, in hexadecimal.
-pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
-    hex::encode(Sha256::digest(bytes))
-}
-
-pub(crate) fn newer_format(path: &Path, found: u32, known: u32) -> Error {
-    let message = format!("{} has format {found}, and this envpull knows {known}", path.display());
-    Error::new(ErrorKind::NewerFormat, message).with_hint("upgrade envpull")
 }
 
 fn damaged(path: &Path, how: impl std::fmt::Display) -> Error {

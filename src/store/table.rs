@@ -9,10 +9,11 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::{Store, damaged, digest, optional, write_atomically};
-use crate::error::IoContext;
+use super::{Store, damaged, write_atomically};
+use crate::error::{IoContext, optional};
 use crate::package::id::EnvId;
 use crate::package::lock::{Holder, Lock};
+use crate::text::digest;
 use crate::{Error, Result};
 
 /// Sorts before every other key.

@@ -102,6 +102,29 @@ fn a_library_that_does_not_play_is_not_installed_unless_the_probe_is_skipped() {
     world.envpull(["run", "alice/Sound-v0"]).success();
 }
 
+/// A project whose one id crashes in its first step.
+fn crashing_project() -> World {
+    let world = World::new();
+    puppet::write(&world, "puppet", &puppet::env("Crash", "kwargs = { fault = \"crash\" }"));
+    world.envpull(["init"]).success();
+    world.envpull(["pull", "./puppet", "--no-probe"]).success();
+    world
+}
+
+#[test]
+fn a_crash_in_a_library_that_names_no_row_is_put_down_to_its_workers_members() {
+    let run = ["bench", "alice/Crash-v0", "--isolate", "--num-envs=6", "--threads=2"];
+    crashing_project().envpull(run).failure("worker-crashed").says("one of environments 0 to 2");
+}
+
+#[test]
+fn a_sync_whose_probe_fails_says_how_to_skip_it() {
+    let world = crashing_project();
+    std::fs::remove_dir_all(world.home()).unwrap();
+    world.envpull(["sync", "--locked"]).failure("probe").says("--no-probe");
+    world.envpull(["sync", "--locked", "--no-probe"]).success();
+}
+
 /// `fixtures/v1` was written for version 1 of the C interface. Never edit it: every release must
 /// play it as the first did.
 #[test]

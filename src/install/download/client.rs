@@ -115,7 +115,10 @@ pub(crate) fn failure(url: &str, cause: &(dyn std::error::Error + 'static)) -> E
         return stalled(&redact(url));
     }
     let message = format!("the connection to {} failed: {why}", redact(url));
-    Error::new(ErrorKind::Network, message).with_hint(if why.contains("certificate") {
+    Error::new(ErrorKind::Network, message).with_hint(if why.contains("CaUsedAsEndEntity") {
+        "the server's own certificate is marked as an authority: issue it again with \
+         `basicConstraints=CA:FALSE`, or use ssh"
+    } else if why.contains("certificate") {
         "name your certificate authority in SSL_CERT_FILE, or for git in http.sslCAInfo"
     } else {
         "check the address, the network and any proxy, then try again"

@@ -8,10 +8,11 @@ use git2::{AutotagOption, Direction, ErrorClass, ErrorCode, FetchOptions, Oid, R
 
 use super::refs::Refs;
 use super::transport::{Link, with_remote};
-use crate::error::IoContext;
+use crate::error::{IoContext, optional};
 use crate::install::Job;
 use crate::package::source::{Commit, Repository};
-use crate::store::{digest, optional, write_atomically};
+use crate::store::write_atomically;
+use crate::text::digest;
 use crate::{Error, ErrorKind, Progress, Result};
 
 /// The only ref, at the last commit fetched alone. The server leaves out what that one holds.

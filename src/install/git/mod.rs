@@ -214,10 +214,9 @@ impl Git {
         self.listings.get(repository, || {
             self.with_database(repository, |database| {
                 if self.is_out_of_reach(repository) {
-                    return database
-                        .saved_refs()
-                        .map(Arc::new)
-                        .ok_or_else(|| offline(repository.name()));
+                    return database.saved_refs().map(Arc::new).ok_or_else(|| {
+                        offline(format!("the list of tags and branches of {}", repository.name()))
+                    });
                 }
                 database.list(&self.link(repository)?).map(Arc::new)
             })

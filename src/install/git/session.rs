@@ -112,8 +112,8 @@ impl Session {
 
     fn refusal(&self, why: &str) -> Error {
         Error::new(ErrorKind::Authentication, format!("{} {why}", self.base())).with_hint(
-            "check the address; for a private one, set up a git credential helper, or an \
-             insteadOf rule that leads to ssh",
+            "check the address; for a private one, set up a git credential helper (.netrc is not \
+             read), or an insteadOf rule that leads to ssh",
         )
     }
 }

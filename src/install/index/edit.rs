@@ -7,7 +7,7 @@ use crate::install::Job;
 use crate::install::git::{Files, Git};
 use crate::package::index_entry::Entry;
 use crate::package::source::Source;
-use crate::store::digest;
+use crate::text::digest;
 use crate::{Error, ErrorKind, Result};
 
 /// An index as it is at the moment of a change.

@@ -11,7 +11,8 @@ use crate::error::IoContext;
 use crate::index::layout::{self, FOLDER, HEADER, HEADER_TEXT, LISTING};
 use crate::install::git::Files;
 use crate::package::index_entry::{Entry, MAX_MIB};
-use crate::store::{digest, write_atomically};
+use crate::store::write_atomically;
+use crate::text::digest;
 use crate::{Error, ErrorKind, Result};
 
 /// Makes `folder` an index, or checks the one that it is and lists its entries anew. Gives their number.

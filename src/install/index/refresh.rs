@@ -10,7 +10,7 @@ use crate::index::settings::{Index, Location};
 use crate::install::Job;
 use crate::install::download::client::outside_runtime;
 use crate::install::git::{Files, Git};
-use crate::store::digest;
+use crate::text::digest;
 use crate::{Error, ErrorKind, Result};
 
 /// Gives the number of packages. Unless the old copy is `trusted`, it is first checked for damage.

@@ -8,10 +8,10 @@ use super::cargo::Toolchain;
 use super::library;
 use super::mirror::Mirror;
 use super::sources::Sources;
-use crate::error::IoContext;
+use crate::error::{IoContext, optional};
 use crate::install::Job;
 use crate::process::{self, Confinement, Finished};
-use crate::store::{digest, optional};
+use crate::text::digest;
 use crate::{Error, ErrorKind, Result};
 
 const CAUSE_LINES: usize = 25;

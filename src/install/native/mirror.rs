@@ -6,9 +6,8 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use super::sources::Sources;
-use crate::error::IoContext;
+use crate::error::{IoContext, optional};
 use crate::install::paths::is_generated;
-use crate::store::optional;
 use crate::{Error, ErrorKind, Result};
 
 pub(super) struct Mirror {

@@ -19,7 +19,7 @@ use super::{Built, Code, Request, Site};
 use crate::backend::python::{BYTECODE, VENV};
 use crate::error::IoContext;
 use crate::package::python::{Change, Era, Pins, Record};
-use crate::{Error, ErrorKind, Result, store};
+use crate::{Error, ErrorKind, Result};
 
 /// Modules that Python itself has dropped, so that an older Python is the remedy.
 const ONCE_STANDARD: [&str; 4] = ["imp", "distutils", "asyncore", "cgi"];
@@ -210,7 +210,7 @@ impl Builder<'_> {
         site.progress
             .stage("Installing", format_args!("{} on Python {}", staged.name, pins.python));
         for earlier in [VENV, BYTECODE].map(|name| self.out.join(name)) {
-            store::optional(fs::remove_dir_all(&earlier)).doing("remove", &earlier)?;
+            crate::error::optional(fs::remove_dir_all(&earlier)).doing("remove", &earlier)?;
         }
         let contents = Contents { staged, pins: &pins, local: &self.local, date: self.date };
         venv::create(&self.out.join(VENV), &contents, python, self.uv)?;

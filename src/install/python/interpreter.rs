@@ -118,8 +118,15 @@ impl<'a> Pythons<'a> {
             self.uv.site.progress.stage("Fetching", format_args!("Python 3.{minor}"));
             let install =
                 self.uv.command(&["python", "install", "--no-bin", &format!("3.{minor}")]);
-            if self.uv.run_free(install)?.status.success() {
+            let finished = self.uv.run_free(install)?;
+            if finished.status.success() {
                 self.found.borrow_mut().remove(&minor);
+            } else {
+                let why = finished.tail.trim().lines().next().unwrap_or_default();
+                self.uv
+                    .site
+                    .progress
+                    .warn(format_args!("uv did not fetch Python 3.{minor}: {why}"));
             }
         }
         self.installed(minor)

@@ -90,8 +90,8 @@ pub(crate) fn release(requirement: &str, options: &BuildOptions, site: &Site) ->
     let files = || listed.sdist.iter().chain(&listed.wheels);
     let date = files().filter_map(|file| file.upload_time?.to_string().parse().ok()).min();
     let hash = files().find_map(|file| file.hashes.get("sha256").cloned());
-    let hash = hash
-        .unwrap_or_else(|| crate::store::digest(format!("{}=={}", wanted.name, listed.version)));
+    let hash =
+        hash.unwrap_or_else(|| crate::text::digest(format!("{}=={}", wanted.name, listed.version)));
     Ok(Release { name: wanted.name, extras: wanted.extras, version: listed.version, date, hash })
 }
 

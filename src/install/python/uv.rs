@@ -54,7 +54,7 @@ pub(super) struct Uv<'a> {
 
 impl<'a> Uv<'a> {
     pub(super) fn new(site: &'a Site<'a>) -> Result<Self> {
-        let own_cache = site.cache.join("packages").join(&store::digest(site.source)[..16]);
+        let own_cache = site.cache.join("packages").join(&crate::text::digest(site.source)[..16]);
         fs::create_dir_all(&own_cache).doing("create", &own_cache)?;
         let work = store::Store::at(site.home)?.scratch()?;
         fs::create_dir(work.path().join(OPEN)).doing("create", work.path())?;

@@ -48,6 +48,7 @@ impl Installer {
     }
 
     fn recipes_of(&self, source: &Source) -> Result<Vec<Recipe>> {
+        use ErrorKind::{MissingModule, MissingTool, Panic, Probe, Timeout};
         let registry = self.registry();
         if let Source::Id(id, _) = source {
             return Ok(vec![registry.recipe(&id.to_string())?]);
@@ -59,7 +60,16 @@ impl Installer {
             Some(package) => {
                 package.ids.iter().map(|id| registry.recipe(&id.to_string())).collect()
             }
-            None => Ok(self.stage(source, &BuildOptions::default(), false)?.recipes),
+            None => {
+                // The probe learns which Python environments may share a process, as they will once
+                // pulled. Where it fails, the rules say more about why.
+                let stage = |probe| self.stage(source, &BuildOptions::default(), probe);
+                let staged = stage(true).or_else(|error| match error.kind() {
+                    Probe | Panic | Timeout | MissingModule | MissingTool => stage(false),
+                    _ => Err(error),
+                });
+                Ok(staged?.recipes)
+            }
         }
     }
 }

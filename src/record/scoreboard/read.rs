@@ -10,10 +10,9 @@ use serde::de::IgnoredAny;
 use walkdir::WalkDir;
 
 use super::site::VIDEO_PREFIX;
-use crate::error::IoContext;
+use crate::error::{IoContext, newer_format};
 use crate::record::files::{FORMAT, LINE_START, MAX_LINE, trimmed};
 use crate::record::statistics::file::{About, Heading, Outcome};
-use crate::store::newer_format;
 use crate::{Error, ErrorKind, Progress, Result};
 
 #[derive(Default)]

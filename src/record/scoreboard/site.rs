@@ -10,9 +10,9 @@ use tempfile::NamedTempFile;
 
 use super::pages;
 use super::rank::{Clip, Environment};
-use crate::error::IoContext;
+use crate::error::{IoContext, newer_format, optional};
 use crate::record::files::{FORMAT, draft, slug, writable_folder};
-use crate::store::{digest, newer_format, optional};
+use crate::text::digest;
 use crate::{Error, ErrorKind, Result};
 
 pub(super) const INDEX: &str = "index.html";

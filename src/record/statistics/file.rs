@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use super::Episode;
 use crate::package::data::{to_table, to_toml};
 use crate::record::files::{Appender, FORMAT, token};
-use crate::store::digest;
+use crate::text::digest;
 use crate::{Map, Result, Spec, Value};
 
 /// The most bytes of JSON that one kwarg may add to every line. A longer one is written as a hash.

@@ -48,6 +48,12 @@ class ClippedAndScaled(gymnasium.wrappers.ClipReward):
         self.factor = factor
 
 
+class Recorded(gymnasium.wrappers.TransformReward):
+    def __init__(self, env, factor):
+        gymnasium.utils.RecordConstructorArgs.__init__(self, factor=factor)
+        super().__init__(env, lambda reward: reward * factor)
+
+
 class TimeLimit(gymnasium.Wrapper):
     def __init__(self, env, factor):
         super().__init__(env)
@@ -55,7 +61,8 @@ class TimeLimit(gymnasium.Wrapper):
 
 
 @pytest.mark.parametrize(
-    ("wrapper", "is_comparable"), [(Scaled, False), (ClippedAndScaled, True), (TimeLimit, True)]
+    ("wrapper", "is_comparable"),
+    [(Scaled, False), (ClippedAndScaled, True), (Recorded, True), (TimeLimit, True)],
 )
 def test_a_wrappers_settings_never_pass_for_others(tmp_path, wrapper, is_comparable):
     for factor in (1, 1, 100):
@@ -68,3 +75,8 @@ def test_gymnasiums_vector_wrappers_are_compared_by_their_arguments(tmp_path):
     envs = gymnasium.wrappers.vector.ClipReward(envpull.make_vec("CartPole-v1"), 0, 1)
     [wrapper] = first_line(envs, tmp_path / "e")["wrappers"]
     assert wrapper["kwargs"] == {"min_reward": 0, "max_reward": 1}
+
+
+def test_members_that_cannot_be_compared_are_not_said_to_differ(tmp_path):
+    envs = gymnasium.vector.SyncVectorEnv([lambda: Scaled(Counter(), factor=1)] * 2)
+    assert [it["entry"] for it in first_line(envs, tmp_path / "e")["wrappers"]] == ["Scaled"]

@@ -32,8 +32,8 @@ CALLS = [
     ("media_keys", lambda folder: record.JsonLogger(folder, media_keys=None)),
     ("fps", lambda _: record.Video(np.zeros((2, 3, 5, 5)), fps=None)),
     ("frames", lambda _: record.Video.from_frames(3)),
-    ("array", lambda _: record.Image(RAGGED)),
-    ("array", lambda _: record.Histogram(RAGGED)),
+    ("`array`", lambda _: record.Image(RAGGED)),
+    ("`array`", lambda _: record.Histogram(RAGGED)),
     ("folders", lambda folder: record.scoreboard([3], folder)),
     ("out", lambda folder: record.scoreboard(folder, None)),
     ("clip", lambda _: MeanStdFilter("a")),
@@ -44,6 +44,7 @@ CALLS = [
     ("timeout", lambda _: wait("1")),
     ("reset_mask", lambda _: envpull.make_vec("CartPole-v1").reset(options={"reset_mask": RAGGED})),
     ("autoreset mode", lambda _: envpull.make_vec("CartPole-v1", autoreset_mode=np.arange(2))),
+    ("autoreset mode", lambda _: cartpole(autoreset_mode="bogus")),
     ("constraints", lambda folder: envpull.pull(folder, constraints=3)),
     ("folder", lambda _: envpull.init(3)),
 ]

@@ -61,8 +61,10 @@ fn rows_of_agents_that_outlast_samples_are_freed() {
 #[test]
 fn a_step_in_which_no_episode_ends_allocates_nothing() {
     let allocations = [100, 1000].map(|steps| {
-        let mut sampler =
-            counters(4, 0).policy("p", idle).rollout_fragment_length(steps).build().unwrap();
+        // A second thread would start, and allocate, after any step that happened to be slow.
+        let envs = make("test/Counter-v0", 4, Options::new().kwarg("length", 0).threads(1));
+        let builder = Sampler::builder(envs).policy("p", idle).rollout_fragment_length(steps);
+        let mut sampler = builder.build().unwrap();
         sampler.nth(1).unwrap().unwrap();
         let before = USE.get().1;
         sampler.sample().unwrap();

@@ -6,6 +6,7 @@ import functools
 import importlib.metadata
 import inspect
 import os
+import re
 import sys
 import uuid
 from collections.abc import Mapping
@@ -33,6 +34,7 @@ _PASSIVE = {
     "RenderCollection",
 }
 _MAX_DEPTH = 16
+_TOKEN = re.compile(r"unknown [0-9a-f]{8}")
 
 
 def describe(env: Any) -> dict[str, Any]:
@@ -59,7 +61,8 @@ def _of_gymnasium(env: Any) -> dict[str, Any]:
     members = getattr(env, "envs", None)
     if members:
         fields, *others = map(describe, members)
-        if any(repr(other) != repr(fields) for other in others):
+        # What cannot be compared already keeps this run apart, and is no sign that members differ.
+        if len({_TOKEN.sub("", repr(member)) for member in (fields, *others)}) > 1:
             fields["wrappers"].append({"entry": "MembersDiffer", "kwargs": {"how": _unknown()}})
         return fields
     spec = getattr(env, "spec", None)
@@ -121,6 +124,7 @@ def _arguments(layer: Any) -> dict[str, Any]:
     # Gymnasium's vector wrappers often leave their arguments with a single one.
     kept = dict(getattr(vars(layer).get("wrapper"), "_saved_kwargs", {}))
     kept.update((key.lstrip("_"), value) for key, value in vars(layer).items())
+    kept.update(getattr(layer, "_saved_kwargs", {}))
     _, *names = inspect.signature(vars(maker)["__init__"]).parameters
     names = [name for name in names if name not in ("env", "aec_env")]
     return {name: _plain(kept.get(name, _unknown())) for name in names}
@@ -145,5 +149,5 @@ def _plain(value: Any, depth: int = 0) -> Any:
     if inspect.isfunction(value) or inspect.isclass(value):
         name = f"{value.__module__}:{value.__qualname__}"
         # Two lambdas or closures of one name need not do the same.
-        return f"{name} {uuid.uuid4().hex[:8]}" if "<" in name else name
+        return f"{name} {_unknown()}" if "<" in name else name
     return repr(value)

@@ -7,7 +7,7 @@ from typing import Any
 from gymnasium import Space, spaces
 
 from envpull._options import open_engine
-from envpull._vector import VectorEnv
+from envpull._vector import VectorEnv, _autoreset_mode
 from envpull._window import Window
 from envpull.errors import UsageError
 
@@ -18,7 +18,7 @@ class Envs:
     ) -> None:
         if isinstance(env, str):
             # The sampler does the resetting itself, so every mode gives the same batches.
-            kwargs.pop("autoreset_mode", None)
+            _autoreset_mode(kwargs.pop("autoreset_mode", None))
             kwargs = {"render_mode": "rgb_array", **kwargs} if render else kwargs
             self.engine = open_engine(env, 1 if num_envs is None else num_envs, **kwargs)
         elif not isinstance(env, VectorEnv):

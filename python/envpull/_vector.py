@@ -63,6 +63,9 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
             self.spec.kwargs.update(
                 num_envs=self.num_envs, autoreset_mode=self.autoreset_mode.value
             )
+            # A spec with no limit would mean the id's own to a vector that is made from it.
+            if options.get("max_episode_steps") == -1:
+                self.spec.kwargs["max_episode_steps"] = -1
 
     def reset(
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None

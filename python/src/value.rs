@@ -55,17 +55,19 @@ pub(crate) fn frame_to_python(py: Python<'_>, frame: Frame) -> PyResult<Bound<'_
 
 /// `object` as plain data, or an `ArgumentError` that names the part which is none.
 pub(crate) fn from_python(object: &Bound<'_, PyAny>) -> PyResult<Value> {
-    Reader { items: 0, takes_array_likes: false }.value(object, 0)
+    Reader::default().value(object, 0)
 }
 
 /// Like [`from_python`], but whatever NumPy can read as an array, such as a tensor, is one.
 pub(crate) fn from_array_like(object: &Bound<'_, PyAny>) -> PyResult<Value> {
-    Reader { items: 0, takes_array_likes: true }.value(object, 0)
+    Reader { takes_array_likes: true, ..Reader::default() }.value(object, 0)
 }
 
 /// A mapping with text keys as plain data. `None` is an empty one.
+///
+/// These are settings, so a NumPy scalar is the plain number that a C library or a lock expects.
 pub(crate) fn map_from_python(object: &Bound<'_, PyAny>) -> PyResult<Map> {
-    match from_python(object)? {
+    match (Reader { unwraps_scalars: true, ..Reader::default() }).value(object, 0)? {
         Value::Null => Ok(Map::new()),
         Value::Map(map) => Ok(map),
         _ => Err(refuse(ErrorKind::Argument, format!("expected a dict, not {}", kind_of(object)))),
@@ -87,9 +89,11 @@ pub(crate) fn check_length(object: &Bound<'_, PyAny>) -> PyResult<()> {
     if is_too_long { Err(too_large()) } else { Ok(()) }
 }
 
+#[derive(Default)]
 struct Reader {
     items: usize,
     takes_array_likes: bool,
+    unwraps_scalars: bool,
 }
 
 impl Reader {
@@ -146,6 +150,9 @@ impl Reader {
         let source = array::as_numpy(object)?;
         match source.dtype().kind() {
             b'U' | b'O' => self.value(&source.call_method0("tolist")?, depth + 1),
+            b'b' | b'i' | b'u' | b'f' if self.unwraps_scalars && array::is_scalar(object) => {
+                self.value(&source.call_method0("item")?, depth + 1)
+            }
             // Gymnasium keeps a FrozenLake map as single bytes.
             b'S' => match source.call_method1("astype", ("U",)) {
                 Ok(text) => self.numpy(&text, depth),

@@ -195,3 +195,11 @@ def test_a_crashed_member_restarts_as_a_truncation(echo):
     envs.step([0, 0])
     assert envs.step([4, 5])[0].tolist() == [4, 5]
     envs.close()
+
+
+@pytest.mark.skipif(gymnasium.__version__ < "1", reason="its make_vec takes only an id")
+def test_a_vector_made_from_a_spec_has_no_limit_if_that_one_had_none():
+    spec = envpull.make_vec("MountainCar-v0", 1, max_episode_steps=-1).spec
+    envs = gymnasium.make_vec(spec)
+    envs.reset(seed=0)
+    assert not any(envs.step([0])[3][0] for _ in range(250))

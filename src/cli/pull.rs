@@ -67,7 +67,9 @@ pub(super) fn run(args: Args, context: &Context) -> Result<()> {
 
 /// Pulls on the way to another command, whose results stdout is kept for.
 pub(super) fn pull_source(source: &str, context: &Context) -> Result<()> {
-    remark_on(&context.installer()?.pull(source)?, context);
+    let mut options = PullOptions::default();
+    options.keeps_editable = true;
+    remark_on(&context.installer()?.pull_with(&[source], &options)?, context);
     Ok(())
 }
 

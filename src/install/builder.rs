@@ -41,14 +41,22 @@ impl Builder<'_> {
     /// The build of a package that a lock pins, made again from its pins if it is not in the store.
     pub(crate) fn restore(&self, locked: &Package) -> Result<Installed> {
         let name = self.name(locked);
-        let found = |build| Installed { package: locked.clone(), build, is_new: false };
+        let found = |build: Build| {
+            if !locked.options.editable {
+                return Ok(Installed { package: locked.clone(), build, is_new: false });
+            }
+            // Another project that follows the same folder may have built it with other ids.
+            let package = completed(locked, &build.record)?;
+            self.claim(locked, &package.ids)?;
+            Ok(Installed { package, build, is_new: false })
+        };
         if let Ok(Some(build)) = self.usable(&name) {
-            return Ok(found(build));
+            return found(build);
         }
         let _alone = self.fetcher.job.store.lock(&name, &self.fetcher.job.progress)?;
         // Another process may have built it while this one waited.
         if let Some(build) = self.usable_or_warn(&name) {
-            return Ok(found(build));
+            return found(build);
         }
         if !self.fetcher.job.offline {
             // A commit that is already fetched can be built while its server is away.
@@ -84,7 +92,10 @@ impl Builder<'_> {
             earlier.and_then(|name| Some((self.usable_or_warn(&name)?, name)))
         {
             let package = completed(draft, &build.record)?;
-            if self.name(&package) == name && self.is_current(&package, &build)? {
+            if self.name(&package) == name
+                && self.is_current(&package, &build)?
+                && self.changed_with(&package)?.is_none()
+            {
                 self.claim(draft, &package.ids)?;
                 return Ok(Installed { package, build, is_new: false });
             }
@@ -107,12 +118,25 @@ impl Builder<'_> {
                 && self.fetcher.fetch(package)?.content == build.record.content))
     }
 
-    /// Fails if a folder no longer holds what was locked.
-    pub(crate) fn check_folder(&self, locked: &Package) -> Result<()> {
+    /// Fails if a folder or a local `--with` no longer holds what was locked.
+    pub(crate) fn check_folders(&self, locked: &Package) -> Result<()> {
         if locked.folder(self.fetcher.registry.project()).is_some_and(|folder| folder.exists()) {
             check_content(locked, &self.fetcher.fetch(locked)?)?;
         }
-        Ok(())
+        self.check_with(locked)
+    }
+
+    /// A local `--with` that no longer holds what is pinned.
+    pub(crate) fn changed_with(&self, pinned: &Package) -> Result<Option<String>> {
+        let mut hashes = self.fetcher.with_hashes(pinned)?.into_iter();
+        Ok(hashes.find(|(text, hash)| pinned.pins.with.get(text) != Some(hash)).map(|it| it.0))
+    }
+
+    fn check_with(&self, locked: &Package) -> Result<()> {
+        let Some(text) = self.changed_with(locked)? else { return Ok(()) };
+        let message = format!("the content of {text} has changed since {locked} was built with it");
+        let hint = format!("take the change with `envpull update {}`", locked.source.name());
+        Err(Error::new(ErrorKind::Checksum, message).with_hint(hint))
     }
 
     fn name(&self, package: &Package) -> String {
@@ -136,6 +160,9 @@ impl Builder<'_> {
 
     fn build(&self, package: &Package, fetched: Fetched, pins: Option<&Pins>) -> Result<Installed> {
         check_content(package, &fetched)?;
+        if pins.is_some() {
+            self.check_with(package)?;
+        }
         let kind = match &fetched.code {
             Code::Export { folder, .. } | Code::Folder { folder, .. } => {
                 contents::kind_of(&fetched.manifest, folder, &package.source.name())?

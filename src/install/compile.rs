@@ -175,6 +175,7 @@ impl Order<'_> {
             declared: &declared,
             probe: record.probed,
         };
+        let with = fetcher.with_hashes(package)?;
         let built = fetcher
             .at_site(&package.grant_key(project), |site| python::build(&request, self.out, site))?;
         if built.registered.len() + record.envs.len() > MAX_IDS {
@@ -188,7 +189,7 @@ impl Order<'_> {
         record.version = built.version;
         record.python = Some(built.record);
         record.pins =
-            self.pins.cloned().unwrap_or(Pins { python: Some(built.pins), cargo_lock: None });
+            self.pins.cloned().unwrap_or(Pins { python: Some(built.pins), cargo_lock: None, with });
         record.unplayed = built.unplayed;
         self.name_ids(record, Some(&built.name))
     }

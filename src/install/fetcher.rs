@@ -1,7 +1,7 @@
 //! Gets a package's manifest and files, whatever its source.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -20,6 +20,7 @@ use crate::package::lock::Package;
 use crate::package::manifest::{self, Manifest};
 use crate::package::request::{BuildOptions, Request, Requests};
 use crate::package::source::{Commit, GitSource, Reference, Repository, Source};
+use crate::store::hash_file;
 use crate::{Error, ErrorKind, Registry, Result};
 
 pub(crate) struct Fetcher<'a> {
@@ -102,6 +103,20 @@ impl<'a> Fetcher<'a> {
                 })
             }
         }
+    }
+
+    /// The hash of each local package that `package` is pulled `--with`, and that is still there.
+    pub(super) fn with_hashes(&self, package: &Package) -> Result<BTreeMap<String, String>> {
+        let base = self.registry.project().unwrap_or(Path::new("/"));
+        let found = |text: &String| Some((text.clone(), python::local_package(text, base)?));
+        let hashed = |(text, path): (String, PathBuf)| {
+            let hash = match path.is_dir() {
+                true => Files::of_folder(&path, &Manifest::default(), self.registry)?.hash()?,
+                false => format!("sha256:{}", hash_file(&path)?),
+            };
+            Ok((text, hash))
+        };
+        package.options.with.iter().filter_map(found).map(hashed).collect()
     }
 
     fn folder(&self, package: &Package) -> Result<(PathBuf, Manifest)> {

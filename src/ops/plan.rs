@@ -41,6 +41,18 @@ impl Plan {
         }
     }
 
+    /// Unlocks the package `key` and, if it is a folder, the folders that it depends on.
+    pub(super) fn unlock(&mut self, key: &str, lock: &Lock) {
+        let folder = |key: &str| lock.package(key).filter(|it| it.folder(None).is_some());
+        let mut waiting = vec![key.to_owned()];
+        while let Some(key) = waiting.pop() {
+            let dependencies = folder(&key).map(Package::dependency_keys).unwrap_or_default();
+            if self.unlocked.insert(key) {
+                waiting.extend(dependencies.into_iter().filter(|key| folder(key).is_some()));
+            }
+        }
+    }
+
     /// Takes out the user's request for the package `key`, however its address is written.
     pub(super) fn take_request(&mut self, key: &str) -> Option<Request> {
         let is_it = |name: &&String| name.parse().is_ok_and(|source: Source| source.key() == key);
@@ -87,12 +99,15 @@ impl Installer {
                 continue;
             }
             let builder = Builder { fetcher, catalog: &catalog, probe: plan.probe };
+            changes.extend(restore_retained_bases(previous, old, &builder)?);
             let mut installed = self.install(chosen, previous, &plan, &builder)?;
             let project = self.registry.project();
             let name = installed.package.build_name(project);
             let is_same = previous.is_some_and(|it| it.build_name(project) == name);
             let outcome = match previous {
-                Some(_) if is_same && !installed.is_new => Outcome::Unchanged,
+                Some(old) if is_same && !installed.is_new && old.ids == installed.package.ids => {
+                    Outcome::Unchanged
+                }
                 // An editable package's build keeps its name through every edit.
                 Some(_) if !is_same || installed.package.options.editable => Outcome::Updated,
                 _ => Outcome::Installed,
@@ -116,7 +131,15 @@ impl Installer {
         check_bases(&lock, self)?;
         let new = Catalog::new(lock);
         behaviour::compare_builds(self, old, &new, &plan, fetcher)?;
-        changes.extend(orphans.iter().map(|orphan| Change::new(Outcome::Removed, orphan)));
+        for mut orphan in orphans {
+            let stays = |id: &mut EnvId| new.lock.retained.iter().any(|kept| kept.ids.contains(id));
+            for id in orphan.ids.extract_if(.., stays) {
+                self.job
+                    .progress
+                    .warn(format!("{id} stays as a base, until `envpull remove {id}`"));
+            }
+            changes.push(Change::new(Outcome::Removed, &orphan));
+        }
         Ok((new.lock, changes))
     }
 
@@ -134,6 +157,11 @@ impl Installer {
         }
         if !is_locked {
             return builder.install(&package);
+        }
+        if plan.unlocked.contains(&package.source.key())
+            && builder.changed_with(&package)?.is_some()
+        {
+            return builder.install(&Package { pins: Default::default(), ..package });
         }
         let restored = builder.restore(&package)?;
         if restored.is_new || builder.is_current(&package, &restored.build)? {
@@ -178,6 +206,35 @@ impl Installer {
         }
         lock.retained.extend(orphans.iter().filter_map(|it| only(it, &|id| needed.contains(id))));
     }
+}
+
+/// Builds the retained packages that `package` has bases in, without which it cannot be played.
+fn restore_retained_bases(
+    package: Option<&Package>,
+    lock: &Lock,
+    builder: &Builder,
+) -> Result<Vec<Change>> {
+    let mut bases: Vec<_> = package.iter().flat_map(|it| it.bases.values()).collect();
+    let mut needed: Vec<&Package> = Vec::new();
+    while let Some(base) = bases.pop() {
+        let holder = lock.retained.iter().find(|it| it.ids.contains(base));
+        if let Some(holder) = holder.filter(|it| !needed.contains(it)) {
+            bases.extend(holder.bases.values());
+            needed.push(holder);
+        }
+    }
+    let mut changes = Vec::new();
+    for holder in needed.into_iter().rev() {
+        match builder.restore(holder) {
+            Ok(built) => {
+                changes.extend(built.is_new.then(|| Change::new(Outcome::Installed, holder)))
+            }
+            // Its folder has changed. That matters only if `package` has to be played, which says so.
+            Err(error) if error.kind() == ErrorKind::Checksum => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(changes)
 }
 
 fn with_package(catalog: Catalog, package: Package) -> Catalog {

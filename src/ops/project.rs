@@ -111,7 +111,7 @@ impl Installer {
                 } else if self.registry.project().is_some()
                     && is_still_wanted(package, &plan, &state.lock)
                 {
-                    builder.check_folder(package)?;
+                    builder.check_folders(package)?;
                 }
             }
             let (lock, mut changes) = self.carry_out(plan, &state.lock, &fetcher)?;
@@ -183,8 +183,9 @@ impl Installer {
                 }
                 None => all_keys(&state.lock),
             };
-            let (unlocked, accept_changes) = (keys.clone(), options.accept_changes);
-            let plan = Plan { unlocked, needed: keys, accept_changes, ..Plan::keeping(state) };
+            let (needed, accept_changes) = (keys.clone(), options.accept_changes);
+            let mut plan = Plan { needed, accept_changes, ..Plan::keeping(state) };
+            keys.iter().for_each(|key| plan.unlock(key, &state.lock));
             self.carry_out(plan, &state.lock, &fetcher)
         })
     }

@@ -9,6 +9,7 @@ use crate::install::contents::OWN_FILE;
 use crate::install::paths::locked_source;
 use crate::package::definition::Definition;
 use crate::package::document::Document;
+use crate::package::id::EnvId;
 use crate::package::lock::Lock;
 use crate::package::manifest::{self, Manifest};
 use crate::package::request::Requests;
@@ -61,6 +62,9 @@ impl ProjectFile {
             requested.insert(source.to_string(), request);
         }
         let mut derived = manifest.envs;
+        for env in &derived {
+            env.id.parse::<EnvId>().map_err(|error| error.context(&name))?;
+        }
         derived.sort_by_cached_key(Definition::links);
         Ok(Self { path, text: Some(text), requested, derived })
     }

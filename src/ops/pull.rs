@@ -20,6 +20,8 @@ pub struct PullOptions {
     build: BuildOptions,
     constraints: Option<PathBuf>,
     no_probe: bool,
+    /// For a pull on the way to something else, where nobody could have said `--editable`.
+    pub(crate) keeps_editable: bool,
     accept_changes: bool,
 }
 
@@ -184,6 +186,12 @@ impl Installer {
                 request.options =
                     BuildOptions { editable: request.options.editable, ..known.clone() };
             }
+            request.options.editable |=
+                options.keeps_editable && known.is_some_and(|it| it.editable);
+            // Naming no version does not take back the one that a project asks for.
+            if request.version.is_none() && self.registry.project().is_some() {
+                request.version = earlier.as_ref().and_then(|it| it.version.clone());
+            }
             let is_exact = locked
                 .zip(request.version.as_ref())
                 .is_some_and(|(it, version)| it.is_exactly(version));
@@ -191,7 +199,7 @@ impl Installer {
             let holds = earlier.as_ref() == Some(&request)
                 && (self.registry.project().is_some() || self.job.offline);
             if matches!(source, Source::Folder(_)) || !(is_exact || holds) {
-                plan.unlocked.insert(key.clone());
+                plan.unlock(&key, &state.lock);
             }
             plan.needed.insert(key);
             plan.requested.insert(source.to_string(), request);

@@ -79,6 +79,11 @@ impl Installer {
     fn read_state(&self, warn: bool) -> Result<State> {
         let store = &self.job.store;
         if let Some(path) = self.registry.lock_file() {
+            if let Some(folder) = self.registry.project().filter(|folder| !folder.is_dir()) {
+                let message = format!("the project {} is not a folder", folder.display());
+                return Err(Error::new(ErrorKind::Lock, message)
+                    .with_hint("correct ENVPULL_PROJECT, or start it with `envpull init`"));
+            }
             let lock = Lock::read(&path)?;
             let is_unwritten = lock.is_none();
             let mut lock = lock.unwrap_or_default();

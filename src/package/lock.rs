@@ -88,6 +88,9 @@ pub(crate) struct Pins {
     pub(crate) cargo_lock: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) python: Option<python::Pins>,
+    /// The hash of each folder or archive among the `with` options, which have no version to pin.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) with: BTreeMap<String, String>,
 }
 
 /// Whatever defines an id.

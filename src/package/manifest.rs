@@ -8,7 +8,7 @@ use toml::Spanned;
 
 use super::definition::Definition;
 use super::document::Document;
-use super::id::EnvId;
+use super::id::{EnvId, PartialId};
 use super::request::{Request, Requests};
 use crate::{Error, ErrorKind, Result};
 
@@ -146,9 +146,11 @@ impl Manifest {
         let mut seen = HashSet::new();
         for env in written.env {
             let (at, env) = (env.span().start, env.into_inner());
-            let parse = |id: &str| id.parse::<EnvId>().map_err(|error| document.place(at, error));
-            env.base.as_deref().map(parse).transpose()?;
-            let repeated = !seen.insert(parse(&env.id)?);
+            let place = |error| document.place(at, error);
+            env.base.as_deref().map(str::parse::<EnvId>).transpose().map_err(place)?;
+            // A missing version is left to the naming rule, which lists it with the other wrong ids.
+            env.id.parse::<PartialId>().map_err(place)?;
+            let repeated = env.id.parse::<EnvId>().is_ok_and(|id| !seen.insert(id));
             if let Some(fault) = env.fault().or(repeated.then_some("is defined twice")) {
                 return Err(document.error_at(at, format!("{} {fault}", env.id)));
             }

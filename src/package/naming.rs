@@ -26,6 +26,9 @@ impl Naming<'_> {
             let right =
                 EnvId::new(adopter.unwrap_or("OWNER"), &parts.name, parts.version.unwrap_or(0))?;
             let as_given = text.parse::<EnvId>().ok();
+            // Otherwise `-v01` would become `-v1` without a word.
+            let as_given =
+                as_given.filter(|id| text.trim().ends_with(&format!("-v{}", id.version())));
             let fits = |id: &EnvId| owner.as_deref().is_none_or(|owner| id.has_owner(owner));
             let id = if self.adopt { Some(right.clone()) } else { as_given.filter(fits) };
             match id.filter(|id| !id.is_core()) {

@@ -85,7 +85,8 @@ fn a_base_outlives_the_dependent_that_brought_it() {
     );
     world.cli("pull ./p").success();
     world.cli("derive alice/Hall-v0 me/Hall-v0").success();
-    world.cli("remove ./p").success();
+    let removed = world.cli("remove ./p").success().says("alice/Hall-v0 stays as a base");
+    assert!(!removed.stdout.contains(HALL), "{}", removed.stdout);
     world.cli("gc").success();
     world.plays("me/Hall-v0");
 }

@@ -54,3 +54,28 @@ fn sync_in_a_packages_own_folder_does_not_take_it_for_a_project() {
 fn only_a_folder_can_be_editable() {
     World::new().cli("pull --editable github.com/alice/halls").failure("usage").says("clone it");
 }
+
+#[test]
+fn each_project_that_follows_a_folder_learns_its_new_ids() {
+    let world = World::new();
+    write_package(&world.path("halls"), &[HALL], "");
+    for line in ["init", "pull --editable ../halls"] {
+        world.cli_at("one", "home", line).success();
+        world.cli_at("two", "home", line).success();
+    }
+    write_package(&world.path("halls"), &[HALL, "alice/New-v0"], "");
+    for project in ["one", "two"] {
+        world.cli_at(project, "home", "sync").success().says("alice/New-v0");
+        world.cli_at(project, "home", "run alice/New-v0").success();
+    }
+}
+
+#[test]
+fn run_from_leaves_a_folder_editable() {
+    let world = World::new();
+    write_package(&world.path("work/halls"), &[HALL], "");
+    world.cli("pull --editable ./halls").success();
+    world.cli(&format!("run {HALL} --from ./halls")).success();
+    write_package(&world.path("work/halls"), &[HALL, "alice/New-v0"], "");
+    world.cli("run alice/New-v0").success();
+}

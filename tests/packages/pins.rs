@@ -100,3 +100,28 @@ fn a_crate_with_no_lock_of_its_own_is_pinned_by_the_projects() {
     world.cli("sync --locked --offline").success().says("Installed");
     assert_eq!(world.plays("example/MazeSpiral-v0"), episode);
 }
+
+#[test]
+fn a_folder_that_is_added_to_a_python_package_is_pinned_by_its_content() {
+    if !require("python3") {
+        return;
+    }
+    let world = World::new();
+    write_lake(&world);
+    world
+        .write("lake/lake/__init__.py", format!("import pay\n{}", LAKE.replace("1.0", "pay.RATE")));
+    world.write("pay/pyproject.toml", "[project]\nname = 'pay'\nversion = '1'\n");
+    world.write("pay/pay.py", "RATE = 2.0\n");
+    world.cli("init").success();
+    world.cli("pull ./lake --adopt --with ./pay").success();
+
+    world.write("pay/pay.py", "RATE = 3.0\n");
+    for home in ["home", "other"] {
+        world.cli_at("work", home, "sync --locked").failure("checksum").says("./pay has changed");
+    }
+    assert_eq!(world.plays("gym-lake/Lake-v0")["return"], 2.0);
+    world.cli("update").failure("behaviour-changed");
+    world.cli("update --accept-changes").success();
+    assert_eq!(world.plays("gym-lake/Lake-v0")["return"], 3.0);
+    world.cli("sync --locked").success().says("Already installed");
+}

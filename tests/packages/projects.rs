@@ -187,3 +187,42 @@ fn gc_spares_what_a_lock_the_registry_or_a_running_program_uses() {
     outside("gc");
     assert!(world.builds().is_empty());
 }
+
+#[test]
+fn naming_no_version_keeps_the_one_that_the_project_asks_for() {
+    let world = World::new();
+    let repo = halls(&world);
+    world.cli("init").success();
+    world.cli(&format!("pull {HALLS}@v1.0.0")).success();
+    release(&repo, "v2.0.0", &[HALL], "");
+    let asked = world.read("work/envpull.toml");
+    world.cli(&format!("run {HALL} --from {HALLS}")).success();
+    assert_eq!(world.read("work/envpull.toml"), asked);
+    assert_eq!(world.installed(), [format!("{HALL} 1.0.0")]);
+    world.cli(&format!("pull {HALLS}@*")).success();
+    assert_eq!(world.installed(), [format!("{HALL} 2.0.0")]);
+}
+
+#[test]
+fn another_machine_rebuilds_a_package_whose_base_is_retained() {
+    let world = World::new();
+    let repo = halls(&world);
+    let rest =
+        format!("[[env]]\nid = 'bob/Top-v0'\nbase = '{HALL}'\n[dependencies]\n'{HALLS}' = '*'\n");
+    release(&world.repository("github.com/bob/top"), "v1.0.0", &["bob/Own-v0"], &rest);
+    world.cli("init").success();
+    world.cli("pull github.com/bob/top").success();
+    release(&repo, "v2.0.0", &["alice/Hall-v1"], "");
+    world.cli("update").success().says("no longer has");
+    world.cli_at("work", "other", "sync --locked").success();
+    world.cli_at("work", "other", "run bob/Top-v0").success();
+}
+
+#[test]
+fn a_mistyped_project_is_not_created() {
+    let world = World::new();
+    halls(&world);
+    let mut pull = world.envpull_command(["pull", HALLS]);
+    world.run(pull.env("ENVPULL_PROJECT", world.path("typo"))).failure("lock").says("init");
+    assert!(!world.path("typo").exists());
+}

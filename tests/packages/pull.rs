@@ -151,3 +151,23 @@ fn an_id_that_an_index_lists_is_answered_with_the_pull_that_gets_it() {
     let failed = World::new().cli("info ppaquette/DoomBasic-v0").failure("unknown-owner");
     failed.says("hint: run `envpull pull ppaquette/DoomBasic-v0`");
 }
+
+#[test]
+fn a_folder_is_pulled_again_with_the_folders_that_it_depends_on() {
+    let world = World::new();
+    write_package(&world.path("work/top"), &["bob/Top-v0"], "[dependencies]\n'../halls' = '*'\n");
+    let mut ids = Vec::new();
+    for (id, line) in [(HALL, "pull"), ("alice/Hall-v1", "pull"), ("alice/Hall-v2", "update")] {
+        ids.push(id);
+        write_package(&world.path("work/halls"), &ids, "");
+        world.cli(&format!("{line} ./top")).success().says(id);
+    }
+}
+
+#[test]
+fn ids_with_no_version_or_a_padded_one_are_listed_with_the_other_wrong_ones() {
+    let world = World::new();
+    release(&world.repository(HALLS), "v1.0.0", &["bob/A-v0", "alice/B", "alice/C-v01"], "");
+    let refused = world.cli(&format!("pull {HALLS}")).failure("wrong-owner");
+    refused.says("be alice/A-v0").says("be alice/B-v0").says("C-v01 should be alice/C-v1");
+}

@@ -16,7 +16,7 @@ use crate::{Error, ErrorKind, Result};
 
 #[derive(Clone, Debug)]
 pub(super) struct Direct {
-    /// The address with its commit, for the pins. A local one is recorded among the options.
+    /// The address with its commit, for the pins. A local one is pinned by its hash.
     pub pin: Option<String>,
     pub copy: PathBuf,
 }
@@ -55,8 +55,20 @@ pub(crate) fn with_path(text: &str, rename: impl FnOnce(&Path) -> String) -> Str
     }
 }
 
+/// The folder or archive that `text` names, if it is one that is there.
+pub(crate) fn local_package(text: &str, base: &Path) -> Option<PathBuf> {
+    is_local(text).then(|| find_local(text, base).ok())?
+}
+
 /// Copies a folder or an archive that the user named.
 pub(super) fn local(text: &str, base: &Path, uv: &Uv) -> Result<Direct> {
+    let path = find_local(text, base)?;
+    let copy = uv.open_folder()?.join(files::name_of(&path));
+    files::add(&path, &copy, &path)?;
+    Ok(Direct { pin: None, copy })
+}
+
+fn find_local(text: &str, base: &Path) -> Result<PathBuf> {
     let location = location(text);
     let url = url::Url::parse(&location).ok().and_then(|url| url.to_file_path().ok());
     let path = base.join(url.unwrap_or_else(|| location.into()));
@@ -71,9 +83,7 @@ pub(super) fn local(text: &str, base: &Path, uv: &Uv) -> Result<Direct> {
             "name a wheel, a source archive, or a folder with a setup.py or pyproject.toml",
         ));
     }
-    let copy = uv.open_folder()?.join(files::name_of(&path));
-    files::add(&path, &copy, &path)?;
-    Ok(Direct { pin: None, copy })
+    Ok(path)
 }
 
 /// Exports a `git+…` address.

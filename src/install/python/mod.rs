@@ -16,7 +16,7 @@ mod venv;
 use std::path::Path;
 
 pub(crate) use self::attempt::build;
-pub(crate) use self::direct::with_path;
+pub(crate) use self::direct::{local_package, with_path};
 pub(crate) use self::release::{Release, release};
 pub(crate) use self::requirement::read_constraints;
 use crate::package::python::{Pins, Record, Unplayed};

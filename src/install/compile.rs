@@ -131,7 +131,13 @@ impl Order<'_> {
                 registry.home(),
                 self.package.grant_key(registry.project()),
             );
-            let order = native::Crate { folder, tree, name, pinned_lock };
+            let order = native::Crate {
+                folder,
+                tree,
+                name,
+                pinned_lock,
+                is_local: self.package.is_local(),
+            };
             let built = native::build_crate(&order, self.out, &confinement, job)?;
             record.pins.cargo_lock = built.lock;
             built.library
@@ -174,6 +180,7 @@ impl Order<'_> {
             pins: self.pins.and_then(|pins| pins.python.as_ref()),
             declared: &declared,
             probe: record.probed,
+            is_local: package.is_local(),
         };
         let with = fetcher.with_hashes(package)?;
         let built = fetcher

@@ -13,6 +13,7 @@ pub(crate) mod paths;
 pub(crate) mod python;
 mod resolve;
 mod tree;
+mod unignored;
 
 pub(crate) use builder::{Builder, Installed, Probe};
 pub(crate) use fetcher::Fetcher;

@@ -11,7 +11,7 @@ use walkdir::WalkDir;
 
 use super::contents::OWN_FILE;
 use super::paths::is_generated;
-use super::{git, native};
+use super::{git, native, unignored};
 use crate::error::{IoContext, optional};
 use crate::package::lock;
 use crate::package::manifest::{Library, Manifest};
@@ -97,20 +97,17 @@ impl Files {
 fn tracked(folder: &Path, registry: &Registry) -> Result<Vec<PathBuf>> {
     let mut own = vec![registry.home().canonicalize().unwrap_or_default()];
     own.extend(registry.project().map(|project| project.join(OWN_FILE)));
-    let keep = move |entry: &ignore::DirEntry| {
+    let keep = move |entry: &walkdir::DirEntry| {
         let (path, name) = (entry.path(), entry.file_name().to_string_lossy());
         !([".git", ".DS_Store", "__pycache__", lock::FILE_NAME].contains(&&*name)
             || name.ends_with(".egg-info")
             || own.iter().any(|own| own == path)
-            || (entry.file_type().is_some_and(|kind| kind.is_dir()) && is_generated(path)))
+            || (entry.file_type().is_dir() && is_generated(path)))
     };
-    let mut walk = ignore::WalkBuilder::new(folder);
-    // Rules from outside the folder would give one package two hashes on two machines.
-    walk.standard_filters(false).git_ignore(true).require_git(false).filter_entry(keep);
     let mut paths = Vec::new();
-    for entry in walk.build() {
-        let entry = entry.map_err(io::Error::other).doing("list", folder)?;
-        if entry.file_type().is_some_and(|kind| kind.is_file() || kind.is_symlink()) {
+    for entry in unignored::walk(folder, keep) {
+        let entry = entry?;
+        if entry.depth() > 0 && (entry.file_type().is_file() || entry.file_type().is_symlink()) {
             paths.push(entry.into_path());
         }
         if paths.len() > MAX_FILES {

@@ -167,7 +167,10 @@ impl Installer {
         if restored.is_new || builder.is_current(&package, &restored.build)? {
             return Ok(restored);
         }
-        if restored.build.record.edited_file().is_some() {
+        let has_new_packaging = restored.build.record.edited_file().is_some();
+        // Its lease would make the build look as if a program were using it.
+        drop(restored);
+        if has_new_packaging {
             builder.install(&Package { pins: Default::default(), ..package })
         } else {
             builder.rebuild(&package)

@@ -208,6 +208,14 @@ impl Package {
         Some(joined.canonicalize().unwrap_or(joined))
     }
 
+    /// Whether it comes from this machine, and so may depend on other things that are here.
+    pub(crate) fn is_local(&self) -> bool {
+        match &self.source {
+            Source::Git(git) => git.repository.is_local(),
+            other => matches!(other, Source::Folder(_)),
+        }
+    }
+
     /// What the user's sandbox grants call it. Every project has its own `./envs`.
     pub(crate) fn grant_key(&self, project: Option<&Path>) -> String {
         self.folder(project).map_or_else(|| self.source.key(), |path| path.display().to_string())

@@ -138,9 +138,11 @@ fn find_program(name: &Path) -> Result<PathBuf> {
     })
 }
 
+pub(super) const SCRATCH_PREFIX: &str = "envpull-";
+
 fn scratch_folder() -> Result<TempDir> {
     let mut builder = tempfile::Builder::new();
-    builder.prefix("envpull-").permissions(PermissionsExt::from_mode(0o700));
+    builder.prefix(SCRATCH_PREFIX).permissions(PermissionsExt::from_mode(0o700));
     builder.tempdir().doing("create a folder in", &env::temp_dir())
 }
 

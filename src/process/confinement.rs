@@ -1,8 +1,10 @@
 //! What a process may reach beyond the system and its scratch folder.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
+use super::child::SCRATCH_PREFIX;
 use super::grants::{Grant, Grants};
 use super::sandbox;
 use crate::package::request::shell_word;
@@ -100,7 +102,8 @@ impl Confinement {
     /// kernel refuses with the same code whatever its reason, and the words may be mere noise.
     pub(crate) fn explain(&self, error: Error) -> Error {
         let says = |sign: &str| error.message().contains(sign);
-        let is_refusal = SIGNS_OF_DENIAL.into_iter().any(says);
+        let is_refusal =
+            SIGNS_OF_DENIAL.into_iter().any(says) || names_what_is_withheld(error.message());
         let may_be_ours = (is_refusal || says(NO_RESOLVER))
             && sandbox::is_available()
             && self.bounds().is_some_and(|grant| is_refusal || !grant.network);
@@ -112,7 +115,8 @@ impl Confinement {
                 let source = shell_word(source);
                 format!(
                     "if you trust the package, run `envpull sandbox allow {source}` with \
-                     `--read PATH`, `--write PATH` or `--network`, or `envpull sandbox off {source}`"
+                     `--read PATH`, `--write PATH`, `--env NAME` or `--network`, or \
+                     `envpull sandbox off {source}`"
                 )
             }
             None => "if you trust the package, set ENVPULL_SANDBOX=off".to_owned(),
@@ -120,4 +124,20 @@ impl Confinement {
         let earlier = error.hint().map(|hint| format!("{hint}; or else ")).unwrap_or_default();
         error.with_hint(format!("{earlier}the cause may be the sandbox; {remedy}"))
     }
+}
+
+/// Whether `message` misses a variable that the host has, or a file that the user's own `~` has.
+fn names_what_is_withheld(message: &str) -> bool {
+    let after = |sign: &str| {
+        let quoted =
+            message.split(sign).skip(1).filter_map(|rest| rest.split(['\'', '"', '\n']).next());
+        quoted.map(String::from).collect::<Vec<_>>()
+    };
+    let scratch = env::temp_dir().join(SCRATCH_PREFIX);
+    let is_at_home = |rest: &String| {
+        let inside = rest.split_once('/').map(|(_, inside)| inside).filter(|it| !it.is_empty());
+        env::home_dir().zip(inside).is_some_and(|(home, inside)| home.join(inside).exists())
+    };
+    after("KeyError: '").iter().any(|name| env::vars_os().any(|variable| variable.0 == **name))
+        || after(&scratch.to_string_lossy()).iter().any(is_at_home)
 }

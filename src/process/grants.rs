@@ -99,6 +99,7 @@ impl Grants {
     /// Changes the file in one step, whoever else is changing it.
     #[cfg(feature = "cli")]
     pub(crate) fn edit(home: &Path, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        crate::store::Store::at(home)?.check_format()?;
         std::fs::create_dir_all(home).doing("create", home)?;
         let lock_path = home.join("sandbox.lock");
         let lock = File::create(&lock_path).doing("create", &lock_path)?;

@@ -1,8 +1,9 @@
 //! One build: a folder that appears whole, by a rename, and is named by what went into it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::env::consts::{ARCH, OS};
 use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -124,8 +125,12 @@ impl Store {
 
         let parent = to.parent().expect("a build is inside the store");
         fs::create_dir_all(parent).doing("create", parent)?;
+        // A worker's sandbox admits it to the very folder that it started in, whatever its name.
+        let is_in_use = || File::open(to.join(LEASE)).is_ok_and(|lease| lease.try_lock().is_err());
+        let is_refilled =
+            record.python.is_some() && is_in_use() && refill(&to, from).doing("replace", &to)?;
         // An exchange leaves no moment without a build, but network file systems have none.
-        if !to.exists() || renameat_with(CWD, from, CWD, &to, RenameFlags::EXCHANGE).is_err() {
+        if !is_refilled && !exchange(from, &to) {
             self.discard(&to)?;
             fs::rename(from, &to).doing("create", &to)?;
         }
@@ -141,4 +146,28 @@ impl Store {
         }
         Ok(())
     }
+}
+
+/// Whether the two could be exchanged.
+fn exchange(one: &Path, other: &Path) -> bool {
+    renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE).is_ok()
+}
+
+/// Gives `old` what `new` holds, unless the file system cannot exchange. A kill among these few
+/// renames leaves a build that is named as damaged, and that the next pull mends.
+fn refill(old: &Path, new: &Path) -> io::Result<bool> {
+    if !exchange(&new.join(RECORD), &old.join(RECORD)) {
+        return Ok(false);
+    }
+    let entries = fs::read_dir(new)?.chain(fs::read_dir(old)?);
+    let names = entries.map(|entry| Ok(entry?.file_name())).collect::<io::Result<BTreeSet<_>>>()?;
+    for name in names.into_iter().filter(|name| name != RECORD && name != LEASE) {
+        let (new, old) = (new.join(&name), old.join(&name));
+        match (new.exists(), old.exists()) {
+            (true, true) if exchange(&new, &old) => {}
+            (true, _) => fs::rename(new, old)?,
+            (false, _) => fs::rename(old, new)?,
+        }
+    }
+    File::open(old)?.sync_all().map(|()| true)
 }

@@ -91,6 +91,14 @@ impl Store {
         add(self.read_registry()?, None);
         for note in children(&self.path("projects"))?.iter().filter(|path| !is_unfinished(path)) {
             let project = PathBuf::from(OsString::from_vec(fs::read(note).doing("read", note)?));
+            // No lock can be at such a path, whereas one that cannot be read may only be out of reach.
+            if project.is_file()
+                || project.is_relative()
+                || project.as_os_str().as_bytes().contains(&0)
+            {
+                fs::remove_file(note).doing("remove", note)?;
+                continue;
+            }
             let unknown = "nothing was deleted, since a project's builds cannot be told";
             match Lock::read(&project.join(lock::FILE_NAME))
                 .map_err(|error| error.context(unknown))?

@@ -110,6 +110,25 @@ fn a_workspace_member_builds_from_git_and_from_a_folder() {
 }
 
 #[test]
+fn only_a_crate_from_this_machine_may_depend_on_a_repository_here() {
+    let world = World::new();
+    let helper = world.repository("github.com/alice/helper");
+    write_helper(&helper.path, 1);
+    helper.commit();
+    let repo = world.repository("github.com/alice/puppet");
+    let dependency =
+        format!("[dependencies]\nhelper = {{ git = 'file://{}' }}", helper.path.display());
+    write_crate(&repo.path, &dependency, "helper::VALUE == 1");
+    repo.commit();
+    let pull = |source: &std::ffi::OsStr| {
+        let mut pull = world.envpull_command(["pull".as_ref(), source]);
+        world.run(pull.env("CARGO_HOME", world.path("cargo")))
+    };
+    pull("github.com/alice/puppet".as_ref()).failure("unsafe-path").says("helper");
+    pull(repo.path.as_os_str()).success();
+}
+
+#[test]
 fn a_private_git_dependency_is_fetched_at_the_commit_in_the_lock() {
     let world = World::new();
     let helper = world.repository("github.com/alice/helper");

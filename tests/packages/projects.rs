@@ -226,3 +226,15 @@ fn a_mistyped_project_is_not_created() {
     world.run(pull.env("ENVPULL_PROJECT", world.path("typo"))).failure("lock").says("init");
     assert!(!world.path("typo").exists());
 }
+
+#[test]
+fn gc_forgets_a_project_whose_folder_has_become_a_file() {
+    let world = World::new();
+    halls(&world);
+    world.cli_at("gone", "home", "init").success();
+    world.cli_at("gone", "home", &format!("pull {HALLS}")).success();
+    fs::remove_dir_all(world.path("gone")).unwrap();
+    fs::write(world.path("gone"), "").unwrap();
+    world.cli("gc").success();
+    assert!(world.builds().is_empty());
+}

@@ -193,6 +193,7 @@ fn a_newer_store_is_refused_and_left_untouched() {
         "sync",
         "gc",
         "init",
+        "sandbox off",
     ] {
         world.cli(line).failure("newer-format");
     }

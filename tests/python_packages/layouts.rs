@@ -126,6 +126,74 @@ fn requirements_cannot_be_read_from_outside_the_package() {
 }
 
 #[test]
+fn a_package_from_afar_cannot_require_a_repository_on_this_machine() {
+    let world = World::new();
+    let private = world.repository("github.com/alice/private");
+    private.write("pyproject.toml", PROJECT.replace("tiny", "private")).commit();
+    let required = format!("'private @ git+file://{}', 'gym", private.path.display());
+    let repo = world.repository("github.com/test/tiny");
+    repo.write("tiny.py", TINY)
+        .write("pyproject.toml", PROJECT.replace("'gym", &required))
+        .commit();
+    envpull(&world, &["pull", "github.com/test/tiny"]).failure("unsafe-path").says("private");
+}
+
+#[test]
+fn a_damaged_dependency_is_mended_in_the_cache_that_it_is_linked_from() {
+    let world = package(&[("pyproject.toml", PROJECT), ("tiny.py", TINY)]);
+    let pull = || {
+        let mut pull = pulled::command(&world, &["pull", "./tiny"]);
+        world.run(pull.env("UV_CACHE_DIR", world.path("own-cache"))).success()
+    };
+    let core = || {
+        let files = walkdir::WalkDir::new(world.path("home/v1/builds")).into_iter().flatten();
+        files.map(|it| it.into_path()).find(|it| it.ends_with("gymnasium/core.py")).unwrap()
+    };
+    assert!(!pull().stderr.contains("damaged"));
+    let sound = fs::read(core()).unwrap();
+    fs::write(core(), &sound[..999]).unwrap();
+    pull().says("files of gymnasium are damaged");
+    assert_eq!(fs::read(core()).unwrap(), sound);
+}
+
+#[test]
+fn a_worker_keeps_its_files_when_its_build_is_made_again_under_the_same_name() {
+    let late = TINY.replace("return 0, REWARD", "import numpy.polynomial; return 0, REWARD");
+    let world = package(&[("pyproject.toml", PROJECT), ("tiny.py", &late)]);
+    envpull(&world, &["pull", "./tiny", "--no-probe"]).success();
+    let mut env = envpull::Registry::open(world.home()).unwrap().make("test/Tiny-v0").unwrap();
+    env.reset(0).unwrap();
+    envpull(&world, &["pull", "./tiny"]).success().says("Probing");
+    assert_eq!(env.step(0).unwrap().reward, 1.0);
+    envpull(&world, &["pull", "./tiny"]).success().says("Already installed");
+}
+
+#[test]
+fn a_variable_or_a_file_at_home_that_the_sandbox_withholds_is_put_down_to_it() {
+    let world = package(&[("requirements.txt", "gymnasium"), ("tiny.py", TINY)]);
+    if !crate::kernel::has_sandbox(&world) {
+        return;
+    }
+    envpull(&world, &["pull", "./tiny", "--editable"]).success();
+    let home = world.write("user/.licence", "").parent().unwrap().to_owned();
+    for (wanted, is_withheld) in [
+        ("os.environ['LICENCE_KEY']", true),
+        ("os.environ['NEVER_SET']", false),
+        ("open(os.path.expanduser('~/.licence'))", true),
+        ("open(os.path.expanduser('~/.nowhere'))", false),
+    ] {
+        world.write("tiny/tiny.py", TINY.replace("return 0, {}", &format!("import os; {wanted}")));
+        let mut run = pulled::command(&world, &["run", "test/Tiny-v0"]);
+        let failed = world.run(run.env("LICENCE_KEY", "none").env("HOME", &home));
+        assert_eq!(
+            failed.failure("environment").stderr.contains("--env NAME"),
+            is_withheld,
+            "{wanted}"
+        );
+    }
+}
+
+#[test]
 fn uv_is_fetched_when_it_is_missing() {
     let world = package(&[("requirements.txt", "gymnasium"), ("tiny.py", TINY)]);
     let path = std::env::var_os("PATH").unwrap();

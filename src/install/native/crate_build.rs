@@ -25,6 +25,8 @@ pub(crate) struct Crate<'a> {
     pub(crate) name: &'a str,
     /// The [`BuiltCrate::lock`] of an earlier build, to build the same again.
     pub(crate) pinned_lock: Option<&'a str>,
+    /// Whether it is from this machine.
+    pub(crate) is_local: bool,
 }
 
 pub(crate) struct BuiltCrate {
@@ -123,12 +125,29 @@ impl Build<'_> {
         fs::write(&settings, fetched.stdout).doing("write", &settings)?;
 
         let used = fs::read_to_string(&lock).doing("read", &lock)?;
+        self.refuse_local_repositories(&used)?;
         if let Some(given) = given {
             self.refuse_unpinned(given, &used)?;
         }
         let is_own =
             travels && own.is_some_and(|own| fetched_crates(&own) == fetched_crates(&used));
         Ok((!is_own).then_some(used))
+    }
+
+    /// A build script can read every dependency, so one from afar may not have any from here.
+    fn refuse_local_repositories(&self, lock: &str) -> Result<()> {
+        let mut sources = fetched_crates(lock).into_iter().map(|[.., source]| source);
+        match sources
+            .find(|source| source.starts_with("git+file:"))
+            .filter(|_| !self.package.is_local)
+        {
+            Some(source) => {
+                let message =
+                    format!("{} depends on {source}, a path outside it", self.package.name);
+                Err(Error::new(ErrorKind::UnsafePath, message))
+            }
+            None => Ok(()),
+        }
     }
 
     /// Unlike `--locked`, this lets an author raise the crate's own version and forget the lock.

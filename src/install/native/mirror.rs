@@ -5,10 +5,13 @@ use std::io;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use walkdir::{DirEntry, WalkDir};
+
 use super::sources::Sources;
+use crate::Result;
 use crate::error::{IoContext, optional};
 use crate::install::paths::is_generated;
-use crate::{Error, ErrorKind, Result};
+use crate::install::unignored;
 
 pub(super) struct Mirror {
     /// The original folder that `root` stands for.
@@ -53,27 +56,26 @@ impl Mirror {
 
     /// A working copy, which has `sources`, is copied without what git would ignore.
     fn copy(&self, folder: &Path, sources: Option<&Sources>) -> Result<()> {
-        let mut walk = ignore::WalkBuilder::new(folder);
-        walk.standard_filters(false).git_ignore(sources.is_some()).require_git(false);
-        if sources.is_some() {
-            let root = self.root.clone();
-            walk.filter_entry(move |entry| {
-                let path = entry.path();
-                entry.file_name() != ".git" && !root.starts_with(path) && !is_generated(path)
-            });
-        }
-        for entry in walk.build() {
-            let entry = entry.map_err(|cause| {
-                Error::new(ErrorKind::Io, format!("could not read {}: {cause}", folder.display()))
-            })?;
+        let keep = |entry: &DirEntry| {
+            let path = entry.path();
+            entry.file_name() != ".git" && !self.root.starts_with(path) && !is_generated(path)
+        };
+        let listed =
+            |entry: walkdir::Result<_>| entry.map_err(io::Error::from).doing("list", folder);
+        let entries: &mut dyn Iterator<Item = Result<DirEntry>> = match sources {
+            Some(_) => &mut unignored::walk(folder, keep),
+            None => &mut WalkDir::new(folder).into_iter().map(listed),
+        };
+        for entry in entries {
+            let entry = entry?;
             let (from, to) = (entry.path(), self.of(entry.path()));
             let leads_to_crate =
                 || sources.is_some_and(|it| it.folders.iter().any(|it| it.starts_with(from)));
             let copied = match entry.file_type() {
-                Some(kind) if kind.is_dir() || entry.depth() == 0 => fs::create_dir_all(&to),
-                Some(kind) if kind.is_file() => self.copy_file(from, &to),
+                kind if kind.is_dir() || entry.depth() == 0 => fs::create_dir_all(&to),
+                kind if kind.is_file() => self.copy_file(from, &to),
                 // A linked crate is copied in its own turn.
-                Some(kind) if kind.is_symlink() && !leads_to_crate() => {
+                kind if kind.is_symlink() && !leads_to_crate() => {
                     fs::read_link(from).and_then(|target| symlink(target, &to))
                 }
                 _ => Ok(()),

@@ -17,7 +17,7 @@ use super::uv::Uv;
 use super::venv::{self, Contents};
 use super::{Built, Code, Request, Site};
 use crate::backend::python::{BYTECODE, VENV};
-use crate::error::IoContext;
+use crate::error::{IoContext, optional};
 use crate::package::python::{Change, Era, Pins, Record};
 use crate::{Error, ErrorKind, Result};
 
@@ -161,8 +161,16 @@ impl Builder<'_> {
                 .progress
                 .stage("Resolving", format_args!("{} with {}", self.staged.name, plan.describe()));
             let (name, options, local) = (&self.staged.name, self.request.options, &self.local);
-            let wants =
-                Wants { plan, era, name, declared: &declared, imports: &imports, options, local };
+            let wants = Wants {
+                plan,
+                era,
+                name,
+                declared: &declared,
+                imports: &imports,
+                options,
+                local,
+                is_local: self.request.is_local,
+            };
             let mut pins = resolve::resolve(&wants, python, self.uv)?;
             let added =
                 declared.iter().skip(self.staged.declared.len()).map(|text| Change::Added {
@@ -209,9 +217,8 @@ impl Builder<'_> {
         let staged = &self.staged;
         site.progress
             .stage("Installing", format_args!("{} on Python {}", staged.name, pins.python));
-        for earlier in [VENV, BYTECODE].map(|name| self.out.join(name)) {
-            crate::error::optional(fs::remove_dir_all(&earlier)).doing("remove", &earlier)?;
-        }
+        let bytecode = self.out.join(BYTECODE);
+        optional(fs::remove_dir_all(&bytecode)).doing("remove", &bytecode)?;
         let contents = Contents { staged, pins: &pins, local: &self.local, date: self.date };
         venv::create(&self.out.join(VENV), &contents, python, self.uv)?;
 

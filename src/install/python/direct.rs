@@ -86,15 +86,23 @@ fn find_local(text: &str, base: &Path) -> Result<PathBuf> {
     Ok(path)
 }
 
-/// Exports a `git+…` address.
-pub(super) fn git(text: &str, uv: &Uv) -> Result<Direct> {
+/// Whether `text` names a repository on this machine.
+pub(super) fn is_local_git(text: &str) -> bool {
+    is_git(text) && matches!(source_of(text), Ok(Source::Git(git)) if git.repository.is_local())
+}
+
+fn source_of(text: &str) -> Result<Source> {
     let location = location(text);
     let (address, fragment) = location.split_once('#').unwrap_or((&location, ""));
     let subdirectory = fragment.split('&').find(|part| part.starts_with("subdirectory="));
     let subdirectory = subdirectory.map(|part| format!("#{part}")).unwrap_or_default();
     // GitHub has closed the git protocol, which many old requirements name.
-    let address = address.replacen("git+git://", "git+https://", 1) + &subdirectory;
-    let source: Source = address.parse()?;
+    (address.replacen("git+git://", "git+https://", 1) + &subdirectory).parse()
+}
+
+/// Exports a `git+…` address.
+pub(super) fn git(text: &str, uv: &Uv) -> Result<Direct> {
+    let source = source_of(text)?;
     let Source::Git(git_source) = &source else {
         return Err(Error::new(ErrorKind::InvalidSource, format!("`{text}` is not a git address")));
     };

@@ -4,6 +4,7 @@ mod attempt;
 mod direct;
 mod files;
 mod interpreter;
+mod linked;
 mod plan;
 mod probe;
 mod release;
@@ -61,6 +62,8 @@ pub(crate) struct Request<'a> {
     /// The manifest's environments that have an `entry`. They are probed with the registered ones.
     pub declared: &'a [Spec],
     pub probe: bool,
+    /// Whether the package is from this machine.
+    pub is_local: bool,
 }
 
 /// A finished build.

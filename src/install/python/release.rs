@@ -8,6 +8,7 @@ use super::requirement::{Requirement, not_one, parse_all};
 use super::uv::{Runs, Uv};
 use super::{Site, files, plan};
 use crate::package::request::BuildOptions;
+use crate::text::digest;
 use crate::{Error, ErrorKind, Result};
 
 /// One version of a released distribution.
@@ -90,8 +91,7 @@ pub(crate) fn release(requirement: &str, options: &BuildOptions, site: &Site) ->
     let files = || listed.sdist.iter().chain(&listed.wheels);
     let date = files().filter_map(|file| file.upload_time?.to_string().parse().ok()).min();
     let hash = files().find_map(|file| file.hashes.get("sha256").cloned());
-    let hash =
-        hash.unwrap_or_else(|| crate::text::digest(format!("{}=={}", wanted.name, listed.version)));
+    let hash = hash.unwrap_or_else(|| digest(format!("{}=={}", wanted.name, listed.version)));
     Ok(Release { name: wanted.name, extras: wanted.extras, version: listed.version, date, hash })
 }
 

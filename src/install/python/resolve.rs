@@ -37,6 +37,8 @@ pub(super) struct Wants<'a> {
     pub options: &'a BuildOptions,
     /// The user's folders and archives, already copied.
     pub local: &'a [Direct],
+    /// Whether the package is from this machine.
+    pub is_local: bool,
 }
 
 /// The input of one run of the resolver.
@@ -112,7 +114,7 @@ impl Problem {
         let is_chosen = |name: &str| chosen.iter().any(|requirement| requirement.name == name);
         for text in wants.declared {
             let requirement = Requirement::parse(text);
-            if direct::is_local(text) {
+            if direct::is_local(text) || (!wants.is_local && direct::is_local_git(text)) {
                 let message = format!("the package requires `{text}`, a path outside it");
                 return Err(Error::new(ErrorKind::UnsafePath, message));
             } else if direct::is_git(text)

@@ -15,6 +15,7 @@ use super::interpreter::Interpreter;
 use super::{Site, files};
 use crate::error::IoContext;
 use crate::process::{self, Confinement, Finished};
+use crate::text::digest;
 use crate::{Error, ErrorKind, Result, store};
 
 /// The oldest uv on the PATH that is used, and the one to fetch otherwise.
@@ -54,7 +55,7 @@ pub(super) struct Uv<'a> {
 
 impl<'a> Uv<'a> {
     pub(super) fn new(site: &'a Site<'a>) -> Result<Self> {
-        let own_cache = site.cache.join("packages").join(&crate::text::digest(site.source)[..16]);
+        let own_cache = site.cache.join("packages").join(&digest(site.source)[..16]);
         fs::create_dir_all(&own_cache).doing("create", &own_cache)?;
         let work = store::Store::at(site.home)?.scratch()?;
         fs::create_dir(work.path().join(OPEN)).doing("create", work.path())?;
@@ -92,10 +93,25 @@ impl<'a> Uv<'a> {
         command
     }
 
-    /// Runs a command that looks for or downloads a Python, which involves no package.
+    /// Runs a command that runs no package's code, such as one that looks for or downloads a Python.
     pub(super) fn run_free(&self, mut command: Command) -> Result<Finished> {
         command.env("UV_CACHE_DIR", &self.shared_cache).env_remove("UV_PYTHON");
         process::run(command, &Confinement::default().off(), self.site.log, self.site.progress)
+    }
+
+    /// Takes distributions whose files are damaged out of the shared cache.
+    pub(super) fn forget(&self, names: &[&str]) -> Result<()> {
+        let flaw = format!("files of {} are damaged in uv's cache", names.join(", "));
+        if self.site.offline {
+            let error = Error::new(ErrorKind::DamagedStore, flaw);
+            return Err(error.with_hint("run this once without --offline"));
+        }
+        self.site.progress.warn(format_args!("{flaw}, so they are fetched again"));
+        // Without `--force`, this would wait for every program that `uv run` has started.
+        let mut clean = self.command(&["cache", "clean", "--force"]);
+        clean.args(names);
+        let finished = self.run_free(clean)?;
+        if finished.status.success() { Ok(()) } else { Err(self.failure(&finished.tail)) }
     }
 
     /// Runs a command on `python`, and gives its output. It may write to the folder `target`.
@@ -147,7 +163,10 @@ impl<'a> Uv<'a> {
         let start = output.find("error: ").filter(|&at| at == 0 || output[..at].ends_with('\n'));
         let cause = output[start.map_or(0, |at| at + "error: ".len())..].trim();
         let says = |signs: &[&str]| signs.iter().any(|sign| cause.contains(sign));
-        let kind = if says(&["network was disabled", "Network connectivity is disabled"]) {
+        let is_full = says(&["No space left on device", "Disk quota exceeded"]);
+        let kind = if is_full {
+            ErrorKind::Io
+        } else if says(&["network was disabled", "Network connectivity is disabled"]) {
             ErrorKind::Offline
         } else if says(&["Failed to fetch", "Failed to download `", "error sending request"]) {
             ErrorKind::Network
@@ -156,7 +175,9 @@ impl<'a> Uv<'a> {
         } else {
             ErrorKind::Build
         };
-        Error::new(kind, format!("{cause}\nthe whole log is in {}", self.site.log.display()))
+        let error =
+            Error::new(kind, format!("{cause}\nthe whole log is in {}", self.site.log.display()));
+        if is_full { error.with_hint("free some space, as `envpull gc` may") } else { error }
     }
 }
 

@@ -9,8 +9,8 @@ use super::requirement::{Requirement, not_one};
 use super::resolve::wheels_only;
 use super::stage::Staged;
 use super::uv::{Runs, Uv};
-use super::{files, plan};
-use crate::error::IoContext;
+use super::{files, linked, plan};
+use crate::error::{IoContext, optional};
 use crate::package::python::Pins;
 use crate::{ErrorKind, Result};
 
@@ -40,13 +40,15 @@ pub(super) fn create(
             _ => return Err(not_one(text).with_kind(ErrorKind::Lock)),
         }
     }
-    fs::create_dir_all(venv).doing("create", venv)?;
-    let mut create =
-        uv.command(&["venv", "--quiet", "--relocatable", "--no-project", "--allow-existing"]);
-    create.arg("--python").arg(&python.program).arg(venv);
-    uv.run(create, Runs::NoStrangersCode, python, Some(venv))?;
-
-    built.extend(link_wheels(venv, wheels, python, uv)?);
+    let mut unlinked = link_anew(venv, wheels.clone(), python, uv)?;
+    let damaged = linked::damaged(venv);
+    let damaged: Vec<_> =
+        wheels.iter().map(|pin| &*pin.name).filter(|it| damaged.contains(*it)).collect();
+    if !damaged.is_empty() {
+        uv.forget(&damaged)?;
+        unlinked = link_anew(venv, wheels, python, uv)?;
+    }
+    built.extend(unlinked);
     // From here on a `.pth` file may run code, so uv does not start this Python again.
     if !built.is_empty() || !direct.is_empty() {
         let (list, prefix) = (uv.work().join("built.in"), uv.open_folder()?);
@@ -60,6 +62,23 @@ pub(super) fn create(
         add_prefix(&prefix, venv, |_| true)?;
     }
     add_package(contents.staged, venv)
+}
+
+/// Makes the environment, in place of any that is there, and then as [`link_wheels`].
+fn link_anew(
+    venv: &Path,
+    pins: Vec<Requirement>,
+    python: &Interpreter,
+    uv: &Uv,
+) -> Result<Vec<Requirement>> {
+    optional(fs::remove_dir_all(venv))
+        .and_then(|_| fs::create_dir_all(venv))
+        .doing("create", venv)?;
+    let mut create =
+        uv.command(&["venv", "--quiet", "--relocatable", "--no-project", "--allow-existing"]);
+    create.arg("--python").arg(&python.program).arg(venv);
+    uv.run(create, Runs::NoStrangersCode, python, Some(venv))?;
+    link_wheels(venv, pins, python, uv)
 }
 
 /// Installs what has a wheel, as links to the files that all builds share. Gives back the rest.

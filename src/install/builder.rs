@@ -42,7 +42,7 @@ impl Builder<'_> {
     pub(crate) fn restore(&self, locked: &Package) -> Result<Installed> {
         let name = self.name(locked);
         let found = |build: Build| {
-            if !locked.options.editable {
+            if !locked.options.editable || !self.is_current(locked, &build)? {
                 return Ok(Installed { package: locked.clone(), build, is_new: false });
             }
             // Another project that follows the same folder may have built it with other ids.

@@ -99,7 +99,11 @@ impl Installer {
                 continue;
             }
             let builder = Builder { fetcher, catalog: &catalog, probe: plan.probe };
-            changes.extend(restore_retained_bases(previous, old, &builder)?);
+            match restore_retained_bases(previous, old, &builder) {
+                // A new version may well do without the old one's bases.
+                Err(error) if !chosen.is_locked && error.kind() != ErrorKind::Interrupted => {}
+                restored => changes.extend(restored?),
+            }
             let mut installed = self.install(chosen, previous, &plan, &builder)?;
             let project = self.registry.project();
             let name = installed.package.build_name(project);

@@ -156,11 +156,12 @@ impl Installer {
                         .extend(installed.is_new.then(|| Change::new(Outcome::Installed, package)));
                 }
                 Err(error)
-                    if error.kind() == ErrorKind::Checksum && package.folder(None).is_some() =>
+                    if error.kind() == ErrorKind::Checksum
+                        && (package.folder(None).is_some() || !package.pins.with.is_empty()) =>
                 {
                     let id = &package.ids[0];
                     let warning = format!(
-                        "{id} cannot be built again, since {package} has changed; `envpull remove {id}` drops it"
+                        "{id} cannot be built again, since files that went into {package} have changed; `envpull remove {id}` drops it"
                     );
                     self.job.progress.warn(warning);
                 }

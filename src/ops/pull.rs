@@ -8,6 +8,7 @@ use super::{Change, Installer};
 use crate::env::Recipe;
 use crate::install::paths::locked_source;
 use crate::install::{Fetcher, Probe, git, python};
+use crate::package::id::PartialId;
 use crate::package::lock::{Lock, Package};
 use crate::package::request::{BuildOptions, Request};
 use crate::package::source::Source;
@@ -82,6 +83,8 @@ struct Asked {
     request: Request,
     /// Whether the user gave options for its build, as opposed to an index.
     has_flags: bool,
+    /// The id by which it was asked for, with no version of its package.
+    bare_id: Option<PartialId>,
 }
 
 /// A package that was built but not registered.
@@ -133,7 +136,9 @@ impl Installer {
                         .warn(format!("keeping what is installed: {}", error.message()));
                     Ok(kept)
                 }
-                result => result,
+                result => {
+                    result.and_then(|done| refuse_missing_ids(&asked, &done.0).map(|()| done))
+                }
             }
         })
     }
@@ -150,6 +155,7 @@ impl Installer {
         };
         build.with.iter_mut().for_each(|it| *it = python::with_path(it, locked));
         let has_flags = build.are_for_python();
+        let bare_id = if let Source::Id(id, None) = source { Some(id.clone()) } else { None };
         let (source, published) = match source {
             Source::Id(id, reference) => {
                 let (source, listed) = fetcher.indexes.package_for(id, reference.as_ref())?;
@@ -166,7 +172,7 @@ impl Installer {
         let (source, Request { version, .. }) = Request::split(&source);
         let request = Request { version, published, options: build };
         request.source(&source.to_string()).map_err(|error| error.with_kind(ErrorKind::Usage))?;
-        Ok(Asked { source, request, has_flags })
+        Ok(Asked { source, request, has_flags, bare_id })
     }
 
     fn plan_pull(&self, asked: &[Asked], options: &PullOptions, state: &State) -> Plan {
@@ -177,7 +183,7 @@ impl Installer {
             (false, true) => Probe::NewBuilds,
             (false, false) => Probe::Always,
         };
-        for Asked { source, request, has_flags } in asked {
+        for Asked { source, request, has_flags, bare_id } in asked {
             let (key, mut request) = (source.key(), request.clone());
             let (locked, earlier) = (state.lock.package(&key), plan.take_request(&key));
             // Pulling again, as an error's remedy says to, must not undo the flags of the first time.
@@ -197,6 +203,7 @@ impl Installer {
                 .is_some_and(|(it, version)| it.is_exactly(version));
             // A project's lock holds until `update`. Elsewhere a branch or a range means its newest.
             let holds = earlier.as_ref() == Some(&request)
+                && bare_id.as_ref().is_none_or(|id| has_id(&state.lock, id))
                 && (self.registry.project().is_some() || self.job.offline);
             if matches!(source, Source::Folder(_)) || !(is_exact || holds) {
                 plan.unlock(&key, &state.lock);
@@ -261,6 +268,26 @@ impl Installer {
             self.carry_out(Plan { unlocked, needed, ..Plan::keeping(state) }, &state.lock, &fetcher)
         })
     }
+}
+
+fn has_id(lock: &Lock, typed: &PartialId) -> bool {
+    lock.builds().flat_map(|package| &package.ids).any(|id| typed.matches(id))
+}
+
+/// Fails where the version that a project asks for lacks the very id that was pulled.
+fn refuse_missing_ids(asked: &[Asked], lock: &Lock) -> Result<()> {
+    for Asked { source, request, bare_id, .. } in asked {
+        let kept = lock.requested.get(&source.to_string()).and_then(|it| it.version.as_ref());
+        if let (Some(id), Some(version), None) = (bare_id, kept, &request.version)
+            && !has_id(lock, id)
+        {
+            let message =
+                format!("the project asks for {} at {version}, which has no {id}", source.name());
+            return Err(Error::new(ErrorKind::Resolution, message)
+                .with_hint(format!("to allow any version, run `envpull pull '{id}@*'`")));
+        }
+    }
+    Ok(())
 }
 
 /// Whether a source's server could not say what its newest version is.

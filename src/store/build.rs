@@ -156,7 +156,9 @@ fn exchange(one: &Path, other: &Path) -> bool {
 /// Gives `old` what `new` holds, unless the file system cannot exchange. A kill among these few
 /// renames leaves a build that is named as damaged, and that the next pull mends.
 fn refill(old: &Path, new: &Path) -> io::Result<bool> {
-    if !exchange(&new.join(RECORD), &old.join(RECORD)) {
+    let folder = File::open(old)?;
+    // Two at once would mix their files. A file system that cannot lock a folder cannot exchange.
+    if folder.lock().is_err() || !exchange(&new.join(RECORD), &old.join(RECORD)) {
         return Ok(false);
     }
     let entries = fs::read_dir(new)?.chain(fs::read_dir(old)?);
@@ -169,5 +171,5 @@ fn refill(old: &Path, new: &Path) -> io::Result<bool> {
             (false, _) => fs::rename(old, new)?,
         }
     }
-    File::open(old)?.sync_all().map(|()| true)
+    folder.sync_all().map(|()| true)
 }

@@ -223,6 +223,23 @@ fn a_working_copy_is_published_as_its_origin_has_it() {
 }
 
 #[test]
+fn an_id_that_the_projects_version_lacks_is_pulled_only_within_its_range() {
+    let world = World::new();
+    folder_index(&world);
+    let repo = halls(&world);
+    world.cli(&format!("publish {HALLS}")).success();
+    world.cli("init").success();
+    world.cli(&format!("pull {HALL}@^1")).success();
+    for (tag, id) in [("v1.1.0", "alice/Near-v0"), ("v2.0.0", "alice/Far-v0")] {
+        release(&repo, tag, &[HALL, id], "");
+        world.cli(&format!("publish {HALLS}")).success();
+    }
+    world.cli("pull alice/Near-v0").success().says("1.1.0");
+    world.cli("pull alice/Far-v0").failure("resolution").says("alice/Far-v0@*");
+    world.cli("pull alice/Far-v0@*").success().says("2.0.0");
+}
+
+#[test]
 fn a_search_gives_each_id_the_newest_version_that_has_it() {
     let world = World::new();
     folder_index(&world);

@@ -79,3 +79,20 @@ fn run_from_leaves_a_folder_editable() {
     write_package(&world.path("work/halls"), &[HALL, "alice/New-v0"], "");
     world.cli("run alice/New-v0").success();
 }
+
+#[test]
+fn an_id_that_a_working_copy_no_longer_has_clashes_with_nothing() {
+    let world = World::new();
+    halls(&world);
+    write_package(&world.path("own"), &["me/A-v0"], "");
+    for line in ["init", "pull --editable ../own"] {
+        world.cli_at("one", "home", line).success();
+        world.cli_at("two", "home", line).success();
+    }
+    world.cli_at("two", "home", &format!("pull {HALLS}")).success();
+    write_package(&world.path("own"), &["me/A-v0", HALL], "");
+    world.cli_at("one", "home", "sync").success();
+    world.cli_at("two", "home", "sync").failure("id-taken");
+    write_package(&world.path("own"), &["me/A-v0", "me/B-v0"], "");
+    world.cli_at("two", "home", "sync").success().says("me/B-v0");
+}

@@ -125,3 +125,18 @@ fn a_folder_that_is_added_to_a_python_package_is_pinned_by_its_content() {
     assert_eq!(world.plays("gym-lake/Lake-v0")["return"], 3.0);
     world.cli("sync --locked").success().says("Already installed");
 }
+
+#[test]
+#[ignore = "builds a virtual environment three times"]
+fn a_retained_build_whose_added_folder_has_changed_does_not_stop_a_sync() {
+    let world = World::new();
+    let repo = world.repository("github.com/alice/lake");
+    repo.write("requirements.txt", "gymnasium").write("lake.py", LAKE).commit();
+    world.write("pay/pyproject.toml", "[project]\nname = 'pay'\nversion = '1'\n");
+    world.cli("init").success();
+    world.cli("pull github.com/alice/lake --adopt --with ./pay").success();
+    repo.write("lake.py", LAKE.replace("Lake-v0", "Lake-v1")).commit();
+    world.write("pay/pay.py", "");
+    world.cli("update").success();
+    world.cli_at("work", "other", "sync --locked").success().says("cannot be built again");
+}

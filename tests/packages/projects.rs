@@ -219,6 +219,22 @@ fn another_machine_rebuilds_a_package_whose_base_is_retained() {
 }
 
 #[test]
+fn a_package_can_move_on_from_a_retained_base_that_is_no_longer_to_be_had() {
+    let world = World::new();
+    let (repo, top) = (halls(&world), world.repository("github.com/bob/top"));
+    let rest =
+        format!("[[env]]\nid = 'bob/Top-v0'\nbase = '{HALL}'\n[dependencies]\n'{HALLS}' = '*'\n");
+    release(&top, "v1.0.0", &["bob/Own-v0"], &rest);
+    world.cli("init").success();
+    world.cli("pull github.com/bob/top").success();
+    fs::remove_dir_all(&repo.path).unwrap();
+    release(&world.repository(HALLS), "v2.0.0", &["alice/Hall-v1"], "");
+    world.cli("update").success().says("no longer has");
+    release(&top, "v2.0.0", &["bob/Own-v0", "bob/Top-v0"], "");
+    world.cli_at("work", "other", "update --accept-changes").success();
+}
+
+#[test]
 fn a_mistyped_project_is_not_created() {
     let world = World::new();
     halls(&world);

@@ -4,6 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use crate::pulled::{self, TINY, envpull, first_return};
+use crate::support::web::{Reply, Server};
 use crate::support::{self, World};
 
 const PROJECT: &str = "[project]\nname = 'tiny'\nversion = '1.0'\ndependencies = ['gymnasium']\n";
@@ -154,6 +155,36 @@ fn a_damaged_dependency_is_mended_in_the_cache_that_it_is_linked_from() {
     fs::write(core(), &sound[..999]).unwrap();
     pull().says("files of gymnasium are damaged");
     assert_eq!(fs::read(core()).unwrap(), sound);
+}
+
+#[test]
+fn a_wheel_whose_own_record_is_wrong_does_not_count_as_damaged_for_ever() {
+    // The padding takes so long to unpack that `odd.py` is plainly newer than the metadata.
+    const WRITE_WHEEL: &str = "
+import zipfile
+with zipfile.ZipFile('odd.whl', 'w', zipfile.ZIP_DEFLATED) as wheel:
+    wheel.writestr('zz_odd-1+test.dist-info/METADATA', 'Metadata-Version: 2.2\\nName: zz-odd\\nVersion: 1+test\\n')
+    wheel.writestr('zz_odd-1+test.dist-info/WHEEL', 'Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\n')
+    wheel.writestr('zz_odd-1+test.dist-info/RECORD', 'odd.py,sha256=' + 'A' * 43 + ',0\\n')
+    wheel.writestr('padding', bytes(60 << 20))
+    wheel.writestr('odd.py', '')
+";
+    let world = package(&[("requirements.txt", "gymnasium\nzz-odd==1+test"), ("tiny.py", TINY)]);
+    world.run(world.command("python3").args(["-c", WRITE_WHEEL])).success();
+    let wheel = fs::read(world.path("work/odd.whl")).unwrap();
+    let server = Server::start(move |request| match request.path.ends_with(".whl") {
+        true => Reply::new(200, wheel.clone()).header("Cache-Control: max-age=3600"),
+        false => Reply::new(200, r#"<a href="zz_odd-1+test-py3-none-any.whl">odd</a>"#)
+            .header("Content-Type: text/html"),
+    });
+    let pull = || {
+        let mut pull = pulled::command(&world, &["pull", "./tiny"]);
+        pull.env("UV_CACHE_DIR", world.path("own-cache")).env("UV_FIND_LINKS", &server.url);
+        world.run(&mut pull).success()
+    };
+    pull().says("files of zz-odd are damaged");
+    world.write("tiny/more.py", "");
+    assert!(!pull().says("Probing").stderr.contains("damaged"));
 }
 
 #[test]

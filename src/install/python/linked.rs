@@ -1,20 +1,46 @@
-//! Finds damage among the files that uv has linked from its cache.
+//! Finds and mends damage among the files that uv has linked from its cache.
 //!
 //! A write to such a file in any build changes the cache, and so every build that is made later.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 
 use super::files;
 use super::requirement::Requirement;
-use crate::store::hash_file;
+use super::uv::Uv;
+use crate::Result;
+use crate::store::{Store, hash_file, write_atomically};
 
-/// The distributions in `venv` that have a file which is not as their wheel's `RECORD` says.
-pub(super) fn damaged(venv: &Path) -> BTreeSet<String> {
+/// Has `link` fill `venv`, and once more from fresh downloads if that brings damaged files.
+pub(super) fn soundly<T>(venv: &Path, uv: &Uv, link: impl Fn() -> Result<T>) -> Result<T> {
+    let note = |hash: &str| uv.site.cache.join("misrecorded").join(hash);
+    let damaged = || {
+        let unexplained = unlike_records(venv).into_iter().filter(|(_, hash)| !note(hash).exists());
+        unexplained.map(|(name, _)| name).collect::<BTreeSet<_>>()
+    };
+    let linked = link()?;
+    if damaged().is_empty() {
+        return Ok(linked);
+    }
+    let _alone = Store::at(uv.site.home)?.lock("uv's cache", uv.site.progress)?;
+    // Another pull may have mended the cache while this one waited.
+    let (linked, names) = (link()?, Vec::from_iter(damaged()));
+    if names.is_empty() {
+        return Ok(linked);
+    }
+    uv.forget(&names)?;
+    let linked = link()?;
+    // What differs even when it is fresh is a flaw of the `RECORD`, which no download will mend.
+    unlike_records(venv).iter().try_for_each(|(_, hash)| write_atomically(&note(hash), b""))?;
+    Ok(linked)
+}
+
+/// The distribution and the hash of each file in `venv` that is not as its wheel's `RECORD` says.
+fn unlike_records(venv: &Path) -> Vec<(String, String)> {
     let site = files::site_packages(venv);
     let modified =
         |path: &Path| path.symlink_metadata().ok().filter(fs::Metadata::is_file)?.modified().ok();
@@ -32,9 +58,11 @@ pub(super) fn damaged(venv: &Path) -> BTreeSet<String> {
         }
     }
     // Two wheels may hold the same path, and either one's file will do.
-    let is_sound =
-        |path: &Path| hash_file(&site.join(path)).is_ok_and(|it| hashes[path].contains(&it));
-    suspects.into_iter().filter(|(_, path)| !is_sound(path)).map(|(name, _)| name).collect()
+    let unlike = |(name, path): (String, PathBuf)| {
+        let hash = hash_file(&site.join(&path)).ok()?;
+        (!hashes[&path].contains(&hash)).then_some((name, hash))
+    };
+    suspects.into_iter().filter_map(unlike).collect()
 }
 
 /// The path and the hexadecimal hash in a line of a `RECORD`, unless the path leads elsewhere.

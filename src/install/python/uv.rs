@@ -100,7 +100,7 @@ impl<'a> Uv<'a> {
     }
 
     /// Takes distributions whose files are damaged out of the shared cache.
-    pub(super) fn forget(&self, names: &[&str]) -> Result<()> {
+    pub(super) fn forget(&self, names: &[String]) -> Result<()> {
         let flaw = format!("files of {} are damaged in uv's cache", names.join(", "));
         if self.site.offline {
             let error = Error::new(ErrorKind::DamagedStore, flaw);

@@ -40,15 +40,7 @@ pub(super) fn create(
             _ => return Err(not_one(text).with_kind(ErrorKind::Lock)),
         }
     }
-    let mut unlinked = link_anew(venv, wheels.clone(), python, uv)?;
-    let damaged = linked::damaged(venv);
-    let damaged: Vec<_> =
-        wheels.iter().map(|pin| &*pin.name).filter(|it| damaged.contains(*it)).collect();
-    if !damaged.is_empty() {
-        uv.forget(&damaged)?;
-        unlinked = link_anew(venv, wheels, python, uv)?;
-    }
-    built.extend(unlinked);
+    built.extend(linked::soundly(venv, uv, || link_anew(venv, wheels.clone(), python, uv))?);
     // From here on a `.pth` file may run code, so uv does not start this Python again.
     if !built.is_empty() || !direct.is_empty() {
         let (list, prefix) = (uv.work().join("built.in"), uv.open_folder()?);

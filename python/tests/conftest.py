@@ -13,6 +13,7 @@ if _OWNS_HOME:
     os.environ["ENVPULL_TEST_HOME"] = tempfile.mkdtemp(prefix="envpull-tests-")
 os.environ["ENVPULL_HOME"] = os.environ["ENVPULL_TEST_HOME"]
 os.environ["SDL_VIDEODRIVER"] = "dummy"
+os.environ["UV_PYTHON_DOWNLOADS"] = "never"
 os.environ.pop("ENVPULL_PROJECT", None)
 # A shell starts its background jobs with Ctrl-C ignored, and every child would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

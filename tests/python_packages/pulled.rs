@@ -29,7 +29,7 @@ pub fn command(world: &World, args: &[&str]) -> Command {
     let path = std::env::var_os("PATH").unwrap();
     let folders = std::env::split_paths(&path).chain([TOOLS.parent().unwrap().to_owned()]);
     let mut command = world.envpull_command(args);
-    command.env("PATH", std::env::join_paths(folders).unwrap()).env("UV_PYTHON_DOWNLOADS", "never");
+    command.env("PATH", std::env::join_paths(folders).unwrap());
     command
 }
 

@@ -70,6 +70,7 @@ impl World {
             .env("ENVPULL_HOME", self.home())
             .env("GIT_CONFIG_GLOBAL", self.path("gitconfig"))
             .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("UV_PYTHON_DOWNLOADS", "never")
             .env("NO_COLOR", "1");
         command
     }

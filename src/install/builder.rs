@@ -41,22 +41,14 @@ impl Builder<'_> {
     /// The build of a package that a lock pins, made again from its pins if it is not in the store.
     pub(crate) fn restore(&self, locked: &Package) -> Result<Installed> {
         let name = self.name(locked);
-        let found = |build: Build| {
-            if !locked.options.editable || !self.is_current(locked, &build)? {
-                return Ok(Installed { package: locked.clone(), build, is_new: false });
-            }
-            // Another project that follows the same folder may have built it with other ids.
-            let package = completed(locked, &build.record)?;
-            self.claim(locked, &package.ids)?;
-            Ok(Installed { package, build, is_new: false })
-        };
+        let found = |build| Installed { package: locked.clone(), build, is_new: false };
         if let Ok(Some(build)) = self.usable(&name) {
-            return found(build);
+            return Ok(found(build));
         }
         let _alone = self.fetcher.job.store.lock(&name, &self.fetcher.job.progress)?;
         // Another process may have built it while this one waited.
         if let Some(build) = self.usable_or_warn(&name) {
-            return found(build);
+            return Ok(found(build));
         }
         if !self.fetcher.job.offline {
             // A commit that is already fetched can be built while its server is away.
@@ -103,6 +95,14 @@ impl Builder<'_> {
         let built = self.build(draft, self.fetcher.fetch(draft)?, None)?;
         write_atomically(&note, self.name(&built.package).as_bytes())?;
         Ok(built)
+    }
+
+    /// An editable package with the ids of its current build, which another project that follows
+    /// the same folder may have made.
+    pub(crate) fn with_built_ids(&self, found: Installed) -> Result<Installed> {
+        let package = completed(&found.package, &found.build.record)?;
+        self.claim(&found.package, &package.ids)?;
+        Ok(Installed { package, ..found })
     }
 
     /// Builds an editable package again, with the pins that it has.

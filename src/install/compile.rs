@@ -182,7 +182,11 @@ impl Order<'_> {
             probe: record.probed,
             is_local: package.is_local(),
         };
-        let with = fetcher.with_hashes(package)?;
+        // Before the build, like the content. A lock's hashes have just been checked.
+        let with = match self.pins {
+            Some(pins) => pins.with.clone(),
+            None => fetcher.with_hashes(package)?,
+        };
         let built = fetcher
             .at_site(&package.grant_key(project), |site| python::build(&request, self.out, site))?;
         if built.registered.len() + record.envs.len() > MAX_IDS {

@@ -168,8 +168,11 @@ impl Installer {
             return builder.install(&Package { pins: Default::default(), ..package });
         }
         let restored = builder.restore(&package)?;
-        if restored.is_new || builder.is_current(&package, &restored.build)? {
+        if restored.is_new || !package.options.editable {
             return Ok(restored);
+        }
+        if builder.is_current(&package, &restored.build)? {
+            return builder.with_built_ids(restored);
         }
         let has_new_packaging = restored.build.record.edited_file().is_some();
         // Its lease would make the build look as if a program were using it.

@@ -51,18 +51,18 @@ class MeanStdFilter:
 
     def merge(self, other: MeanStdFilter) -> None:
         """Adds the statistics of `other`."""
-        self._native.merge(
-            _checks.instance("other", other, MeanStdFilter, "a MeanStdFilter")._native
-        )
+        self._native.merge(_native_of(other))
 
     def sync(self, other: MeanStdFilter) -> None:
         """Takes over the statistics of `other`, and keeps own changes that were not yet taken."""
-        self._native.sync(
-            _checks.instance("other", other, MeanStdFilter, "a MeanStdFilter")._native
-        )
+        self._native.sync(_native_of(other))
 
     def __getstate__(self) -> Any:
         return self._native.save()
 
     def __setstate__(self, saved: Any) -> None:
         self._native = _native.Filter.load(saved)
+
+
+def _native_of(other: object) -> _native.Filter:
+    return _checks.instance("other", other, MeanStdFilter, "a MeanStdFilter")._native

@@ -5,6 +5,7 @@
 mod channel;
 mod ffi;
 mod in_process;
+mod link;
 pub(crate) mod python;
 pub(crate) mod rows;
 mod shared;

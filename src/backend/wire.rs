@@ -89,6 +89,11 @@ fn put(out: &mut Vec<u8>, value: &Value, depth: usize) -> Result<(), String> {
             out.extend(array.shape().iter().flat_map(|&length| (length as u64).to_le_bytes()));
             out.extend(array.bytes());
         }
+        Value::Tagged(tagged) => {
+            out.push(abi::TAGGED as u8);
+            put_text(out, &tagged.0);
+            put(out, &tagged.1, depth + 1)?;
+        }
         other => return Err(format!("{other} cannot be sent to a worker")),
     }
     Ok(())
@@ -167,6 +172,7 @@ impl<'a> Reader<'a> {
                 Value::Map(entries.collect::<Result<Map, String>>()?)
             }
             abi::ARRAY => Value::Array(self.array()?),
+            abi::TAGGED => Value::tagged(self.text()?, self.value(depth + 1)?),
             _ => return Err(format!("{tag} is not a kind of value")),
         })
     }

@@ -1,25 +1,18 @@
 //! A batch in a worker process: a Python package, or a native library under `--isolate`.
 
-use std::fs::File;
-use std::io;
-use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
-use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
 
 use envpull_sdk::{Array, Command, DType, Description, Frame, Map, Value};
 
-use super::channel::{Channel, Patience, Trouble};
+use super::channel::Patience;
+use super::link::{Link, system_failure};
 use super::rows::{Cells, Rows};
 use super::shared::Shared;
 use super::{Backend, Code, Order, Program, Question, impossible, wire};
-use crate::{Error, ErrorKind, Result, process};
+use crate::{Error, ErrorKind, Result};
 
-const NATIVE_WORKER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/native_worker"));
-/// How long a worker that has closed its socket gets to finish dying.
-const GRACE: Duration = Duration::from_secs(2);
 /// The slowest that a host is likely to copy.
 const BYTES_A_MICROSECOND: usize = 2000;
 
@@ -27,112 +20,6 @@ const BYTES_A_MICROSECOND: usize = 2000;
 pub(crate) fn exported_entries(program: &Program) -> Result<Vec<String>> {
     let names = Link::start(program, Patience::default())?.ask(wire::ENTRIES, &Value::Null)?;
     names.to().ok_or_else(|| impossible("the worker's list of entries is unreadable"))
-}
-
-fn system_failure(cause: io::Error) -> Error {
-    Error::new(ErrorKind::Io, format!("could not connect to a worker: {cause}"))
-        .with_hint("if too many files are open, raise `ulimit -n` or use fewer workers")
-}
-
-/// A worker process and the ways to it.
-struct Link {
-    channel: Channel,
-    process: process::Worker,
-    file: File,
-    /// The process that started the worker. A forked copy must not speak on its socket.
-    host: u32,
-    ended: bool,
-}
-
-impl Link {
-    fn start(program: &Program, patience: Patience) -> Result<Self> {
-        let command = match &program.code {
-            Code::Python(launch) => launch.command()?,
-            Code::Plugin(library) => {
-                let mut command = process::embedded_program(NATIVE_WORKER)?;
-                command.arg(library);
-                command
-            }
-            Code::BuiltIn(_) => unreachable!("a built-in environment never gets a worker"),
-        };
-        program.confinement.warn_if_unenforced(&patience.progress);
-        let (ours, theirs) = UnixStream::pair().map_err(system_failure)?;
-        let file = process::shared_file()?;
-        let process =
-            process::Worker::spawn(command, &program.confinement, [theirs.as_fd(), file.as_fd()])?;
-        let channel = Channel::new(ours, patience).map_err(system_failure)?;
-        Ok(Self { channel, process, file, host: std::process::id(), ended: false })
-    }
-
-    /// Makes sure that the worker is idle, so that a request may be made.
-    fn settle(&mut self) -> Result<()> {
-        if self.host != std::process::id() {
-            return Err(Error::new(
-                ErrorKind::Closed,
-                "its worker belongs to the process before the fork",
-            )
-            .with_hint("make the environment after the fork"));
-        }
-        if self.ended {
-            return Err(Error::new(ErrorKind::NeedsReset, "its worker has ended")
-                .with_hint("reset the environment, which starts a new worker"));
-        }
-        if self.channel.is_owed() {
-            // The caller gave up on this reply, so only what stops the next request matters.
-            self.channel.renew();
-            if let Err(error) = self.receive()
-                && (self.ended || self.channel.is_owed())
-            {
-                return Err(error);
-            }
-        }
-        Ok(())
-    }
-
-    fn send(&mut self, kind: u8, request: &Value) -> Result<()> {
-        self.channel.send(kind, request).map_err(|trouble| self.explain(trouble))
-    }
-
-    fn receive(&mut self) -> Result<Value> {
-        self.channel.receive(|| self.process.has_exited()).map_err(|trouble| self.explain(trouble))
-    }
-
-    fn ask(&mut self, kind: u8, request: &Value) -> Result<Value> {
-        self.settle()?;
-        self.send(kind, request)?;
-        self.receive()
-    }
-
-    fn explain(&mut self, trouble: Trouble) -> Error {
-        let (fatal, grace) = match trouble {
-            Trouble::Passing(error) => return self.process.explain(error),
-            Trouble::Fatal(error) => (Some(error), Duration::ZERO),
-            Trouble::Gone => (None, GRACE),
-        };
-        self.ended = true;
-        let finished = self.process.end(grace);
-        let crashed = || {
-            Error::new(ErrorKind::WorkerCrashed, format!("the worker ended ({})", finished.status))
-        };
-        let mut error = fatal.unwrap_or_else(crashed);
-        if !finished.tail.trim().is_empty() {
-            error =
-                error.followed_by(format_args!("Its last output:\n{}", finished.tail.trim_end()));
-        }
-        self.process.explain(error)
-    }
-
-    fn hang_up(&self) {
-        if self.host == std::process::id() {
-            self.channel.hang_up();
-        }
-    }
-}
-
-impl Drop for Link {
-    fn drop(&mut self) {
-        self.hang_up();
-    }
 }
 
 /// A worker that is creating its environments. Several can be under way at once.

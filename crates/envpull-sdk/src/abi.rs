@@ -26,6 +26,7 @@ pub const LIST: u32 = 5;
 pub const TUPLE: u32 = 6;
 pub const MAP: u32 = 7;
 pub const ARRAY: u32 = 8;
+pub const TAGGED: u32 = 9;
 
 /// The dtype of a column whose values have no fixed size.
 pub const VALUES: u32 = 0;

@@ -47,6 +47,10 @@ impl<'a> Lent<'a> {
                 shape: array.shape().as_ptr(),
                 ..of(abi::ARRAY)
             },
+            Value::Tagged(tagged) => {
+                let data = abi::Value { key: self.text(&tagged.0).cast(), ..self.value(&tagged.1) };
+                self.parent(abi::TAGGED, vec![data])
+            }
         }
     }
 
@@ -118,6 +122,10 @@ unsafe fn copy(raw: &abi::Value, depth: usize) -> Result<Value> {
     unsafe {
         let children = || pointed_to(raw.data.cast::<abi::Value>(), raw.length);
         let items = || children()?.iter().map(|item| copy(item, depth + 1)).collect::<Result<_>>();
+        let entry = |item: &abi::Value| {
+            pointed_to(item.key, 1)?;
+            Ok((CStr::from_ptr(item.key).to_string_lossy(), copy(item, depth + 1)?))
+        };
         Ok(match raw.kind {
             abi::NULL => Value::Null,
             abi::BOOL => Value::Bool(raw.integer != 0),
@@ -128,13 +136,11 @@ unsafe fn copy(raw: &abi::Value, depth: usize) -> Result<Value> {
             }
             abi::LIST => Value::List(items()?),
             abi::TUPLE => Value::Tuple(items()?),
-            abi::MAP => {
-                let entry = |item: &abi::Value| {
-                    pointed_to(item.key, 1)?;
-                    Ok((CStr::from_ptr(item.key).to_string_lossy(), copy(item, depth + 1)?))
-                };
-                Value::Map(children()?.iter().map(entry).collect::<Result<_>>()?)
-            }
+            abi::MAP => Value::Map(children()?.iter().map(entry).collect::<Result<_>>()?),
+            abi::TAGGED => match children()? {
+                [item] => entry(item).map(|(tag, data)| Value::tagged(tag, data))?,
+                _ => return Err(Error::new("a tagged value must have one item")),
+            },
             abi::ARRAY => {
                 let unknown = || Error::new(format!("{} is not a dtype", raw.dtype));
                 let dtype = DType::from_code(raw.dtype).ok_or_else(unknown)?;

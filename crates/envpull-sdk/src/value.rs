@@ -19,6 +19,8 @@ pub enum Value {
     Tuple(Vec<Value>),
     Map(Map),
     Array(Array),
+    /// One of Python's other types, such as `bytes` or `set`: its tag, and the data that spells it.
+    Tagged(Box<(String, Value)>),
 }
 
 impl Value {
@@ -48,6 +50,19 @@ impl Value {
     /// The array, if this is one.
     pub fn as_array(&self) -> Option<&Array> {
         if let Self::Array(array) = self { Some(array) } else { None }
+    }
+
+    /// A value of the type that `tag` names. `envpull.h` lists the tags.
+    pub fn tagged(tag: impl Into<String>, data: impl Into<Value>) -> Self {
+        Self::Tagged(Box::new((tag.into(), data.into())))
+    }
+
+    /// The data, if this value has that tag.
+    pub fn untag(&self, tag: &str) -> Option<&Value> {
+        match self {
+            Self::Tagged(tagged) if tagged.0 == tag => Some(&tagged.1),
+            _ => None,
+        }
     }
 
     fn as_scalar(&self) -> Option<&Array> {
@@ -270,6 +285,7 @@ impl fmt::Display for Value {
             Self::Tuple(items) => write!(formatter, "({})", joined(items)),
             Self::Map(map) => write!(formatter, "{map}"),
             Self::Array(array) => write!(formatter, "{array}"),
+            Self::Tagged(tagged) => write!(formatter, "{}({})", tagged.0, tagged.1),
         }
     }
 }

@@ -1,5 +1,6 @@
-//! Prepares what the library embeds: the default index, and two small programs.
+//! Prepares what the library embeds: the default index, the Python worker, and two small programs.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::fmt::Write;
 use std::fs;
@@ -10,10 +11,14 @@ use std::process::Command;
 const WORKER_SOURCES: [&str; 3] =
     ["src/backend/native_worker.rs", "src/backend/ffi.rs", "src/backend/wire.rs"];
 
+/// Both ends of the link to a Python worker run this file.
+const SHARED_VALUES: &str = "python/envpull/_values.py";
+
 fn main() -> io::Result<()> {
     let out = PathBuf::from(variable("OUT_DIR"));
     println!("cargo::rustc-env=ENVPULL_TARGET={}", variable("TARGET"));
     embed_index(&out)?;
+    embed_python_worker(&out)?;
     build_keeper(&out)?;
     build_worker(&out)
 }
@@ -22,28 +27,45 @@ fn variable(name: &str) -> String {
     env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"))
 }
 
-/// Lists the index's files, with their text, as a Rust expression.
 fn embed_index(out: &Path) -> io::Result<()> {
-    println!("cargo::rerun-if-changed=registry-index");
-    let mut files = Vec::new();
-    let mut folders = vec![PathBuf::from("registry-index")];
+    embed(&files_under("registry-index", "toml")?, &out.join("registry_index.rs"))
+}
+
+fn embed_python_worker(out: &Path) -> io::Result<()> {
+    let mut files = files_under("src/backend/python/envpull_worker", "py")?;
+    if Path::new(SHARED_VALUES).exists() {
+        println!("cargo::rerun-if-changed={SHARED_VALUES}");
+        files.insert("values.py".into(), SHARED_VALUES.into());
+    }
+    embed(&files, &out.join("python_worker.rs"))
+}
+
+/// The files with this extension, each under its path within `root`.
+fn files_under(root: &str, extension: &str) -> io::Result<BTreeMap<PathBuf, PathBuf>> {
+    println!("cargo::rerun-if-changed={root}");
+    let mut files = BTreeMap::new();
+    let mut folders = vec![PathBuf::new()];
     while let Some(folder) = folders.pop() {
-        for entry in fs::read_dir(folder)? {
-            let path = entry?.path();
+        for entry in fs::read_dir(Path::new(root).join(&folder))? {
+            let entry = entry?;
+            let (name, path) = (folder.join(entry.file_name()), entry.path());
             if path.is_dir() {
-                folders.push(path);
-            } else if path.extension().is_some_and(|extension| extension == "toml") {
-                files.push(path);
+                folders.push(name);
+            } else if path.extension().is_some_and(|own| own == extension) {
+                files.insert(name, path);
             }
         }
     }
-    files.sort();
+    Ok(files)
+}
+
+/// Lists the files' names, with their text, as a Rust expression.
+fn embed(files: &BTreeMap<PathBuf, PathBuf>, output: &Path) -> io::Result<()> {
     let mut list = String::new();
-    for path in files {
-        let name = path.iter().skip(1).collect::<PathBuf>();
-        let _ = writeln!(list, "({name:?}, {:?}),", fs::read_to_string(&path)?);
+    for (name, path) in files {
+        let _ = writeln!(list, "({name:?}, {:?}),", fs::read_to_string(path)?);
     }
-    fs::write(out.join("registry_index.rs"), format!("&[\n{list}]"))
+    fs::write(output, format!("&[\n{list}]"))
 }
 
 fn build_keeper(out: &Path) -> io::Result<()> {

@@ -11,6 +11,7 @@ use crate::{Registry, Result};
 const EXAMPLES: &str = "Examples:
   envpull sandbox
   envpull sandbox allow github.com/alice/mazes --read ~/maps --network
+  envpull sandbox trust github.com/alice/mazes
   envpull sandbox off alice/Maze-v0
   envpull sandbox reset github.com/alice/mazes
 
@@ -36,6 +37,11 @@ enum Action {
         #[command(flatten)]
         more: More,
     },
+    /// Load one package's crate or library into the caller, unconfined; its build stays confined
+    Trust {
+        /// The package's source, or one of its installed ids
+        package: String,
+    },
     /// Lift the sandbox for one package, or for all
     Off {
         /// The package's source, or one of its installed ids
@@ -46,7 +52,7 @@ enum Action {
         /// The package's source, or one of its installed ids
         package: Option<String>,
     },
-    /// Take back all that one package was granted
+    /// Take back all that one package was granted, trust included
     Reset {
         /// The package's source, or one of its installed ids
         package: String,
@@ -68,16 +74,35 @@ struct More {
     /// Let it connect and listen
     #[arg(long)]
     network: bool,
+    /// Let it use the network while it is built, and not while it plays
+    #[arg(long)]
+    build_network: bool,
+    /// A repository that it names, which may be fetched with your credentials
+    #[arg(long, value_name = "ADDRESS")]
+    repository: Vec<String>,
+}
+
+impl From<More> for Grant {
+    fn from(more: More) -> Self {
+        Self {
+            read: more.read.into_iter().collect(),
+            write: more.write.into_iter().collect(),
+            env: more.env.into_iter().collect(),
+            network: more.network,
+            build_network: more.build_network,
+            repositories: more.repository.into_iter().collect(),
+            ..Self::default()
+        }
+    }
 }
 
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     let registry = Registry::from_env()?;
     let (package, change) = match args.action {
         None | Some(Action::List) => return show(&Grants::load(registry.home())?, context),
-        Some(Action::Allow { package, more: More { read, write, env, network } }) => {
-            let (read, write) = (read.into_iter().collect(), write.into_iter().collect());
-            let grant = Grant { read, write, env: env.into_iter().collect(), network, off: false };
-            (Some(package), Change::Allow(grant))
+        Some(Action::Allow { package, more }) => (Some(package), Change::Allow(more.into())),
+        Some(Action::Trust { package }) => {
+            (Some(package), Change::Allow(Grant { trusted: true, ..Grant::default() }))
         }
         Some(Action::Off { package }) => (package, Change::Off(true)),
         Some(Action::On { package }) => (package, Change::Off(false)),
@@ -94,9 +119,16 @@ fn show(grants: &Grants, context: &Context) -> Result<()> {
         let read = grant.read.iter().map(|path| format!("read {}", path.display()));
         let write = grant.write.iter().map(|path| format!("write {}", path.display()));
         let env = grant.env.iter().map(|name| format!("env {name}"));
-        let flags = [(grant.network, "network"), (grant.off, "off")];
+        let repositories = grant.repositories.iter().map(|key| format!("repository {key}"));
+        let flags = [
+            (grant.network, "network"),
+            (grant.build_network, "build-network"),
+            (grant.trusted, "trusted"),
+            (grant.off, "off"),
+        ];
         let flags = flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1.to_owned());
-        rows.extend(read.chain(write).chain(env).chain(flags).map(|it| [package.clone(), it]));
+        let all = read.chain(write).chain(env).chain(repositories).chain(flags);
+        rows.extend(all.map(|it| [package.clone(), it]));
     }
     context.print_table(&rows)
 }

@@ -75,7 +75,8 @@ impl Confinement {
         Ok(all)
     }
 
-    pub(super) fn granted(&self) -> Result<Grant> {
+    /// What the user has granted to the package.
+    pub(crate) fn granted(&self) -> Result<Grant> {
         let mut granted = match &self.package {
             Some(package) => Grants::load(&package.home)?.of(&package.source),
             None => Grant::default(),

@@ -12,12 +12,12 @@ use crate::error::IoContext;
 use crate::{Error, ErrorKind, Result};
 
 const FILE: &str = "sandbox.toml";
-const FORMAT: i64 = 1;
+const NEWEST_FORMAT: i64 = 2;
 const MAX_BYTES: u64 = 4 << 20;
 
 /// What one package may reach.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Grant {
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) read: BTreeSet<PathBuf>,
@@ -28,6 +28,15 @@ pub(crate) struct Grant {
     pub(crate) env: BTreeSet<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) network: bool,
+    /// The network while it is built, and not while it plays.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) build_network: bool,
+    /// The keys of the repositories that it may name, to be fetched with the user's credentials.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) repositories: BTreeSet<String>,
+    /// Whether its crate or library is loaded into the caller's process.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) trusted: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) off: bool,
 }
@@ -38,7 +47,16 @@ impl Grant {
         self.write.extend(more.write.iter().cloned());
         self.env.extend(more.env.iter().cloned());
         self.network |= more.network;
+        self.build_network |= more.build_network;
+        self.repositories.extend(more.repositories.iter().cloned());
+        self.trusted |= more.trusted;
         self.off |= more.off;
+    }
+
+    /// The oldest format that can hold it. A reader of format 1 takes a newer key for damage.
+    #[cfg(feature = "cli")]
+    fn format(&self) -> i64 {
+        if self.build_network || self.trusted || !self.repositories.is_empty() { 2 } else { 1 }
     }
 }
 
@@ -60,7 +78,7 @@ impl Grants {
         match File::open(&path).and_then(|file| file.take(MAX_BYTES + 1).read_to_string(&mut text))
         {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
-                Ok(Self { format: FORMAT, off: false, packages: BTreeMap::new() })
+                Ok(Self { format: 1, off: false, packages: BTreeMap::new() })
             }
             read => {
                 read.doing("read", &path)?;
@@ -78,7 +96,7 @@ impl Grants {
                 .with_hint("mend that file, or delete it to take back every grant")
         };
         let table: toml::Table = toml::from_str(text).map_err(|cause| broken(&cause))?;
-        if table.get("format").and_then(toml::Value::as_integer) > Some(FORMAT) {
+        if table.get("format").and_then(toml::Value::as_integer) > Some(NEWEST_FORMAT) {
             return Err(Error::new(ErrorKind::NewerFormat, "a later envpull wrote it")
                 .with_hint("upgrade envpull"));
         }
@@ -107,6 +125,7 @@ impl Grants {
 
         let mut grants = Self::load(home)?;
         change(&mut grants)?;
+        grants.format = grants.packages.values().map(Grant::format).max().unwrap_or(1);
         let text = toml::to_string(&grants).map_err(|cause| {
             Error::new(ErrorKind::Usage, format!("this grant cannot be stored: {cause}"))
         })?;

@@ -204,7 +204,7 @@ fn bad_grants_are_refused_and_change_nothing() {
     assert!(!file.exists());
 
     let texts = [
-        ("format = 2\nmode = \"new\"\n", "newer-format"),
+        ("format = 3\nmode = \"new\"\n", "newer-format"),
         ("format = 1\nof = true\n", "damaged-store"),
         ("format = 1\n[package.a]\nread = [\"..\"]\n", "damaged-store"),
     ];
@@ -216,6 +216,37 @@ fn bad_grants_are_refused_and_change_nothing() {
     }
     fs::write(&file, "\u{feff}format = 1\r\noff = true\r\n").unwrap();
     world.envpull(["sandbox"]).success().says("is off");
+}
+
+#[test]
+fn a_file_of_format_1_keeps_its_grants_and_its_format_until_it_needs_another() {
+    let world = World::new();
+    let file = world.home().join("sandbox.toml");
+    support::write(&file, "format = 1\n[package.\"github.com/alice/a\"]\nnetwork = true\n");
+    let first_line = || fs::read_to_string(&file).unwrap().lines().next().unwrap().to_owned();
+    world.envpull(["sandbox", "allow", "github.com/alice/a", "--env", "KEY"]).success();
+    assert_eq!(first_line(), "format = 1");
+
+    let allow = ["sandbox", "allow", "https://github.com/Bob/b.git", "--build-network"];
+    let repository = ["--repository", "git@github.com:Carol/data.git"];
+    world.envpull([&allow[..], &repository].concat()).success();
+    let shown = world.envpull(["sandbox", "trust", "github.com/bob/b"]).success().stdout;
+    let rows =
+        shown.lines().skip(1).map(|row| row.split_whitespace().collect::<Vec<_>>().join(" "));
+    let expected = [
+        "github.com/alice/a env KEY",
+        "github.com/alice/a network",
+        "github.com/bob/b repository github.com/carol/data",
+        "github.com/bob/b build-network",
+        "github.com/bob/b trusted",
+    ];
+    assert_eq!(rows.collect::<Vec<_>>(), expected);
+    assert_eq!(first_line(), "format = 2");
+    let not_a_repository = ["sandbox", "allow", "github.com/bob/b", "--repository", "pypi:gym"];
+    assert_eq!(world.envpull(not_a_repository).code, Some(2));
+
+    world.envpull(["sandbox", "reset", "github.com/bob/b"]).success();
+    assert_eq!(first_line(), "format = 1");
 }
 
 #[test]

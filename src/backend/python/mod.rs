@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use envpull_sdk::Map;
 
@@ -27,20 +27,17 @@ const HEADLESS: [(&str, &str); 6] = [
     ("OPENBLAS_NUM_THREADS", "1"),
 ];
 
-macro_rules! sources {
-    ($($name:ident)*) => {
-        [$((
-            concat!("ENVPULL_SOURCE_", stringify!($name)),
-            include_str!(concat!("envpull_worker/", stringify!($name), ".py")),
-        )),*]
-    };
-}
+const BOOT: &str = include_str!("boot.py");
 
-/// The worker's modules, each under the variable in which `boot.py` looks for it.
-const SOURCES: [(&str, &str); 21] = sources!(
-    agents batch columns doom_py eras failures imports making old_discrete old_gym old_names
-    old_registry old_rendering old_seeding probe random_play registrations serve spaces watchdog wire
-);
+/// Every file of `envpull_worker`: its path within that package, and its text.
+const SOURCES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/python_worker.rs"));
+
+/// A hash of all the worker's Python, which changes with any repair that it makes to a package.
+#[allow(dead_code)]
+pub(crate) static REVISION: LazyLock<String> = LazyLock::new(|| {
+    let parts = SOURCES.iter().flat_map(|&(path, text)| [path, text]).chain([BOOT]);
+    crate::text::digest(parts.collect::<Vec<_>>().join("\0"))
+});
 
 /// An entry without the `#id` that points at a registration.
 pub(crate) fn entry_point(entry: &str) -> &str {
@@ -107,8 +104,10 @@ impl Launch {
         }
         // The order of a set of strings must not differ from worker to worker.
         command.env("PYTHONHASHSEED", "0").env("PYTHONIOENCODING", "utf-8:backslashreplace");
-        command.env("ENVPULL_BOOT", include_str!("boot.py"));
-        command.envs(SOURCES);
+        command.env("ENVPULL_BOOT", BOOT);
+        for (number, (path, text)) in SOURCES.iter().enumerate() {
+            command.env(format!("ENVPULL_SOURCE_{number}"), format!("{path}\n{text}"));
+        }
         Ok(command)
     }
 

@@ -62,7 +62,19 @@ fn checked(grant: Grant) -> Result<Grant> {
         let message = "`--env` takes the name of a variable, without a value";
         return Err(Error::new(ErrorKind::Usage, message));
     }
-    Ok(Grant { read: absolute(grant.read)?, write: absolute(grant.write)?, ..grant })
+    let repositories = grant.repositories.iter().map(|typed| repository_key(typed));
+    let repositories = repositories.collect::<Result<_>>()?;
+    Ok(Grant { read: absolute(grant.read)?, write: absolute(grant.write)?, repositories, ..grant })
+}
+
+fn repository_key(typed: &str) -> Result<String> {
+    match typed.trim().parse()? {
+        Source::Git(git) => Ok(git.repository.key()),
+        _ => {
+            let message = format!("`--repository` takes a repository's address, not `{typed}`");
+            Err(Error::new(ErrorKind::Usage, message))
+        }
+    }
 }
 
 fn absolute(paths: BTreeSet<PathBuf>) -> Result<BTreeSet<PathBuf>> {

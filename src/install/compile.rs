@@ -137,6 +137,7 @@ impl Order<'_> {
                 name,
                 pinned_lock,
                 is_local: self.package.is_local(),
+                git: &self.builder.fetcher.git_for_build(self.package)?,
             };
             let built = native::build_crate(&order, self.out, &confinement, job)?;
             record.pins.cargo_lock = built.lock;
@@ -187,8 +188,10 @@ impl Order<'_> {
             Some(pins) => pins.with.clone(),
             None => fetcher.with_hashes(package)?,
         };
-        let built = fetcher
-            .at_site(&package.grant_key(project), |site| python::build(&request, self.out, site))?;
+        let git = fetcher.git_for_build(package)?;
+        let built = fetcher.at_site(&package.grant_key(project), &git, |site| {
+            python::build(&request, self.out, site)
+        })?;
         if built.registered.len() + record.envs.len() > MAX_IDS {
             let message = format!("{package} has more than the limit of {MAX_IDS} ids");
             return Err(Error::new(ErrorKind::Limit, message));

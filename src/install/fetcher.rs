@@ -13,6 +13,7 @@ use super::git::Git;
 use super::index::Lookup;
 use super::paths::{folded, locked_source};
 use super::python::{self, Release, Site};
+use super::standing::Standings;
 use super::tree::Files;
 use crate::error::IoContext;
 use crate::package::document::Document;
@@ -26,7 +27,8 @@ use crate::{Error, ErrorKind, Registry, Result};
 pub(crate) struct Fetcher<'a> {
     pub(super) job: &'a Job,
     pub(super) registry: &'a Registry,
-    pub(super) git: Git,
+    git: Git,
+    pub(super) standings: Standings<'a>,
     pub(crate) indexes: Lookup,
     /// Addresses as they were typed, by key. They may hold credentials, which are stored nowhere.
     typed: HashMap<String, Repository>,
@@ -50,7 +52,18 @@ pub(super) enum Code {
 impl<'a> Fetcher<'a> {
     pub(crate) fn new(job: &'a Job, registry: &'a Registry) -> Self {
         let (typed, releases) = Default::default();
-        Self { job, registry, git: Git::new(job), indexes: Lookup::new(job), typed, releases }
+        let (git, standings) = (Git::new(job), Standings::new(registry));
+        Self { job, registry, git, standings, indexes: Lookup::new(job), typed, releases }
+    }
+
+    /// Git with those of the user's credentials that may serve `source` and its submodules.
+    pub(super) fn git(&self, source: &GitSource) -> Result<Git> {
+        Ok(self.git.with(self.standings.of_source(source, Vec::new())?))
+    }
+
+    /// The same, for whatever the build of `package` names.
+    pub(super) fn git_for_build(&self, package: &Package) -> Result<Git> {
+        Ok(self.git.with(self.standings.of_package(package)?))
     }
 
     /// Reaches the repository of `source` by this very address, with any credentials in it.
@@ -70,7 +83,8 @@ impl<'a> Fetcher<'a> {
             Source::Git(source) => {
                 let scratch = self.job.store.scratch()?;
                 let root = scratch.path().canonicalize().doing("find", scratch.path())?;
-                let date = self.git.export(self.repository(source), commit_of(package), &root)?;
+                let date =
+                    self.git(source)?.export(self.repository(source), commit_of(package), &root)?;
                 let inner = source.subdirectory.as_deref().unwrap_or_default();
                 let folder = root.join(inner).canonicalize().ok();
                 let folder =
@@ -147,9 +161,10 @@ impl<'a> Fetcher<'a> {
     }
 
     fn manifest_at(&self, source: &GitSource, commit: &Commit, label: &str) -> Result<Manifest> {
+        let git = self.git(source)?;
         find_manifest(|file| {
             let path = Path::new(source.subdirectory.as_deref().unwrap_or_default()).join(file);
-            let bytes = self.git.read(self.repository(source), commit, &path.to_string_lossy())?;
+            let bytes = git.read(self.repository(source), commit, &path.to_string_lossy())?;
             let name = format!("{label}/{file}");
             let document =
                 |bytes| Document::new(bytes, &name, manifest::MAX_MIB, ErrorKind::Manifest);
@@ -204,8 +219,9 @@ impl<'a> Fetcher<'a> {
             return Ok(known.clone());
         }
         let requirement = text.trim_start_matches("pypi:");
-        let release =
-            self.at_site(&source.key(), |site| python::release(requirement, options, site))?;
+        let release = self.at_site(&source.key(), &self.git, |site| {
+            python::release(requirement, options, site)
+        })?;
         let exact = format!("{}=={}", Request::split(source).0, release.version);
         self.releases.borrow_mut().extend([(text, release.clone()), (exact, release.clone())]);
         Ok(release)
@@ -214,6 +230,7 @@ impl<'a> Fetcher<'a> {
     pub(super) fn at_site<T>(
         &self,
         source: &str,
+        git: &Git,
         work: impl FnOnce(&Site) -> Result<T>,
     ) -> Result<T> {
         let Job { store, offline, progress } = self.job;
@@ -223,6 +240,7 @@ impl<'a> Fetcher<'a> {
             cache: &cache,
             log: &log,
             source,
+            git,
             offline: *offline,
             progress,
         })
@@ -233,7 +251,7 @@ impl<'a> Fetcher<'a> {
         let (Source::Git(source), Some(name)) = (&package.source, &package.tag) else {
             return Ok(());
         };
-        let tags = self.git.tags(self.repository(source))?;
+        let tags = self.git(source)?.tags(self.repository(source))?;
         let (then, label) = (commit_of(package), package.source.name());
         match tags.iter().find(|tag| tag.name == *name && tag.commit != *then) {
             None => Ok(()),

@@ -12,6 +12,7 @@ pub(crate) mod native;
 pub(crate) mod paths;
 pub(crate) mod python;
 mod resolve;
+mod standing;
 mod tree;
 mod unignored;
 

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use crate::puppet;
+use crate::support::web::{Reply, Request, Server, git_backend};
 use crate::support::{self, World};
 
 const ID: &str = "alice/Puppet-v0";
@@ -157,6 +158,44 @@ fn a_private_git_dependency_is_fetched_at_the_commit_in_the_lock() {
 
     repo.write("Cargo.lock", "version = 4\n").commit();
     pull().failure("build").says("does not pin helper");
+}
+
+#[test]
+fn a_stranger_gets_no_private_git_dependency_nor_one_that_cargo_has_cached() {
+    let world = World::new();
+    let root = world.path("remotes/forge");
+    let server = Server::start(move |it| match it.headers.contains_key("token") {
+        false if it.path.starts_with("/lab/") => Reply::new(401, ""),
+        _ => git_backend(&root, it),
+    });
+    world.git_config("http.extraHeader", "Token: hunter2");
+    let helper = world.repository("forge/lab/helper");
+    write_helper(&helper.path, 1);
+    helper.commit();
+    let needs = |name: &str, path: &str| {
+        format!("[dependencies]\n{name} = {{ git = '{}/{path}' }}\n", server.url)
+    };
+    let pull = |path: &str, dependency: String| {
+        let repo = world.repository(&format!("forge/{path}"));
+        write_crate(&repo.path, &dependency, "true");
+        repo.commit();
+        let mut pull = world.envpull_command(["pull", &format!("{}/{path}", server.url)]);
+        world.run(pull.env("CARGO_HOME", world.path("cargo")))
+    };
+    pull("alice/direct", needs("helper", "lab/helper")).failure("authentication");
+    let is_signed = |it: &Request| it.path.starts_with("/lab/") && it.headers.contains_key("token");
+    assert!(!server.take_requests().iter().any(|(request, _)| is_signed(request)));
+
+    let middle = world.repository("forge/alice/middle");
+    let manifest = "[package]\nname = \"middle\"\nversion = \"1.0.0\"\nedition = \"2024\"\n";
+    middle.write("Cargo.toml", manifest.to_owned() + &needs("helper", "lab/helper"));
+    middle.write("src/lib.rs", "").commit();
+    let indirect = || pull("alice/indirect", needs("middle", "alice/middle"));
+    indirect().failure("authentication").says("/alice/indirect --repository ");
+    let [package, helper] =
+        ["alice/indirect", "lab/helper"].map(|it| format!("{}/{it}", server.url));
+    world.envpull(["sandbox", "allow", &package, "--repository", &helper]).success();
+    indirect().success();
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod fixture;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod credentials;
 mod downloads;
 mod http;
 mod references;

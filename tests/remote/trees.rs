@@ -8,7 +8,7 @@ use crate::is_stored;
 use crate::support::{Repo, World};
 
 /// Commits `commit` of the repository at `url` as the submodule `path`.
-fn add_submodule(repo: &Repo, path: &str, url: &str, commit: &str, rest: &str) -> String {
+pub fn add_submodule(repo: &Repo, path: &str, url: &str, commit: &str, rest: &str) -> String {
     repo.write(
         ".gitmodules",
         format!("[submodule \"x\"]\r\n\tpath = {path}\r\n\tURL = \"{url}\" # note\r\n{rest}"),

@@ -33,8 +33,10 @@ pub(super) struct Slot {
 }
 
 impl Slot {
-    pub(super) fn lock(job: &Job, repository: &Repository) -> Result<Self> {
-        let (folder, key) = (job.store.cache("git"), repository.key());
+    /// What came with the user's credentials is kept apart, or a stranger could name it there.
+    pub(super) fn lock(job: &Job, repository: &Repository, is_served: bool) -> Result<Self> {
+        let key = format!("{}{}", if is_served { "" } else { "public " }, repository.key());
+        let folder = job.store.cache("git");
         let _lock = job.store.lock(&format!("git {key}"), &job.progress)?;
         fs::create_dir_all(&folder).doing("create", &folder)?;
         Ok(Self { path: folder.join(&digest(key)[..32]), _lock })

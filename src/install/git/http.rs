@@ -19,8 +19,8 @@ const AGENT: &str = concat!("git/2.0 (envpull ", env!("CARGO_PKG_VERSION"), ")")
 pub(super) struct SmartHttp(Mutex<Session>);
 
 impl SmartHttp {
-    pub(super) fn new(url: &str, login: Option<&str>) -> Result<Self> {
-        Ok(Self(Mutex::new(Session::new(url, login)?)))
+    pub(super) fn new(session: Session) -> Self {
+        Self(Mutex::new(session))
     }
 
     fn session(&self) -> MutexGuard<'_, Session> {
@@ -72,7 +72,8 @@ impl Link for SmartHttp {
     fn open(self: Arc<Self>, service: Service) -> Result<Box<dyn Stream>> {
         let program = transport::program(service);
         let is_listing = matches!(service, Service::UploadPackLs | Service::ReceivePackLs);
-        let response = is_listing.then(|| self.list(program)).transpose()?;
+        let response = is_listing.then(|| self.list(program)).transpose();
+        let response = response.map_err(|error| self.session().explain(error))?;
         Ok(Box::new(Exchange { link: self, program, request: Vec::new(), response }))
     }
 }

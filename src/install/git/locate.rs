@@ -1,8 +1,6 @@
 //! Settles what a typed source means where the text alone cannot.
 
-use std::path::{Path, PathBuf};
-
-use percent_encoding::percent_decode_str;
+use std::path::Path;
 
 use crate::error::IoContext;
 use crate::install::paths::expand_home;
@@ -19,9 +17,7 @@ pub(crate) fn locate(typed: &str) -> Result<Source> {
             Ok(Source::Id(id, reference))
         }
         Ok(Source::Git(git)) if git.repository.is_local() => {
-            let url = git.repository.url();
-            let path =
-                PathBuf::from(&*percent_decode_str(&url["file://".len()..]).decode_utf8_lossy());
+            let path = git.repository.folder().unwrap_or_default();
             if git.reference.is_none() && path.is_dir() && !is_repository(&path) {
                 return folder(&path.join(git.subdirectory.unwrap_or_default()));
             }

@@ -1,5 +1,6 @@
 //! Fetches from git repositories, through one bare database for each.
 
+mod access;
 mod config;
 mod credentials;
 mod database;
@@ -22,6 +23,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use git2::Direction;
 use jiff::Timestamp;
 
+pub(crate) use self::access::Access;
 pub(crate) use self::config::rewrites;
 use self::database::{Database, Slot, failure};
 pub(crate) use self::export::refuse_lfs_pointer;
@@ -30,8 +32,9 @@ pub(crate) use self::locate::locate;
 use self::refs::Refs;
 pub(crate) use self::refs::{Resolved, Tag};
 pub(crate) use self::session::Session;
+pub(crate) use self::submodules::repository_at;
 use self::transport::Link;
-pub(crate) use self::working_copy::released_source;
+pub(crate) use self::working_copy::{released_source, remote_origin};
 use super::Job;
 use super::download::client::{offline, outside_runtime};
 use crate::error::IoContext;
@@ -46,13 +49,26 @@ pub(crate) type Files = BTreeMap<String, Vec<u8>>;
 /// Git for the length of one operation, which sees one state of each repository.
 pub(crate) struct Git {
     job: Job,
-    links: Memo<dyn Link>,
-    listings: Memo<Refs>,
+    access: Access,
+    links: Arc<Memo<dyn Link>>,
+    listings: Arc<Memo<Refs>>,
 }
 
 impl Git {
+    /// For repositories that the user has named.
     pub(crate) fn new(job: &Job) -> Self {
-        Self { job: job.clone(), links: Memo(Mutex::default()), listings: Memo(Mutex::default()) }
+        let (links, listings) = (Memo(Mutex::default()).into(), Memo(Mutex::default()).into());
+        Self { job: job.clone(), access: Access::User, links, listings }
+    }
+
+    /// The same operation's git, for what a package names.
+    pub(crate) fn with(&self, access: Access) -> Self {
+        let (links, listings) = (self.links.clone(), self.listings.clone());
+        Self { job: self.job.clone(), access, links, listings }
+    }
+
+    pub(crate) fn access(&self) -> &Access {
+        &self.access
     }
 
     pub(crate) fn tags(&self, repository: &Repository) -> Result<Vec<Tag>> {
@@ -126,6 +142,21 @@ impl Git {
         commit: &Commit,
         into: &Path,
     ) -> Result<Timestamp> {
+        self.visit(repository, commit, Some(into))
+    }
+
+    /// Fails unless a commit and its submodules can be fetched. Another tool that has all of the
+    /// user's credentials then gains nothing by them.
+    pub(crate) fn reach(&self, repository: &Repository, commit: &Commit) -> Result<()> {
+        self.visit(repository, commit, None).map(drop)
+    }
+
+    fn visit(
+        &self,
+        repository: &Repository,
+        commit: &Commit,
+        into: Option<&Path>,
+    ) -> Result<Timestamp> {
         let mut extent = Extent::default();
         let top =
             Part { repository: repository.clone(), commit: commit.clone(), path: PathBuf::new() };
@@ -146,7 +177,7 @@ impl Git {
     fn export_part(
         &self,
         part: &Part,
-        root: &Path,
+        root: Option<&Path>,
         extent: &mut Extent,
     ) -> Result<(Timestamp, Vec<Part>)> {
         let before = *extent;
@@ -154,18 +185,22 @@ impl Git {
             let commit = self.commit(database, &part.repository, &part.commit)?;
             // This may be the second attempt.
             *extent = before;
-            empty(&root.join(&part.path))?;
             let entries = export::list(database, commit.tree_id(), extent)?;
-            export::write(database, &entries, root, &part.path, &self.job.progress)?;
+            if let Some(root) = root {
+                empty(&root.join(&part.path))?;
+                export::write(database, &entries, root, &part.path, &self.job.progress)?;
+            }
 
             let text = database.read(&commit.tree().map_err(failure)?, ".gitmodules")?;
-            let declared = submodules::parse(&String::from_utf8_lossy(&text.unwrap_or_default()));
-            let declared: HashMap<_, _> = declared.iter().map(|one| (&one.path, one)).collect();
+            let has_submodules = entries.iter().any(|entry| entry.kind == Kind::Submodule);
+            let declared = submodules::parse(&text.filter(|_| has_submodules).unwrap_or_default())?;
+            let declared = declared.iter().filter(|one| !one.is_optional);
+            let declared: HashMap<_, _> = declared.map(|one| (&one.path, one)).collect();
             let mut parts = Vec::new();
             for entry in entries.iter().filter(|entry| entry.kind == Kind::Submodule) {
-                if let Some(submodule) = declared.get(&entry.path).filter(|one| !one.is_optional) {
+                if let Some(submodule) = declared.get(&entry.path) {
                     let path = part.path.join(&entry.path);
-                    let repository = submodule.repository(&part.repository);
+                    let repository = submodule.repository(&part.repository, &self.access);
                     let repository = repository.map_err(|error| in_submodule(error, &path))?;
                     parts.push(Part {
                         repository,
@@ -211,7 +246,7 @@ impl Git {
     }
 
     fn refs(&self, repository: &Repository) -> Result<Arc<Refs>> {
-        self.listings.get(repository, || {
+        self.listings.get(repository, &self.access, || {
             self.with_database(repository, |database| {
                 if self.is_out_of_reach(repository) {
                     return database.saved_refs().map(Arc::new).ok_or_else(|| {
@@ -225,7 +260,8 @@ impl Git {
 
     /// Kept, so that credentials are asked for once.
     fn link(&self, repository: &Repository) -> Result<Arc<dyn Link>> {
-        self.links.get(repository, || transport::link(repository, Direction::Fetch))
+        let link = || transport::link(repository, Direction::Fetch, &self.access);
+        self.links.get(repository, &self.access, link)
     }
 
     fn is_out_of_reach(&self, repository: &Repository) -> bool {
@@ -239,8 +275,8 @@ impl Git {
         repository: &Repository,
         mut work: impl FnMut(&Database) -> Result<T> + Send,
     ) -> Result<T> {
-        let slot = Slot::lock(&self.job, repository)?;
-        outside_runtime(&self.job.progress, || {
+        let slot = Slot::lock(&self.job, repository, self.access.serves(repository))?;
+        let outcome = outside_runtime(&self.job.progress, || {
             match slot.open().and_then(|database| work(&database)) {
                 Err(error)
                     if error.kind() == ErrorKind::DamagedStore
@@ -252,7 +288,8 @@ impl Git {
                 }
                 outcome => outcome,
             }
-        })
+        });
+        outcome.map_err(|error| self.access.explain(repository, error))
     }
 }
 
@@ -274,19 +311,21 @@ fn empty(folder: &Path) -> Result<()> {
     fs::create_dir_all(folder).doing("create", folder)
 }
 
-/// A value for each repository, made when it is first asked for.
-struct Memo<T: ?Sized>(Mutex<HashMap<Repository, Arc<T>>>);
+/// A value for each repository, with and without credentials, made when it is first asked for.
+struct Memo<T: ?Sized>(Mutex<HashMap<(Repository, bool), Arc<T>>>);
 
 impl<T: ?Sized> Memo<T> {
     fn get(
         &self,
         repository: &Repository,
+        access: &Access,
         make: impl FnOnce() -> Result<Arc<T>>,
     ) -> Result<Arc<T>> {
         let values = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = values().get(repository).cloned();
+        let key = (repository.clone(), access.serves(repository));
+        let known = values().get(&key).cloned();
         let value = known.map_or_else(make, Ok)?;
-        values().insert(repository.clone(), value.clone());
+        values().insert(key, value.clone());
         Ok(value)
     }
 }

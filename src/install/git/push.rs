@@ -31,7 +31,7 @@ impl Git {
             return Err(Error::new(ErrorKind::Offline, message));
         }
         let (fetching, pushing) =
-            (self.link(repository)?, transport::link(repository, Direction::Push)?);
+            (self.link(repository)?, transport::link(repository, Direction::Push, &self.access)?);
         let mut refused: Option<(Option<Commit>, Error)> = None;
         for attempt in 0..MAX_ATTEMPTS {
             self.job.progress.check_interrupt()?;

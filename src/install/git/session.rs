@@ -8,12 +8,13 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue, LOCATION};
 use reqwest::{Certificate, Identity, NoProxy, Proxy, StatusCode};
 use url::Url;
 
+use super::Access;
 use super::config::Config;
 use super::credentials::Login;
 use crate::error::IoContext;
 use crate::install::download::client;
 use crate::install::paths::expand_home;
-use crate::package::source::redact;
+use crate::package::source::{Source, redact};
 use crate::{Error, ErrorKind, Result};
 
 const MAX_REDIRECTS: usize = 10;
@@ -23,28 +24,62 @@ pub(crate) struct Session {
     base: Url,
     client: Client,
     login: Option<Login>,
+    /// Whether the user's credentials may be sent: logins, headers and client certificates.
+    is_served: bool,
+    /// Decides that again for another server that a redirect leads to.
+    access: Access,
+    has_lost_credentials: bool,
 }
 
 impl Session {
-    /// `login` is a `user:password`, for where `url` holds none.
-    pub(crate) fn new(url: &str, login: Option<&str>) -> Result<Self> {
+    /// For an address that the user has named.
+    pub(crate) fn new(url: &str) -> Result<Self> {
+        Self::open(url, None, &Access::User, true)
+    }
+
+    /// `login` is the `user:password` that came with the source. One in `url` is from a rule.
+    pub(super) fn open(
+        url: &str,
+        login: Option<&str>,
+        access: &Access,
+        is_served: bool,
+    ) -> Result<Self> {
         let mut base = Url::parse(url.trim_end_matches('/')).map_err(|why| {
             Error::new(ErrorKind::InvalidSource, format!("`{}` is no address: {why}", redact(url)))
         })?;
         let own = match (base.username(), base.password()) {
+            _ if !is_served => None,
             ("", None) => None,
             (user, None) => Some(user.to_owned()),
             (user, Some(password)) => Some(format!("{user}:{password}")),
         };
         let _ = (base.set_username(""), base.set_password(None), base.set_query(None));
-        let builder = configure(client::builder()?, &Config::read_http(base.as_str())?)?;
+        let builder = configure(client::builder()?, &Config::read_http(base.as_str())?, is_served)?;
         let client = builder.redirect(reqwest::redirect::Policy::none()).build();
         let client = client.map_err(|cause| client::failure(url, &cause))?;
-        Ok(Self { base, client, login: own.as_deref().or(login).map(Login::typed) })
+        let login = own.as_deref().or(login).map(Login::typed);
+        Ok(Self {
+            base,
+            client,
+            login,
+            is_served,
+            access: access.clone(),
+            has_lost_credentials: false,
+        })
     }
 
     pub(crate) fn base(&self) -> &str {
         self.base.as_str().trim_end_matches('/')
+    }
+
+    /// Adds the remedy to a refusal by a server that a redirect has led to.
+    pub(super) fn explain(&self, error: Error) -> Error {
+        match self.base().parse() {
+            Ok(Source::Git(git)) if self.has_lost_credentials => {
+                self.access.explain(&git.repository, error)
+            }
+            _ => error,
+        }
     }
 
     pub(super) fn append_to_base(&mut self, suffix: &str) {
@@ -72,7 +107,7 @@ impl Session {
                     return Err(self.refusal("refused the credentials"));
                 }
                 let user = self.login.as_ref().map(|login| login.user.as_str());
-                let login = Login::ask(&self.base, user);
+                let login = self.is_served.then(|| Login::ask(&self.base, user)).flatten();
                 self.login =
                     Some(login.ok_or_else(|| self.refusal("is private or does not exist"))?);
                 has_asked = true;
@@ -97,9 +132,18 @@ impl Session {
         }
         let base = next.as_str().strip_suffix(path).unwrap_or(next.as_str());
         // Another server gets its own settings, and none of this one's secrets.
-        let login = self.login.take().filter(|_| next.origin() == self.base.origin());
-        *self = Self::new(base, None)?;
-        self.login = login;
+        let is_same_server = next.origin() == self.base.origin();
+        let login = self.login.take().filter(|_| is_same_server);
+        let is_served = self.is_served
+            && (is_same_server
+                || matches!(self.access, Access::User)
+                || matches!(base.parse(), Ok(Source::Git(git)) if self.access.serves(&git.repository)));
+        let has_lost_credentials = self.has_lost_credentials || self.is_served != is_served;
+        *self = Self {
+            login,
+            has_lost_credentials,
+            ..Self::open(base, None, &self.access, is_served)?
+        };
         Ok(next.to_string())
     }
 
@@ -125,7 +169,11 @@ fn redirection(response: &Response) -> Option<Url> {
 }
 
 /// Applies git's `http.*` settings, and the variables that stand for them.
-fn configure(mut builder: ClientBuilder, config: &Config) -> Result<ClientBuilder> {
+fn configure(
+    mut builder: ClientBuilder,
+    config: &Config,
+    is_served: bool,
+) -> Result<ClientBuilder> {
     // The value may be a secret, so only its name is given.
     let unfit = |key: &str| Error::new(ErrorKind::Usage, format!("git's {key} cannot be used"));
     let path = |variable, key| config.setting(variable, key).map(|it| expand_home(it.as_ref()));
@@ -150,7 +198,7 @@ fn configure(mut builder: ClientBuilder, config: &Config) -> Result<ClientBuilde
     if !authorities.is_empty() {
         builder = builder.tls_certs_only([]);
     }
-    if let Some(certificate) = path("GIT_SSL_CERT", "http.sslcert") {
+    if let Some(certificate) = path("GIT_SSL_CERT", "http.sslcert").filter(|_| is_served) {
         let key = path("GIT_SSL_KEY", "http.sslkey").as_ref().map(read).transpose()?;
         let pem = [read(&certificate)?, key.unwrap_or_default()].join(&b'\n');
         builder = builder.identity(Identity::from_pem(&pem).map_err(|_| unfit("http.sslCert"))?);
@@ -160,7 +208,7 @@ fn configure(mut builder: ClientBuilder, config: &Config) -> Result<ClientBuilde
     if verifies == Some(false) || std::env::var_os("GIT_SSL_NO_VERIFY").is_some() {
         builder = builder.tls_danger_accept_invalid_certs(true);
     }
-    if let Some(header) = config.get("http.extraheader").filter(|header| !header.is_empty()) {
+    if let Some(header) = config.get("http.extraheader").filter(|it| is_served && !it.is_empty()) {
         let parse = |(name, value): (&str, &str)| -> Option<(HeaderName, HeaderValue)> {
             Some((name.trim().parse().ok()?, value.trim().parse().ok()?))
         };

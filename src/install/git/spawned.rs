@@ -100,6 +100,10 @@ impl Spawned {
     }
 }
 
+pub(super) fn is_ssh(url: &str, config: &Config) -> bool {
+    matches!(Spawned::new(url, config), Some(Spawned { target: Target::Ssh { .. }, .. }))
+}
+
 /// In the one form that `git-shell` and the forges accept, which is also safe in any shell.
 fn quote(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''").replace('!', r"'\!'"))

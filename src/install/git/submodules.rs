@@ -1,69 +1,79 @@
 //! Where a commit's submodules come from.
 
+use std::collections::HashMap;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use super::Access;
 use super::config::Config;
+use crate::error::IoContext;
 use crate::package::source::{Repository, Source, redact};
 use crate::{Error, ErrorKind, Result};
 
-/// One section of `.gitmodules`.
-#[derive(Debug, Default, PartialEq)]
+/// One submodule of `.gitmodules`.
+#[derive(Default)]
 pub(super) struct Submodule {
     pub(super) path: PathBuf,
-    pub(super) url: String,
+    url: String,
     /// `update = none`, which git's recursive clone passes over too.
     pub(super) is_optional: bool,
 }
 
-/// Reads `.gitmodules`. libgit2's reader would follow an `[include]` to any file on this machine.
-pub(super) fn parse(text: &str) -> Vec<Submodule> {
-    let mut submodules = Vec::<Submodule>::new();
-    let mut is_inside = false;
-    for line in text.trim_start_matches('\u{feff}').lines().map(str::trim) {
-        if let Some(header) = line.strip_prefix('[') {
-            is_inside = header.to_ascii_lowercase().starts_with("submodule");
-            submodules.extend(is_inside.then(Submodule::default));
-        } else if let (true, Some(last), Some((key, value))) =
-            (is_inside, submodules.last_mut(), line.split_once('='))
-        {
-            match key.trim().to_ascii_lowercase().as_str() {
-                "path" => last.path = unquote(value).into(),
-                "url" => last.url = unquote(value),
-                "update" => last.is_optional = unquote(value) == "none",
-                _ => {}
-            }
-        }
+/// Reads `.gitmodules` with libgit2, as cargo does, so that both find the same repositories.
+pub(super) fn parse(text: &[u8]) -> Result<Vec<Submodule>> {
+    const INCLUDE: &[u8] = b"[include";
+    if text.is_empty() {
+        return Ok(Vec::new());
     }
-    submodules
+    let broken = |why: &str| Error::new(ErrorKind::Manifest, format!(".gitmodules {why}"));
+    // libgit2 would follow it to any file on this machine.
+    if text.windows(INCLUDE.len()).any(|it| it.eq_ignore_ascii_case(INCLUDE)) {
+        return Err(broken("includes another file"));
+    }
+    let file = tempfile::NamedTempFile::new();
+    let file = file.and_then(|mut file| file.write_all(text).map(|()| file));
+    let file = file.doing("write to", &std::env::temp_dir())?;
+    let mut submodules = HashMap::<String, Submodule>::new();
+    let note = |entry: &git2::ConfigEntry<'_>| {
+        let key = String::from_utf8_lossy(entry.name_bytes());
+        let key = key.strip_prefix("submodule.").and_then(|key| key.rsplit_once('.'));
+        let Some((name, key)) = key.filter(|_| entry.has_value()) else { return };
+        let value = String::from_utf8_lossy(entry.value_bytes()).into_owned();
+        let submodule = submodules.entry(name.into()).or_default();
+        match key {
+            "path" => submodule.path = value.into(),
+            "url" => submodule.url = value,
+            "update" => submodule.is_optional = value == "none",
+            _ => {}
+        }
+    };
+    let read = git2::Config::open(file.path()).and_then(|it| it.entries(None)?.for_each(note));
+    read.map_err(|cause| broken(&format!("cannot be read: {}", cause.message())))?;
+    Ok(submodules.into_values().collect())
 }
 
-fn unquote(value: &str) -> String {
-    let (mut text, mut is_quoted, mut letters) = (String::new(), false, value.chars());
-    while let Some(letter) = letters.next() {
-        match letter {
-            '"' => is_quoted = !is_quoted,
-            '\\' => text.extend(letters.next()),
-            '#' | ';' if !is_quoted => break,
-            _ => text.push(letter),
-        }
-    }
-    text.trim().into()
+/// The repository at an address that another tool would hand to git.
+pub(crate) fn repository_at(url: &str) -> Result<Option<Repository>> {
+    // Old repositories use git's own unencrypted protocol, which the forges have turned off.
+    let https = url.strip_prefix("git://").map(|rest| format!("https://{rest}"));
+    Ok(match https.as_deref().unwrap_or(url).parse()? {
+        Source::Git(git) => Some(git.repository),
+        Source::Folder(path) if path.is_absolute() => Some(Repository::local(Path::new(&path))),
+        _ => None,
+    })
 }
 
 impl Submodule {
-    pub(super) fn repository(&self, parent: &Repository) -> Result<Repository> {
+    pub(super) fn repository(&self, parent: &Repository, access: &Access) -> Result<Repository> {
         let refusal =
             |why| Error::new(ErrorKind::UnsafePath, format!("`{}` {why}", redact(&self.url)));
         if self.url.starts_with("./") || self.url.starts_with("../") {
-            return parent.join(&self.url).ok_or_else(|| refusal("leads to no repository"));
+            let joined = parent.join(&self.url).ok_or_else(|| refusal("leads to no repository"))?;
+            // It has inherited any login that the user typed for its parent.
+            return Ok(if access.serves(&joined) { joined } else { joined.without_credentials() });
         }
-        // Old repositories use git's own unencrypted protocol, which the forges have turned off.
-        let url = self.url.strip_prefix("git://").map(|rest| format!("https://{rest}"));
-        let repository = match url.as_ref().unwrap_or(&self.url).parse()? {
-            Source::Git(git) => git.repository,
-            Source::Folder(path) if path.is_absolute() => Repository::local(Path::new(&path)),
-            _ => return Err(refusal("is not the address of a repository")),
-        };
+        let repository = repository_at(&self.url)?;
+        let repository = repository.ok_or_else(|| refusal("is not the address of a repository"))?;
         if repository.is_local()
             && !parent.is_local()
             && Config::read(&parent.url())?.get("protocol.file.allow") != Some("always")

@@ -10,7 +10,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use git2::transport::{Service, SmartSubtransport, SmartSubtransportStream, Transport};
 
 use super::config::Config;
-use super::{http, spawned};
+use super::session::Session;
+use super::{Access, http, spawned};
 use crate::install::download::client::check_interrupt;
 use crate::package::source::{Repository, redact};
 use crate::{Error, ErrorKind, Result};
@@ -31,16 +32,31 @@ pub(super) trait Stream: Send {
     fn send(&mut self, bytes: &[u8]) -> Result<()>;
 }
 
-/// The link that git would use for `repository`, after the user's rewrites.
-pub(super) fn link(repository: &Repository, direction: git2::Direction) -> Result<Arc<dyn Link>> {
+/// The link that git would use for `repository`, after the user's rewrites. Where `access` does not
+/// serve it, one that carries nothing of the user's.
+pub(super) fn link(
+    repository: &Repository,
+    direction: git2::Direction,
+    access: &Access,
+) -> Result<Arc<dyn Link>> {
     let typed = repository.url();
     let config = Config::read(&typed)?;
-    let url = config.rewrite(&typed, direction);
+    let mut url = config.rewrite(&typed, direction);
+    let is_served = access.serves(repository);
+    if !is_served && spawned::is_ssh(&url, &config) {
+        // ssh always says who is calling.
+        let public = repository.public_url().ok_or_else(|| {
+            Error::new(ErrorKind::Authentication, "it can be reached over ssh alone")
+        })?;
+        let mirror = config.rewrite(&public, direction);
+        url = if spawned::is_ssh(&mirror, &config) { public } else { mirror };
+    }
     let scheme = url.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
     if matches!(scheme.as_deref(), Some("https" | "http")) {
         // What was typed for one server is not for the one that a rule puts in its place.
         let login = repository.credentials().filter(|_| url == typed);
-        return Ok(Arc::new(http::SmartHttp::new(&url, login)?));
+        let session = Session::open(&url, login, access, is_served)?;
+        return Ok(Arc::new(http::SmartHttp::new(session)));
     }
     match spawned::Spawned::new(&url, &config) {
         Some(link) => Ok(Arc::new(link)),

@@ -9,6 +9,20 @@ use crate::error::IoContext;
 use crate::package::source::{Commit, GitSource, Reference, Repository, Source, tag_version};
 use crate::{Error, ErrorKind, Result};
 
+/// The repository on another machine that `folder` is in a clone of.
+pub(crate) fn remote_origin(folder: &Path) -> Option<Repository> {
+    match origin_of(&git2::Repository::discover(folder).ok()?)? {
+        Ok(Source::Git(origin)) if !origin.repository.is_local() => Some(origin.repository),
+        _ => None,
+    }
+}
+
+fn origin_of(git: &git2::Repository) -> Option<Result<Source>> {
+    // From the file, because asking for the remote would apply this user's rewrites.
+    let origin = git.config().and_then(|config| config.get_string("remote.origin.url"));
+    origin.ok().as_deref().map(locate)
+}
+
 /// The package in `folder` at its `origin`, by the release tag on HEAD or else by commit, and HEAD.
 pub(crate) fn released_source(folder: &Path) -> Result<(Source, Commit)> {
     let refuse = |why: &str, hint: &str| {
@@ -36,9 +50,7 @@ pub(crate) fn released_source(folder: &Path) -> Result<(Source, Commit)> {
             "commit and push them",
         ));
     }
-    // From the file, because asking for the remote would apply this user's rewrites.
-    let origin = git.config().and_then(|config| config.get_string("remote.origin.url"));
-    let repository = match origin.ok().as_deref().map(locate).transpose()? {
+    let repository = match origin_of(&git).transpose()? {
         Some(Source::Git(origin)) => origin.repository,
         Some(Source::Folder(path)) => Repository::local(&path),
         _ => Repository::local(&root),

@@ -23,7 +23,7 @@ pub(super) struct Listing {
 
 impl Web {
     pub(super) fn new(url: &str) -> Result<Self> {
-        Session::new(url, None).map(Self)
+        Session::new(url).map(Self)
     }
 
     /// `None` if nothing has changed since `state`.

@@ -5,11 +5,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::cargo::Toolchain;
-use super::library;
 use super::mirror::Mirror;
 use super::sources::Sources;
+use super::{git_dependencies, library};
 use crate::error::{IoContext, optional};
 use crate::install::Job;
+use crate::install::git::Git;
 use crate::process::{self, Confinement, Finished};
 use crate::text::digest;
 use crate::{Error, ErrorKind, Result};
@@ -27,6 +28,8 @@ pub(crate) struct Crate<'a> {
     pub(crate) pinned_lock: Option<&'a str>,
     /// Whether it is from this machine.
     pub(crate) is_local: bool,
+    /// Says which git dependencies the user's credentials may serve.
+    pub(crate) git: &'a Git,
 }
 
 pub(crate) struct BuiltCrate {
@@ -112,6 +115,12 @@ impl Build<'_> {
         optional(fs::remove_file(&lock)).doing("remove", &lock)?;
         given.map_or(Ok(()), |text| fs::write(&lock, text)).doing("write", &lock)?;
 
+        let git = self.package.git;
+        let sources = |lock| fetched_crates(lock).into_iter().map(|[.., source]| source);
+        self.refuse_local_repositories(given.unwrap_or_default())?;
+        git_dependencies::check_addresses(git, &self.sources.repositories)?;
+        git_dependencies::check_commits(git, sources(given.unwrap_or_default()))?;
+
         let vendor = self.work.join("vendor");
         let command = self.toolchain.fetch(&self.manifest(), &vendor, self.job.offline);
         let trusted = Confinement::default().off();
@@ -126,6 +135,7 @@ impl Build<'_> {
 
         let used = fs::read_to_string(&lock).doing("read", &lock)?;
         self.refuse_local_repositories(&used)?;
+        git_dependencies::check_commits(git, sources(&used))?;
         if let Some(given) = given {
             self.refuse_unpinned(given, &used)?;
         }

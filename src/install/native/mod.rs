@@ -3,6 +3,7 @@
 mod cargo;
 mod crate_build;
 mod dylib;
+mod git_dependencies;
 mod library;
 mod mirror;
 mod sources;

@@ -23,6 +23,8 @@ pub(super) struct Sources {
     pub(super) folders: BTreeSet<PathBuf>,
     /// Those of them that are named by an absolute path, and so cannot be built from a copy.
     pub(super) absolute: BTreeSet<PathBuf>,
+    /// The addresses of the git dependencies in those manifests.
+    pub(super) repositories: BTreeSet<String>,
 }
 
 /// The folders outside `folder` that its crate is built from.
@@ -37,8 +39,8 @@ pub(crate) fn outside_folders(folder: &Path) -> Result<Vec<PathBuf>> {
 impl Sources {
     /// With a `tree`, nothing outside it may be named. Both paths are canonical.
     pub(super) fn of(folder: &Path, tree: Option<&Path>) -> Result<Self> {
-        let (folders, absolute) = Default::default();
-        let mut sources = Self { workspace: folder.to_owned(), folders, absolute };
+        let (folders, absolute, repositories) = Default::default();
+        let mut sources = Self { workspace: folder.to_owned(), folders, absolute, repositories };
         let mut waiting = vec![(folder.to_owned(), false)];
         while let Some((next, is_absolute)) = waiting.pop() {
             // What is missing or broken is left for cargo to describe.
@@ -60,8 +62,10 @@ impl Sources {
                 }
                 Ok((found, is_absolute || path.starts_with('/')))
             };
-            let mut paths = Vec::new();
-            dependency_paths(&manifest, &mut paths);
+            let (mut paths, mut repositories) = (Vec::new(), Vec::new());
+            dependency_fields(&manifest, "path", &mut paths);
+            dependency_fields(&manifest, "git", &mut repositories);
+            sources.repositories.extend(repositories.into_iter().map(Into::into));
             let members = members(&next, &manifest).into_iter();
             for path in paths.into_iter().map(str::to_owned).chain(members) {
                 waiting.push(follow(&path)?);
@@ -101,18 +105,19 @@ fn joined(folder: &Path, path: &str) -> PathBuf {
     folded(&folder.join(path))
 }
 
-fn dependency_paths<'a>(table: &'a Table, paths: &mut Vec<&'a str>) {
+/// Adds the `field` of each dependency that has it to `found`.
+fn dependency_fields<'a>(table: &'a Table, field: &str, found: &mut Vec<&'a str>) {
     let tables = |value: &'a Value| value.as_table().into_iter().flat_map(Table::values);
-    let path = |dependency: &'a Value| dependency.get("path")?.as_str();
+    let text = |dependency: &'a Value| dependency.get(field)?.as_str();
     for (key, value) in table {
         match (key.as_str(), value) {
-            ("workspace", Value::Table(inner)) => dependency_paths(inner, paths),
+            ("workspace", Value::Table(inner)) => dependency_fields(inner, field, found),
             ("target", _) => tables(value)
                 .filter_map(Value::as_table)
-                .for_each(|inner| dependency_paths(inner, paths)),
-            ("patch", _) => paths.extend(tables(value).flat_map(tables).filter_map(path)),
+                .for_each(|inner| dependency_fields(inner, field, found)),
+            ("patch", _) => found.extend(tables(value).flat_map(tables).filter_map(text)),
             _ if key == "replace" || key.ends_with("dependencies") => {
-                paths.extend(tables(value).filter_map(path));
+                found.extend(tables(value).filter_map(text));
             }
             _ => {}
         }
@@ -164,7 +169,7 @@ fn workspace_above(folder: &Path, manifest: &Table, tree: Option<&Path>) -> Opti
                 || !workspace_list(manifest, "exclude").any(holds)
         })?;
     let (mut paths, listed) = (Vec::new(), members(root, &workspace));
-    dependency_paths(&workspace, &mut paths);
+    dependency_fields(&workspace, "path", &mut paths);
     paths.extend(listed.iter().map(String::as_str));
     let is_member = paths.iter().any(|path| joined(root, path) == folder);
     (is_member || tree.is_some() || inherits(manifest)).then(|| root.to_owned())

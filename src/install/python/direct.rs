@@ -8,10 +8,7 @@ use std::path::{Path, PathBuf};
 use super::files;
 use super::requirement::Requirement;
 use super::uv::Uv;
-use crate::install::Job;
-use crate::install::git::Git;
-use crate::package::source::{Reference, Source};
-use crate::store::Store;
+use crate::package::source::{Reference, Repository, Source};
 use crate::{Error, ErrorKind, Result};
 
 #[derive(Clone, Debug)]
@@ -88,7 +85,15 @@ fn find_local(text: &str, base: &Path) -> Result<PathBuf> {
 
 /// Whether `text` names a repository on this machine.
 pub(super) fn is_local_git(text: &str) -> bool {
-    is_git(text) && matches!(source_of(text), Ok(Source::Git(git)) if git.repository.is_local())
+    named_repository(text).is_some_and(|repository| repository.is_local())
+}
+
+/// The repository of a `git+…` requirement.
+pub(crate) fn named_repository(text: &str) -> Option<Repository> {
+    match is_git(text).then(|| source_of(text))? {
+        Ok(Source::Git(git)) => Some(git.repository),
+        _ => None,
+    }
 }
 
 fn source_of(text: &str) -> Result<Source> {
@@ -106,9 +111,7 @@ pub(super) fn git(text: &str, uv: &Uv) -> Result<Direct> {
     let Source::Git(git_source) = &source else {
         return Err(Error::new(ErrorKind::InvalidSource, format!("`{text}` is not a git address")));
     };
-    let site = uv.site;
-    let (store, progress) = (Store::at(site.home)?, site.progress.clone());
-    let git = Git::new(&Job { store, offline: site.offline, progress });
+    let git = uv.site.git;
     let commit = match &git_source.reference {
         Some(Reference::Commit(commit)) => commit.clone(),
         named => {

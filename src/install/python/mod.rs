@@ -17,9 +17,10 @@ mod venv;
 use std::path::Path;
 
 pub(crate) use self::attempt::build;
-pub(crate) use self::direct::{local_package, with_path};
+pub(crate) use self::direct::{local_package, named_repository, with_path};
 pub(crate) use self::release::{Release, release};
 pub(crate) use self::requirement::read_constraints;
+use crate::install::git::Git;
 use crate::package::python::{Pins, Record, Unplayed};
 use crate::package::request::BuildOptions;
 use crate::{Progress, Spec};
@@ -34,6 +35,8 @@ pub(crate) struct Site<'a> {
     pub log: &'a Path,
     /// The source's identity, which names it in messages and grants.
     pub source: &'a str,
+    /// Has only those of the user's credentials that may serve what this package names.
+    pub git: &'a Git,
     pub offline: bool,
     pub progress: &'a Progress,
 }

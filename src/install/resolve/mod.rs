@@ -96,8 +96,14 @@ impl Resolver<'_> {
         self.locked.get(key).copied().filter(|_| !self.unlocked.contains(key))
     }
 
-    fn constraint(&self, name: &str, request: &Request) -> Result<(String, Ranges<Point>)> {
+    fn constraint(
+        &self,
+        dependent: Option<&Package>,
+        name: &str,
+        request: &Request,
+    ) -> Result<(String, Ranges<Point>)> {
         let source = request.source(name)?;
+        self.fetcher.standings.note(dependent, &source)?;
         let key = source.key();
         let mut packages = self.packages.borrow_mut();
         let versions = packages.entry(key.clone());
@@ -184,20 +190,17 @@ impl DependencyProvider for Resolver<'_> {
             let message = format!("resolving needs more than the limit of {MAX_VERSIONS} versions");
             return Err(Error::new(ErrorKind::Limit, message));
         }
-        let (requests, label) = match self.packages.borrow_mut().get_mut(key) {
-            Some(versions) => {
-                let package = versions.described(at, self.fetcher)?;
-                (package.dependencies.clone(), Some(package.to_string()))
-            }
-            None => (self.requested.clone(), None),
+        let dependent = match self.packages.borrow_mut().get_mut(key) {
+            Some(versions) => Some(versions.described(at, self.fetcher)?.clone()),
+            None => None,
         };
         let mut constraints = BTreeMap::<String, Ranges<Point>>::new();
-        for (name, request) in &requests {
-            let (needed, allowed) =
-                self.constraint(name, request).map_err(|error| match &label {
-                    Some(label) => error.context(format_args!("a dependency of {label}")),
-                    None => error,
-                })?;
+        for (name, request) in dependent.as_ref().map_or(self.requested, |it| &it.dependencies) {
+            let constraint = self.constraint(dependent.as_ref(), name, request);
+            let (needed, allowed) = constraint.map_err(|error| match &dependent {
+                Some(dependent) => error.context(format_args!("a dependency of {dependent}")),
+                None => error,
+            })?;
             if needed == *key {
                 return Err(circle(&[key, key]));
             }

@@ -110,7 +110,7 @@ impl Versions {
     /// The commit that a tag, a branch or a commit's name means; with none, the default branch.
     fn pin(&mut self, source: &GitSource, name: Option<&str>, fetcher: &Fetcher) -> Result<Point> {
         let Resolved { mut commit, mut tag } =
-            fetcher.git.resolve(fetcher.repository(source), name)?;
+            fetcher.git(source)?.resolve(fetcher.repository(source), name)?;
         let version = tag.as_deref().and_then(tag_version);
         if self.request.published && version.is_some() {
             let releases = fetcher.indexes.releases(&self.source, true)?.into_iter();
@@ -187,7 +187,7 @@ impl Versions {
         let published = fetcher.indexes.releases(&source, self.request.published)?;
         let mut found = BTreeMap::new();
         if !self.request.published || published.is_empty() {
-            for tag in fetcher.git.tags(fetcher.repository(git))? {
+            for tag in fetcher.git(git)?.tags(fetcher.repository(git))? {
                 found.extend(
                     tag_version(&tag.name)
                         .map(|version| (version, (tag.commit, Some(tag.name), false))),

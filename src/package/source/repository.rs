@@ -2,9 +2,9 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use percent_encoding::utf8_percent_encode;
+use percent_encoding::{percent_decode_str, utf8_percent_encode};
 
 use super::{DELIMITERS, GitSource, Parsed, Reference, decode, split_off, subdirectory};
 
@@ -60,6 +60,11 @@ impl Repository {
         self.transport == Transport::File
     }
 
+    /// Where it is, if it is on this machine.
+    pub(crate) fn folder(&self) -> Option<PathBuf> {
+        self.is_local().then(|| percent_decode_str(&self.path).decode_utf8_lossy().as_ref().into())
+    }
+
     /// The short form.
     pub(crate) fn name(&self) -> String {
         if self.path.starts_with('/') {
@@ -90,6 +95,32 @@ impl Repository {
         let first = without_git_suffix(&self.path).split('/').next()?;
         let owner = first.strip_prefix('~').unwrap_or(first).replace('.', "-");
         (!owner.is_empty()).then_some(owner)
+    }
+
+    /// What all repositories of one owner on one host share. On a disk, those are a folder's.
+    pub(crate) fn owner_key(&self) -> String {
+        let key = self.key();
+        let mut slashes = key.match_indices('/').map(|(at, _)| at);
+        let end = match self.path.starts_with('/') {
+            true => slashes.next_back(),
+            false => slashes.take(2).last(),
+        };
+        key[..end.unwrap_or(key.len())].into()
+    }
+
+    /// Where a forge serves this repository to anyone, if it is public.
+    pub(crate) fn public_url(&self) -> Option<String> {
+        match self.transport {
+            Transport::Https | Transport::Http | Transport::File => Some(self.url()),
+            Transport::Ssh | Transport::Scp => Some(self.name())
+                .filter(|name| *name != self.url())
+                .map(|it| format!("https://{it}")),
+        }
+    }
+
+    /// Without the login that was typed into an HTTP address.
+    pub(crate) fn without_credentials(self) -> Self {
+        if self.credentials().is_some() { Self { login: None, ..self } } else { self }
     }
 
     /// Where a submodule's `../other` or `./inner` leads, unless that is above the host.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::definition::Definition;
 use super::document::Document;
@@ -19,10 +19,12 @@ use crate::{Error, ErrorKind, Result};
 pub(crate) const FILE_NAME: &str = "envpull.lock";
 /// The largest lock, in MiB.
 const MAX_MIB: u64 = 32;
-const FORMAT: u32 = 1;
+/// Readers keep the fields that they do not know, so only a field that changes what is built or
+/// played needs a new version.
+const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 pub(crate) struct Lock {
     #[serde(rename = "version")]
     pub(crate) format: Format,
@@ -36,10 +38,19 @@ pub(crate) struct Lock {
     pub(crate) retained: Vec<Package>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) derived: Vec<Definition>,
+    #[serde(flatten)]
+    pub(crate) unknown: toml::Table,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+/// The version that a lock was read at. It is always written at the current one.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 pub(crate) struct Format(u32);
+
+impl Serialize for Format {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_u32(FORMAT)
+    }
+}
 
 impl Default for Format {
     fn default() -> Self {
@@ -49,7 +60,6 @@ impl Default for Format {
 
 /// One package at one version, with all that decides its build.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct Package {
     /// With no reference or version. In a project, a folder is relative to the lock.
     pub(crate) source: Source,
@@ -77,11 +87,13 @@ pub(crate) struct Package {
     /// A sample of how each id plays, in the form that `check` defines. Only projects keep these.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) behaviour: BTreeMap<EnvId, toml::Value>,
+    #[serde(flatten)]
+    pub(crate) unknown: toml::Table,
 }
 
 /// The versions of what a package's own build tool installs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+#[serde(rename_all = "kebab-case")]
 pub(crate) struct Pins {
     /// Only for a crate that has no `Cargo.lock` of its own, which its content would cover.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -91,6 +103,14 @@ pub(crate) struct Pins {
     /// The hash of each folder or archive among the `with` options, which have no version to pin.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) with: BTreeMap<String, String>,
+}
+
+impl Pins {
+    /// The part that a build is named by.
+    fn identity(&self) -> Self {
+        let python = self.python.as_ref().map(python::Pins::identity);
+        Self { python, ..self.clone() }
+    }
 }
 
 /// Whatever defines an id.
@@ -108,14 +128,12 @@ impl Lock {
         document.as_ref().map(Self::parse).transpose()
     }
 
-    fn parse(document: &Document) -> Result<Self> {
+    pub(crate) fn parse(document: &Document) -> Result<Self> {
         #[derive(Deserialize)]
         struct Versioned {
             version: u32,
         }
-        let mend = |error: Error| {
-            error.with_hint("restore the file, or delete it and run `envpull sync` to resolve anew")
-        };
+        let mend = |error: Error| error.with_hint("restore it from version control");
         let lock = match document.parse::<Self>() {
             Ok(lock) if lock.format.0 <= FORMAT => lock,
             // A later format may have any keys, so its version is all that can be read.
@@ -198,6 +216,7 @@ impl Package {
             dependencies: Requests::new(),
             pins: Pins::default(),
             behaviour: BTreeMap::new(),
+            unknown: toml::Table::new(),
         }
     }
 
@@ -232,7 +251,7 @@ impl Package {
             other => other.to_string(),
         };
         let source = working_copy.map_or(source, |folder| folder.display().to_string());
-        let inputs = (source, &self.commit, &self.content, &self.options, &self.pins);
+        let inputs = (source, &self.commit, &self.content, &self.options, self.pins.identity());
         digest(serde_json::to_vec(&inputs).expect("these are plain data"))[..32].into()
     }
 

@@ -1,10 +1,12 @@
 //! What is written down about a Python package: the pins and the build.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+
+use super::request::is_default;
 
 /// The family of interfaces that a package was written for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,7 +20,7 @@ pub(crate) enum Era {
 }
 
 /// All that another machine needs, beside the package, to build the same thing.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) struct Pins {
     /// The minor version of Python, such as `3.11`.
@@ -29,6 +31,25 @@ pub(crate) struct Pins {
     /// Where the dependencies differ from those that the package declares.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,
+    /// Whether the hashes were added to pins that had none. The build then keeps its name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hashed_later: bool,
+    /// Empty in a lock of version 1.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hashes: Hashes,
+    #[serde(flatten)]
+    pub unknown: toml::Table,
+}
+
+/// The files that may be installed for each `name==version` or `name @ address`, as `sha256:HEX`.
+pub(crate) type Hashes = BTreeMap<String, BTreeSet<String>>;
+
+impl Pins {
+    /// The part that a build is named by.
+    pub(super) fn identity(&self) -> Self {
+        let hashes = if self.hashed_later { Hashes::new() } else { self.hashes.clone() };
+        Self { hashes, hashed_later: false, unknown: toml::Table::new(), ..self.clone() }
+    }
 }
 
 /// One way in which a build differs from what its package declares. Displays as a line of a report.

@@ -58,6 +58,25 @@ fn its_python_and_crate_pins_name_the_same_builds_and_survive_a_rewrite() {
     ] {
         world.cli_at("pins", "home", &format!("info {id}")).failure("not-installed").says(build);
     }
-    world.cli_at("pins", "home", "derive CartPole-v1 me/Pole-v0").success();
-    assert!(world.read("pins/envpull.lock").starts_with(&lock));
+    world.cli_at("pins", "home", "derive CartPole-v1 me/Pole-v0 --offline").success();
+    let upgraded = lock.replace("version = 1\n", "version = 2\n");
+    assert!(world.read("pins/envpull.lock").starts_with(&upgraded));
+}
+
+#[test]
+fn fields_of_a_later_release_are_kept_and_name_no_other_build() {
+    let world = first_release();
+    let mut lock = world.read("pins/envpull.lock");
+    let places = ["version = 1\n", "kind = \"python\"\n", "[package.pins.python]\n"];
+    for (number, place) in places.iter().enumerate() {
+        assert!(lock.contains(place), "{place}");
+        lock = lock.replacen(place, &format!("{place}novel-{number} = [{number}]\n"), 1);
+    }
+    world.write("../pins/envpull.lock", &lock);
+    let info = world.cli_at("pins", "home", "info gym-anytrading/stocks-v0");
+    info.failure("not-installed").says("4c59e43fd0907b185b4a8b3d47b81aab");
+    world.cli_at("pins", "home", "derive CartPole-v1 me/Pole-v0 --offline").success();
+    let [before, after] =
+        [lock, world.read("pins/envpull.lock")].map(|text| text.parse::<toml::Table>().unwrap());
+    assert_eq!((&after["novel-0"], &after["package"]), (&before["novel-0"], &before["package"]));
 }

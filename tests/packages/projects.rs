@@ -148,7 +148,7 @@ fn a_broken_or_newer_lock_is_named_and_left_alone() {
     for (text, kind) in [
         (format!("<<<<<<< HEAD\n{lock}"), "lock"),
         (lock.replace("commit = ", "# commit = "), "lock"),
-        (lock.replace("version = 1\n", "version = 2\nnovel = true\n"), "newer-format"),
+        (lock.replace("version = 2\n", "version = 3\nnovel = true\n"), "newer-format"),
     ] {
         world.write("envpull.lock", &text);
         for line in ["list", "sync", "pull github.com/alice/halls", "gc"] {

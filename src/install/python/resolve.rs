@@ -84,6 +84,7 @@ pub(super) fn resolve(wants: &Wants, python: &Interpreter, uv: &Uv) -> Result<Pi
                 era: wants.era,
                 dependencies,
                 changes,
+                ..Pins::default()
             });
         }
     }

@@ -12,7 +12,7 @@ from __future__ import annotations
 import importlib as _importlib
 import typing as _typing
 
-from envpull import _progress, errors
+from envpull import _progress, _registration, _script, errors
 from envpull._env import Env, make
 from envpull._native import __version__
 from envpull._packages import (
@@ -94,6 +94,8 @@ def __getattr__(name: str) -> _typing.Any:
     raise AttributeError(f"module 'envpull' has no attribute {name!r}")
 
 
+_script.announce()
+_registration.serve_prefix()
 try:
     register_ids()
 except Error as _error:

@@ -4,12 +4,24 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from typing import Any
+import sys
+import traceback
+from typing import Any, Optional
 
 import gymnasium
+from gymnasium.envs import registration
+from gymnasium.envs.registration import EnvSpec
 
-from envpull import _native
+from envpull import _native, _progress
 from envpull._options import RENDER_MODES
+from envpull.errors import UnknownIdError
+
+# All that Gymnasium is told: an id, its time limit, its threshold and whether it is random.
+_Entry = tuple[str, Optional[int], Optional[float], bool]
+
+_registered: dict[str, _Entry] = {}
+# What the program had registered under an id that is ours for one lookup.
+_displaced: dict[str, EnvSpec] = {}
 
 
 def register_ids() -> None:
@@ -19,23 +31,78 @@ def register_ids() -> None:
     """
     installed = {entry[0]: entry for entry in _native.registrations()}
     for id, known in list(gymnasium.registry.items()):
-        now = (id, known.max_episode_steps, known.reward_threshold, known.nondeterministic)
-        if known.entry_point == entry_points(id)[0] and installed.get(id) != now:
+        if _is_ours(known) and id not in _displaced and installed.get(id) != _registered.get(id):
             del gymnasium.registry[id]
-    for id, max_episode_steps, reward_threshold, nondeterministic in installed.values():
-        if id in gymnasium.registry:
-            continue
-        entry_point, vector_entry_point = entry_points(id)
-        # Gymnasium refuses a name that someone else has registered without a version.
-        with contextlib.suppress(gymnasium.error.RegistrationError):
-            gymnasium.register(
-                id,
-                entry_point=entry_point,
-                vector_entry_point=vector_entry_point,
-                max_episode_steps=max_episode_steps,
-                reward_threshold=reward_threshold,
-                nondeterministic=nondeterministic,
-            )
+    for id, entry in installed.items():
+        if id not in gymnasium.registry:
+            # Gymnasium refuses a name that someone else has registered without a version.
+            with contextlib.suppress(gymnasium.error.RegistrationError):
+                gymnasium.register(**_fields(entry))
+                _registered[id] = entry
+
+
+def serve_prefix() -> None:
+    """Makes `envpull:ID` mean envpull's ID, whatever else the program registers under that name.
+
+    Gymnasium takes the prefix only as a module to import, and has no hook for the lookup itself.
+    """
+    usual = registration._find_spec
+
+    @functools.wraps(usual)
+    def find_spec(env_id: str) -> EnvSpec:
+        if not _is_prefixed(env_id):
+            spec = usual(env_id)
+            return _current(spec.id) if _is_ours(spec) else spec
+        try:
+            return _current(env_id.partition(":")[2])
+        except UnknownIdError:
+            # Where Gymnasium lacks it too, callers expect Gymnasium's error.
+            usual(env_id)
+            raise
+
+    registration._find_spec = find_spec
+    # The lookup that is importing envpull has begun already, and will read the registry next.
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        if frame.f_code is usual.__code__ and _is_prefixed(frame.f_locals["env_id"]):
+            _displace(frame.f_locals["env_id"].partition(":")[2])
+
+
+def _is_prefixed(env_id: str) -> bool:
+    """A pulled id has an owner. `envpull:CartPole-v1` stays Gymnasium's own."""
+    return env_id.startswith("envpull:") and "/" in env_id
+
+
+def _is_ours(spec: EnvSpec) -> bool:
+    return spec.entry_point == entry_points(spec.id)[0]
+
+
+def _current(id: str) -> EnvSpec:
+    """The spec of `id` as it is installed now. Gymnasium applies its time limit itself."""
+    spec = _native.spec(id)
+    if registration.parse_env_id(id)[2] is None:
+        _progress.warn(f"`{id}` has no version, so {spec.id} is used")
+    entry = spec.id, spec.max_episode_steps, spec.reward_threshold, spec.nondeterministic
+    known = gymnasium.registry.get(spec.id)
+    if known is not None and not _is_ours(known):
+        return EnvSpec(**_fields(entry))
+    if known is None or _registered.get(spec.id) != entry:
+        gymnasium.registry[spec.id], _registered[spec.id] = EnvSpec(**_fields(entry)), entry
+    return gymnasium.registry[spec.id]
+
+
+def _displace(id: str) -> None:
+    """Stands in for each of the program's own specs that `id` can mean, until the entry loads."""
+    namespace, name, version = registration.parse_env_id(id)
+    for key, spec in list(gymnasium.registry.items()):
+        if (spec.namespace, spec.name) == (namespace, name) and version in (None, spec.version):
+            ours = _current(id)
+            _displaced[key], gymnasium.registry[key] = spec, ours
+
+
+def _fields(entry: _Entry) -> dict[str, Any]:
+    names = "id", "max_episode_steps", "reward_threshold", "nondeterministic"
+    single, vector = entry_points(entry[0])
+    return {**dict(zip(names, entry)), "entry_point": single, "vector_entry_point": vector}
 
 
 def entry_points(id: str) -> tuple[str, str]:
@@ -53,6 +120,8 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     import envpull
 
+    gymnasium.registry.update(_displaced)
+    _displaced.clear()
     if kind == "VectorEnv":
         return functools.partial(envpull.VectorEnv, id)
     # Gymnasium adds the time limit as a wrapper. One of our own would beat a caller's longer one.

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import Any, Callable
 
+from envpull import _native
 from envpull.errors import _error
 
 __all__ = ["runtime_env"]
@@ -19,7 +20,7 @@ def runtime_env(project: str | os.PathLike[str] | None = None) -> dict[str, Any]
     A worker installs what its node lacks before it runs any task, so nodes that join later are
     served too. The project is `project`, or else the one that envpull uses here.
     """
-    folder = Path(project or os.environ.get("ENVPULL_PROJECT") or _nearest_project()).resolve()
+    folder = Path(project or _native.project() or ".").resolve()
     folder = folder.parent if folder.name == _LOCK else folder
     try:
         lock = (folder / _LOCK).read_bytes()
@@ -27,11 +28,6 @@ def runtime_env(project: str | os.PathLike[str] | None = None) -> dict[str, Any]
         hint = "run `envpull init` in your project, then pull its environments"
         raise _error("lock", f"could not read {folder / _LOCK}: {cause.strerror}", hint) from None
     return {"worker_process_setup_hook": _installer(str(folder), lock)}
-
-
-def _nearest_project() -> Path:
-    here = Path.cwd()
-    return next((folder for folder in (here, *here.parents) if (folder / _LOCK).exists()), here)
 
 
 def _installer(project: str, lock: bytes) -> Callable[[], None]:

@@ -1,9 +1,11 @@
 //! What the registry knows about ids.
 
+use std::path::{Path, PathBuf};
+
 use envpull::{Map, Registry, Spec, Value, Wrapper};
 use pyo3::prelude::*;
 
-use crate::error::detached;
+use crate::error::{detached, raise};
 use crate::options::text;
 use crate::value;
 
@@ -46,6 +48,17 @@ fn specs(py: Python<'_>) -> PyResult<Vec<Bound<'_, PyAny>>> {
     specs.iter().map(|spec| to_python(py, spec)).collect()
 }
 
+/// The project that `path` is in, which this process then uses from any working folder.
+#[pyfunction]
+fn set_script(path: PathBuf) -> Option<&'static Path> {
+    Registry::set_script(path)
+}
+
+#[pyfunction]
+fn project() -> PyResult<Option<PathBuf>> {
+    Ok(Registry::from_env().map_err(raise)?.project().map(Into::into))
+}
+
 /// An id, its time limit, its threshold and whether it is nondeterministic.
 type Registration = (String, Option<u32>, Option<f64>, bool);
 
@@ -60,5 +73,7 @@ fn registrations(py: Python<'_>) -> PyResult<Vec<Registration>> {
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(spec, module)?)?;
     module.add_function(wrap_pyfunction!(specs, module)?)?;
+    module.add_function(wrap_pyfunction!(set_script, module)?)?;
+    module.add_function(wrap_pyfunction!(project, module)?)?;
     module.add_function(wrap_pyfunction!(registrations, module)?)
 }

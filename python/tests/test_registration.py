@@ -15,7 +15,7 @@ def test_gymnasium_imports_envpull_by_itself(maze):
     assert script(source, maze) == f"{maze}\n"
 
 
-def test_importing_changes_nothing_of_gymnasiums_own():
+def test_importing_changes_nothing_of_gymnasiums_own_but_the_lookup():
     report = script("""
         import copy, sys, gymnasium
         from gymnasium.envs import registration
@@ -26,7 +26,25 @@ def test_importing_changes_nothing_of_gymnasiums_own():
         print([key for old, new in zip(before, after) for key in old if old[key] != new[key]])
         print([name for name in ("torch", "pettingzoo", "pygame", "gym") if name in sys.modules])
     """)
-    assert report == "[]\n[]\n"
+    assert report == "['_find_spec']\n[]\n"
+
+
+@pytest.mark.parametrize("imports", ["", "import envpull"])
+@pytest.mark.parametrize("asked", ["probes/Echo-v0", "probes/Echo"])
+def test_the_prefix_never_plays_the_programs_own_copy(echo, imports, asked):
+    report = script(f"""
+        import gymnasium
+        {imports}
+        for id in ("{echo}", "probes/Echo-v7"):
+            gymnasium.register(id, "gymnasium.envs.classic_control:CartPoleEnv")
+        for id in ("envpull:{asked}", "{echo}", "envpull:{asked}"):
+            print(type(gymnasium.make(id).unwrapped).__module__.partition(".")[0])
+        try:
+            gymnasium.make("envpull:probes/Echo-v7")
+        except LookupError as error:
+            print(error.kind)
+    """)
+    assert report.split() == ["envpull", "gymnasium", "envpull", "unknown-version"]
 
 
 @pytest.mark.parametrize(("limit", "expected"), [(None, 200), (5, 5), (300, 300)])

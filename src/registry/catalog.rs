@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use super::Registry;
+use super::project::{self, Wanted};
 use crate::package::id::EnvId;
 use crate::package::lock::{self, Holder, Lock};
 use crate::{Error, ErrorKind, Result};
@@ -22,11 +24,38 @@ enum Place {
     Derived(usize),
 }
 
-/// A project's catalog, and the state of the file from which it was read.
-pub(super) struct Cached(Stamp, Arc<Catalog>);
+/// What was last read from a file, and the state that the file was in.
+pub(super) struct Cached<T>(Mutex<Option<(Stamp, Arc<T>)>>);
 
 /// Device, inode, size and the time of the last change of any sort.
 type Stamp = (u64, u64, u64, i64, i64);
+
+/// A pull writes `envpull.toml` and then the lock, so the two may differ for this long.
+const WRITING: Duration = Duration::from_secs(1);
+
+impl<T> Default for Cached<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T> Cached<T> {
+    fn get(&self, path: &Path, read: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+        let stamp = path.metadata().ok();
+        let stamp = stamp.map(|it| (it.dev(), it.ino(), it.len(), it.ctime(), it.ctime_nsec()));
+        // Never waited for: in a forked child, the thread that holds it may not exist.
+        if let Ok(Some((then, content))) = self.0.try_lock().as_deref()
+            && stamp == Some(*then)
+        {
+            return Ok(content.clone());
+        }
+        let content = Arc::new(read()?);
+        if let Ok(mut last) = self.0.try_lock() {
+            *last = stamp.map(|stamp| (stamp, content.clone()));
+        }
+        Ok(content)
+    }
+}
 
 impl Catalog {
     pub(crate) fn new(lock: Lock) -> Self {
@@ -75,26 +104,50 @@ impl Registry {
 
     fn project_catalog(&self, project: &Path) -> Result<Arc<Catalog>> {
         let path = project.join(lock::FILE_NAME);
-        let stamp = path.metadata().ok();
-        let stamp = stamp.map(|it| (it.dev(), it.ino(), it.len(), it.ctime(), it.ctime_nsec()));
-        // Never waited for: in a forked child, the thread that holds it may not exist.
-        if let Ok(Some(Cached(then, catalog))) = self.shared.last_lock.try_lock().as_deref()
-            && stamp == Some(*then)
-        {
-            return Ok(catalog.clone());
+        self.shared.lock.get(&path, || {
+            let lock = Lock::read(&path)?.ok_or_else(|| {
+                let hint = match project.join(project::FILE_NAME).exists() {
+                    true => {
+                        "run `envpull sync` in that folder, to install what envpull.toml asks for"
+                    }
+                    false => {
+                        "run `envpull init` in that folder, or name another in ENVPULL_PROJECT"
+                    }
+                };
+                Error::new(ErrorKind::Lock, format!("there is no {}", path.display()))
+                    .with_hint(hint)
+            })?;
+            // A project that was moved or cloned may find its builds in the store without a `sync`.
+            // The note protects them from gc, which cannot happen in a store that is read-only.
+            if self.store.home().exists() {
+                let _ = self.store.remember_project(project);
+            }
+            Ok(Catalog::new(lock))
+        })
+    }
+
+    pub(super) fn wanted(&self) -> Result<Arc<Option<Wanted>>> {
+        let Some(project) = self.project() else { return Ok(Arc::default()) };
+        self.shared.wanted.get(&project.join(project::FILE_NAME), || Wanted::read(self))
+    }
+
+    /// Fails if the lock would play `id` otherwise than the project's `envpull.toml` now says.
+    pub(super) fn refuse_edited(&self, id: &EnvId) -> Result<()> {
+        let Some(project) = self.project().filter(|_| self.built_in(id).is_none()) else {
+            return Ok(());
+        };
+        let (path, start) = (project.join(project::FILE_NAME), Instant::now());
+        loop {
+            let (catalog, wanted) = (self.catalog()?, self.wanted()?);
+            let edit = Option::as_ref(&wanted).and_then(|it| it.edit_behind(id, &catalog));
+            let Some(subject) = edit else { return Ok(()) };
+            let age = path.metadata().and_then(|it| it.modified()).ok().map(|it| it.elapsed());
+            if !matches!(age, Some(Ok(age)) if age < WRITING) || start.elapsed() > WRITING {
+                let message = format!("{} and its lock differ about {subject}", path.display());
+                return Err(Error::new(ErrorKind::Lock, message)
+                    .with_hint("run `envpull sync` to take up the edit"));
+            }
+            std::thread::sleep(WRITING / 50);
         }
-        let catalog = Arc::new(Catalog::new(Lock::read(&path)?.ok_or_else(|| {
-            Error::new(ErrorKind::Lock, format!("there is no {}", path.display()))
-                .with_hint("run `envpull init` in that folder, or name another in ENVPULL_PROJECT")
-        })?));
-        // A project that was moved or cloned may find its builds in the store without a `sync`.
-        // The note protects them from gc, which cannot happen in a store that is read-only.
-        if self.store.home().exists() {
-            let _ = self.store.remember_project(project);
-        }
-        if let Ok(mut last) = self.shared.last_lock.try_lock() {
-            *last = stamp.map(|stamp| Cached(stamp, catalog.clone()));
-        }
-        Ok(catalog)
     }
 }

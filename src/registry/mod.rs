@@ -2,11 +2,12 @@
 
 mod built_in;
 mod catalog;
+pub(crate) mod project;
 mod unknown;
 mod view;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, RwLock};
+use std::sync::{Arc, OnceLock, RwLock};
 
 pub use self::built_in::Registration;
 pub(crate) use self::catalog::Catalog;
@@ -32,18 +33,21 @@ pub struct Registry {
 #[derive(Default)]
 struct Shared {
     registered: RwLock<built_in::Registered>,
-    last_lock: Mutex<Option<catalog::Cached>>,
+    lock: catalog::Cached<Catalog>,
+    wanted: catalog::Cached<Option<project::Wanted>>,
 }
 
 /// What every [`Registry::from_env`] has in common.
 static PROCESS_WIDE: OnceLock<Arc<Shared>> = OnceLock::new();
+/// The project of the program's own source file, if it has named one.
+static SCRIPTS_PROJECT: OnceLock<Option<PathBuf>> = OnceLock::new();
 
 impl Registry {
     /// The registry that the command uses.
     ///
     /// Its store is in `ENVPULL_HOME`, or else the platform's data folder. Its project, if any, is
-    /// `ENVPULL_PROJECT`, or else the nearest folder with an `envpull.lock` at or above the working
-    /// folder, which is looked for once per process.
+    /// `ENVPULL_PROJECT`, or else the nearest one at or above the working folder, which is looked
+    /// for once per process, or above the [script](Self::set_script). Two that differ are an error.
     pub fn from_env() -> Result<Self> {
         static NEAREST: OnceLock<Option<PathBuf>> = OnceLock::new();
         let shared = PROCESS_WIDE.get_or_init(Arc::default).clone();
@@ -51,11 +55,24 @@ impl Registry {
         if let Some(chosen) = std::env::var_os("ENVPULL_PROJECT").filter(|path| !path.is_empty()) {
             return Ok(registry.in_project(chosen));
         }
-        let nearest = NEAREST.get_or_init(|| {
-            let here = std::env::current_dir().ok()?;
-            here.ancestors().find(|folder| folder.join(lock::FILE_NAME).exists()).map(Into::into)
-        });
-        Ok(Self { project: nearest.clone(), ..registry })
+        let nearest = NEAREST.get_or_init(|| project::nearest(Path::new(".")));
+        match (nearest.as_ref(), SCRIPTS_PROJECT.get().and_then(Option::as_ref)) {
+            (Some(here), Some(there)) if here != there => {
+                let (here, there) = (here.display(), there.display());
+                let message = format!(
+                    "the working folder is in the project {here}, but the script is in {there}"
+                );
+                let hint = "set ENVPULL_PROJECT to the one that you mean, or run the script there";
+                Err(Error::new(ErrorKind::Lock, message).with_hint(hint))
+            }
+            (here, there) => Ok(Self { project: here.or(there).cloned(), ..registry }),
+        }
+    }
+
+    /// Names the file that this process runs, so that [`from_env`](Self::from_env) finds its project
+    /// from any working folder. Gives that project. Only the first call counts.
+    pub fn set_script(path: impl AsRef<Path>) -> Option<&'static Path> {
+        SCRIPTS_PROJECT.get_or_init(|| project::nearest(path.as_ref())).as_deref()
     }
 
     /// The user-wide registry of the store in `home`, which need not exist yet.
@@ -179,6 +196,7 @@ impl Registry {
                 id
             }
         };
+        self.refuse_edited(&id)?;
         // An update and a gc may both pass between reading the registry and opening the build.
         let find = || View::new(self, None).find(&id);
         find().or_else(|_| find())?.ok_or_else(|| self.unknown(&typed))
@@ -187,6 +205,10 @@ impl Registry {
     fn ids(&self) -> Result<Vec<EnvId>> {
         let mut ids = self.built_in_ids();
         ids.extend(self.catalog()?.lock.ids().map(|entry| entry.0));
+        // One that is only in envpull.toml must not lose to an earlier version.
+        if let Some(wanted) = &*self.wanted()? {
+            ids.extend(wanted.derived.iter().filter_map(|env| env.id.parse().ok()));
+        }
         Ok(ids)
     }
 

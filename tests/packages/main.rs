@@ -4,6 +4,7 @@ mod compatibility;
 mod derive;
 mod dynamics;
 mod editable;
+mod edits;
 mod fixture;
 mod library;
 mod manifest;

@@ -3,12 +3,13 @@
 use std::fmt;
 use std::time::{Duration, Instant};
 
-use envpull_sdk::{AgentStatus, Value};
+use envpull_sdk::{AgentStatus, RenderMode, Value};
 
+use super::frames;
 use super::player::{Moment, Player, field_name};
 use super::values::{Mismatch, Tolerance, mismatch};
 use crate::env::Recipe;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Progress, Result};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Verdict {
@@ -16,6 +17,18 @@ pub(crate) enum Verdict {
     /// Why there is no telling.
     NotComparable(String),
     Differs(Difference),
+}
+
+impl Verdict {
+    /// The difference, if `id` has one. That there is no telling is a warning.
+    pub(crate) fn difference(self, id: &str, progress: &Progress) -> Option<Difference> {
+        match self {
+            Self::Same => {}
+            Self::NotComparable(why) => progress.warn(format!("{id} is not comparable: {why}")),
+            Self::Differs(difference) => return Some(difference),
+        }
+        None
+    }
 }
 
 /// The first thing that differs.
@@ -61,21 +74,31 @@ impl Budget {
 
 pub(super) const DECLARED_RANDOM: &str = "it is declared nondeterministic";
 
-pub(crate) fn compare(old: &Recipe, new: &Recipe) -> Result<Verdict> {
+/// Plays for no longer than `time`, once the least number of steps is done.
+pub(super) fn compare(old: &Recipe, new: &Recipe, time: Duration) -> Result<Verdict> {
     let mut new_player = Player::open(new)?;
     let mut old_player = match Player::open(old) {
         Ok(player) => player,
         Err(error) => return old_build_fails(error),
     };
-    if let Some(difference) = declared_difference([old, new], [&old_player, &new_player]) {
+    if let Some(difference) = space_difference([&old_player, &new_player]) {
         return Ok(Verdict::Differs(difference));
     }
+    // Where play cannot show that other settings mean the same, they are a change.
+    let by_settings =
+        |why| settings_difference(old, new).map_or(Verdict::NotComparable(why), Verdict::Differs);
     if old.spec.nondeterministic || new.spec.nondeterministic {
-        return Ok(Verdict::NotComparable(DECLARED_RANDOM.into()));
+        return Ok(by_settings(DECLARED_RANDOM.into()));
     }
+    let draws = old_player.description().render_modes.contains(&RenderMode::RgbArray);
+    let budget = Budget { time: time.min(Budget::USUAL.time), ..Budget::USUAL };
     let players = [&mut old_player, &mut new_player];
-    let (difference, played) = match side_by_side(players, Budget::USUAL, Tolerance::Rounding) {
-        Ok(None) => return Ok(Verdict::Same),
+    let (difference, played) = match side_by_side(players, budget, Tolerance::Rounding) {
+        Ok(None) => {
+            drop((old_player, new_player));
+            let drawn = draws.then(|| frames::difference(old, new)).flatten();
+            return Ok(drawn.map_or(Verdict::Same, Verdict::Differs));
+        }
         Ok(Some(found)) => found,
         Err(error) => return old_build_fails(error),
     };
@@ -87,8 +110,7 @@ pub(crate) fn compare(old: &Recipe, new: &Recipe) -> Result<Verdict> {
         let players = [&mut Player::open(recipe)?, &mut Player::open(recipe)?];
         let budget = Budget { steps, time: 2 * Budget::USUAL.time };
         if let Ok(Some((own, _))) = side_by_side(players, budget, Tolerance::Rounding) {
-            let why = format!("the {which} build does not repeat itself: {own}");
-            return Ok(Verdict::NotComparable(why));
+            return Ok(by_settings(format!("the {which} build does not repeat itself: {own}")));
         }
     }
     Ok(Verdict::Differs(difference))
@@ -101,7 +123,7 @@ fn old_build_fails(error: Error) -> Result<Verdict> {
     Ok(Verdict::NotComparable(format!("the old build does not play: {}", error.message())))
 }
 
-fn declared_difference(recipes: [&Recipe; 2], players: [&Player; 2]) -> Option<Difference> {
+fn space_difference(players: [&Player; 2]) -> Option<Difference> {
     let [old, new] = players.map(Player::description);
     let spaces = [
         ("the observation space", &old.observation_space, &new.observation_space),
@@ -115,7 +137,30 @@ fn declared_difference(recipes: [&Recipe; 2], players: [&Player; 2]) -> Option<D
             return Some(Difference::new(None, field, found));
         }
     }
-    let [was, is] = recipes.map(limit_of);
+    None
+}
+
+/// What an environment is made from. Such a change may mean nothing, as when a kwarg is renamed.
+pub(super) fn settings_difference(old: &Recipe, new: &Recipe) -> Option<Difference> {
+    let [was, is] = [old, new].map(|Recipe { spec, .. }| {
+        let mut kwargs: Vec<_> = spec.kwargs.iter().map(|(key, it)| (key, it.clone())).collect();
+        kwargs.sort_by_key(|kwarg| kwarg.0);
+        let wrappers = spec.wrappers.iter().map(|it| it.to_string().into()).collect();
+        [
+            spec.entry.as_str().into(),
+            Value::Map(kwargs.into_iter().collect()),
+            Value::List(wrappers),
+        ]
+    });
+    ["entry", "kwargs", "wrappers"].into_iter().zip(was.iter().zip(&is)).find_map(
+        |(field, (was, is))| {
+            Some(Difference::new(None, field, mismatch(was, is, Tolerance::Exact)?))
+        },
+    )
+}
+
+pub(super) fn limit_difference(old: &Recipe, new: &Recipe) -> Option<Difference> {
+    let [was, is] = [old, new].map(limit_of);
     (was != is).then(|| Difference::new(None, "max_episode_steps", Mismatch::whole(was, is)))
 }
 

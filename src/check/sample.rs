@@ -1,18 +1,31 @@
 //! A few words about how a build plays, for a lock to keep.
 //!
-//! A sample reads `1 SPACES LIMIT EPISODE...`: its format, a hash of the spaces, the time limit and,
-//! for each seed, `STEPS:ENDING:RETURN:OBSERVATIONS`. The last is a weighted sum and not a hash, so
-//! that it can be compared with a tolerance. Format 1 also fixes how actions are drawn.
+//! A sample reads `1 SPACES LIMIT EPISODE... frames:HASH`: its format, a hash of the spaces, the time
+//! limit and, for each seed, `STEPS:ENDING:RETURN:OBSERVATIONS`. The last is a weighted sum and not a
+//! hash, so that it can be compared with a tolerance. Format 1 also fixes how actions are drawn.
+//! Readers pass over words that they do not know, and the earliest samples have no `frames`.
 
+use std::collections::{BTreeMap, HashSet};
+
+use envpull_sdk::RenderMode;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::compare::{DECLARED_RANDOM, Difference, Verdict, limit_of};
+use super::frames::Frames;
 use super::player::Player;
 use super::values::{ABSOLUTE_TOLERANCE, Mismatch, RELATIVE_TOLERANCE, each_number};
-use crate::Result;
+use crate::backend::Code;
+use crate::backend::python::entry_point;
 use crate::env::Recipe;
+use crate::{Progress, Result};
 
+/// How many of a package's ids are sampled. Each Python one costs several starts of a worker.
+const SAMPLED_IDS: usize = 64;
+const SAMPLED_PYTHON_IDS: usize = 4;
+const FRAMES: &str = "frames:";
+/// The hash where nothing is drawn, or not the same each time.
+const NO_FRAMES: &str = "none";
 const FORMAT: &str = "1";
 const SEEDS: u64 = 2;
 /// Short, because a chaotic system makes much of a last digit.
@@ -22,16 +35,53 @@ const STEPS: u32 = 64;
 #[serde(transparent)]
 pub(crate) struct Sample(String);
 
-/// None for an environment that does not repeat itself.
-pub(crate) fn sample(recipe: &Recipe) -> Result<Option<Sample>> {
-    if recipe.spec.nondeterministic {
-        return Ok(None);
+/// Samples of some of a package's ids, with one of each entry point before the rest.
+pub(crate) fn take_samples(
+    recipes: &[Recipe],
+    progress: &Progress,
+) -> Result<BTreeMap<String, Sample>> {
+    let is_python = recipes.iter().any(|recipe| matches!(recipe.program.code, Code::Python(_)));
+    let (mut chosen, mut entries): (Vec<_>, _) = (recipes.iter().collect(), HashSet::new());
+    chosen.sort_by_key(|recipe| &recipe.spec.id);
+    let (first, rest): (Vec<_>, Vec<_>) =
+        chosen.into_iter().partition(|recipe| entries.insert(entry_point(&recipe.spec.entry)));
+    let mut samples = BTreeMap::new();
+    for recipe in
+        first.iter().chain(&rest).take(if is_python { SAMPLED_PYTHON_IDS } else { SAMPLED_IDS })
+    {
+        let id = &recipe.spec.id;
+        progress.check_interrupt()?;
+        progress.stage("Sampling", id);
+        match Sample::of(recipe) {
+            Ok(Some(sample)) => drop(samples.insert(id.clone(), sample)),
+            Ok(None) => progress.warn(format!(
+                "{id} does not repeat itself, so it is not comparable and the lock keeps no \
+                 sample of it"
+            )),
+            Err(error) => {
+                progress.warn(format!("the lock keeps no sample of {id}: {}", error.message()));
+            }
+        }
     }
-    let sample = Played::of(recipe)?.sample();
-    Ok(Played::of(recipe)?.difference_from(&sample).is_none().then_some(sample))
+    Ok(samples)
 }
 
 impl Sample {
+    /// None for an environment that does not repeat itself.
+    fn of(recipe: &Recipe) -> Result<Option<Self>> {
+        if recipe.spec.nondeterministic {
+            return Ok(None);
+        }
+        let played = Played::of(recipe)?;
+        let sample = played.sample();
+        if Played::of(recipe)?.difference_from(&sample).is_some() {
+            return Ok(None);
+        }
+        let frames = played.draws.then(|| Frames::of(recipe).ok()).flatten();
+        let hash = frames.filter(|frames| frames.are_repeated_by(recipe)).map(|it| it.hash());
+        Ok(Some(Self(format!("{} {FRAMES}{}", sample.0, hash.as_deref().unwrap_or(NO_FRAMES)))))
+    }
+
     pub(crate) fn compare(&self, recipe: &Recipe) -> Result<Verdict> {
         if self.0.split(' ').next() != Some(FORMAT) {
             return Ok(Verdict::NotComparable("a later envpull took its sample".into()));
@@ -40,21 +90,57 @@ impl Sample {
             return Ok(Verdict::NotComparable(DECLARED_RANDOM.into()));
         }
         let played = Played::of(recipe)?;
-        let Some(difference) = played.difference_from(self) else { return Ok(Verdict::Same) };
+        let Some(difference) = played.difference_from(self) else {
+            return Ok(self.compare_frames(recipe, played.draws));
+        };
         Ok(match Played::of(recipe)?.difference_from(&played.sample()) {
             Some(own) => Verdict::NotComparable(format!("it does not repeat itself: {own}")),
             None => Verdict::Differs(difference),
         })
+    }
+
+    fn compare_frames(&self, recipe: &Recipe, draws: bool) -> Verdict {
+        let Some(was) = self.frames().filter(|hash| *hash != NO_FRAMES) else {
+            return Verdict::Same;
+        };
+        let differs = |is: &str| {
+            Verdict::Differs(Difference::new(
+                None,
+                "the hash of the frames",
+                Mismatch::whole(was, is),
+            ))
+        };
+        match draws.then(|| Frames::of(recipe)) {
+            None => differs(NO_FRAMES),
+            Some(Ok(frames)) if frames.hash() == was => Verdict::Same,
+            Some(Ok(frames)) if frames.are_repeated_by(recipe) => differs(&frames.hash()),
+            Some(Ok(_)) => Verdict::NotComparable("its frames do not repeat themselves".into()),
+            Some(Err(error)) => Verdict::NotComparable(format!(
+                "it plays as the lock recorded, but draws nothing here: {}",
+                error.message()
+            )),
+        }
+    }
+
+    fn frames(&self) -> Option<&str> {
+        self.0.split(' ').find_map(|word| word.strip_prefix(FRAMES))
+    }
+
+    /// Whether it was taken by an envpull that still approximated what Python packages gave.
+    pub(crate) fn is_approximate(&self) -> bool {
+        self.frames().is_none()
     }
 }
 
 struct Played {
     spaces: String,
     limit: String,
-    episodes: Vec<Episode>,
+    episodes: Vec<Opening>,
+    draws: bool,
 }
 
-struct Episode {
+/// The first steps of an episode.
+struct Opening {
     steps: u32,
     ending: &'static str,
     rewards: Sum,
@@ -70,14 +156,20 @@ impl Played {
                 hash.update((number as f32).to_le_bytes())
             });
         }
-        let episodes = (0..SEEDS).map(|seed| Episode::play(&mut player, seed));
+        let draws = description.render_modes.contains(&RenderMode::RgbArray);
+        let episodes = (0..SEEDS).map(|seed| Opening::play(&mut player, seed));
         let episodes = episodes.collect::<Result<_>>()?;
-        Ok(Self { spaces: hex::encode(&hash.finalize()[..4]), limit: limit_of(recipe), episodes })
+        Ok(Self {
+            spaces: hex::encode(&hash.finalize()[..4]),
+            limit: limit_of(recipe),
+            episodes,
+            draws,
+        })
     }
 
     fn sample(&self) -> Sample {
         let episodes =
-            self.episodes.iter().map(|Episode { steps, ending, rewards, observations }| {
+            self.episodes.iter().map(|Opening { steps, ending, rewards, observations }| {
                 format!(" {steps}:{ending}:{}:{}", rewards.text(), observations.text())
             });
         Sample(format!("{FORMAT} {} {}{}", self.spaces, self.limit, episodes.collect::<String>()))
@@ -97,7 +189,7 @@ impl Played {
         declared.or_else(|| {
             self.episodes.iter().enumerate().find_map(|(seed, episode)| {
                 let place = format!("in the first {STEPS} steps of the episode with seed {seed}");
-                let (place, Episode { steps, ending, rewards, observations }) =
+                let (place, Opening { steps, ending, rewards, observations }) =
                     (Some(&*place), episode);
                 let observed = "a weighted sum of the observations";
                 next(place, "the length", &steps.to_string(), None)
@@ -109,7 +201,7 @@ impl Played {
     }
 }
 
-impl Episode {
+impl Opening {
     fn play(player: &mut Player, seed: u64) -> Result<Self> {
         const GOLDEN_RATIO: u32 = 0x9e37_79b9;
         let (mut rewards, mut observations) = (Sum::default(), Sum::default());

@@ -74,6 +74,9 @@ pub(super) fn mismatch(old: &Value, new: &Value, tolerance: Tolerance) -> Option
                 Some(mismatch(was, is, tolerance)?.under(&format!(".{key}")))
             })
         }
+        (Value::Tagged(was), Value::Tagged(is)) if was.0 == is.0 => {
+            mismatch(&was.1, &is.1, tolerance)
+        }
         _ => (old != new).then(|| Mismatch::whole(brief(old), brief(new))),
     }
 }
@@ -89,6 +92,7 @@ pub(super) fn each_number(value: &Value, visit: &mut impl FnMut(f64)) {
             items.iter().for_each(|item| each_number(item, visit));
         }
         Value::Map(map) => map.iter().for_each(|(_, item)| each_number(item, visit)),
+        Value::Tagged(tagged) => each_number(&tagged.1, visit),
         Value::Array(array) => match array.as_slice::<u8>() {
             Some(pixels) => pixels.iter().for_each(|&pixel| visit(pixel.into())),
             None => (0..array.len()).for_each(|at| visit(array.float_at(at))),

@@ -1,26 +1,25 @@
 //! Same id, same dynamics: plays a new build beside the old one, or against a lock's samples.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
-use std::time::{Duration, Instant};
 
 use super::Installer;
 use super::plan::Plan;
-use crate::check::{self, Sample, Verdict};
-use crate::env::Recipe;
+use crate::backend::python::REVISION;
+use crate::check::{self, Before, Pair, Sample};
 use crate::install::{Builder, Fetcher, Installed, Probe};
 use crate::package::id::EnvId;
 use crate::package::lock::{Holder, Lock, Package};
 use crate::registry::{Catalog, View};
 use crate::store::Depth;
 use crate::text::digest;
-use crate::{Error, ErrorKind, Kind, Progress, Result};
+use crate::{Error, ErrorKind, Kind, Result};
 
-/// How long one package's ids are compared for. A Python package can have hundreds of slow ones.
-const COMPARING: Duration = Duration::from_secs(300);
-/// How many of a package's ids a lock keeps a sample of. Each Python one costs a worker's start.
-const SAMPLED_IDS: usize = 64;
-const SAMPLED_PYTHON_IDS: usize = 4;
+/// Why a lock's samples of a Python package may differ though the package has not changed.
+const APPROXIMATED: &str = "\
+an earlier envpull took these samples, and it summed vector rewards, cast and reshaped observations, \
+rounded float64 actions, dropped the bounds of spaces and gave Python 2 source Python 3's division; \
+now the package plays as it does when imported, so results from then and now may not compare\n";
 
 /// In a project, takes samples of a build if `renew`, or else holds it to those that it has.
 pub(super) fn keep_samples(
@@ -38,10 +37,7 @@ pub(super) fn keep_samples(
     }
     let renew =
         renew || (*is_new && package.behaviour.is_empty() && builder.probe == Probe::Always);
-    let mark = |package: &Package| {
-        digest(serde_json::to_vec(&package.behaviour).expect("it is plain data"))
-    };
-    if !renew && (package.behaviour.is_empty() || build.is_marked(&mark(package))) {
+    if !renew && (package.behaviour.is_empty() || build.is_marked(&replay_mark(package))) {
         return Ok(());
     }
     let (view, shared) =
@@ -52,13 +48,21 @@ pub(super) fn keep_samples(
         let is_played =
             |id: &&EnvId| !build.record.unplayed.iter().any(|it| it.id == id.to_string());
         let ids = package.ids.iter().filter(|id| has_own_code(package, id)).filter(is_played);
-        let recipes = ids.map(|id| Ok((id.clone(), recipe(id)?))).collect::<Result<Vec<_>>>()?;
-        package.behaviour = take_samples(recipes, package.kind, progress);
+        let samples = check::take_samples(&ids.map(recipe).collect::<Result<Vec<_>>>()?, progress)?;
+        let text = |sample: Sample| toml::Value::try_from(sample).expect("a sample is text");
+        let samples = samples.into_iter().map(|(id, sample)| Ok((id.parse()?, text(sample))));
+        package.behaviour = samples.collect::<Result<_>>()?;
     } else {
-        let mut differences = Vec::new();
-        for id in package.behaviour.keys() {
+        let (mut differences, mut why) = (Vec::new(), "");
+        for (id, written) in &package.behaviour {
             progress.stage("Comparing", id);
-            differences.extend(judge(id, against_sample(package, id, &recipe(id)?)?, installer));
+            let (sample, recipe) = (read_sample(id, written)?, recipe(id)?);
+            if let Some(found) = sample.compare(&recipe)?.difference(&recipe.spec.id, progress) {
+                differences.push(format!("\n  {id}: {found}"));
+                if package.kind == Kind::Python && sample.is_approximate() {
+                    why = APPROXIMATED;
+                }
+            }
         }
         if !differences.is_empty() {
             if *is_new {
@@ -68,38 +72,20 @@ pub(super) fn keep_samples(
             let message =
                 format!("this build of {package} does not play as the lock recorded:{lines}");
             return Err(Error::new(ErrorKind::BehaviourChanged, message).with_hint(format!(
-                "to record it as it plays here, run `envpull update {name} --accept-changes`"
+                "{why}to record it as it plays here, run `envpull update {name} --accept-changes`"
             )));
         }
     }
     // In a read-only store, the price is only that the samples are played again next time.
-    let _ = build.mark(&mark(package));
+    let _ = build.mark(&replay_mark(package));
     Ok(())
 }
 
-fn take_samples(
-    recipes: Vec<(EnvId, Recipe)>,
-    kind: Kind,
-    progress: &Progress,
-) -> BTreeMap<EnvId, toml::Value> {
-    let count = if kind == Kind::Python { SAMPLED_PYTHON_IDS } else { SAMPLED_IDS };
-    let mut samples = BTreeMap::new();
-    for (id, recipe) in varied_first(recipes, |it| &it.1).into_iter().take(count) {
-        progress.stage("Sampling", &id);
-        match check::sample(&recipe) {
-            Ok(Some(sample)) => {
-                samples.insert(id, toml::Value::try_from(sample).expect("a sample is text"));
-            }
-            Ok(None) => progress.warn(format!(
-                "{id} does not repeat itself, so it is not comparable and the lock keeps no \
-                 sample of it"
-            )),
-            Err(error) => {
-                progress.warn(format!("the lock keeps no sample of {id}: {}", error.message()));
-            }
-        }
-    }
-    samples
+/// Marks a build that has played these samples. A Python one does so again under another worker,
+/// whose repairs have a say in how it plays.
+fn replay_mark(package: &Package) -> String {
+    let samples = serde_json::to_string(&package.behaviour).expect("it is plain data");
+    digest(samples + if package.kind == Kind::Python { &REVISION } else { "" })
 }
 
 /// Whether no other package's version has a say in how `id` plays.
@@ -111,52 +97,11 @@ fn has_own_code(package: &Package, id: &EnvId) -> bool {
         .is_some_and(|last| last.is_core() || package.ids.binary_search(last).is_ok())
 }
 
-/// Puts one id of each entry before the rest, so that a budget reaches as much code as it can.
-fn varied_first<T>(mut items: Vec<T>, recipe: impl Fn(&T) -> &Recipe) -> Vec<T> {
-    items.sort_by(|a, b| recipe(a).spec.id.cmp(&recipe(b).spec.id));
-    let mut entries = HashSet::new();
-    let (mut first, rest): (Vec<_>, Vec<_>) =
-        items.into_iter().partition(|item| entries.insert(recipe(item).spec.entry.clone()));
-    first.extend(rest);
-    first
-}
-
-/// A Python package may have ids that never played, which must not hold back the rest.
-fn side_by_side(old: &Recipe, new: &Recipe) -> Result<Verdict> {
-    check::compare(old, new).or_else(|error| {
-        match check::probe(old, check::PROBE_LIMIT, &Progress::default()) {
-            Ok(()) => Err(error
-                .context(format_args!("{} played before, and does not now", new.spec.id))
-                .with_kind(ErrorKind::BehaviourChanged)
-                .with_hint("to take the new build all the same, pass --accept-changes")),
-            Err(_) => Ok(Verdict::NotComparable("it plays in neither build".into())),
-        }
+fn read_sample(id: &EnvId, written: &toml::Value) -> Result<Sample> {
+    written.clone().try_into().map_err(|cause: toml::de::Error| {
+        let message = format!("the lock's sample of {id} is broken: {}", cause.message());
+        Error::new(ErrorKind::Lock, message)
     })
-}
-
-fn against_sample(package: &Package, id: &EnvId, recipe: &Recipe) -> Result<Verdict> {
-    let Some(written) = package.behaviour.get(id) else {
-        return Ok(Verdict::NotComparable("its old build is not in the store".into()));
-    };
-    let sample: Sample = written.clone().try_into().map_err(|cause: toml::de::Error| {
-        Error::new(
-            ErrorKind::Lock,
-            format!("the lock's sample of {id} is broken: {}", cause.message()),
-        )
-    })?;
-    sample.compare(recipe)
-}
-
-/// A line for the error, if `id` plays differently.
-fn judge(id: &EnvId, verdict: Verdict, installer: &Installer) -> Option<String> {
-    match verdict {
-        Verdict::Same => None,
-        Verdict::NotComparable(why) => {
-            installer.job.progress.warn(format!("{id} is not comparable: {why}"));
-            None
-        }
-        Verdict::Differs(difference) => Some(format!("\n  {id}: {difference}")),
-    }
 }
 
 /// Fails if any id that both locks have plays differently in `new`.
@@ -183,7 +128,7 @@ pub(super) fn compare_builds(
     }
     let (was, is) = (View::new(registry, Some(&old)), View::new(registry, Some(new)));
     let mut restored = HashSet::new();
-    let mut pairs = Vec::new();
+    let (mut pairs, mut sound, mut lost) = (Vec::new(), HashMap::new(), Vec::new());
     for (package, id) in changed {
         // A project that was just cloned has no old build yet. A folder's old content is gone.
         if package.folder(None).is_none() && restored.insert(package.source.key()) {
@@ -195,36 +140,38 @@ pub(super) fn compare_builds(
                 ));
             }
         }
-        match is.find(&id) {
-            Ok(found) => pairs.extend(found.map(|found| (package, id, found.recipe))),
-            Err(error) => progress.warn(format!("{id} is not comparable: {}", error.message())),
+        let new = match is.find(&id) {
+            Ok(Some(found)) => found.recipe,
+            Ok(None) => continue,
+            Err(error) => {
+                progress.warn(format!("{id} is not comparable: {}", error.message()));
+                continue;
+            }
+        };
+        let built = was.find(&id).ok().flatten().filter(|found| {
+            let folder = found.build_folder().map(ToOwned::to_owned);
+            *sound.entry(folder).or_insert_with(|| found.verify(Depth::Quick).is_ok())
+        });
+        match (built, package.behaviour.get(&id)) {
+            (Some(built), _) => pairs.push(Pair { old: Before::Build(built.recipe.into()), new }),
+            (_, Some(it)) => pairs.push(Pair { old: Before::Sample(read_sample(&id, it)?), new }),
+            (None, None) => lost.push(id),
         }
+    }
+    if let [first, others @ ..] = &lost[..] {
+        let others =
+            if others.is_empty() { "".into() } else { format!(", like {} more", others.len()) };
+        progress
+            .warn(format!("{first} is not comparable{others}: its old build is not in the store"));
     }
 
-    let (started, total) = (Instant::now(), pairs.len());
-    let (mut differences, mut first) = (Vec::new(), None);
-    for (done, (package, id, recipe)) in varied_first(pairs, |it| &it.2).into_iter().enumerate() {
-        if started.elapsed() > COMPARING {
-            progress
-                .warn(format!("time ran out with {} of {total} ids not compared", total - done));
-            break;
-        }
-        progress.check_interrupt()?;
-        progress.stage("Comparing", &id);
-        let verdict =
-            match was.find(&id).ok().flatten().filter(|it| it.verify(Depth::Quick).is_ok()) {
-                Some(found) => side_by_side(&found.recipe, &recipe)?,
-                None => against_sample(package, &id, &recipe)?,
-            };
-        if let Some(line) = judge(&id, verdict, installer) {
-            differences.push(line);
-            first.get_or_insert(id);
-        }
-    }
-    let Some(id) = first else { return Ok(()) };
-    let next = id.successor();
-    let message =
-        format!("the new build plays differently under the same id:{}", differences.concat());
+    let log = registry.store().log("comparison")?;
+    let differences = check::compare_all(&pairs, &log, progress)?;
+    let Some((id, _)) = differences.first() else { return Ok(()) };
+    let next = id.parse::<EnvId>()?.successor();
+    let lines: String =
+        differences.iter().map(|(id, found)| format!("\n  {id}: {found}")).collect();
+    let message = format!("the new build plays differently under the same id:{lines}");
     Err(Error::new(ErrorKind::BehaviourChanged, message).with_hint(format!(
         "changed dynamics belong under a new id, such as {next}; to take them as they are, pass --accept-changes"
     )))

@@ -32,6 +32,11 @@ fn a_change_is_named_by_id_step_and_field() {
             "",
             "at step 5 of the episode with seed 0, the outcome was a result and is now an error",
         ),
+        (
+            "recoloured",
+            "",
+            "at step 3 of the episode with seed 0, frame[0, 1, 1] was 0 and is now 1",
+        ),
         ("more-actions", "", "the action space was Discrete(2) and is now Discrete(3)"),
         ("", "max_episode_steps = 500", "max_episode_steps was none and is now 500"),
     ];
@@ -55,6 +60,47 @@ fn chance_is_not_taken_for_a_change() {
     let world = World::new();
     pull(&world, "chance", "").success();
     pull(&world, "chance", "summary = \"New.\"").success().says("does not repeat itself");
+}
+
+#[test]
+fn other_kwargs_are_a_change_where_play_cannot_tell() {
+    let world = World::new();
+    pull(&world, "", "nondeterministic = true").success();
+    pull(&world, "bonus", "nondeterministic = true")
+        .failure("behaviour-changed")
+        .says("kwargs.fault was");
+}
+
+#[test]
+fn the_last_of_thousands_of_ids_is_held_to_its_spec() {
+    let world = World::new();
+    let pull_with_last = |last: &str| {
+        let many = (0..3000).map(|number| puppet::env(&format!("P{number}"), ""));
+        puppet::write(&world, "puppet", &(many.collect::<String>() + &puppet::env("Z", last)));
+        world.envpull(
+            ["pull", "./puppet", "--no-probe"].iter().take(2 + usize::from(last.is_empty())),
+        )
+    };
+    pull_with_last("").success();
+    for (last, difference) in [
+        ("max_episode_steps = 5", "alice/Z-v0: max_episode_steps was none and is now 5"),
+        ("kwargs.fault = 'bonus'", "alice/Z-v0: at step 5 of the episode with seed 0, reward"),
+    ] {
+        pull_with_last(last).failure("behaviour-changed").says(difference);
+    }
+}
+
+#[test]
+fn a_lock_holds_a_build_to_its_frames_where_drawing_repeats_itself() {
+    let world = World::new();
+    world.envpull(["init"]).success();
+    pull(&world, "", "").success();
+    // With the old build gone, the lock's sample is all that is left to compare with.
+    fs::remove_dir_all(world.home()).unwrap();
+    pull(&world, "recoloured", "").failure("behaviour-changed").says("the hash of the frames was");
+    pull(&world, "flickers", "").success().says("its frames do not repeat themselves");
+    let lock = fs::read_to_string(world.path("work/envpull.lock")).unwrap();
+    assert!(lock.contains(" frames:none"), "{lock}");
 }
 
 /// Locks keep these, so what a sample holds, and how its actions are drawn, must never change.

@@ -110,7 +110,9 @@ static void step(void *created, const envpull_rows *rows, const envpull_host *ho
 
 static void render(void *created, size_t row, const envpull_host *host) {
     puppets *batch = created;
-    static const uint8_t pixels[2 * 2 * 4];
+    static uint8_t pixels[2 * 2 * 4];
+    pixels[4] = is(batch, "recoloured") && batch->members[row].steps == 3;
+    if (is(batch, "flickers")) *(int *)pixels = getpid();
     if (is(batch, "drawing-draws")) draw(&batch->members[row]);
     envpull_value frame = ENVPULL_ARRAY(NULL, ENVPULL_UINT8, pixels, 2, 2, is(batch, "rgba") ? 4 : 3);
     host->reply(host, &frame);

@@ -12,4 +12,5 @@ mod layouts;
 mod options;
 mod pulled;
 mod released;
+mod updates;
 mod worker;

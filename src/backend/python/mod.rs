@@ -1,5 +1,8 @@
 //! Starts the Python half of a worker in a package's virtual environment.
 
+#[cfg(feature = "install")]
+mod changes;
+
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -7,6 +10,8 @@ use std::sync::{Arc, LazyLock};
 
 use envpull_sdk::Map;
 
+#[cfg(feature = "install")]
+pub(crate) use self::changes::Changed;
 use crate::package::python::{Era, Record, Traits};
 use crate::{Error, ErrorKind, Result};
 
@@ -33,7 +38,6 @@ const BOOT: &str = include_str!("boot.py");
 const SOURCES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/python_worker.rs"));
 
 /// A hash of all the worker's Python, which changes with any repair that it makes to a package.
-#[allow(dead_code)]
 pub(crate) static REVISION: LazyLock<String> = LazyLock::new(|| {
     let parts = SOURCES.iter().flat_map(|&(path, text)| [path, text]).chain([BOOT]);
     crate::text::digest(parts.collect::<Vec<_>>().join("\0"))

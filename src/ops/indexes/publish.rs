@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use semver::Version;
 
 use super::position;
-use crate::check::{self, Verdict};
+use crate::check::{self, Before, Pair};
 use crate::env::Recipe;
 use crate::index::copy::LocalCopy;
 use crate::index::settings::{Index, Settings};
@@ -217,25 +217,20 @@ impl Installer {
                     error.context(format_args!("version {version} is needed to compare with"));
                 error.with_hint("to publish without comparing, pass --accept-changes")
             })?;
-            for (id, new) in recipes {
+            let pair = |(id, new): (EnvId, &Recipe)| {
                 let is_same = |old: &&Recipe| old.spec.id.parse().is_ok_and(|old: EnvId| old == id);
-                let Some(old) = old.recipes.iter().find(is_same) else { continue };
-                self.job.progress.check_interrupt()?;
-                self.job.progress.stage("Comparing", &id);
-                match check::compare(old, new)? {
-                    Verdict::Same => {}
-                    Verdict::NotComparable(why) => {
-                        self.job.progress.warn(format!("{id} is not comparable: {why}"));
-                    }
-                    Verdict::Differs(difference) => {
-                        differences += &format!("\n  {id}, against {version}: {difference}");
-                        first.get_or_insert(id);
-                    }
-                }
+                let old = Before::Build(old.recipes.iter().find(is_same)?.clone().into());
+                Some(Pair { old, new: new.clone() })
+            };
+            let pairs: Vec<_> = recipes.into_iter().filter_map(pair).collect();
+            let log = self.job.store.log("comparison")?;
+            for (id, found) in check::compare_all(&pairs, &log, &self.job.progress)? {
+                differences += &format!("\n  {id}, against {version}: {found}");
+                first.get_or_insert(id);
             }
         }
         let Some(id) = first else { return Ok(()) };
-        let next = id.successor();
+        let next = id.parse::<EnvId>()?.successor();
         let message = format!("{version} plays differently under a published id:{differences}");
         Err(Error::new(ErrorKind::BehaviourChanged, message).with_hint(format!(
             "give the new dynamics a new id, such as {next}, or pass --accept-changes"

@@ -77,9 +77,30 @@ static void render(void *batch, size_t row, const envpull_host *host) {
     host->reply(host, &frame);
 }
 
+static void attributes(void *batch, size_t row, const envpull_access *access, const envpull_host *host) {
+    Corridor *corridor = batch;
+    Walker *walker = &corridor->walkers[row];
+    access->variable(access, "length", ENVPULL_READ_ONLY, ENVPULL_INT64, &corridor->length, 0);
+    access->variable(access, "random", ENVPULL_WRITABLE, ENVPULL_UINT64, &walker->random, 0);
+    if (access->offer(access, "position", ENVPULL_WRITABLE)) {
+        const envpull_value *given = access->value;
+        if (!given)
+            host->reply(host, &(envpull_value)ENVPULL_INT(NULL, walker->position));
+        else if (given->kind == ENVPULL_KIND_INT && given->integer >= 0 && given->integer < corridor->length - 1)
+            walker->position = given->integer;
+        else
+            refuse(host, ENVPULL_BAD_ARGUMENT, "`position` must be a cell before the goal");
+    }
+}
+
+static const void *extension(const char *name) {
+    static const envpull_attributes all[] = {attributes};
+    return strcmp(name, ENVPULL_ATTRIBUTES) == 0 ? all : NULL;
+}
+
 const envpull_plugin *envpull_entry(void) {
     static const envpull_environment corridor = {sizeof corridor, "Corridor", create, step, render, free};
     static const envpull_environment *const all[] = {&corridor};
-    static const envpull_plugin plugin = {ENVPULL_VERSION, sizeof plugin, all, 1, NULL};
+    static const envpull_plugin plugin = {ENVPULL_VERSION, sizeof plugin, all, 1, extension};
     return &plugin;
 }

@@ -2,7 +2,10 @@
 //!
 //! The native worker compiles this file too, so it uses only std and the SDK.
 
+mod attributes;
+
 use std::ffi::{CStr, CString, c_char, c_void};
+use std::mem::offset_of;
 use std::ptr::{NonNull, null};
 use std::sync::Arc;
 
@@ -47,19 +50,25 @@ pub unsafe fn environments(entry: Entry) -> Result<Vec<(String, abi::Environment
             );
             return Err(Failure::new("newer-interface", message));
         }
+        let plugin = abi::read_sized(plugin, (*plugin).size as usize);
         if version == 0
-            || ((*plugin).size as usize) < size_of::<abi::Plugin>()
-            || (*plugin).environments.is_null()
+            || (plugin.size as usize) < offset_of!(abi::Plugin, extension)
+            || plugin.environments.is_null()
         {
             return Err(bad(
                 "leaves the version, size or environments of its envpull_plugin unset",
             ));
         }
-        let read = |&environment: &*const abi::Environment| {
-            if environment.is_null() || (*environment).size < size_of::<abi::Environment>() {
+        let attributes = plugin.extension.map_or(null(), |find| find(abi::ATTRIBUTES.as_ptr()));
+        let attributes = attributes.cast::<Option<abi::Attributes>>();
+        let read = |(index, &environment): (usize, &*const abi::Environment)| {
+            if environment.is_null() || (*environment).size == 0 {
                 return Err(bad("leaves the size of an envpull_environment unset"));
             }
-            let found = *environment;
+            let found = abi::Environment {
+                attributes: if attributes.is_null() { None } else { *attributes.add(index) },
+                ..abi::read_sized(environment, (*environment).size.min(abi::Environment::SIZE))
+            };
             if found.name.is_null()
                 || found.create.is_none()
                 || found.step.is_none()
@@ -69,7 +78,7 @@ pub unsafe fn environments(entry: Entry) -> Result<Vec<(String, abi::Environment
             }
             Ok((CStr::from_ptr(found.name).to_string_lossy().into_owned(), found))
         };
-        abi::slice((*plugin).environments, (*plugin).count).iter().map(read).collect()
+        abi::slice(plugin.environments, plugin.count).iter().enumerate().map(read).collect()
     }
 }
 
@@ -176,6 +185,7 @@ unsafe extern "C" fn observe(
 struct Created {
     functions: abi::Environment,
     batch: NonNull<c_void>,
+    count: usize,
 }
 
 // SAFETY: the interface lets any thread call a batch.
@@ -203,19 +213,23 @@ impl Instance {
     pub fn create(functions: abi::Environment, request: &Map) -> Result<(Self, Value), Failure> {
         let text = |key| CString::new(request.get(key)?.as_str()?).ok();
         let (render_mode, assets) = (text("render_mode"), text("assets").unwrap_or_default());
+        let count = request.get("count").and_then(Value::to).unwrap_or(1);
+        let seed = request.get("seed").and_then(Value::to::<u64>);
         let mut lent = Lent::default();
         let config = abi::Config {
             size: size_of::<abi::Config>(),
-            count: request.get("count").and_then(Value::to).unwrap_or(1),
+            count,
             kwargs: &lent.value(request.get("kwargs").unwrap_or(&Value::Null)),
             render_mode: render_mode.as_deref().map_or(null(), CStr::as_ptr),
             assets: assets.as_ptr(),
+            seed: seed.as_ref().map_or(null(), std::ptr::from_ref),
+            first: request.get("first").and_then(Value::to).unwrap_or(0),
         };
         let mut handed = Handed::default();
         // SAFETY: the configuration and the host outlive the call.
         let batch =
             handed.collect(|host| NonNull::new(unsafe { functions.create?(&config, host) }));
-        let created = batch.map(|batch| Arc::new(Created { functions, batch }));
+        let created = batch.map(|batch| Arc::new(Created { functions, batch, count }));
         handed.outcome()?;
         let silent = || Failure::new("environment", "create returned no batch, and gave no reason");
         Ok((Self { created: created.ok_or_else(silent)?, handed: Handed::default() }, handed.reply))
@@ -249,10 +263,24 @@ impl Instance {
         })
     }
 
-    /// Draws `row`, which must be below the batch's count.
+    /// How many rows the batch has.
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.created.count
+    }
+
+    fn check_row(&self, row: usize) -> Result<(), Failure> {
+        if row < self.count() {
+            return Ok(());
+        }
+        Err(Failure::new("protocol", format!("a batch of {} has no row {row}", self.count())))
+    }
+
+    /// Draws `row`.
     pub fn render(&mut self, row: usize) -> Result<Value, Failure> {
+        self.check_row(row)?;
         let (render, batch) = (self.created.functions.render, self.created.batch.as_ptr());
-        // SAFETY: the batch is alive, and the host outlives the call.
+        // SAFETY: the batch is alive and has this row, and the host outlives the call.
         self.handed.collect(|host| render.map(|render| unsafe { render(batch, row, host) }));
         let frame = std::mem::take(&mut self.handed.reply);
         self.handed.outcome().map(|()| frame)

@@ -76,6 +76,10 @@ impl Backend for InProcess {
     }
 
     fn finish(&mut self, rows: &mut Rows, infos: &mut Vec<(usize, Map)>) -> Result<()> {
+        let (count, whole) = (rows.commands.len(), self.instance.count());
+        assert!(
+            count == whole && self.first == 0 || self.is_divisible && self.first + count <= whole
+        );
         self.columns.clear();
         self.columns.extend(rows.actions.raw());
         let actions = self.columns.len();
@@ -96,7 +100,7 @@ impl Backend for InProcess {
         let mut working_on = abi::NO_ROW;
         let raw = abi::Rows {
             size: size_of::<abi::Rows>(),
-            count: rows.commands.len(),
+            count,
             commands: rows.commands.as_ptr().cast(),
             seeds: rows.seeds.as_ptr(),
             options: &lent.map(rows.options),
@@ -127,8 +131,8 @@ impl Backend for InProcess {
         super::read_frame(self.instance.render(self.first + row)?)
     }
 
-    fn ask(&mut self, _: Question, _: Map) -> Result<Value> {
-        Err(super::not_python())
+    fn ask(&mut self, question: Question, request: Map) -> Result<Value> {
+        Ok(self.instance.ask(question as u8, self.first, &request)?)
     }
 
     fn restart(&mut self, _: Option<&Error>) -> Result<bool> {

@@ -150,10 +150,6 @@ fn read_frame(value: Value) -> Result<Frame> {
     Frame::from_value(value).map_err(|flaw| Error::new(ErrorKind::Environment, flaw.to_string()))
 }
 
-fn not_python() -> Error {
-    Error::new(ErrorKind::Argument, "only a Python environment has attributes and methods to reach")
-}
-
 /// Moves a step's side channel to the caller, and refuses what belongs to no row.
 fn deliver(
     rows: &mut Rows,

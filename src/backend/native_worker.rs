@@ -4,7 +4,7 @@
 //! argument is the library's path.
 
 mod ffi;
-#[expect(dead_code, reason = "only Python workers take some of the requests")]
+#[allow(dead_code, reason = "only Python workers take some of the requests")]
 mod wire;
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
@@ -107,8 +107,7 @@ fn broken(cause: impl ToString) -> Failure {
 
 struct Worker {
     shared: File,
-    /// The batch, its description and its number of rows.
-    batch: Option<(Instance, Description, usize)>,
+    batch: Option<(Instance, Description)>,
     attached: Option<Attached>,
     spin: Duration,
 }
@@ -135,14 +134,15 @@ impl Worker {
                 let (instance, described) =
                     Instance::create(ffi::find(&load()?, &entry)?, &request)?;
                 let description = Description::from_value(&described).map_err(broken)?;
-                self.batch =
-                    Some((instance, description, request.require("count").map_err(broken)?));
+                self.batch = Some((instance, description));
                 Ok(described)
             }
-            (wire::ATTACH, Some((_, description, count)), _) => {
+            (wire::ATTACH, Some((instance, description)), _) => {
                 self.spin = Duration::from_micros(request.require("spin").map_err(broken)?);
-                self.attached =
-                    Some(attach(&self.shared, &request, description, *count).map_err(broken)?);
+                self.attached = Some(
+                    attach(&self.shared, &request, description, instance.count())
+                        .map_err(broken)?,
+                );
                 Ok(Value::Null)
             }
             (wire::STEP, Some((instance, ..)), Some(attached)) => step(instance, attached, request),
@@ -154,6 +154,9 @@ impl Worker {
                     }
                     other => Ok(other),
                 }
+            }
+            (wire::GET | wire::SET | wire::CALL | wire::SAMPLE, Some((instance, _)), _) => {
+                instance.ask(kind, 0, &request)
             }
             _ => Err(broken(format!("request {kind} came out of turn"))),
         }

@@ -10,7 +10,7 @@ use super::channel::Patience;
 use super::link::{Link, system_failure};
 use super::rows::{Cells, Rows};
 use super::shared::Shared;
-use super::{Backend, Code, Order, Program, Question, impossible, wire};
+use super::{Backend, Order, Program, Question, impossible, wire};
 use crate::{Error, ErrorKind, Result};
 
 /// The slowest that a host is likely to copy.
@@ -148,9 +148,6 @@ impl Backend for InWorker {
     }
 
     fn ask(&mut self, question: Question, request: Map) -> Result<Value> {
-        if !matches!(self.started.program.code, Code::Python(_)) {
-            return Err(super::not_python());
-        }
         self.started.link.ask(question as u8, &request.into())
     }
 

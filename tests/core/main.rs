@@ -1,6 +1,7 @@
 //! The core environments: their numbers beside Gymnasium's, their frames, and `envpull bench`.
 
 mod arguments;
+mod attributes;
 mod batches;
 mod bench;
 mod frames;

@@ -1,10 +1,12 @@
 """Plays the real Gymnasium and NumPy, for the tests beside this file to compare with."""
 
+import copy
 import json
 import sys
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.toy_text.frozen_lake import generate_random_map
 
 
 def balance(env, seen, info, rng):
@@ -55,17 +57,33 @@ def random(env, seen, info, rng):
     return np.float32(env.action_space.high * rng.uniform(-1.5, 1.5))
 
 
+def random_float64(env, seen, info, rng):
+    return np.float64(env.action_space.high) * rng.uniform(-1.5, 1.5)
+
+
+def rock_float64(env, seen, info, rng):
+    return np.float64([np.sign(seen[1]) * rng.uniform(0.5, 1.2)])
+
+
+def rock_list(env, seen, info, rng):
+    return rock_float64(env, seen, info, rng).tolist()
+
+
 def flat(*parts):
     return [float(number) for part in parts for number in np.ravel(part)]
 
 
 def play(case):
     """Writes, for each environment and step: action, endings, reward, observation and infos."""
-    env = gymnasium.make(case["id"], **case["kwargs"])
+    plain = gymnasium.make(case["id"], **case["kwargs"])
     policy, rows = globals()[case["policy"]], []
-    for seed in range(case["seed"], case["seed"] + case["count"]):
+    for row, seed in enumerate(range(case["seed"], case["seed"] + case["count"])):
         rng = np.random.default_rng([seed, 1])
+        env = gymnasium.make(plain.spec) if row % 2 and case["attributes"] else plain
         seen, info = env.reset(seed=seed, options=case["options"] or None)
+        for name, value in case["attributes"].items() if env is not plain else ():
+            assert hasattr(env.unwrapped, name), name
+            setattr(env.unwrapped, name, copy.deepcopy(value))
         action, reward, ends = 0, 0, (False, False)
         for _ in range(case["steps"]):
             rows.append(flat(action, ends, reward, seen, *info.values()))
@@ -100,6 +118,38 @@ def describe(ids):
         }
 
     return [one(gymnasium.make(name)) for name in ids]
+
+
+def typed(value):
+    """A value with the name of its type, at every depth."""
+    if isinstance(value, np.random.Generator):
+        return ["generator", typed(value.bit_generator.state)]
+    if isinstance(value, np.ndarray):
+        items = list(value.tobytes()) if value.dtype.kind == "S" else flat(value)
+        return [value.dtype.name, value.shape, items]
+    if isinstance(value, dict):
+        return ["dict", [[typed(key), typed(item)] for key, item in value.items()]]
+    if isinstance(value, (list, tuple)):
+        return [type(value).__name__, [typed(item) for item in value]]
+    value = value.item() if isinstance(value, np.generic) else value
+    return [type(value).__name__, hex(value) if type(value) is int else value]
+
+
+def attributes(cases):
+    """The named attributes of each environment after a reset, and again after a step."""
+
+    def one(name, kwargs, names):
+        env = gymnasium.make(name, **kwargs)
+        env.reset(seed=3)
+        before = [typed(getattr(env.unwrapped, name)) for name in names]
+        env.step(np.ones(env.action_space.shape, env.action_space.dtype)[()])
+        return [before, [typed(getattr(env.unwrapped, name)) for name in names]]
+
+    return [one(*case) for case in cases]
+
+
+def lakes(seeds):
+    return [generate_random_map(seed=seed) for seed in seeds]
 
 
 def draws(request):

@@ -17,6 +17,8 @@ struct Case {
     policy: &'static str,
     kwargs: Json,
     options: Json,
+    /// Written to every second member after its first reset.
+    attributes: Json,
     seed: u64,
     /// By default enough for both the SIMD and the scalar path.
     count: usize,
@@ -26,9 +28,9 @@ struct Case {
 }
 
 fn case(id: &'static str, policy: &'static str, steps: usize) -> Case {
-    let (kwargs, options) = (json!({}), json!({}));
+    let (kwargs, options, attributes) = (json!({}), json!({}), json!({}));
     let horizon = if id == "Acrobot-v1" { 260 } else { usize::MAX };
-    Case { id, policy, kwargs, options, seed: 0, count: 23, steps, horizon }
+    Case { id, policy, kwargs, options, attributes, seed: 0, count: 23, steps, horizon }
 }
 
 #[derive(Debug, Default)]
@@ -48,12 +50,16 @@ impl Case {
         Self { options, seed: u64::from(u32::MAX) - 5, ..self }
     }
 
+    fn attributes(self, attributes: Json) -> Self {
+        Self { attributes, seed: 2000, ..self }
+    }
+
     fn play_gymnasium(&self) -> Vec<f64> {
         let file = tempfile::NamedTempFile::new().unwrap();
         let Self { id, policy, kwargs, options, seed, count, steps, .. } = self;
         let request = json!({
             "id": id, "policy": policy, "kwargs": kwargs, "options": options, "seed": seed,
-            "count": count, "steps": steps, "file": file.path(),
+            "count": count, "steps": steps, "file": file.path(), "attributes": self.attributes,
         });
         ask_gymnasium("play", &request);
         let bytes = std::fs::read(file.path()).unwrap();
@@ -72,6 +78,11 @@ impl Case {
         let takes_floats = matches!(envs.description().action_space, Space::Box { .. });
         let tolerance = if has_floats { TOLERANCE } else { 0.0 };
         envs.reset(Reset::new().seed(self.seed).options(map(&self.options))).unwrap();
+        for row in (1..self.count).step_by(2) {
+            for (name, value) in map(&self.attributes) {
+                envs.set_attr(row, &name, value).unwrap();
+            }
+        }
         // The steps of each row's episode so far, until the row strays.
         let mut ages = vec![Some(0); self.count];
         let mut endings = Endings::default();
@@ -202,6 +213,71 @@ fn taxi() {
     ] {
         case("Taxi-v4", "plan", 500).kwargs(kwargs).replay_to_ends();
     }
+}
+
+#[test]
+fn written_parameters_and_states_take_effect_in_their_member_alone() {
+    let road = json!({
+        "min_position": -0.9, "max_position": 0.3, "max_speed": 0.04, "goal_position": 0.1,
+        "goal_velocity": 0.01, "state": [-0.3, 0.01],
+    });
+    for (id, policy, attributes) in [
+        ("CartPole-v1", "random", json!({"length": 1.5, "masscart": 3, "masspole": 0.4})),
+        (
+            "CartPole-v1",
+            "random",
+            json!({
+                "gravity": 3.7, "total_mass": 2.2, "polemass_length": 0.3, "force_mag": 7, "tau": 0.03,
+                "kinematics_integrator": "semi-implicit", "theta_threshold_radians": 0.5,
+                "x_threshold": 0.3, "state": [0.1, -0.2, 0.05, 0.3],
+            }),
+        ),
+        (
+            "Pendulum-v1",
+            "random",
+            json!({
+                "g": 4.5, "m": 0.7, "l": 1.3, "dt": 0.04, "max_speed": 2, "max_torque": 1.1,
+                "state": [1.0, -0.5],
+            }),
+        ),
+        (
+            "Acrobot-v1",
+            "pump",
+            json!({
+                "LINK_LENGTH_1": 1.2, "LINK_LENGTH_2": 0.7, "LINK_MASS_1": 0.8, "LINK_MASS_2": 1.3,
+                "LINK_COM_POS_1": 0.4, "LINK_COM_POS_2": 0.6, "LINK_MOI": 0.9, "MAX_VEL_1": 1.5,
+                "MAX_VEL_2": 3, "AVAIL_TORQUE": [-2, 0.1, 1.5], "dt": 0.1, "state": [1, 2, 0.5, -1],
+            }),
+        ),
+        ("Acrobot-v1", "random", json!({"book_or_nips": "nips", "torque_noise_max": 0.3})),
+        ("MountainCar-v0", "rock", json!({"force": 0.002, "gravity": 0.003})),
+        ("MountainCar-v0", "rock", road.clone()),
+        ("MountainCarContinuous-v0", "rock", road),
+        (
+            "MountainCarContinuous-v0",
+            "random",
+            json!({"power": 0.004, "min_action": -0.3, "max_action": 0.7}),
+        ),
+        (
+            "Blackjack-v1",
+            "random",
+            json!({"player": [1, 10], "dealer": [7, 9], "sab": false, "natural": true}),
+        ),
+        ("Taxi-v4", "random", json!({"s": 97})),
+        ("FrozenLake-v1", "random", json!({"s": 14, "initial_state_distrib": vec![0.0625; 16]})),
+    ] {
+        case(id, policy, 120).attributes(attributes).replay();
+    }
+    let ways = |state: usize, action: usize| {
+        json!([
+            [0.25, (state + action) % 16, 0.5, false],
+            [0.125, 3, -2, true],
+            [0.5, 9, 1, false],
+            [0.125, 0, 0, false]
+        ])
+    };
+    let table = Vec::from_iter((0..16).map(|state| [0, 1, 2, 3].map(|action| ways(state, action))));
+    case("FrozenLake-v1", "random", 120).attributes(json!({"P": table})).replay_to_ends();
 }
 
 #[test]

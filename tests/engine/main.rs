@@ -1,6 +1,7 @@
 //! `Env` and `VecEnv` on every native backend, and `envpull run`.
 
 mod allocation;
+mod attributes;
 mod autoreset;
 mod contract;
 mod failures;

@@ -161,7 +161,53 @@ fn a_plugin_for_the_first_interface_still_plays() {
         assert_eq!(shown(steps, 1), won);
         assert_eq!(envs.render(1).unwrap(), Frame::rgb(2, 1, &[8, 0, 0, 0, 0, 255]).unwrap());
 
+        assert_eq!(envs.get_attr(1, "__dir__").unwrap(), envpull::Map::new().into());
+
         let error = registry.make_with("frozen/Counter-v0", &options.kwarg("goal", "far")).err();
         assert_eq!(error.map(|error| error.kind()), Some(envpull::ErrorKind::Argument));
     }
+}
+
+fn pull_corridor(world: &World, from: &str, to: &str) -> Outcome {
+    let source = std::fs::read_to_string(support::project_path("examples/corridor/corridor.c"));
+    let source = source.unwrap();
+    assert!(source.contains(from));
+    let library = puppet::compile(&world.write("corridor.c", source.replace(from, to)), &[]);
+    puppet::write(world, "hall", "[[env]]\nid = \"alice/Hall-v0\"\nentry = \"Corridor\"");
+    world.write("hall/puppet.so", library);
+    world.envpull(["pull", "./hall"])
+}
+
+#[test]
+fn a_library_in_c_offers_attributes() {
+    let world = World::new();
+    pull_corridor(&world, "", "").success();
+    let registry = Registry::open(world.home()).unwrap();
+    for isolate in [false, true] {
+        let options = Options::new().isolate(isolate);
+        let mut envs = registry.make_vec_with("alice/Hall-v0", 3, &options).unwrap();
+        envs.reset(0).unwrap();
+        assert_eq!(envs.get_attr(2, "length").unwrap(), 8.into());
+        envs.set_attr(2, "random", u64::MAX.into()).unwrap();
+        assert_eq!(envs.get_attr(2, "random").unwrap(), u64::MAX.into());
+        envs.set_attr(2, "position", 6.into()).unwrap();
+        assert_eq!(envs.step([1i64; 3]).unwrap().terminated(), [false, false, true]);
+        for (name, value, cause) in [
+            ("length", 9, "`length` can only be read"),
+            ("random", -1, "`random` must be one uint64, not -1"),
+            ("position", 8, "`position` must be a cell before the goal"),
+        ] {
+            assert!(envs.set_attr(2, name, value.into()).unwrap_err().message().contains(cause));
+        }
+    }
+}
+
+#[test]
+fn nothing_past_the_size_of_a_librarys_struct_is_read() {
+    let world = World::new();
+    pull_corridor(&world, "sizeof plugin", "offsetof(envpull_plugin, extension)").success();
+    let mut envs = Registry::open(world.home()).unwrap().make_vec("alice/Hall-v0", 1).unwrap();
+    assert!(envs.get_attr(0, "length").unwrap_err().message().contains("has none"));
+    let short = "offsetof(envpull_environment, destroy) + 4";
+    pull_corridor(&world, "sizeof corridor", short).failure("bad-library").says("or destroy");
 }

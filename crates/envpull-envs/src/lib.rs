@@ -7,6 +7,7 @@ mod draw;
 mod rows;
 mod simd;
 mod toy_text;
+mod values;
 
 use envpull_sdk::{Map, abi};
 
@@ -29,6 +30,22 @@ pub struct CoreEnv {
     pub summary: &'static str,
     /// Its observations, actions and rewards.
     pub description: &'static str,
+}
+
+/// The type that a caller gave a continuous action in, which decides the type that NumPy would
+/// compute in.
+///
+/// A core environment's float32 action column may be followed by two more: a `u8` column of these,
+/// and a float64 column that holds each action whose type is not `Float32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Precision {
+    /// NumPy's float32.
+    Float32 = 0,
+    /// NumPy's float64.
+    Float64 = 1,
+    /// Python's own float, which takes the type of the NumPy number that it meets.
+    Python = 2,
 }
 
 const CLASSIC_CONTROL: &str = "Classic control";

@@ -15,6 +15,14 @@ pub(crate) fn filled<T: Clone>(item: T, count: usize) -> Result<Vec<T>> {
     Ok(items)
 }
 
+/// A generator for each row. A row's first reset has no seed if the caller has used its `np_random`.
+pub(crate) fn unseeded(count: usize) -> Result<Vec<Rng>> {
+    let mut system = Rng::from_system();
+    let mut rngs = filled(system.clone(), count)?;
+    rngs.fill_with(|| system.split());
+    Ok(rngs)
+}
+
 /// The commands of up to [`SPAN`] rows, as a bit for each row.
 ///
 /// Resets come at random, so a branch on each row's command would be mispredicted at every one.

@@ -3,8 +3,9 @@
  *
  * A library exports one symbol, envpull_entry. It is never unloaded.
  *
- * Growth: a struct that begins with a size gains fields only at its end, so check the size before
- * reading a field that is newer than your copy of this file. The other layouts are frozen.
+ * Growth: a struct that has a size gains fields only at its end. The host takes what a library's
+ * shorter struct lacks as zero. A library asks ENVPULL_HAS before it reads a field that is marked
+ * as added, which an earlier host lacks. The other layouts are frozen.
  *
  * Memory: every pointer that is passed to a function is lent until that function returns, and the
  * receiver copies what it keeps. Whoever allocates, frees.
@@ -27,6 +28,10 @@ extern "C" {
 /* A host refuses a library whose version is higher than its own. */
 #define ENVPULL_VERSION 1
 
+/* Whether the host's struct at pointer is long enough to have field. */
+#define ENVPULL_HAS(pointer, field)                                                                 \
+    ((size_t)((const char *)(&(pointer)->field + 1) - (const char *)(pointer)) <= (pointer)->size)
+
 /* ---- Values: kwargs, reset options, infos, descriptions and frames ---- */
 
 enum envpull_kind {
@@ -38,8 +43,20 @@ enum envpull_kind {
     ENVPULL_KIND_LIST = 5,  /* data: length values */
     ENVPULL_KIND_TUPLE = 6, /* data: length values */
     ENVPULL_KIND_MAP = 7,   /* data: length values, each with a key */
-    ENVPULL_KIND_ARRAY = 8  /* data: row-major elements of dtype; shape: length dimensions */
+    ENVPULL_KIND_ARRAY = 8, /* data: row-major elements of dtype; shape: length dimensions */
+    ENVPULL_KIND_TAGGED = 9 /* data: one value, whose key is a tag; length is 1 */
 };
+
+/* A tagged value is one of Python's other types. Refuse a tag that you do not know.
+ *
+ *   tag        its value
+ *   int        text, as Python's hex() writes it: an integer past int64
+ *   bytes      a uint8 array
+ *   dict       a list of [key, value] lists: a dict whose keys are not all text
+ *   set        a list
+ *   path       text: a pathlib path
+ *   ndarray    a tuple of NumPy's dtype.str, the shape and the bytes: an array of another dtype
+ *   generator  a map, as bit_generator.state gives it: a NumPy random generator */
 
 enum envpull_dtype {
     ENVPULL_VALUES = 0, /* only for a column: its values have no fixed size */
@@ -89,6 +106,8 @@ static inline const envpull_value *envpull_get(const envpull_value *map, const c
      .data = (envpull_value[]){__VA_ARGS__}}
 #define ENVPULL_LIST(k, ...) ENVPULL_ITEMS(ENVPULL_KIND_LIST, k, __VA_ARGS__)
 #define ENVPULL_MAP(k, ...) ENVPULL_ITEMS(ENVPULL_KIND_MAP, k, __VA_ARGS__)
+/* The one value has the tag as its key. */
+#define ENVPULL_TAGGED(k, ...) ENVPULL_ITEMS(ENVPULL_KIND_TAGGED, k, __VA_ARGS__)
 /* The arguments after the elements are the shape. */
 #define ENVPULL_ARRAY(k, type, elements, ...)                                                       \
     {.kind = ENVPULL_KIND_ARRAY, .dtype = (type), .key = (k),                                       \
@@ -137,7 +156,7 @@ static inline const envpull_value *envpull_get(const envpull_value *map, const c
 
 enum envpull_failure {
     ENVPULL_FAILED = 1,
-    ENVPULL_BAD_ARGUMENT = 2, /* a kwarg or a reset option that is not accepted */
+    ENVPULL_BAD_ARGUMENT = 2, /* a kwarg, reset option or attribute's value that is not accepted */
     ENVPULL_PANICKED = 3
 };
 
@@ -149,7 +168,7 @@ struct envpull_host {
     void *context; /* the host's own */
     /* Makes the current call fail once it returns. */
     void (*fail)(const envpull_host *host, uint32_t failure, size_t row, const char *message);
-    /* Hands over the description in create, or the frame in render. */
+    /* Hands over the description in create, the frame in render, or an attribute's value. */
     void (*reply)(const envpull_host *host, const envpull_value *value);
     /* In step: adds a key that info_space does not declare to one row's info. With several agents,
      * a key is an agent's name or "__common__", and its value is a map. */
@@ -164,7 +183,8 @@ struct envpull_host {
 enum envpull_command {
     ENVPULL_STEP = 0,           /* take the action; write observation, infos, reward and endings */
     ENVPULL_RESET = 1,          /* begin an episode; write observation and infos */
-    ENVPULL_SEED_AND_RESET = 2, /* seed from seeds[row], then reset; always a row's first command */
+    ENVPULL_SEED_AND_RESET = 2, /* seed from seeds[row], then reset; a row's first command, unless
+                                 * the caller has used an attribute np_random of that row */
     ENVPULL_SKIP = 3            /* change nothing, in the environment or in the buffers */
 };
 
@@ -218,6 +238,10 @@ typedef struct envpull_config {
     const envpull_value *kwargs; /* a map; fail on a key that you do not know */
     const char *render_mode;     /* NULL, "rgb_array" or "ansi" */
     const char *assets;          /* the folder with the manifest's assets */
+    /* Added. Where creation draws, as of a map, row r draws from *seed + first + r. With no seed,
+     * it draws from the system. */
+    const uint64_t *seed;
+    size_t first; /* which member of the caller's vector is row 0 */
 } envpull_config;
 
 typedef struct envpull_environment {
@@ -232,13 +256,44 @@ typedef struct envpull_environment {
     void (*destroy)(void *batch);
 } envpull_environment;
 
+/* ---- Attributes: what Python reaches as env.unwrapped.NAME ---- */
+
+enum envpull_attribute_kind { ENVPULL_READ_ONLY = 0, ENVPULL_WRITABLE = 1, ENVPULL_METHOD = 2 };
+
+/* One use of one row's attributes. The host refuses a name that is not offered, and a write to
+ * what is not writable. */
+typedef struct envpull_access envpull_access;
+struct envpull_access {
+    size_t size;
+    void *context; /* the host's own */
+    /* Offers length elements of dtype at data, or one number if length is 0. The host reads them
+     * or, if kind is ENVPULL_WRITABLE, stores any value that fits. */
+    void (*variable)(const envpull_access *access, const char *name, uint32_t kind, uint32_t dtype,
+                     void *data, size_t length);
+    /* Offers any other attribute, and tells whether it is the one in use. If so, call a method and
+     * reply with its result; else reply with the attribute if value is NULL; else store value. */
+    bool (*offer)(const envpull_access *access, const char *name, uint32_t kind);
+    const envpull_value *value;  /* the new value, or a tuple of a method's arguments */
+    const envpull_value *kwargs; /* a map of a method's keyword arguments */
+};
+
+/* Offers every attribute of a row, which may not have been reset yet. A write must not change the
+ * description or another row. On a divisible batch it may overlap with calls on other rows. */
+typedef void (*envpull_attributes)(void *batch, size_t row, const envpull_access *access,
+                                   const envpull_host *host);
+
+/* This extension's table is an envpull_attributes, or NULL, for each environment in turn. */
+#define ENVPULL_ATTRIBUTES "attributes.1"
+
+/* ---- The library ---- */
+
 typedef struct envpull_plugin {
     uint32_t version; /* ENVPULL_VERSION */
     uint32_t size;    /* sizeof(envpull_plugin) */
     const envpull_environment *const *environments;
     size_t count;
-    /* Returns the table of an optional extension, named with its revision, or NULL. None is defined
-     * yet, and this field may be NULL. */
+    /* Returns the table of an optional extension, named with its revision, or NULL. The table
+     * lives as long as the library. This field may be NULL. */
     const void *(*extension)(const char *name);
 } envpull_plugin;
 

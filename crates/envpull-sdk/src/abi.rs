@@ -4,13 +4,19 @@
 
 use std::ffi::{CStr, c_char, c_void};
 
-pub use crate::export::{entry, plugin};
+pub use crate::export::{entry, extension, plugin};
 pub use crate::raw_value::{Lent, copy_value};
 
 pub const VERSION: u32 = 1;
 pub const ENTRY_SYMBOL: &CStr = c"envpull_entry";
 /// The field of a description that lets the host step any run of the batch's rows.
 pub const DIVISIBLE: &str = "divisible";
+
+pub const ATTRIBUTES: &CStr = c"attributes.1";
+
+pub const READ_ONLY: u32 = 0;
+pub const WRITABLE: u32 = 1;
+pub const METHOD: u32 = 2;
 
 pub const FAILED: u32 = 1;
 pub const BAD_ARGUMENT: u32 = 2;
@@ -60,12 +66,15 @@ pub struct Columns {
 }
 
 #[repr(C)]
+#[derive(Default)]
 pub struct Config {
     pub size: usize,
     pub count: usize,
     pub kwargs: *const Value,
     pub render_mode: *const c_char,
     pub assets: *const c_char,
+    pub seed: *const u64,
+    pub first: usize,
 }
 
 #[repr(C)]
@@ -99,7 +108,26 @@ pub struct Host {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy)]
+pub struct Access {
+    pub size: usize,
+    pub context: *mut c_void,
+    pub variable: unsafe extern "C" fn(
+        *const Access,
+        name: *const c_char,
+        kind: u32,
+        dtype: u32,
+        data: *mut c_void,
+        length: usize,
+    ),
+    pub offer: unsafe extern "C" fn(*const Access, name: *const c_char, kind: u32) -> bool,
+    pub value: *const Value,
+    pub kwargs: *const Value,
+}
+
+pub type Attributes = unsafe extern "C" fn(*mut c_void, row: usize, *const Access, *const Host);
+
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
 pub struct Environment {
     pub size: usize,
     pub name: *const c_char,
@@ -107,6 +135,13 @@ pub struct Environment {
     pub step: Option<unsafe extern "C" fn(*mut c_void, *const Rows, *const Host)>,
     pub render: Option<unsafe extern "C" fn(*mut c_void, row: usize, *const Host)>,
     pub destroy: Option<unsafe extern "C" fn(*mut c_void)>,
+    /// Past the end of the C struct: this environment's entry in the extension [`ATTRIBUTES`].
+    pub attributes: Option<Attributes>,
+}
+
+impl Environment {
+    /// The size of the C struct.
+    pub const SIZE: usize = std::mem::offset_of!(Self, attributes);
 }
 
 // SAFETY: a table of functions and a constant name, which nothing writes to.
@@ -115,6 +150,7 @@ unsafe impl Send for Environment {}
 unsafe impl Sync for Environment {}
 
 #[repr(C)]
+#[derive(Default)]
 pub struct Plugin {
     pub version: u32,
     pub size: u32,
@@ -125,6 +161,20 @@ pub struct Plugin {
 
 // SAFETY: a constant table, which nothing writes to.
 unsafe impl Sync for Plugin {}
+
+/// Copies a struct of which the other side has `size` bytes. The fields that it lacks are zero.
+///
+/// # Safety
+///
+/// `raw` must point to `size` bytes, and every bit pattern must be a `T`.
+pub unsafe fn read_sized<T: Default>(raw: *const T, size: usize) -> T {
+    // A field that is cut in half is lacking too.
+    let size = size.min(size_of::<T>()) / align_of::<T>() * align_of::<T>();
+    let mut copy = T::default();
+    // SAFETY: the caller's promise, and `copy` has room.
+    unsafe { std::ptr::copy_nonoverlapping(raw.cast::<u8>(), (&raw mut copy).cast(), size) };
+    copy
+}
 
 /// The `len` items at `data`, which C may leave null when there are none.
 ///

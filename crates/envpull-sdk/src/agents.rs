@@ -6,7 +6,8 @@ use crate::batch::cannot_render;
 use crate::members::{Member, unfit};
 use crate::typed::{self, Action, Observation};
 use crate::{
-    Command, Config, Context, Description, Error, Frame, Inputs, Outputs, Result, Rows, Space,
+    Attributes, Command, Config, Context, Description, Error, Frame, Inputs, Outputs, Result, Rows,
+    Space,
 };
 
 /// One environment with several agents, which may join, leave and take turns.
@@ -30,6 +31,11 @@ pub trait MultiAgentEnv: Send + Sized + 'static {
     /// Draws the environment, in the mode that [`Config::render_mode`] gave.
     fn render(&mut self) -> Result<Frame> {
         Err(cannot_render())
+    }
+
+    /// Offers what a caller may read, write and call. [`Context::rng`] is offered as `np_random`.
+    fn attributes(&mut self, _attributes: &mut Attributes) -> Result<()> {
+        Ok(())
     }
 }
 
@@ -251,6 +257,10 @@ impl<E: MultiAgentEnv> Member for ManyAgents<E> {
 
     fn render(&mut self) -> Result<Frame> {
         self.env.render()
+    }
+
+    fn attributes(&mut self, attributes: &mut Attributes) -> Result<()> {
+        self.env.attributes(attributes)
     }
 }
 

@@ -2,7 +2,8 @@
 
 use crate::raw_value::{Lent, c_text, copy_map, copy_value};
 use crate::{
-    AgentStatus, Config, DType, Description, Element, Error, Frame, Map, Result, Value, abi,
+    AgentStatus, Attributes, Config, DType, Description, Element, Error, Frame, Map, Result, Value,
+    abi,
 };
 
 /// Many environments of one kind, stepped together. Implement this for a struct-of-arrays layout;
@@ -24,6 +25,14 @@ pub trait BatchEnv: Send + 'static {
     /// Draws one row, in the mode that [`Config::render_mode`] gave.
     fn render(&mut self, row: usize) -> Result<Frame> {
         Err(cannot_render().in_row(row))
+    }
+
+    /// Offers what a caller may read, write and call in one row. A write changes no other row.
+    ///
+    /// A row whose [`Rng`](crate::Rng) is offered as `np_random` may then get its first reset with
+    /// no seed, so start those generators from the system.
+    fn attributes(&mut self, _row: usize, _attributes: &mut Attributes) -> Result<()> {
+        Ok(())
     }
 }
 
@@ -147,7 +156,9 @@ impl<'a> Inputs<'a> {
         unsafe { copy_value(&abi::slice(found.data.cast(), self.rows)[row]) }
     }
 
-    pub(crate) fn len(&self) -> usize {
+    /// The number of columns.
+    #[inline]
+    pub fn count(&self) -> usize {
         self.columns.len()
     }
 }

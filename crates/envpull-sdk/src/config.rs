@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::{Error, FromValue, Map, RenderMode, Result};
+use crate::{Error, FromValue, Map, RenderMode, Result, Rng};
 
 /// The kwargs, render mode and assets of a new environment.
 ///
@@ -14,6 +14,8 @@ pub struct Config {
     pub(crate) kwargs: Map,
     pub(crate) render_mode: Option<RenderMode>,
     pub(crate) assets: PathBuf,
+    /// That of the first environment to be created, if the caller gave one.
+    pub(crate) seed: Option<u64>,
     pub(crate) asked: RefCell<BTreeSet<String>>,
 }
 
@@ -39,6 +41,17 @@ impl Config {
     /// The folder that holds the manifest's `assets`, under the paths that they have in the package.
     pub fn assets(&self) -> &Path {
         &self.assets
+    }
+
+    /// The generator for what is drawn once, at creation, such as a map. It differs for each
+    /// environment, and repeats if the caller has made them with a seed.
+    pub fn rng(&self) -> Rng {
+        self.rng_of(0)
+    }
+
+    /// Like [`rng`](Self::rng), for one row of a [`BatchEnv`](crate::BatchEnv).
+    pub fn rng_of(&self, row: usize) -> Rng {
+        self.seed.map_or_else(Rng::from_system, |seed| Rng::new(seed.wrapping_add(row as u64)))
     }
 
     pub(crate) fn refuse_unasked(&self) -> Result<()> {

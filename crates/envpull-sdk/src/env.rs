@@ -3,7 +3,7 @@
 use crate::batch::cannot_render;
 use crate::members::{Member, unfit};
 use crate::typed::{self, Action, Observation};
-use crate::{Command, Config, Description, Frame, Map, Result, Rng, Rows, Value};
+use crate::{Attributes, Command, Config, Description, Frame, Map, Result, Rng, Rows, Value};
 
 /// One environment with one agent. The host adds the time limit, autoreset and threads.
 pub trait Env: Send + Sized + 'static {
@@ -31,6 +31,11 @@ pub trait Env: Send + Sized + 'static {
     /// Draws the environment, in the mode that [`Config::render_mode`] gave.
     fn render(&mut self) -> Result<Frame> {
         Err(cannot_render())
+    }
+
+    /// Offers what a caller may read, write and call. [`Context::rng`] is offered as `np_random`.
+    fn attributes(&mut self, _attributes: &mut Attributes) -> Result<()> {
+        Ok(())
     }
 }
 
@@ -121,7 +126,7 @@ impl<E: Env> Member for OneAgent<E> {
     #[inline]
     fn play(&mut self, _: &(), rows: &mut Rows, row: usize, context: &mut Context) -> Result<()> {
         if rows.commands[row] == Command::Step {
-            typed::read(&mut self.action, rows.actions, row, [0, rows.actions.len()])
+            typed::read(&mut self.action, rows.actions, row, [0, rows.actions.count()])
                 .map_err(|error| unfit("action type", error))?;
             let step = self.env.step(&self.action, context)?;
             rows.rewards[row] = step.reward;
@@ -139,5 +144,9 @@ impl<E: Env> Member for OneAgent<E> {
 
     fn render(&mut self) -> Result<Frame> {
         self.env.render()
+    }
+
+    fn attributes(&mut self, attributes: &mut Attributes) -> Result<()> {
+        self.env.attributes(attributes)
     }
 }

@@ -22,7 +22,7 @@ impl Error {
         Self { code: abi::FAILED, row: None, message: message.into() }
     }
 
-    /// A kwarg, reset option or render mode that the environment does not accept.
+    /// A kwarg, reset option, render mode or attribute's value that the environment does not accept.
     #[cold]
     pub fn argument(message: impl Into<String>) -> Self {
         Self { code: abi::BAD_ARGUMENT, ..Self::new(message) }

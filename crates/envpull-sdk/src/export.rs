@@ -10,8 +10,8 @@ use crate::env::OneAgent;
 use crate::members::Members;
 use crate::raw_value::{Lent, c_text, copy_map};
 use crate::{
-    BatchEnv, Config, Description, Env, Error, Frame, MultiAgentEnv, RenderMode, Result, Rows,
-    Value, abi,
+    Attributes, BatchEnv, Config, Description, Env, Error, Frame, MultiAgentEnv, RenderMode,
+    Result, Rows, Value, abi,
 };
 
 /// Exports environments from a `cdylib`. Use it once, with all of them.
@@ -23,9 +23,20 @@ macro_rules! export {
         /// The one symbol that envpull looks for in this library.
         #[unsafe(no_mangle)]
         pub extern "C" fn envpull_entry() -> &'static $crate::abi::Plugin {
-            static PLUGIN: $crate::abi::Plugin = $crate::abi::plugin(&[$(
-                &$crate::abi::entry::<$environment, _>(concat!(stringify!($environment), "\0"))
-            ),+]);
+            unsafe extern "C" fn extension(
+                name: *const ::std::ffi::c_char,
+            ) -> *const ::std::ffi::c_void {
+                let attributes =
+                    const { &[$($crate::abi::entry::<$environment, _>("\0").attributes),+] };
+                // SAFETY: the host passes text that ends in a NUL.
+                $crate::abi::extension(unsafe { ::std::ffi::CStr::from_ptr(name) }, attributes)
+            }
+            static PLUGIN: $crate::abi::Plugin = $crate::abi::Plugin {
+                extension: Some(extension),
+                ..$crate::abi::plugin(&[$(
+                    &$crate::abi::entry::<$environment, _>(concat!(stringify!($environment), "\0"))
+                ),+])
+            };
             &PLUGIN
         }
     };
@@ -59,7 +70,7 @@ pub trait Exported: Sized {
     /// Whether calls on different rows may overlap.
     const IS_DIVISIBLE: bool;
 
-    fn new(config: &Config, count: usize) -> Result<(Self, Description)>;
+    fn new(config: &mut Config, count: usize) -> Result<(Self, Description)>;
 
     /// # Safety
     ///
@@ -70,12 +81,17 @@ pub trait Exported: Sized {
     ///
     /// As for `step`.
     unsafe fn render(batch: *mut Self, row: usize) -> Result<Frame>;
+
+    /// # Safety
+    ///
+    /// As for `step`.
+    unsafe fn attributes(batch: *mut Self, row: usize, attributes: &mut Attributes) -> Result<()>;
 }
 
 impl<B: BatchEnv> Exported for B {
     const IS_DIVISIBLE: bool = false;
 
-    fn new(config: &Config, count: usize) -> Result<(Self, Description)> {
+    fn new(config: &mut Config, count: usize) -> Result<(Self, Description)> {
         let batch = <B as BatchEnv>::new(config, count)?;
         let description = batch.describe();
         Ok((batch, description))
@@ -91,6 +107,11 @@ impl<B: BatchEnv> Exported for B {
         // SAFETY: the caller's promise.
         BatchEnv::render(unsafe { &mut *batch }, row)
     }
+
+    unsafe fn attributes(batch: *mut Self, row: usize, attributes: &mut Attributes) -> Result<()> {
+        // SAFETY: the caller's promise.
+        BatchEnv::attributes(unsafe { &mut *batch }, row, attributes)
+    }
 }
 
 /// The table of a library's environments.
@@ -104,16 +125,22 @@ pub const fn plugin(environments: &'static [&'static abi::Environment]) -> abi::
     }
 }
 
+/// The table of the extension `name`, for a library whose environments have these `attributes`.
+pub fn extension(name: &CStr, attributes: &'static [Option<abi::Attributes>]) -> *const c_void {
+    if name == abi::ATTRIBUTES { attributes.as_ptr().cast() } else { std::ptr::null() }
+}
+
 /// The C functions of `E`, under a `name` that ends in a NUL.
 pub const fn entry<E: Environment<Kind>, Kind>(name: &'static str) -> abi::Environment {
     assert!(matches!(name.as_bytes().last(), Some(0)), "the name must end in a NUL");
     abi::Environment {
-        size: size_of::<abi::Environment>(),
+        size: abi::Environment::SIZE,
         name: name.as_ptr().cast(),
         create: Some(create::<E::Batch>),
         step: Some(step::<E::Batch>),
         render: Some(render::<E::Batch>),
         destroy: Some(destroy::<E::Batch>),
+        attributes: Some(attributes::<E::Batch>),
     }
 }
 
@@ -121,22 +148,25 @@ unsafe extern "C" fn create<B: Exported>(
     raw: *const abi::Config,
     host: *const abi::Host,
 ) -> *mut c_void {
-    // SAFETY: the host passes valid pointers for the length of the call.
-    let (raw, host) = unsafe { (&*raw, &*host) };
+    // SAFETY: the host passes valid pointers for the length of the call. An earlier host's
+    // configuration is shorter.
+    let (raw, host) = unsafe { (abi::read_sized(raw, (*raw).size), &*host) };
     let text = |text: *const c_char| {
         // SAFETY: each text of the configuration is null or ends in a NUL.
         (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy())
     };
     let mut created = std::ptr::null_mut();
     guard(host, || {
-        let config = Config {
+        let mut config = Config {
             // SAFETY: the kwargs are a valid map.
             kwargs: unsafe { copy_map(raw.kwargs) }?,
             render_mode: text(raw.render_mode).and_then(|name| RenderMode::from_name(&name)),
             assets: PathBuf::from(text(raw.assets).unwrap_or_default().as_ref()),
+            // SAFETY: the seed is null or valid.
+            seed: unsafe { raw.seed.as_ref() }.map(|seed| seed.wrapping_add(raw.first as u64)),
             ..Config::default()
         };
-        let (batch, description) = B::new(&config, raw.count)?;
+        let (batch, description) = B::new(&mut config, raw.count)?;
         config.refuse_unasked()?;
         let mut description = description.to_value();
         if let Value::Map(fields) = &mut description {
@@ -169,6 +199,18 @@ unsafe extern "C" fn render<B: Exported>(batch: *mut c_void, row: usize, host: *
     }
 }
 
+unsafe extern "C" fn attributes<B: Exported>(
+    batch: *mut c_void,
+    row: usize,
+    access: *const abi::Access,
+    host: *const abi::Host,
+) {
+    // SAFETY: as in `step`.
+    unsafe {
+        guard(&*host, || B::attributes(batch.cast(), row, &mut Attributes::new(&*access, &*host)))
+    }
+}
+
 unsafe extern "C" fn destroy<B: Exported>(batch: *mut c_void) {
     // SAFETY: `batch` came from `create`, and the host does not use it again.
     let batch = unsafe { Box::from_raw(batch.cast::<B>()) };
@@ -176,7 +218,7 @@ unsafe extern "C" fn destroy<B: Exported>(batch: *mut c_void) {
     let _ = catch_unwind(AssertUnwindSafe(|| drop(batch)));
 }
 
-fn reply(host: &abi::Host, value: &Value) {
+pub(crate) fn reply(host: &abi::Host, value: &Value) {
     let mut lent = Lent::default();
     // SAFETY: the host is valid for the length of the call, and copies the value before it returns.
     unsafe { (host.reply)(host, &lent.value(value)) }

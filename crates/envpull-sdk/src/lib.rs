@@ -47,6 +47,7 @@
 pub mod abi;
 mod agents;
 mod array;
+mod attributes;
 mod batch;
 mod config;
 mod description;
@@ -62,6 +63,7 @@ mod value;
 
 pub use agents::{AgentStatus, Agents, MultiAgentEnv};
 pub use array::{Array, DType, Element};
+pub use attributes::Attributes;
 pub use batch::{BatchEnv, Command, Inputs, Outputs, Rows};
 pub use config::Config;
 pub use description::{Description, Frame, RenderMode};
@@ -81,9 +83,9 @@ pub const SOURCES: &[(&str, &str)] = {
         ($($path:literal)*) => { &[$(($path, include_str!(concat!("../", $path)))),*] };
     }
     files! {
-        "include/envpull.h" "src/abi.rs" "src/agents.rs" "src/array.rs" "src/batch.rs"
-        "src/config.rs" "src/description.rs" "src/env.rs" "src/error.rs" "src/export.rs"
-        "src/lib.rs" "src/members.rs" "src/raw_value.rs" "src/rng.rs" "src/space.rs"
-        "src/typed.rs" "src/value.rs"
+        "include/envpull.h" "src/abi.rs" "src/agents.rs" "src/array.rs" "src/attributes.rs"
+        "src/batch.rs" "src/config.rs" "src/description.rs" "src/env.rs" "src/error.rs"
+        "src/export.rs" "src/lib.rs" "src/members.rs" "src/raw_value.rs" "src/rng.rs"
+        "src/space.rs" "src/typed.rs" "src/value.rs"
     }
 };

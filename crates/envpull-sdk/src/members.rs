@@ -3,7 +3,10 @@
 use std::cell::UnsafeCell;
 
 use crate::export::Exported;
-use crate::{Command, Config, Context, Description, Error, Frame, Map, Outputs, Result, Rng, Rows};
+use crate::{
+    Attributes, Command, Config, Context, Description, Error, Frame, Map, Outputs, Result, Rng,
+    Rows,
+};
 
 /// An environment that plays one row of a batch.
 pub trait Member: Send + Sized + 'static {
@@ -24,6 +27,8 @@ pub trait Member: Send + Sized + 'static {
     ) -> Result<()>;
 
     fn render(&mut self) -> Result<Frame>;
+
+    fn attributes(&mut self, attributes: &mut Attributes) -> Result<()>;
 }
 
 /// Members share nothing that changes, so the host may divide them among its threads in any way.
@@ -35,15 +40,16 @@ pub struct Members<M: Member> {
 impl<M: Member> Exported for Members<M> {
     const IS_DIVISIBLE: bool = true;
 
-    fn new(config: &Config, count: usize) -> Result<(Self, Description)> {
+    fn new(config: &mut Config, count: usize) -> Result<(Self, Description)> {
         let mut members: Vec<UnsafeCell<(M, Rng)>> = Vec::new();
         members
             .try_reserve_exact(count)
             .map_err(|_| Error::new("too many environments for memory"))?;
-        let unseeded = Rng::new(0);
+        let mut system = Rng::from_system();
         for row in 0..count {
             let member = M::new(config).map_err(|error| error.in_row(row))?;
-            members.push((member, unseeded.clone()).into());
+            members.push((member, system.split()).into());
+            config.seed = config.seed.map(|seed| seed.wrapping_add(1));
         }
         let (description, layout) = members[0].get_mut().0.describe()?;
         Ok((Self { members, layout }, description))
@@ -76,6 +82,13 @@ impl<M: Member> Exported for Members<M> {
     unsafe fn render(batch: *mut Self, row: usize) -> Result<Frame> {
         // SAFETY: as in `step`.
         unsafe { &mut *(&(*batch).members)[row].get() }.0.render()
+    }
+
+    unsafe fn attributes(batch: *mut Self, row: usize, attributes: &mut Attributes) -> Result<()> {
+        // SAFETY: as in `step`.
+        let (member, rng) = unsafe { &mut *(&(*batch).members)[row].get() };
+        attributes.variable("np_random", rng)?;
+        member.attributes(attributes)
     }
 }
 

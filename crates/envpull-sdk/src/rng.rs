@@ -1,12 +1,19 @@
 //! NumPy's default random generator, so that a seed means here what it means in Gymnasium.
 
+use std::hash::{BuildHasher, RandomState};
+
+use crate::{FromValue, Map, Value};
+
 /// PCG64, seeded as `numpy.random.default_rng(seed)` seeds it. Each draw equals NumPy's.
+///
+/// As a [`Value`], it is a `numpy.random.Generator` in the same state.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rng {
     state: u128,
     increment: u128,
     /// NumPy serves 32-bit draws from both halves of a 64-bit one.
-    spare_half: Option<u32>,
+    spare_half: u32,
+    has_spare_half: bool,
 }
 
 const MULTIPLIER: u128 = 0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645;
@@ -14,9 +21,24 @@ const MULTIPLIER: u128 = 0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645;
 impl Rng {
     /// The generator for `seed`.
     pub fn new(seed: u64) -> Self {
-        let [state, stream] = seed_sequence(seed);
+        Self::on_stream(seed_sequence(seed))
+    }
+
+    /// A generator that differs each time, also in a forked process.
+    pub fn from_system() -> Self {
+        Self::new(RandomState::new().hash_one(std::process::id()))
+    }
+
+    /// Another generator, drawn from this one. It costs far less than [`new`](Self::new).
+    pub fn split(&mut self) -> Self {
+        Self::on_stream([(); 2].map(|()| self.next_u64().into()))
+    }
+
+    #[inline]
+    fn on_stream([state, stream]: [u128; 2]) -> Self {
         let increment = (stream << 1) | 1;
-        let mut rng = Self { state: increment.wrapping_add(state), increment, spare_half: None };
+        let state = increment.wrapping_add(state);
+        let mut rng = Self { state, increment, spare_half: 0, has_spare_half: false };
         rng.next_u64();
         rng
     }
@@ -31,11 +53,12 @@ impl Rng {
 
     #[inline]
     fn next_u32(&mut self) -> u32 {
-        self.spare_half.take().unwrap_or_else(|| {
-            let bits = self.next_u64();
-            self.spare_half = Some((bits >> 32) as u32);
-            bits as u32
-        })
+        if std::mem::take(&mut self.has_spare_half) {
+            return self.spare_half;
+        }
+        let bits = self.next_u64();
+        (self.spare_half, self.has_spare_half) = ((bits >> 32) as u32, true);
+        bits as u32
     }
 
     /// A float in `0.0..1.0`, as `Generator.random()`.
@@ -83,6 +106,45 @@ impl Rng {
     #[inline]
     pub fn choice<'a, T>(&mut self, items: &'a [T]) -> &'a T {
         &items[self.integers(0, items.len() as i64) as usize]
+    }
+}
+
+impl From<Rng> for Value {
+    fn from(rng: Rng) -> Self {
+        let number = |number: u128| {
+            let past_i64 = |_| Self::tagged("int", format!("{number:#x}"));
+            i64::try_from(number).map_or_else(past_i64, Self::Int)
+        };
+        let state = Map::new().with("state", number(rng.state)).with("inc", number(rng.increment));
+        let fields = Map::new()
+            .with("bit_generator", "PCG64")
+            .with("state", state)
+            .with("has_uint32", i64::from(rng.has_spare_half))
+            .with("uinteger", rng.spare_half);
+        Self::tagged("generator", fields)
+    }
+}
+
+impl FromValue for Rng {
+    fn expected() -> String {
+        "a NumPy generator with PCG64, as `numpy.random.default_rng` makes".into()
+    }
+
+    fn from_value(value: &Value) -> Option<Self> {
+        let fields = value.untag("generator")?.as_map()?;
+        let state = fields.get("state")?.as_map()?;
+        let number = |key| match state.get(key)?.untag("int") {
+            Some(text) => u128::from_str_radix(text.as_str()?.strip_prefix("0x")?, 16).ok(),
+            None => state.get(key)?.to::<u64>().map(u128::from),
+        };
+        let rng = Self {
+            state: number("state")?,
+            // With an even one, the generator could stand still, and a draw never end.
+            increment: number("inc").filter(|increment| increment % 2 == 1)?,
+            spare_half: fields.get("uinteger")?.to()?,
+            has_spare_half: fields.get("has_uint32")?.to::<i64>()? != 0,
+        };
+        (fields.get("bit_generator")?.as_str()? == "PCG64").then_some(rng)
     }
 }
 

@@ -192,7 +192,7 @@ impl<T: Into<Value>> From<Option<T>> for Value {
     }
 }
 
-/// A type that a kwarg or a reset option can have.
+/// A type that a kwarg, a reset option or a written attribute can have.
 pub trait FromValue: Sized {
     /// What an error message says was wanted, such as "a whole number".
     fn expected() -> String;

@@ -2,39 +2,96 @@
 
 use std::f64::consts::PI;
 
-use envpull_sdk::{Config, Description, Map, RenderMode, Result, Rng, Space};
+use envpull_sdk::{
+    Array, Attributes, Config, Description, Map, RenderMode, Result, Rng, Space, Value,
+};
 
-use super::{System, low_and_high, symmetric};
+use super::{System, given_state, low_and_high, offer, symmetric};
+use crate::Precision;
 use crate::draw::{Canvas, colours::*, towards};
 use crate::simd::{Real, sin_cos_of_small};
 
-const GRAVITY: f64 = 9.8;
-const POLE_MASS: f64 = 0.1;
-const TOTAL_MASS: f64 = POLE_MASS + 1.0;
-const HALF_POLE: f64 = 0.5;
-const FORCE: f64 = 10.0;
-const TICK: f64 = 0.02;
-const MAX_POSITION: f64 = 2.4;
-const MAX_ANGLE: f64 = 24.0 * PI / 360.0;
-
 /// The state is position, speed, angle and spin.
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct CartPole {
     sutton_barto_reward: bool,
+    gravity: f64,
+    /// As in Gymnasium, this counts only through `total_mass`, which does not follow it.
+    cart_mass: f64,
+    pole_mass: f64,
+    total_mass: f64,
+    half_pole: f64,
+    /// The pole's mass times half its length, which follows neither.
+    pole_moment: f64,
+    force: f64,
+    tick: f64,
+    is_semi_implicit: bool,
+    max_angle: f64,
+    max_position: f64,
 }
+
+const STANDARD: CartPole = CartPole {
+    sutton_barto_reward: false,
+    gravity: 9.8,
+    cart_mass: 1.0,
+    pole_mass: 0.1,
+    total_mass: 0.1 + 1.0,
+    half_pole: 0.5,
+    pole_moment: 0.1 * 0.5,
+    force: 10.0,
+    tick: 0.02,
+    is_semi_implicit: false,
+    max_angle: 24.0 * PI / 360.0,
+    max_position: 2.4,
+};
 
 impl System<4, 4> for CartPole {
     type Action = i64;
     type Terms<R: Real> = [R; 4];
 
     fn new(config: &Config) -> Result<Self> {
-        Ok(Self { sutton_barto_reward: config.get("sutton_barto_reward", false)? })
+        Ok(Self { sutton_barto_reward: config.get("sutton_barto_reward", false)?, ..STANDARD })
+    }
+
+    #[inline(always)]
+    fn as_made(&self) -> Self {
+        Self { sutton_barto_reward: self.sutton_barto_reward, ..STANDARD }
     }
 
     fn describe() -> Description {
-        let high = [2.0 * MAX_POSITION, f64::INFINITY, 2.0 * MAX_ANGLE, f64::INFINITY];
+        let Self { max_position, max_angle, .. } = STANDARD;
+        let high = [2.0 * max_position, f64::INFINITY, 2.0 * max_angle, f64::INFINITY];
         Description::new(symmetric(high), Space::discrete(2))
             .rendering(&[RenderMode::RgbArray], 50.0)
             .rows_per_thread(2048)
+    }
+
+    fn parameters(&mut self, attributes: &mut Attributes) -> Result<()> {
+        let name = || if self.is_semi_implicit { "semi-implicit euler" } else { "euler" };
+        if let Some(name) = attributes.property::<String, _>("kinematics_integrator", name)? {
+            self.is_semi_implicit = name != "euler";
+        }
+        let parameters = [
+            ("gravity", &mut self.gravity),
+            ("masscart", &mut self.cart_mass),
+            ("masspole", &mut self.pole_mass),
+            ("total_mass", &mut self.total_mass),
+            ("length", &mut self.half_pole),
+            ("polemass_length", &mut self.pole_moment),
+            ("force_mag", &mut self.force),
+            ("tau", &mut self.tick),
+            ("theta_threshold_radians", &mut self.max_angle),
+            ("x_threshold", &mut self.max_position),
+        ];
+        offer(attributes, parameters)
+    }
+
+    fn show_state(&self, state: [f64; 4]) -> Value {
+        Array::vector(&state).into()
+    }
+
+    fn set_state(state: &mut [f64; 4], given: &Map) -> Result<()> {
+        given_state(given).map(|given| *state = given)
     }
 
     fn start_bounds(options: &Map) -> Result<[f64; 2]> {
@@ -47,25 +104,27 @@ impl System<4, 4> for CartPole {
     }
 
     #[inline(always)]
-    fn prepare<R: Real>(&self, &[.., angle, spin]: &[R; 4], action: R) -> [R; 4] {
+    fn prepare<R: Real>(&self, &[.., angle, spin]: &[R; 4], action: R, _: Precision) -> [R; 4] {
         let (sin, cos) = sin_cos_of_small(angle);
-        let force = action * (2.0 * FORCE) - FORCE;
-        let push = (force + spin * spin * (POLE_MASS * HALF_POLE) * sin) / TOTAL_MASS;
-        let inertia = (R::from(4.0 / 3.0) - cos * cos * POLE_MASS / TOTAL_MASS) * HALF_POLE;
-        [sin * GRAVITY, cos, push, inertia]
+        let force = action * (2.0 * self.force) - self.force;
+        let push = (force + spin * spin * self.pole_moment * sin) / self.total_mass;
+        let inertia = R::from(4.0 / 3.0) - cos * cos * self.pole_mass / self.total_mass;
+        [sin * self.gravity, cos, push, inertia * self.half_pole]
     }
 
     #[inline(always)]
-    fn advance<R: Real>(&self, state: &mut [R; 4], terms: [R; 4]) -> (R, R::Mask) {
+    fn advance<R: Real>(&self, state: &mut [R; 4], terms: [R; 4], _: Precision) -> (R, R::Mask) {
         let ([position, speed, angle, spin], [pull, cos, push, inertia]) = (*state, terms);
         let turn = (pull - cos * push) / inertia;
         // Nothing feeds back from the cart to the pole, so this may round in its own way.
-        let acceleration = push - turn * (cos * (POLE_MASS * HALF_POLE / TOTAL_MASS));
+        let acceleration = push - turn * (cos * (self.pole_moment / self.total_mass));
 
-        let (position, angle) = (position + speed * TICK, angle + spin * TICK);
-        let fell = position.magnitude().above(MAX_POSITION) | angle.magnitude().above(MAX_ANGLE);
-        let (speed, spin) = (speed + acceleration * TICK, spin + turn * TICK);
-        *state = [position, speed, angle, spin];
+        let after = (speed + acceleration * self.tick, spin + turn * self.tick);
+        let (speed, spin) = if self.is_semi_implicit { after } else { (speed, spin) };
+        let (position, angle) = (position + speed * self.tick, angle + spin * self.tick);
+        let fell =
+            position.magnitude().above(self.max_position) | angle.magnitude().above(self.max_angle);
+        *state = [position, after.0, angle, after.1];
         match self.sutton_barto_reward {
             true => (R::select(fell, -1.0, 0.0), fell),
             false => (R::from(1.0), fell),
@@ -77,7 +136,7 @@ impl System<4, 4> for CartPole {
         *state
     }
 
-    fn draw([position, _, angle, ..]: [f64; 4]) -> Canvas {
+    fn draw(&self, [position, _, angle, ..]: [f64; 4]) -> Canvas {
         const METRE: f64 = 110.0;
         const RAIL: f64 = 310.0;
         let mut canvas = Canvas::new(600, 400, PAPER);
@@ -91,20 +150,21 @@ impl System<4, 4> for CartPole {
                 SLATE,
             );
         }
-        for limit in [-MAX_POSITION, MAX_POSITION] {
+        for limit in [-self.max_position, self.max_position] {
             let x = 300.0 + limit * METRE;
             canvas.line(&[[x, RAIL + 10.0], [x, RAIL + 34.0]], 5.0, CORAL);
         }
 
         let x = 300.0 + position * METRE;
         let hinge = [x, RAIL - 46.0];
-        let [left, right] = [-MAX_ANGLE, MAX_ANGLE].map(|limit| towards(hinge, limit, 190.0));
+        let [left, right] =
+            [-self.max_angle, self.max_angle].map(|limit| towards(hinge, limit, 190.0));
         canvas.polygon(&[hinge, left, towards(hinge, 0.0, 194.0), right], MIST);
         canvas.rectangle([x - 42.0, RAIL - 48.0], [84.0, 34.0], 9.0, TEAL);
         for side in [-24.0, 24.0] {
             canvas.joint([x + side, RAIL - 13.0], 11.0);
         }
-        canvas.line(&[hinge, towards(hinge, angle, 170.0)], 11.0, CORAL);
+        canvas.line(&[hinge, towards(hinge, angle, 340.0 * self.half_pole)], 11.0, CORAL);
         canvas.joint(hinge, 9.0);
         canvas
     }

@@ -9,10 +9,14 @@ mod cartpole;
 mod mountain_car;
 mod pendulum;
 
-use envpull_sdk::{Config, Description, Element, Error, Map, Result, Rng, Space};
+use envpull_sdk::{
+    Array, Attributes, Config, Description, Element, Error, Map, Result, Rng, Space, Value,
+};
 
+use crate::Precision;
 use crate::draw::Canvas;
 use crate::simd::Real;
+use crate::values::Numbers;
 use batch::Batch;
 
 pub(crate) type Acrobot = Batch<acrobot::Acrobot, 4, 6>;
@@ -21,9 +25,9 @@ pub(crate) type MountainCar = Batch<mountain_car::Discrete, 2, 2>;
 pub(crate) type MountainCarContinuous = Batch<mountain_car::Continuous, 3, 2>;
 pub(crate) type Pendulum = Batch<pendulum::Pendulum, 5, 3>;
 
-/// A system whose state is `STATE` numbers, of which an agent sees `SEEN`.
+/// The parameters of a system whose state is `STATE` numbers, of which an agent sees `SEEN`.
 pub(crate) trait System<const STATE: usize, const SEEN: usize>:
-    Sized + Send + 'static
+    Copy + PartialEq + Send + 'static
 {
     type Action: Control;
     /// What the first half of a step hands to the second.
@@ -31,23 +35,51 @@ pub(crate) trait System<const STATE: usize, const SEEN: usize>:
 
     fn new(config: &Config) -> Result<Self>;
 
+    /// `self` as [`new`](Self::new) made it, with constants for all but the kwargs. A step that goes
+    /// through this compiles as if the parameters were written into its formulas.
+    fn as_made(&self) -> Self;
+
     fn describe() -> Description;
+
+    /// Offers the parameters, under Gymnasium's names.
+    fn parameters(&mut self, attributes: &mut Attributes) -> Result<()>;
+
+    /// Gymnasium's `state`.
+    fn show_state(&self, state: [f64; STATE]) -> Value;
+
+    fn set_state(state: &mut [f64; STATE], given: &Map) -> Result<()>;
 
     /// The two numbers that [`start`](Self::start) needs, from the options of a reset.
     fn start_bounds(options: &Map) -> Result<[f64; 2]>;
 
     fn start(bounds: [f64; 2], rng: &mut Rng) -> [f64; STATE];
 
+    /// What `action` applies to a system that is as it was made.
+    #[inline(always)]
+    fn input<R: Real>(action: R) -> R {
+        action
+    }
+
+    /// What `action` applies to a system whose parameters may have been written.
+    fn tuned_input(&self, action: f64, _: &mut Rng) -> f64 {
+        Self::input(action)
+    }
+
     /// The first half of a step. Whole, it is so long a chain of dependent operations that the CPU
     /// could not see past it to the next block's.
-    fn prepare<R: Real>(&self, state: &[R; STATE], action: R) -> Self::Terms<R>;
+    fn prepare<R: Real>(&self, state: &[R; STATE], input: R, given: Precision) -> Self::Terms<R>;
 
     /// Finishes the step, and gives its reward and whether it ends the episode.
-    fn advance<R: Real>(&self, state: &mut [R; STATE], terms: Self::Terms<R>) -> (R, R::Mask);
+    fn advance<R: Real>(
+        &self,
+        state: &mut [R; STATE],
+        terms: Self::Terms<R>,
+        given: Precision,
+    ) -> (R, R::Mask);
 
     fn observe<R: Real>(state: &[R; STATE]) -> [R; SEEN];
 
-    fn draw(state: [f64; STATE]) -> Canvas;
+    fn draw(&self, state: [f64; STATE]) -> Canvas;
 }
 
 /// The element type of an action.
@@ -62,6 +94,13 @@ impl Control for f32 {
     }
 }
 
+impl Control for f64 {
+    #[inline(always)]
+    fn number(self) -> f64 {
+        self
+    }
+}
+
 impl Control for i64 {
     /// AVX2 has no such conversion, but a small natural number can be set into a float's low bits.
     #[inline(always)]
@@ -69,6 +108,29 @@ impl Control for i64 {
         const CARRIER: f64 = (1u64 << 52) as f64;
         f64::from_bits(CARRIER.to_bits() | self as u64) - CARRIER
     }
+}
+
+/// The `state` in `given`.
+fn given_state<const N: usize>(given: &Map) -> Result<[f64; N]> {
+    given.require::<Numbers<N>>("state").map(|state| state.numbers)
+}
+
+fn float32s<const N: usize>(numbers: [f64; N]) -> Value {
+    Array::vector(&numbers.map(|number| number as f32)).into()
+}
+
+/// Offers each of `parameters` as a float that can be written.
+fn offer<const N: usize>(
+    attributes: &mut Attributes,
+    parameters: [(&str, &mut f64); N],
+) -> Result<()> {
+    parameters.into_iter().try_for_each(|(name, field)| attributes.variable(name, field))
+}
+
+/// Like [`offer`], for one whose default in Gymnasium is an `int`.
+fn offer_whole(attributes: &mut Attributes, name: &str, field: &mut f64) -> Result<()> {
+    *field = attributes.property(name, || crate::values::number(*field))?.unwrap_or(*field);
+    Ok(())
 }
 
 /// The box from `-high` to `high`.

@@ -2,35 +2,65 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use envpull_sdk::{Config, Description, Map, RenderMode, Result, Rng, Space};
+use envpull_sdk::{
+    Array, Attributes, Config, Description, Map, RenderMode, Result, Rng, Space, Value,
+};
 
-use super::{System, low_and_high};
+use super::{System, float32s, given_state, low_and_high, offer, offer_whole};
+use crate::Precision;
 use crate::draw::{Canvas, colours::*, towards};
 use crate::simd::{Real, sin_cos};
+use crate::values::{Numbers, tuple};
 
 const LEFT: f64 = -1.2;
 const RIGHT: f64 = 0.6;
 const MAX_SPEED: f64 = 0.07;
 const GRAVITY: f64 = 0.0025;
 
-/// The car with three actions. The state is position and speed.
-pub(crate) struct Discrete {
+/// What both cars drive on.
+#[derive(Clone, Copy, PartialEq)]
+struct Road {
+    left: f64,
+    right: f64,
+    max_speed: f64,
+    goal: f64,
     goal_velocity: f64,
 }
 
-/// The car with a throttle. The state is position, speed, and 1 before an episode's first step.
-pub(crate) struct Continuous {
-    goal_velocity: f64,
+impl Road {
+    #[inline(always)]
+    fn standard(goal: f64, goal_velocity: f64) -> Self {
+        Self { left: LEFT, right: RIGHT, max_speed: MAX_SPEED, goal, goal_velocity }
+    }
+
+    /// `bounds` are the names of the observation space's.
+    fn parameters(&mut self, attributes: &mut Attributes, bounds: [&str; 2]) -> Result<()> {
+        attributes.constant(bounds[0], || float32s([LEFT, -MAX_SPEED]));
+        attributes.constant(bounds[1], || float32s([RIGHT, MAX_SPEED]));
+        offer_whole(attributes, "goal_velocity", &mut self.goal_velocity)?;
+        let parameters = [
+            ("min_position", &mut self.left),
+            ("max_position", &mut self.right),
+            ("max_speed", &mut self.max_speed),
+            ("goal_position", &mut self.goal),
+        ];
+        offer(attributes, parameters)
+    }
+}
+
+/// The car with three actions. The state is position and speed.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Discrete {
+    road: Road,
+    force: f64,
+    gravity: f64,
 }
 
 impl Discrete {
-    const GOAL: f64 = 0.5;
-    const FORCE: f64 = 0.001;
-}
-
-impl Continuous {
-    const GOAL: f64 = 0.45;
-    const POWER: f64 = 0.0015;
+    #[inline(always)]
+    fn standard(goal_velocity: f64) -> Self {
+        Self { road: Road::standard(0.5, goal_velocity), force: 0.001, gravity: GRAVITY }
+    }
 }
 
 impl System<2, 2> for Discrete {
@@ -38,11 +68,31 @@ impl System<2, 2> for Discrete {
     type Terms<R: Real> = R;
 
     fn new(config: &Config) -> Result<Self> {
-        Ok(Self { goal_velocity: config.get("goal_velocity", 0.0)? })
+        config.get("goal_velocity", 0.0).map(Self::standard)
+    }
+
+    #[inline(always)]
+    fn as_made(&self) -> Self {
+        Self::standard(self.road.goal_velocity)
     }
 
     fn describe() -> Description {
         describe(Space::discrete(3))
+    }
+
+    fn parameters(&mut self, attributes: &mut Attributes) -> Result<()> {
+        self.road.parameters(attributes, ["low", "high"])?;
+        offer(attributes, [("force", &mut self.force), ("gravity", &mut self.gravity)])
+    }
+
+    /// A reset leaves an array, and a step a tuple.
+    fn show_state(&self, state @ [position, speed]: [f64; 2]) -> Value {
+        let is_start = speed == 0.0 && position != self.road.left;
+        if is_start { Array::vector(&state).into() } else { tuple(state.map(Array::scalar)) }
+    }
+
+    fn set_state(state: &mut [f64; 2], given: &Map) -> Result<()> {
+        given_state(given).map(|given| *state = given)
     }
 
     fn start_bounds(options: &Map) -> Result<[f64; 2]> {
@@ -55,18 +105,19 @@ impl System<2, 2> for Discrete {
     }
 
     #[inline(always)]
-    fn prepare<R: Real>(&self, &[position, _]: &[R; 2], action: R) -> R {
-        (action - 1.0) * Self::FORCE - sin_cos(position * 3.0).1 * GRAVITY
+    fn prepare<R: Real>(&self, &[position, _]: &[R; 2], action: R, _: Precision) -> R {
+        (action - 1.0) * self.force - sin_cos(position * 3.0).1 * self.gravity
     }
 
     #[inline(always)]
-    fn advance<R: Real>(&self, state: &mut [R; 2], acceleration: R) -> (R, R::Mask) {
-        let [position, speed] = *state;
-        let speed = (speed + acceleration).clip(-MAX_SPEED, MAX_SPEED);
-        let position = (position + speed).clip(LEFT, RIGHT);
-        let speed = R::select(R::from(LEFT).at_least(position) & speed.below(0.0), 0.0, speed);
+    fn advance<R: Real>(&self, state: &mut [R; 2], acceleration: R, _: Precision) -> (R, R::Mask) {
+        let ([position, speed], Road { left, right, max_speed, goal, goal_velocity }) =
+            (*state, self.road);
+        let speed = (speed + acceleration).clip(-max_speed, max_speed);
+        let position = (position + speed).clip(left, right);
+        let speed = R::select(R::from(left).at_least(position) & speed.below(0.0), 0.0, speed);
         *state = [position, speed];
-        (R::from(-1.0), position.at_least(Self::GOAL) & speed.at_least(self.goal_velocity))
+        (R::from(-1.0), position.at_least(goal) & speed.at_least(goal_velocity))
     }
 
     #[inline(always)]
@@ -74,16 +125,34 @@ impl System<2, 2> for Discrete {
         *state
     }
 
-    fn draw([position, _]: [f64; 2]) -> Canvas {
-        draw(position, Self::GOAL)
+    fn draw(&self, [position, _]: [f64; 2]) -> Canvas {
+        draw(position, self.road.goal)
     }
 }
 
-/// `value` in the precision of Gymnasium's state: float64 as reset, and float32 after a step.
+/// The car with a throttle. The state is position, speed, and 1 while Gymnasium's state would be
+/// float64, as it is from a reset to the next step.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Continuous {
+    road: Road,
+    power: f64,
+    min_throttle: f64,
+    max_throttle: f64,
+}
+
+impl Continuous {
+    #[inline(always)]
+    fn standard(goal_velocity: f64) -> Self {
+        let road = Road::standard(0.45, goal_velocity);
+        Self { road, power: 0.0015, min_throttle: -1.0, max_throttle: 1.0 }
+    }
+}
+
+/// `value` as a float64 where `is_wide`, and else as a float32.
 #[inline(always)]
-fn held<R: Real>(first_step: R::Mask, value: impl Into<R>) -> R {
+fn held<R: Real>(is_wide: R::Mask, value: impl Into<R>) -> R {
     let value = value.into();
-    R::select(first_step, value, value.single())
+    R::select(is_wide, value, value.single())
 }
 
 impl System<3, 2> for Continuous {
@@ -91,11 +160,37 @@ impl System<3, 2> for Continuous {
     type Terms<R: Real> = [R; 2];
 
     fn new(config: &Config) -> Result<Self> {
-        Ok(Self { goal_velocity: config.get("goal_velocity", 0.0)? })
+        config.get("goal_velocity", 0.0).map(Self::standard)
+    }
+
+    #[inline(always)]
+    fn as_made(&self) -> Self {
+        Self::standard(self.road.goal_velocity)
     }
 
     fn describe() -> Description {
         describe(Space::boxed(-1.0f32, 1.0, &[1]))
+    }
+
+    fn parameters(&mut self, attributes: &mut Attributes) -> Result<()> {
+        self.road.parameters(attributes, ["low_state", "high_state"])?;
+        let parameters = [
+            ("power", &mut self.power),
+            ("min_action", &mut self.min_throttle),
+            ("max_action", &mut self.max_throttle),
+        ];
+        offer(attributes, parameters)
+    }
+
+    fn show_state(&self, [position, speed, is_wide]: [f64; 3]) -> Value {
+        let state = [position, speed];
+        if is_wide > 0.0 { Array::vector(&state).into() } else { float32s(state) }
+    }
+
+    fn set_state(state: &mut [f64; 3], given: &Map) -> Result<()> {
+        let Numbers { numbers: [position, speed], are_float32 } = given.require("state")?;
+        *state = [position, speed, (!are_float32).into()];
+        Ok(())
     }
 
     fn start_bounds(options: &Map) -> Result<[f64; 2]> {
@@ -108,29 +203,49 @@ impl System<3, 2> for Continuous {
     }
 
     #[inline(always)]
-    fn prepare<R: Real>(&self, state: &[R; 3], action: R) -> [R; 2] {
-        let (position, first) = (state[0], state[2].above(0.0));
-        let slope = sin_cos(held::<R>(first, position * 3.0)).1 * GRAVITY;
-        // A throttle in range is a float32 in Gymnasium, but one that was clipped is a float64.
-        let acceleration = R::select(
-            action.magnitude().above(1.0),
-            held::<R>(first, action.clip(-1.0, 1.0) * Self::POWER - slope),
-            ((action * Self::POWER.single()).single() - slope.single()).single(),
-        );
-        [acceleration, action * action * 0.1]
+    fn prepare<R: Real>(&self, state: &[R; 3], action: R, given: Precision) -> [R; 2] {
+        let (position, is_wide) = (state[0], state[2].above(0.0));
+        let slope = sin_cos(held::<R>(is_wide, position * 3.0)).1 * GRAVITY;
+        let (low, high) = (self.min_throttle, self.max_throttle);
+        let exact = action.clip(low, high) * self.power - slope;
+        // What was clipped has become one of Python's floats, which takes the state's type.
+        let yielding = held::<R>(is_wide, exact);
+        let acceleration = match given {
+            Precision::Float32 => R::select(
+                action.is_outside(low.single(), high.single()),
+                yielding,
+                ((action * self.power.single()).single() - slope.single()).single(),
+            ),
+            Precision::Float64 => R::select(action.is_outside(low, high), yielding, exact),
+            Precision::Python => yielding,
+        };
+        [acceleration, action]
     }
 
     #[inline(always)]
-    fn advance<R: Real>(&self, state: &mut [R; 3], [acceleration, fuel]: [R; 2]) -> (R, R::Mask) {
-        let ([position, speed, _], first) = (*state, state[2].above(0.0));
-        let speed: R = held(first, (speed + acceleration).clip(-MAX_SPEED, MAX_SPEED));
-        let position: R = held(first, (position + speed).clip(LEFT, RIGHT));
-        let stopped = held::<R>(first, LEFT).at_least(position) & speed.below(0.0);
+    fn advance<R: Real>(
+        &self,
+        state: &mut [R; 3],
+        terms: [R; 2],
+        given: Precision,
+    ) -> (R, R::Mask) {
+        let Road { left, right, max_speed, goal, goal_velocity } = self.road;
+        let ([position, speed, mut wide], [acceleration, action]) = (*state, terms);
+        if given == Precision::Float64 {
+            // It widens the sums that follow, unless it or the speed is clipped.
+            let is_clipped = action.is_outside(self.min_throttle, self.max_throttle)
+                | (speed + acceleration).is_outside(-max_speed, max_speed);
+            wide = R::select(is_clipped, wide, 1.0);
+        }
+        let (is_wide, fuel) = (wide.above(0.0), action * action * 0.1);
+        let speed: R = held(is_wide, (speed + acceleration).clip(-max_speed, max_speed));
+        let position: R = held(is_wide, (position + speed).clip(left, right));
+        let stopped = held::<R>(is_wide, left).at_least(position) & speed.below(0.0);
         let speed = R::select(stopped, 0.0, speed);
         *state = [position.single(), speed.single(), R::from(0.0)];
 
-        let arrived = position.at_least(held::<R>(first, Self::GOAL))
-            & speed.at_least(held::<R>(first, self.goal_velocity));
+        let arrived = position.at_least(held::<R>(is_wide, goal))
+            & speed.at_least(held::<R>(is_wide, goal_velocity));
         (R::select(arrived, 100.0, 0.0) - fuel, arrived)
     }
 
@@ -139,8 +254,8 @@ impl System<3, 2> for Continuous {
         [position, speed]
     }
 
-    fn draw([position, ..]: [f64; 3]) -> Canvas {
-        draw(position, Self::GOAL)
+    fn draw(&self, [position, ..]: [f64; 3]) -> Canvas {
+        draw(position, self.road.goal)
     }
 }
 

@@ -2,20 +2,47 @@
 
 use std::f64::consts::{PI, TAU};
 
-use envpull_sdk::{Config, Description, Error, Map, RenderMode, Result, Rng, Space};
+use envpull_sdk::{
+    Array, Attributes, Config, Description, Error, Map, RenderMode, Result, Rng, Space, Value,
+};
 
-use super::{System, option, symmetric};
+use super::{System, given_state, offer, offer_whole, option, symmetric};
+use crate::Precision;
 use crate::draw::{Canvas, colours::*, towards};
 use crate::simd::{Real, nearest_whole, sin_cos};
 
-const MAX_SPIN: f64 = 8.0;
-const MAX_TORQUE: f64 = 2.0;
-const TICK: f64 = 0.05;
-
 /// The state is the angle from upright, the spin, the angle's sine and cosine, and the last torque.
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Pendulum {
+    gravity: f64,
+    mass: f64,
+    length: f64,
     /// The angular acceleration that gravity gives the rod when it is level.
     pull: f64,
+    max_spin: f64,
+    max_torque: f64,
+    tick: f64,
+}
+
+const STANDARD: Pendulum = Pendulum {
+    gravity: 10.0,
+    mass: 1.0,
+    length: 1.0,
+    pull: 15.0,
+    max_spin: 8.0,
+    max_torque: 2.0,
+    tick: 0.05,
+};
+
+impl Pendulum {
+    fn with_its_pull(self) -> Self {
+        Self { pull: 3.0 * self.gravity / (2.0 * self.length), ..self }
+    }
+}
+
+#[inline(always)]
+fn rounded<R: Real>(is_single: bool, value: R) -> R {
+    if is_single { value.single() } else { value }
 }
 
 impl System<5, 3> for Pendulum {
@@ -23,14 +50,43 @@ impl System<5, 3> for Pendulum {
     type Terms<R: Real> = [R; 4];
 
     fn new(config: &Config) -> Result<Self> {
-        Ok(Self { pull: 3.0 * config.get("g", 10.0)? / 2.0 })
+        Ok(Self { gravity: config.get("g", STANDARD.gravity)?, ..STANDARD }.with_its_pull())
+    }
+
+    #[inline(always)]
+    fn as_made(&self) -> Self {
+        Self { gravity: self.gravity, pull: self.pull, ..STANDARD }
     }
 
     fn describe() -> Description {
-        let torque = Space::boxed(-MAX_TORQUE as f32, MAX_TORQUE as f32, &[1]);
-        Description::new(symmetric([1.0, 1.0, MAX_SPIN]), torque)
+        let Self { max_spin, max_torque, .. } = STANDARD;
+        let torque = Space::boxed(-max_torque as f32, max_torque as f32, &[1]);
+        Description::new(symmetric([1.0, 1.0, max_spin]), torque)
             .rendering(&[RenderMode::RgbArray], 30.0)
             .rows_per_thread(2048)
+    }
+
+    fn parameters(&mut self, attributes: &mut Attributes) -> Result<()> {
+        offer_whole(attributes, "max_speed", &mut self.max_spin)?;
+        let parameters = [
+            ("max_torque", &mut self.max_torque),
+            ("dt", &mut self.tick),
+            ("g", &mut self.gravity),
+            ("m", &mut self.mass),
+            ("l", &mut self.length),
+        ];
+        offer(attributes, parameters).map(|()| *self = self.with_its_pull())
+    }
+
+    fn show_state(&self, [angle, spin, ..]: [f64; 5]) -> Value {
+        Array::vector(&[angle, spin]).into()
+    }
+
+    fn set_state(state: &mut [f64; 5], given: &Map) -> Result<()> {
+        let [angle, spin] = given_state(given)?;
+        let (sin, cos) = sin_cos(angle);
+        *state = [angle, spin, sin, cos, state[4]];
+        Ok(())
     }
 
     fn start_bounds(options: &Map) -> Result<[f64; 2]> {
@@ -49,20 +105,25 @@ impl System<5, 3> for Pendulum {
     }
 
     #[inline(always)]
-    fn prepare<R: Real>(&self, &[angle, spin, sin, ..]: &[R; 5], action: R) -> [R; 4] {
-        // The torque is a float32 in Gymnasium, and so are its products with Python's floats.
-        let torque = action.clip(-MAX_TORQUE, MAX_TORQUE);
-        let effort = ((torque * torque).single() * 0.001.single()).single();
+    fn prepare<R: Real>(&self, state: &[R; 5], action: R, given: Precision) -> [R; 4] {
+        let [angle, spin, sin, ..] = *state;
+        // The products of a float32 torque with Python's floats are float32 too.
+        let is_single = given == Precision::Float32;
+        let max_torque = rounded(is_single, self.max_torque);
+        let torque = action.clip(-max_torque, max_torque);
+        let square = rounded(is_single, torque * torque);
+        let effort = rounded(is_single, square * rounded(is_single, 0.001));
         let tilt = angle - nearest_whole(angle * (1.0 / TAU)) * TAU;
         let cost = tilt * tilt + spin * spin * 0.1 + effort;
 
-        let turn = sin * self.pull + (torque * 3.0).single();
-        let spin = (spin + turn * TICK).clip(-MAX_SPIN, MAX_SPIN);
-        [angle + spin * TICK, spin, torque, cost]
+        let ease = rounded(is_single, 3.0 / (self.mass * (self.length * self.length)));
+        let turn = sin * self.pull + rounded(is_single, torque * ease);
+        let spin = (spin + turn * self.tick).clip(-self.max_spin, self.max_spin);
+        [angle + spin * self.tick, spin, torque, cost]
     }
 
     #[inline(always)]
-    fn advance<R: Real>(&self, state: &mut [R; 5], terms: [R; 4]) -> (R, R::Mask) {
+    fn advance<R: Real>(&self, state: &mut [R; 5], terms: [R; 4], _: Precision) -> (R, R::Mask) {
         let [angle, spin, torque, cost] = terms;
         let (sin, cos) = sin_cos(angle);
         *state = [angle, spin, sin, cos, torque];
@@ -75,7 +136,7 @@ impl System<5, 3> for Pendulum {
         [cos, sin, spin]
     }
 
-    fn draw([angle, .., torque]: [f64; 5]) -> Canvas {
+    fn draw(&self, [angle, .., torque]: [f64; 5]) -> Canvas {
         const PIVOT: [f64; 2] = [250.0, 250.0];
         const LENGTH: f64 = 180.0;
         let mut canvas = Canvas::new(500, 500, PAPER);

@@ -56,6 +56,11 @@ pub(crate) trait Real:
         self.keep_bits(u64::MAX >> 1)
     }
 
+    #[inline(always)]
+    fn is_outside(self, low: f64, high: f64) -> Self::Mask {
+        if low == -high { self.magnitude().above(high) } else { self.below(low) | self.above(high) }
+    }
+
     /// As `numpy.clip`, which leaves NaN as it is.
     #[inline(always)]
     fn clip(self, low: f64, high: f64) -> Self {

@@ -1,7 +1,8 @@
 //! Blackjack against a dealer who draws to 17, from an endless deck.
 
 use envpull_sdk::{
-    Config, Context, Description, Env, Frame, Observation, Result, Rng, Space, Step,
+    Attributes, Config, Context, Description, Env, Error, Frame, Observation, Result, Rng, Space,
+    Step,
 };
 
 use super::{describe, wants_text};
@@ -47,7 +48,11 @@ impl Hand {
 
     #[inline]
     fn hit(&mut self, rng: &mut Rng) {
-        let rank = rng.integers(0, RANKS.len() as i64) as u8;
+        self.add(rng.integers(0, RANKS.len() as i64) as u8);
+    }
+
+    #[inline]
+    fn add(&mut self, rank: u8) {
         if let Some(place) = self.ranks.get_mut(usize::from(self.cards)) {
             (*place, self.cards) = (rank, self.cards + 1);
         }
@@ -73,6 +78,22 @@ impl Hand {
 
     fn is_natural(&self) -> bool {
         (self.cards == 2) & (self.total() == 21)
+    }
+
+    /// Offers the hand as a list of what its cards are worth.
+    fn offer(&mut self, attributes: &mut Attributes, name: &str) -> Result<()> {
+        let worths = || Vec::from_iter(self.ranks[..self.cards.into()].iter().copied().map(worth));
+        let Some(given) = attributes.property::<Vec<u8>, _>(name, worths)? else { return Ok(()) };
+        if !(1..=self.ranks.len()).contains(&given.len())
+            || given.iter().any(|it| !(1..=10).contains(it))
+        {
+            return Err(Error::argument(format!(
+                "`{name}` must be 1 to 21 cards, each from 1 to 10"
+            )));
+        }
+        *self = Self::default();
+        given.into_iter().for_each(|worth| self.add(worth - 1));
+        Ok(())
     }
 
     fn names(&self) -> Vec<&'static str> {
@@ -138,6 +159,13 @@ impl Env for Blackjack {
     fn observe(&self) -> impl Observation {
         let (player, open) = (&self.player, worth(self.dealer.ranks[0]));
         (i64::from(player.total()), i64::from(open), i64::from(player.has_usable_ace()))
+    }
+
+    fn attributes(&mut self, attributes: &mut Attributes) -> Result<()> {
+        attributes.variable("natural", &mut self.natural)?;
+        attributes.variable("sab", &mut self.sab)?;
+        self.player.offer(attributes, "player")?;
+        self.dealer.offer(attributes, "dealer")
     }
 
     fn render(&mut self) -> Result<Frame> {

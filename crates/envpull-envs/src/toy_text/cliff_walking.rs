@@ -1,10 +1,11 @@
 //! A walk along the edge of a cliff.
 
-use envpull_sdk::{Config, Result};
+use envpull_sdk::{Attributes, Config, Result};
 
 use super::grid::{DOWN, Direction, Grid, LEFT, RIGHT, UP, slipped};
 use super::table::{Outcome, World};
 use crate::draw::{Canvas, colours::*};
+use crate::values::tuple;
 
 const GRID: Grid = Grid { columns: 12, rows: 4 };
 const START: usize = 36;
@@ -24,6 +25,15 @@ impl World for CliffWalking {
 
     fn new(config: &Config) -> Result<Self> {
         Ok(Self { is_slippery: config.get("is_slippery", false)? })
+    }
+
+    fn attributes(&self, attributes: &mut Attributes, _: &mut bool) -> Result<()> {
+        attributes.constant("shape", || tuple([GRID.rows, GRID.columns]));
+        attributes.constant("nS", || GRID.cells());
+        attributes.constant("nA", || Self::ACTIONS.len());
+        attributes.constant("start_state_index", || START);
+        attributes.constant("is_slippery", || self.is_slippery);
+        Ok(())
     }
 
     fn states(&self) -> usize {

@@ -1,13 +1,12 @@
 //! A walk over slippery ice with holes in it.
 
-use std::hash::{BuildHasher, RandomState};
-
-use envpull_sdk::{Config, Error, Result, Rng, Value};
+use envpull_sdk::{Attributes, Config, Error, Result, Rng, Value};
 
 use super::grid::{DOWN, Direction, Grid, LEFT, RIGHT, UP, slipped};
 use super::probability;
 use super::table::{Outcome, World};
 use crate::draw::{Canvas, colours::*};
+use crate::values::{letters, number, rows_of_letters, tuple};
 
 const COMPASS: [Direction; 4] = [LEFT, DOWN, RIGHT, UP];
 const SMALL: &str = "SFFF FHFH FFFH HFFG";
@@ -16,6 +15,7 @@ const MAX_SIDE: usize = 1024;
 
 pub(crate) struct FrozenLake {
     lake: Lake,
+    is_random: bool,
     /// The probability that a move goes as meant, on slippery ice.
     success_rate: Option<f64>,
     /// For reaching the goal, a hole, and anything else.
@@ -39,13 +39,13 @@ impl Lake {
         }
     }
 
-    /// Reads a list of rows, each of which is a text or a list of letters.
+    /// Reads a list of rows, each of which is a text or a list of letters, or another lake's `desc`.
     fn described(desc: &Value) -> Result<Self> {
         let row =
             |row: &Value| row.to::<String>().or_else(|| Some(row.to::<Vec<String>>()?.concat()));
         let rows = desc.as_items().and_then(|rows| rows.iter().map(row).collect());
         let wrong = || Error::argument(r#"`desc` must be a list of rows, such as ["SF", "HG"]"#);
-        Self::from_rows(rows.ok_or_else(wrong)?)
+        Self::from_rows(rows.or_else(|| rows_of_letters(desc)).ok_or_else(wrong)?)
     }
 
     fn from_rows(rows: Vec<String>) -> Result<Self> {
@@ -71,12 +71,14 @@ impl Lake {
     }
 
     /// A lake of 8 by 8 that can be crossed from corner to corner, with a hole in one cell of five.
+    /// It is the one that Gymnasium's `generate_random_map` draws from the same generator.
     fn random(rng: &mut Rng) -> Self {
         let grid = Grid { columns: 8, rows: 8 };
-        let mut letter = |cell| match cell {
-            0 => b'S',
+        let mut letter = |cell| match rng.random() < 0.8 {
+            _ if cell == 0 => b'S',
             _ if cell == grid.cells() - 1 => b'G',
-            _ => *rng.choice(b"FFFFH"),
+            true => b'F',
+            false => b'H',
         };
         loop {
             let lake = Self { grid, letters: (0..grid.cells()).map(&mut letter).collect() };
@@ -104,10 +106,12 @@ impl World for FrozenLake {
 
     fn new(config: &Config) -> Result<Self> {
         let name = config.get("map_name", Some("4x4".to_owned()))?;
-        let lake = match (config.get::<Option<Value>>("desc", None)?, name) {
+        let desc = config.get::<Option<Value>>("desc", None)?;
+        let is_random = desc.is_none() && name.is_none();
+        let lake = match (desc, name) {
             (Some(desc), _) => Lake::described(&desc)?,
             (None, Some(name)) => Lake::named(&name)?,
-            (None, None) => Lake::random(&mut Rng::new(RandomState::new().hash_one(()))),
+            (None, None) => Lake::random(&mut config.rng()),
         };
         let success_rate = probability(config, "success_rate", 1.0 / 3.0)?;
         let rewards =
@@ -117,7 +121,21 @@ impl World for FrozenLake {
                 )
             })?;
         let success_rate = config.get("is_slippery", true)?.then_some(success_rate);
-        Ok(Self { lake, success_rate, rewards })
+        Ok(Self { lake, is_random, success_rate, rewards })
+    }
+
+    fn for_row(&self, config: &Config, row: usize) -> Option<Self> {
+        self.is_random.then(|| Self { lake: Lake::random(&mut config.rng_of(row)), ..*self })
+    }
+
+    fn attributes(&self, attributes: &mut Attributes, _: &mut bool) -> Result<()> {
+        let Lake { grid, letters: cells } = &self.lake;
+        attributes.constant("desc", || letters(cells, grid.columns));
+        attributes.constant("nrow", || grid.rows);
+        attributes.constant("ncol", || grid.columns);
+        let ends = [f64::min, f64::max].map(|end| self.rewards.into_iter().fold(f64::NAN, end));
+        attributes.constant("reward_range", || tuple(ends.map(number)));
+        Ok(())
     }
 
     fn states(&self) -> usize {

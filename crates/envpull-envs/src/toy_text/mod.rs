@@ -6,6 +6,7 @@ mod frozen_lake;
 mod grid;
 mod table;
 mod taxi;
+mod transitions;
 
 use envpull_sdk::{Config, Description, Error, RenderMode, Result, Space};
 

@@ -1,10 +1,14 @@
-//! Steps many copies of a world whose transitions fit in one table, which they all share.
+//! Steps many copies of a world whose transitions fit in one table, which they share as a rule.
 
-use envpull_sdk::{BatchEnv, Command, Config, Description, Frame, Result, Rng, Rows, Space};
+use envpull_sdk::{
+    Array, Attributes, BatchEnv, Command, Config, Description, Error, Frame, Result, Rng, Rows,
+    Space, Value,
+};
 
+use super::transitions::{self, Transitions};
 use super::{describe, wants_text};
 use crate::draw::Canvas;
-use crate::rows::{Plan, SPAN, filled, rows_in};
+use crate::rows::{Plan, SPAN, filled, rows_in, unseeded};
 
 /// The rules and the looks of a tabular environment.
 pub(crate) trait World: Sized + Send + 'static {
@@ -14,6 +18,14 @@ pub(crate) trait World: Sized + Send + 'static {
     const MASKED: bool = false;
 
     fn new(config: &Config) -> Result<Self>;
+
+    /// The world of another row, where each draws its own. It has the same states, starts and chances.
+    fn for_row(&self, _config: &Config, _row: usize) -> Option<Self> {
+        None
+    }
+
+    /// Offers what only this world has, under Gymnasium's names.
+    fn attributes(&self, attributes: &mut Attributes, awaits_surprise: &mut bool) -> Result<()>;
 
     fn states(&self) -> usize;
 
@@ -63,6 +75,18 @@ struct Walker {
     awaits_surprise: bool,
 }
 
+impl Walker {
+    const NEVER_RESET: Self = Self { state: u32::MAX, last_action: None, awaits_surprise: false };
+}
+
+/// What one row has in place of the shared world, and of the tables that follow from a world.
+struct Own<W> {
+    world: Option<W>,
+    transitions: Option<Transitions>,
+    /// The probability that an episode begins in each state.
+    starts: Option<Vec<f64>>,
+}
+
 pub(crate) struct Batch<W> {
     world: W,
     /// By state, then action, then way.
@@ -74,6 +98,8 @@ pub(crate) struct Batch<W> {
     walkers: Vec<Walker>,
     rngs: Vec<Rng>,
     wants_text: bool,
+    /// One for each row, once any row differs.
+    own: Vec<Own<W>>,
 }
 
 impl<W: World> BatchEnv for Batch<W> {
@@ -90,16 +116,22 @@ impl<W: World> BatchEnv for Batch<W> {
             sum += share;
             (sum, state as u32)
         };
-        Ok(Self {
+        let mut batch = Self {
             outcomes,
             ways,
             chances,
             starts: starts.into_iter().map(accumulate).collect(),
-            walkers: filled(Walker { state: 0, last_action: None, awaits_surprise: false }, count)?,
-            rngs: filled(Rng::new(0), count)?,
+            walkers: filled(Walker::NEVER_RESET, count)?,
+            rngs: unseeded(count)?,
             wants_text: wants_text(config),
             world,
-        })
+            own: Vec::new(),
+        };
+        for row in 1..count {
+            let Some(world) = batch.world.for_row(config, row) else { break };
+            batch.own(row)?.world = Some(world);
+        }
+        Ok(batch)
     }
 
     fn describe(&self) -> Description {
@@ -109,7 +141,90 @@ impl<W: World> BatchEnv for Batch<W> {
             .rows_per_thread(2048)
     }
 
-    fn step(&mut self, mut rows: Rows<'_>) -> Result<()> {
+    fn step(&mut self, rows: Rows<'_>) -> Result<()> {
+        if self.own.is_empty() { self.play::<true>(rows) } else { self.play_unalike(rows) }
+    }
+
+    fn render(&mut self, row: usize) -> Result<Frame> {
+        let (walker, world) = (&self.walkers[row], self.world_of(row));
+        let (state, last_action) = (walker.state as usize, walker.last_action.map(usize::from));
+        if !self.wants_text {
+            return world.draw(state, last_action).into_frame();
+        }
+        let action = last_action.map_or("none", |action| W::ACTIONS[action]);
+        Ok(Frame::Text(format!("{}last action: {action}\n", world.text(state))))
+    }
+
+    fn attributes(&mut self, row: usize, attributes: &mut Attributes) -> Result<()> {
+        attributes.variable("np_random", &mut self.rngs[row])?;
+        let (mut walker, world, own) =
+            (self.walkers[row].clone(), self.world_of(row), self.own.get(row));
+        let (states, actions) = (world.states(), W::ACTIONS.len());
+        let below = |name, count, given: usize| match given < count {
+            true => Ok(given),
+            false => Err(Error::argument(format!("`{name}` must be below {count}, not {given}"))),
+        };
+        let state = Some(walker.state).filter(|&state| state != Walker::NEVER_RESET.state);
+        if let Some(state) = attributes.property("s", || state)? {
+            walker.state = below("s", states, state)? as u32;
+        }
+        let last_action = walker.last_action.map(u32::from);
+        if let Some(given) =
+            attributes.property::<Option<usize>, _>("lastaction", || last_action)?
+        {
+            let action = given.map(|action| below("lastaction", actions, action)).transpose()?;
+            walker.last_action = action.map(|action| action as u8);
+        }
+        world.attributes(attributes, &mut walker.awaits_surprise)?;
+
+        let table = attributes.property::<Value, _>("P", || match own {
+            Some(Own { transitions: Some(table), .. }) => transitions::show(table, actions),
+            _ => transitions::show(&transitions::of(world), actions),
+        })?;
+        let starts = attributes.property::<Vec<f64>, _>("initial_state_distrib", || match own {
+            Some(Own { starts: Some(starts), .. }) => Array::vector(starts),
+            _ => {
+                let share = 1.0 / self.starts.len() as f64;
+                let chance = |state| if world.is_start(state) { share } else { 0.0 };
+                Array::vector(&(0..states).map(chance).collect::<Vec<_>>())
+            }
+        })?;
+        if let Some(table) = table {
+            self.own(row)?.transitions = Some(transitions::read(&table, states, actions)?);
+        }
+        if let Some(starts) = starts {
+            if starts.len() != states {
+                return Err(Error::argument(format!(
+                    "`initial_state_distrib` must be {states} numbers"
+                )));
+            }
+            self.own(row)?.starts = Some(starts);
+        }
+        self.walkers[row] = walker;
+        Ok(())
+    }
+}
+
+impl<W: World> Batch<W> {
+    fn world_of(&self, row: usize) -> &W {
+        self.own.get(row).and_then(|own| own.world.as_ref()).unwrap_or(&self.world)
+    }
+
+    fn own(&mut self, row: usize) -> Result<&mut Own<W>> {
+        let count = self.walkers.len();
+        self.own.try_reserve_exact(count - self.own.len())?;
+        self.own.resize_with(count, || Own { world: None, transitions: None, starts: None });
+        Ok(&mut self.own[row])
+    }
+
+    #[inline(never)]
+    fn play_unalike(&mut self, rows: Rows<'_>) -> Result<()> {
+        self.play::<false>(rows)
+    }
+
+    /// `ALIKE` says that no row has anything of its own.
+    #[inline(always)]
+    fn play<const ALIKE: bool>(&mut self, mut rows: Rows<'_>) -> Result<()> {
         let actions = rows.actions.column::<i64>(0)?;
         let observations = rows.observations.column::<i64>(0)?;
         let probabilities = rows.infos.column::<f64>(0)?;
@@ -124,7 +239,24 @@ impl<W: World> BatchEnv for Batch<W> {
                 // past the last sum, as rounding can leave it.
                 let draw = rng.random();
                 let way = [0, 1, 2, 0][sums.iter().filter(|&&sum| sum <= draw).count()];
-                let outcome = self.outcomes[(state * W::ACTIONS.len() + action) * self.ways + way];
+                let with_chance = |outcome: Outcome| {
+                    ([self.chances[way], 1.0][usize::from(outcome.certain)], outcome)
+                };
+                let (chance, outcome) = match self.own.get(row).filter(|_| !ALIKE) {
+                    Some(Own { transitions: Some(table), .. }) => {
+                        let ways = &table[state * W::ACTIONS.len() + action];
+                        // It may be empty, since a caller who refills a list first empties it.
+                        *ways.get(drawn(ways.iter().map(|way| way.0), draw)).ok_or_else(|| {
+                            Error::new(format!("`P[{state}][{action}]` is empty")).in_row(row)
+                        })?
+                    }
+                    Some(Own { world: Some(own), .. }) => {
+                        with_chance(own.outcome(state, action, way))
+                    }
+                    _ => with_chance(
+                        self.outcomes[(state * W::ACTIONS.len() + action) * self.ways + way],
+                    ),
+                };
                 (walker.state, walker.last_action) = (outcome.next, Some(action as u8));
                 if walker.awaits_surprise
                     && let Some(next) = self.world.surprise(state, outcome.next as usize, rng)
@@ -132,7 +264,7 @@ impl<W: World> BatchEnv for Batch<W> {
                     (walker.state, walker.awaits_surprise) = (next as u32, false);
                 }
                 observations[row] = walker.state.into();
-                probabilities[row] = [self.chances[way], 1.0][usize::from(outcome.certain)];
+                probabilities[row] = chance;
                 rows.rewards[row] = outcome.reward;
                 rows.terminated[row] = outcome.terminated;
             }
@@ -143,7 +275,10 @@ impl<W: World> BatchEnv for Batch<W> {
                 }
                 let draw = rng.random();
                 let chosen = self.starts.get(self.starts.partition_point(|start| start.0 <= draw));
-                let state = chosen.map_or(0, |start| start.1);
+                let state = match self.own.get(row).filter(|_| !ALIKE) {
+                    Some(Own { starts: Some(own), .. }) => drawn(own.iter().copied(), draw) as u32,
+                    _ => chosen.map_or(0, |start| start.1),
+                };
                 let awaits_surprise = self.world.plan_surprise(rng);
                 self.walkers[row] = Walker { state, last_action: None, awaits_surprise };
                 (observations[row], probabilities[row]) = (state.into(), 1.0);
@@ -160,14 +295,14 @@ impl<W: World> BatchEnv for Batch<W> {
         }
         Ok(())
     }
+}
 
-    fn render(&mut self, row: usize) -> Result<Frame> {
-        let walker = &self.walkers[row];
-        let (state, last_action) = (walker.state as usize, walker.last_action.map(usize::from));
-        if !self.wants_text {
-            return self.world.draw(state, last_action).into_frame();
-        }
-        let action = last_action.map_or("none", |action| W::ACTIONS[action]);
-        Ok(Frame::Text(format!("{}last action: {action}\n", self.world.text(state))))
-    }
+/// The first of `chances` whose running sum is past `draw`, or else the very first.
+fn drawn(chances: impl Iterator<Item = f64>, draw: f64) -> usize {
+    let mut sum = 0.0;
+    let is_past = |chance| {
+        sum += chance;
+        sum > draw
+    };
+    { chances }.position(is_past).unwrap_or(0)
 }

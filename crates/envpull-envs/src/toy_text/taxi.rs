@@ -1,11 +1,12 @@
 //! A taxi that fetches a passenger from one of four stands and drives them to another.
 
-use envpull_sdk::{Config, Result, Rng};
+use envpull_sdk::{Array, Attributes, Config, Error, Map, Result, Rng};
 
 use super::grid::{DOWN, Direction, Grid, LEFT, RIGHT, Tile, UP};
 use super::probability;
 use super::table::{Outcome, World};
 use crate::draw::{Canvas, Colour, Point, colours::*};
+use crate::values::{letters, tuple};
 
 const GRID: Grid = Grid { columns: 5, rows: 5 };
 /// Each stand's cell, letter and colour.
@@ -68,6 +69,18 @@ fn reached(cell: usize, direction: Direction) -> Option<usize> {
     (next != cell && !walled).then_some(next)
 }
 
+/// Gymnasium's `desc`: the cells with their stands, what lies between them, and a frame.
+fn map() -> Vec<u8> {
+    const EDGE: &[u8] = b"+---------+";
+    let mut map = EDGE.to_vec();
+    for cell in 0..GRID.cells() {
+        map.extend((cell % GRID.columns == 0).then_some(b'|'));
+        map.push(STANDS.iter().find(|stand| stand.0 == cell).map_or(b' ', |stand| stand.1 as u8));
+        map.push(if reached(cell, RIGHT).is_some() { b':' } else { b'|' });
+    }
+    [&map, EDGE].concat()
+}
+
 impl World for Taxi {
     const ACTIONS: &[&str] = &["south", "north", "east", "west", "pick up", "drop off"];
     const MASKED: bool = true;
@@ -81,6 +94,35 @@ impl World for Taxi {
             grip: config.get("is_rainy", false)?.then_some(grip),
             fickleness: config.get("fickle_passenger", false)?.then_some(fickleness),
             masks: (0..STATES * actions).map(|at| possible(at).into()).collect(),
+        })
+    }
+
+    fn attributes(&self, attributes: &mut Attributes, awaits_surprise: &mut bool) -> Result<()> {
+        let place = |cell: usize| [cell / GRID.columns, cell % GRID.columns];
+        let state = |given: &Map, name| match given.require(name)? {
+            state @ ..STATES => Ok(state),
+            state => Err(Error::argument(format!("a state must be below {STATES}, not {state}"))),
+        };
+        attributes.constant("desc", || letters(&map(), 2 * GRID.columns + 1));
+        attributes.constant("locs", || STANDS.map(|stand| tuple(place(stand.0))).to_vec());
+        attributes.constant("max_row", || GRID.rows - 1);
+        attributes.constant("max_col", || GRID.columns - 1);
+        attributes.constant("fickle_passenger", || self.fickleness.is_some());
+        attributes.variable("fickle_step", awaits_surprise)?;
+        let parts = ["taxi_row", "taxi_col", "pass_loc", "dest_idx"];
+        attributes.method("encode", &parts, |given| {
+            let [row, column, passenger, destination] =
+                parts.map(|part| given.require::<i32>(part));
+            let cell = i64::from(row?) * 5 + i64::from(column?);
+            Ok(cell * 20 + i64::from(passenger?) * 4 + i64::from(destination?))
+        })?;
+        attributes.method("decode", &["i"], |given| {
+            let Trip { cell, passenger, destination } = Trip::from_state(state(given, "i")?);
+            Ok(tuple(place(cell).into_iter().chain([passenger, destination])))
+        })?;
+        attributes.method("action_mask", &["state"], |given| {
+            let width = Self::ACTIONS.len();
+            Ok(Array::vector(&self.masks[state(given, "state")? * width..][..width]))
         })
     }
 
@@ -124,7 +166,7 @@ impl World for Taxi {
     /// A fickle passenger names another stand as soon as the taxi moves off with them.
     fn surprise(&self, from: usize, to: usize, rng: &mut Rng) -> Option<usize> {
         let (from, to) = (Trip::from_state(from), Trip::from_state(to));
-        (from.passenger == ABOARD && from.cell != to.cell).then(|| {
+        (from.passenger == ABOARD && from.cell != to.cell && self.fickleness.is_some()).then(|| {
             let other = rng.integers(0, 3) as usize;
             Trip { destination: other + usize::from(other >= from.destination), ..to }.state()
         })

@@ -3,14 +3,16 @@
 use std::time::Duration;
 
 use envpull_sdk::{
-    Agents, Config, Context, Description, Env, Error, Frame, MultiAgentEnv, Observation,
-    RenderMode, Result, Space, Step,
+    Agents, Attributes, Config, Context, Description, Env, Error, Frame, MultiAgentEnv,
+    Observation, RenderMode, Result, Space, Step,
 };
 
 /// A random walk that ends at a distance of 3.
 pub struct Walk {
     position: i64,
     noise: f32,
+    /// Drawn at creation.
+    luck: f64,
     busy: Duration,
 }
 
@@ -21,6 +23,7 @@ impl Env for Walk {
         Ok(Self {
             position: 0,
             noise: 0.0,
+            luck: config.rng().random(),
             busy: Duration::from_micros(config.get("busy_micros", 0)?),
         })
     }
@@ -52,6 +55,14 @@ impl Env for Walk {
 
     fn infos(&self) -> impl Observation {
         self.position
+    }
+
+    fn attributes(&mut self, attributes: &mut Attributes) -> Result<()> {
+        attributes.constant("luck", || self.luck);
+        attributes.variable("position", &mut self.position)?;
+        attributes.method("distance", &["to"], |given| {
+            Ok((given.require::<i64>("to")? - self.position).abs())
+        })
     }
 
     /// The frame grows with the distance.

@@ -21,6 +21,7 @@ mod check;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod disk;
 mod env;
 mod error;
 pub mod index;
@@ -32,6 +33,8 @@ pub mod ops;
 mod package;
 mod process;
 mod progress;
+#[cfg(feature = "install")]
+mod pull;
 pub mod record;
 mod registry;
 pub mod sample;
@@ -49,10 +52,10 @@ pub use envpull_sdk::{
     Value,
 };
 pub use error::{Error, ErrorKind, Result};
+#[cfg(feature = "install")]
+pub use ops::pull;
 pub use package::spec::{Kind, Spec, Wrapper};
 pub use progress::{Event, Progress};
-#[cfg(feature = "install")]
-pub use registry::pull;
 pub use registry::{Registration, Registry, make, make_vec, register};
 
 /// Compiles and runs the examples of the guide.

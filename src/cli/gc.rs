@@ -18,10 +18,13 @@ pub(super) struct Args {
     /// Also delete fetched repositories and the build tools' caches
     #[arg(long)]
     caches: bool,
+    /// Also delete the builds that are kept for projects which have moved or are gone
+    #[arg(long)]
+    forget: bool,
 }
 
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
-    let options = GcOptions::default().caches(args.caches);
+    let options = GcOptions::default().caches(args.caches).forget(args.forget);
     let Collected { builds, running, bytes } = context.installer()?.gc(options)?;
     let count = |builds| counted(builds, "build");
     if running > 0 {

@@ -2,12 +2,13 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::path::Path;
 
 use super::git::{self, Access};
 use super::python;
-use crate::package::lock::Package;
+use crate::Result;
+use crate::package::draft::Draft;
 use crate::package::source::{GitSource, Repository, Source};
-use crate::{Registry, Result};
 
 enum Standing {
     /// The user asked for it, or a package did whose access serves it.
@@ -17,22 +18,23 @@ enum Standing {
 }
 
 pub(super) struct Standings<'a> {
-    registry: &'a Registry,
+    home: &'a Path,
+    project: Option<&'a Path>,
     /// By the key of each repository that has been asked for.
     known: RefCell<HashMap<String, Standing>>,
 }
 
 impl<'a> Standings<'a> {
-    pub(super) fn new(registry: &'a Registry) -> Self {
-        Self { registry, known: RefCell::default() }
+    pub(super) fn new(home: &'a Path, project: Option<&'a Path>) -> Self {
+        Self { home, project, known: RefCell::default() }
     }
 
     /// Notes that `dependent` asks for `source`, or with none that the user does.
-    pub(super) fn note(&self, dependent: Option<&Package>, source: &Source) -> Result<()> {
+    pub(super) fn note(&self, dependent: Option<&Draft>, source: &Source) -> Result<()> {
         let Source::Git(GitSource { repository, .. }) = source else { return Ok(()) };
         match dependent {
             Some(dependent) if !self.of_package(dependent)?.serves(repository) => {
-                let standing = Standing::NamedBy(dependent.grant_key(self.registry.project()));
+                let standing = Standing::NamedBy(dependent.source.grant_key(self.project));
                 self.known.borrow_mut().entry(repository.key()).or_insert(standing);
             }
             _ => drop(self.known.borrow_mut().insert(repository.key(), Standing::Served)),
@@ -41,13 +43,13 @@ impl<'a> Standings<'a> {
     }
 
     /// For a package and all that it names. What the user gave it `--with` counts as named.
-    pub(super) fn of_package(&self, package: &Package) -> Result<Access> {
-        let (project, with) = (self.registry.project(), package.options.with.iter());
+    pub(super) fn of_package(&self, package: &Draft) -> Result<Access> {
+        let (project, with) = (self.project, package.options.with.iter());
         let with = with.filter_map(|text| python::named_repository(text)).collect();
-        match (&package.source, package.folder(project)) {
+        match (&package.source, package.source.folder(project)) {
             (Source::Git(source), _) => self.of_source(source, with),
-            (_, Some(folder)) => self.of_clone(&package.grant_key(project), &folder, with),
-            _ => Access::of_package(self.registry.home(), &package.grant_key(project), &with),
+            (_, Some(folder)) => self.of_clone(&package.source.grant_key(project), &folder, with),
+            _ => Access::of_package(self.home, &package.source.grant_key(project), &with),
         }
     }
 
@@ -56,7 +58,7 @@ impl<'a> Standings<'a> {
         source: &GitSource,
         mut named: Vec<Repository>,
     ) -> Result<Access> {
-        let (home, repository) = (self.registry.home(), &source.repository);
+        let (home, repository) = (self.home, &source.repository);
         let package = Source::Git(source.clone()).key();
         if let Some(folder) = repository.folder() {
             return self.of_clone(&package, &folder, named);
@@ -66,20 +68,15 @@ impl<'a> Standings<'a> {
                 return Access::of_dependency(home, &package, repository, dependent);
             }
             // It is only retained, and a project's lock may be a stranger's.
-            None if self.registry.project().is_some() => {}
+            None if self.project.is_some() => {}
             _ => named.push(repository.clone()),
         }
         Access::of_package(home, &package, &named)
     }
 
     /// A clone is its origin's work. Any other folder is the user's own.
-    fn of_clone(
-        &self,
-        package: &str,
-        folder: &std::path::Path,
-        named: Vec<Repository>,
-    ) -> Result<Access> {
+    fn of_clone(&self, package: &str, folder: &Path, named: Vec<Repository>) -> Result<Access> {
         let Some(origin) = git::remote_origin(folder) else { return Ok(Access::User) };
-        Access::of_package(self.registry.home(), package, named.iter().chain([&origin]))
+        Access::of_package(self.home, package, named.iter().chain([&origin]))
     }
 }

@@ -1,29 +1,92 @@
-//! A package's files on disk: their hash, and the copy of its assets.
+//! A package's files on disk: which they are, their hash, and copies of them.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use super::contents::OWN_FILE;
-use super::paths::is_generated;
-use super::{git, native, unignored};
+use super::{git, native};
+use crate::disk::unignored::{Rules, Survey, check_count, survey};
 use crate::error::{IoContext, optional};
-use crate::package::lock;
 use crate::package::manifest::{Library, Manifest};
 use crate::store::hash_file;
 use crate::text::digest;
-use crate::{Error, ErrorKind, Registry, Result};
+use crate::{Error, ErrorKind, Result};
 
-const MAX_FILES: usize = 500_000;
+/// Starts the hash of a folder's files as its kind lists them. Without it, they are those of
+/// [`Folder::committed`], which is all that the first release hashed.
+const SECOND_RULE: &str = "v2:";
 
 /// The files that make up a package, by the name under which each is hashed.
 #[derive(Default)]
-pub(super) struct Files(BTreeMap<PathBuf, PathBuf>);
+pub(crate) struct Files {
+    named: BTreeMap<PathBuf, PathBuf>,
+    /// Those of them, or their folders, that git ignores and the package's code names.
+    pub(super) needed: Vec<PathBuf>,
+    /// What git ignores, and a build does not get.
+    pub(super) withheld: Vec<PathBuf>,
+}
+
+/// A folder of the user's that holds a package.
+pub(crate) struct Folder<'a> {
+    pub(super) path: &'a Path,
+    pub(super) manifest: &'a Manifest,
+    /// What envpull itself writes, which may lie inside.
+    pub(super) skipped: &'a [PathBuf],
+}
+
+impl Folder<'_> {
+    pub(super) fn survey(&self, folder: &Path, rules: Rules) -> Result<Survey> {
+        survey(folder, rules, self.skipped)
+    }
+
+    /// `paths`, and what the manifest names.
+    pub(super) fn files(&self, paths: Vec<PathBuf>) -> Result<Files> {
+        // A prebuilt library is just what people keep out of git.
+        let library = match self.manifest.libraries.get(native::TARGET) {
+            Some(Library::Path(path)) => Some(self.path.join(path)).filter(|path| path.is_file()),
+            _ => None,
+        };
+        let (mut files, assets) = (Files::default(), assets(self.manifest, self.path, self.path)?);
+        files.add(Path::new(""), self.path, paths.into_iter().chain(assets).chain(library))?;
+        Ok(files)
+    }
+
+    /// What would be committed, what the manifest names, and the code of crates outside.
+    pub(super) fn committed(&self) -> Result<Files> {
+        let Survey { kept, ignored } = self.survey(self.path, Rules::Own)?;
+        let mut files = Files { withheld: ignored, ..self.files(kept)? };
+        // Only code counts there: a workspace's root may hold a whole project beside its crates.
+        for (number, outside) in native::outside_folders(self.path)?.iter().enumerate() {
+            let code = self.survey(outside, Rules::Own)?.kept.into_iter().filter(|it| is_code(it));
+            files.add(&Path::new("..").join(number.to_string()), outside, code)?;
+        }
+        Ok(files)
+    }
+
+    /// The hash of `files`, or of those that counted when `locked` was written.
+    pub(super) fn content(&self, files: &Files, locked: Option<&str>) -> Result<String> {
+        match locked {
+            Some(locked) if !locked.starts_with(SECOND_RULE) => self.committed()?.hash(),
+            _ => Ok(format!("{SECOND_RULE}{}", files.hash()?)),
+        }
+    }
+}
+
+/// Whether two hashes are of the same files, by whichever rule those were listed.
+pub(crate) fn is_same_content(one: &str, other: &str) -> bool {
+    one.trim_start_matches(SECOND_RULE) == other.trim_start_matches(SECOND_RULE)
+}
+
+pub(super) fn is_code(path: &Path) -> bool {
+    let code = ["rs", "toml", "lock", "c", "h", "cc", "cpp", "hpp"];
+    path.extension().is_some_and(|extension| code.iter().any(|known| extension == *known))
+}
 
 impl Files {
     /// Everything in a commit's export.
@@ -32,53 +95,30 @@ impl Files {
         for entry in WalkDir::new(root) {
             let entry = entry.map_err(io::Error::from).doing("list", root)?;
             if !entry.file_type().is_dir() {
-                files.add(Path::new(""), root, entry.into_path())?;
+                files.add(Path::new(""), root, [entry.into_path()])?;
             }
         }
         Ok(files)
     }
 
-    /// What would be committed from a user's folder, with whatever else its build reads.
-    pub(super) fn of_folder(
-        folder: &Path,
-        manifest: &Manifest,
-        registry: &Registry,
-    ) -> Result<Self> {
-        let mut files = Self::default();
-        for path in tracked(folder, registry)? {
-            files.add(Path::new(""), folder, path)?;
+    /// Adds files that are under `root`, which `prefix` stands for in their names.
+    pub(super) fn add(
+        &mut self,
+        prefix: &Path,
+        root: &Path,
+        paths: impl IntoIterator<Item = PathBuf>,
+    ) -> Result<()> {
+        for path in paths {
+            let name = prefix.join(path.strip_prefix(root).unwrap_or(&path)).components().collect();
+            self.named.insert(name, path);
         }
-        // A prebuilt library is just what people keep out of git.
-        let library = match manifest.libraries.get(native::TARGET) {
-            Some(Library::Path(path)) => Some(folder.join(path)).filter(|path| path.is_file()),
-            _ => None,
-        };
-        for path in assets(manifest, folder, folder)?.into_iter().chain(library) {
-            files.add(Path::new(""), folder, path)?;
-        }
-        // Only code counts there: a workspace's root may hold a whole project beside its crates.
-        let is_code = |path: &PathBuf| {
-            let code = ["rs", "toml", "lock", "c", "h", "cc", "cpp", "hpp"];
-            path.extension().is_some_and(|extension| code.iter().any(|known| extension == *known))
-        };
-        for (number, outside) in native::outside_folders(folder)?.iter().enumerate() {
-            for path in tracked(outside, registry)?.into_iter().filter(is_code) {
-                files.add(&Path::new("..").join(number.to_string()), outside, path)?;
-            }
-        }
-        Ok(files)
-    }
-
-    fn add(&mut self, prefix: &Path, root: &Path, path: PathBuf) -> Result<()> {
-        let name = prefix.join(path.strip_prefix(root).unwrap_or(&path)).components().collect();
-        self.0.insert(name, path);
-        if self.0.len() > MAX_FILES { Err(too_many(root)) } else { Ok(()) }
+        check_count(self.named.len(), root)
     }
 
     /// `sha256:` and the hash of a line for each file, which holds its hash and its name.
     pub(super) fn hash(&self) -> Result<String> {
         let mut all = Sha256::new();
-        for (name, path) in &self.0 {
+        for (name, path) in &self.named {
             let hash = match path.read_link() {
                 Ok(target) => format!("link {}", digest(target.as_os_str().as_bytes())),
                 Err(_) => hash_file(path)?,
@@ -89,37 +129,48 @@ impl Files {
     }
 
     pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.0.values().map(PathBuf::as_path)
+        self.named.values().map(PathBuf::as_path)
     }
-}
 
-/// The files that the folder's own `.gitignore` leaves, less what tools and envpull itself write.
-fn tracked(folder: &Path, registry: &Registry) -> Result<Vec<PathBuf>> {
-    let mut own = vec![registry.home().canonicalize().unwrap_or_default()];
-    own.extend(registry.project().map(|project| project.join(OWN_FILE)));
-    let keep = move |entry: &walkdir::DirEntry| {
-        let (path, name) = (entry.path(), entry.file_name().to_string_lossy());
-        !([".git", ".DS_Store", "__pycache__", lock::FILE_NAME].contains(&&*name)
-            || name.ends_with(".egg-info")
-            || own.iter().any(|own| own == path)
-            || (entry.file_type().is_dir() && is_generated(path)))
-    };
-    let mut paths = Vec::new();
-    for entry in unignored::walk(folder, keep) {
-        let entry = entry?;
-        if entry.depth() > 0 && (entry.file_type().is_file() || entry.file_type().is_symlink()) {
-            paths.push(entry.into_path());
+    /// Fills `to` with those that are in `folder`. A link leads to the copy of its target.
+    pub(super) fn copy(&self, folder: &Path, to: &Path) -> Result<()> {
+        let copy_of = |path: &Path| Some(to.join(path.strip_prefix(folder).ok()?));
+        for (from, copy) in self.paths().filter_map(|path| Some((path, copy_of(path)?))) {
+            let Some(real) = from.canonicalize().ok().as_deref().and_then(copy_of) else {
+                continue;
+            };
+            let write = || {
+                let written = if from.is_symlink() { &copy } else { &real };
+                written.parent().map(fs::create_dir_all).transpose()?;
+                match written.symlink_metadata() {
+                    // An asset may be listed by way of a link as well.
+                    Ok(_) => Ok(()),
+                    Err(_) if from.is_symlink() => symlink(&real, written),
+                    Err(_) => fs::copy(from, written).map(drop),
+                }
+            };
+            write().doing("copy", from)?;
         }
-        if paths.len() > MAX_FILES {
-            return Err(too_many(folder));
-        }
+        Ok(())
     }
-    Ok(paths)
-}
 
-fn too_many(folder: &Path) -> Error {
-    let message = format!("{} has more than the limit of {MAX_FILES} files", folder.display());
-    Error::new(ErrorKind::Limit, message)
+    /// Adds the remedy to a failure that names a file which the build did not get.
+    pub(super) fn explain(&self, folder: &Path, error: Error) -> Error {
+        let words: Vec<_> = error.message().split(['\'', '"', '`', '/', '\n', ':']).collect();
+        let is_named = |path: &&PathBuf| {
+            let name = path.file_name().unwrap_or_default();
+            // Folders have everyday names, which any traceback may hold.
+            path.is_file()
+                && !self.paths().any(|it| it == *path)
+                && words.iter().any(|it| name == *it)
+        };
+        let Some(path) = self.withheld.iter().find(is_named) else { return error };
+        let name = path.strip_prefix(folder).unwrap_or(path).display();
+        error.with_hint(format!(
+            "git ignores {name}, so it is no part of the package; to make it one, list it under \
+             `assets` in the manifest"
+        ))
+    }
 }
 
 /// Every file among the manifest's assets. Links are followed, but not out of `root`.
@@ -142,9 +193,7 @@ fn assets(manifest: &Manifest, folder: &Path, root: &Path) -> Result<Vec<PathBuf
             }
             // Links can make a small tree a vast one.
             seen += 1;
-            if seen > MAX_FILES {
-                return Err(too_many(&start));
-            }
+            check_count(seen, &start)?;
             if entry.file_type().is_file() {
                 files.push(entry.into_path());
             }

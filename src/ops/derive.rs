@@ -3,13 +3,11 @@
 use envpull_sdk::Value;
 
 use super::Installer;
-use super::plan::Plan;
-use crate::install::Fetcher;
 use crate::package::definition::Definition;
 use crate::package::id::EnvId;
-use crate::registry::{Catalog, View};
-use crate::store::Depth;
-use crate::{Error, ErrorKind, Result, Spec, Wrapper, check};
+use crate::pull::Plan;
+use crate::registry::View;
+use crate::{Error, ErrorKind, Result, Spec, Wrapper};
 
 /// How a derived environment differs from its base.
 #[derive(Clone, Debug, Default)]
@@ -56,29 +54,23 @@ impl Installer {
         if let Some(fault) = definition.fault() {
             return Err(Error::new(ErrorKind::Usage, format!("{id} {fault}")));
         }
-        let fetcher = Fetcher::new(&self.job, &self.registry);
-        self.transact(|state| {
+        let (catalog, _) = self.start().apply(|state| {
             let mut plan = Plan::keeping(state);
-            let is_it = |env: &Definition| env.links().is_some_and(|links| links.0 == id);
-            let earlier = plan.derived.extract_if(.., |env| is_it(env)).next();
-            plan.derived.push(definition.clone());
-            let catalog = Catalog::new(self.carry_out(plan, &state.lock, &fetcher)?.0);
+            let is_it = |env: &mut Definition| env.links().is_some_and(|links| links.0 == id);
+            let earlier = plan.wanted.derived.extract_if(.., is_it).next();
+            plan.wanted.derived.push(definition.clone());
+            plan.derived_to_probe = Some(id.clone()).filter(|_| !derivation.no_probe);
             if earlier.is_some_and(|earlier| earlier != definition) {
-                return Err(Error::new(
-                    ErrorKind::IdTaken,
-                    format!("{id} is already derived, with other settings"),
-                )
-                .with_hint(format!(
-                    "give the new settings a new -vN, or first run `envpull remove {id}`"
-                )));
+                plan.veto = Box::new(|_| Err(already_derived(&id)));
             }
-            let found = View::new(&self.registry, Some(&catalog)).find(&id)?;
-            let found = found.expect("the id was just added");
-            if !derivation.no_probe {
-                found.verify(Depth::Quick)?;
-                check::probe(&found.recipe, check::PROBE_LIMIT, &self.job.progress)?;
-            }
-            Ok((catalog.lock, found.recipe.spec))
-        })
+            Ok(plan)
+        })?;
+        let found = View::new(&self.registry, Some(&catalog)).find(&id)?;
+        Ok(found.expect("the id was just added").recipe.spec)
     }
+}
+
+fn already_derived(id: &EnvId) -> Error {
+    Error::new(ErrorKind::IdTaken, format!("{id} is already derived, with other settings"))
+        .with_hint(format!("give the new settings a new -vN, or first run `envpull remove {id}`"))
 }

@@ -10,23 +10,19 @@
 //! ```
 
 pub(crate) mod authoring;
-mod behaviour;
-mod change;
 mod derive;
 pub(crate) mod indexes;
-mod plan;
 mod project;
-mod project_file;
 mod pull;
 mod remove;
-mod transaction;
 
-pub use self::change::{Change, Outcome};
 pub use self::derive::Derivation;
 pub use self::indexes::Refreshed;
 pub use self::project::{SyncOptions, UpdateOptions};
 pub use self::pull::PullOptions;
 use crate::install::Job;
+pub use crate::pull::{Change, Outcome};
+use crate::pull::{Pull, transaction};
 pub use crate::store::Collected;
 use crate::{Progress, Registry, Result};
 
@@ -68,25 +64,46 @@ impl Installer {
         Self { registry: self.registry.clone().in_project(folder), job: self.job.clone() }
     }
 
+    fn start(&self) -> Pull<'_> {
+        Pull::new(&self.registry, &self.job)
+    }
+
+    /// Keeps gc away until the result is dropped.
+    fn begin(&self) -> Result<Option<std::fs::File>> {
+        transaction::begin(&self.job)
+    }
+
     /// Deletes the builds that no registry, lock or running program uses.
     pub fn gc(&self, options: GcOptions) -> Result<Collected> {
         if let Some(project) = self.registry.project() {
             self.job.store.check_format()?;
-            self.job.store.remember_project(project)?;
+            self.job.store.remember_project(project, None)?;
         }
-        self.job.store.collect_garbage(options.caches, &self.job.progress)
+        self.job.store.collect_garbage(options.caches, options.forget, &self.job.progress)
     }
+}
+
+/// Fetches, builds and registers a package, which runs its code. Short for [`Installer::pull`] on
+/// [`Registry::from_env`].
+pub fn pull(source: &str) -> Result<Vec<Change>> {
+    Installer::new(Registry::from_env()?).pull(source)
 }
 
 /// The flags of `envpull gc`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct GcOptions {
     caches: bool,
+    forget: bool,
 }
 
 impl GcOptions {
     /// Also deletes fetched repositories and the build tools' caches.
     pub fn caches(self, caches: bool) -> Self {
-        Self { caches }
+        Self { caches, ..self }
+    }
+
+    /// Also deletes the builds that are kept for projects which are no longer where they were.
+    pub fn forget(self, forget: bool) -> Self {
+        Self { forget, ..self }
     }
 }

@@ -4,16 +4,13 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
-use super::plan::Plan;
-use super::project_file::ProjectFile;
 use super::remove::Named;
-use super::transaction::State;
-use super::{Change, Installer, Outcome};
+use super::{Change, Installer};
 use crate::error::IoContext;
-use crate::install::{Builder, Fetcher, Probe};
 use crate::package::lock::{self, Lock};
-use crate::registry::Catalog;
-use crate::store::write_atomically;
+use crate::package::wanted::Wanted;
+use crate::pull::transaction::{self, Flaw, Snapshot};
+use crate::pull::{Plan, Probe};
 use crate::{Error, ErrorKind, Result};
 
 /// The flags of `envpull sync`.
@@ -62,119 +59,61 @@ impl Installer {
         let folder = folder.as_ref();
         fs::create_dir_all(folder).doing("create", folder)?;
         let project = self.in_project(folder);
-        let (_activity, path) = (project.begin()?, folder.join(lock::FILE_NAME));
-        let _alone = self.job.store.lock(&project.registry_name(), &self.job.progress)?;
-        if path.exists() {
-            return Err(Error::new(
-                ErrorKind::AlreadyExists,
-                format!("{} already exists", path.display()),
-            )
-            .with_hint("`envpull sync` installs what it pins"));
-        }
-        // What an existing envpull.toml asks for is left for `sync` to resolve.
-        let empty = Lock::default();
-        ProjectFile::read(&project.registry, &empty)?.create()?;
-        write_atomically(&path, empty.to_toml().as_bytes())?;
-        Ok(project)
+        transaction::start_project(&project.registry, &project.job).map(|()| project)
     }
 
     /// Builds whatever the registry pins and the store lacks, or holds damaged.
     ///
     /// In a project, it first brings the lock in line with `envpull.toml`, moving as little as it can.
     pub fn sync(&self, options: SyncOptions) -> Result<Vec<Change>> {
-        // A project is known by its lock, which is what this writes when it is missing.
-        if self.registry.project().is_none()
-            && self.registry.follows_working_folder()
-            && ProjectFile::is_in(Path::new("."))?
-        {
-            return self.in_project(".").sync(options);
-        }
         if options.locked && self.registry.project().is_none() {
             let message = format!("there is no {} here or in a folder above", lock::FILE_NAME);
             return Err(
                 Error::new(ErrorKind::Lock, message).with_hint("`envpull init` starts a project")
             );
         }
-        let probe = if options.no_probe { Probe::Never } else { Probe::NewBuilds };
-        let fetcher = Fetcher::new(&self.job, &self.registry);
-        self.transact(|state| {
+        let (_, changes) = self.start().apply(|state| {
+            let mut plan = Plan::keeping(state);
+            plan.probe = if options.no_probe { Probe::Never } else { Probe::NewBuilds };
+            (plan.needed, plan.accept_changes) = (all_keys(&state.lock), options.accept_changes);
+            let editable = state.lock.packages.iter().filter(|package| package.options.editable);
+            plan.unlocked.extend(editable.map(|package| package.source.key()));
+            (plan.verifies, plan.needs_every_id) = (true, options.locked);
             if options.locked {
                 self.check_lock(state)?;
+                let locked = state.lock.clone();
+                plan.veto = Box::new(move |lock| match *lock == locked {
+                    true => Ok(()),
+                    false => Err(out_of_date("it does not match the packages that it names")),
+                });
             }
-            let (needed, accept_changes) = (all_keys(&state.lock), options.accept_changes);
-            let mut plan = Plan { probe, needed, accept_changes, ..Plan::keeping(state) };
-            let catalog = Catalog::new(state.lock.clone());
-            let builder = Builder { fetcher: &fetcher, catalog: &catalog, probe };
-            for package in &state.lock.packages {
-                if package.options.editable {
-                    plan.unlocked.insert(package.source.key());
-                } else if self.registry.project().is_some()
-                    && is_still_wanted(package, &plan, &state.lock)
-                {
-                    builder.check_folders(package)?;
-                }
-            }
-            let (lock, mut changes) = self.carry_out(plan, &state.lock, &fetcher)?;
-            if options.locked && lock != state.lock {
-                return Err(out_of_date("it does not match the packages that it names"));
-            }
-            changes.extend(self.restore_retained(&lock, probe, &fetcher)?);
-            Ok((lock, changes))
-        })
+            Ok(plan)
+        })?;
+        Ok(changes)
     }
 
-    fn check_lock(&self, state: &State) -> Result<()> {
-        if state.is_unwritten {
-            return Err(Error::new(ErrorKind::Lock, format!("{} does not exist", self.registry))
-                .with_hint("run `envpull sync` without --locked to write it"));
-        }
-        let ((requested, derived), locked) = (state.wanted(), &state.lock.requested);
+    fn check_lock(&self, state: &Snapshot) -> Result<()> {
+        let (Wanted { requested, derived }, locked) = (&state.wanted, &state.lock.requested);
         let mut names = requested.keys().chain(locked.keys());
-        match names.find(|name| requested.get(*name) != locked.get(*name)) {
-            Some(name) => Err(out_of_date(&format!("it and envpull.toml differ about {name}"))),
-            None if derived != state.lock.derived => {
+        match (state.flaw, names.find(|name| requested.get(*name) != locked.get(*name))) {
+            (Some(Flaw::Missing), _) => {
+                Err(Error::new(ErrorKind::Lock, format!("{} does not exist", self.registry))
+                    .with_hint("run `envpull sync` without --locked to write it"))
+            }
+            (Some(Flaw::Conflicted), _) => Err(out_of_date("the project has a merge conflict")),
+            (_, Some(name)) => {
+                Err(out_of_date(&format!("it and envpull.toml differ about {name}")))
+            }
+            _ if *derived != state.lock.derived => {
                 Err(out_of_date("envpull.toml has other [[env]] tables"))
             }
-            None => Ok(()),
+            _ => Ok(()),
         }
-    }
-
-    fn restore_retained(
-        &self,
-        lock: &Lock,
-        probe: Probe,
-        fetcher: &Fetcher,
-    ) -> Result<Vec<Change>> {
-        let catalog = Catalog::new(lock.clone());
-        let builder = Builder { fetcher, catalog: &catalog, probe };
-        let mut changes = Vec::new();
-        for package in &lock.retained {
-            match builder.restore(package) {
-                Ok(mut installed) => {
-                    super::behaviour::keep_samples(self, &mut installed, false, &builder)?;
-                    changes
-                        .extend(installed.is_new.then(|| Change::new(Outcome::Installed, package)));
-                }
-                Err(error)
-                    if error.kind() == ErrorKind::Checksum
-                        && (package.folder(None).is_some() || !package.pins.with.is_empty()) =>
-                {
-                    let id = &package.ids[0];
-                    let warning = format!(
-                        "{id} cannot be built again, since files that went into {package} have changed; `envpull remove {id}` drops it"
-                    );
-                    self.job.progress.warn(warning);
-                }
-                Err(error) => return Err(error),
-            }
-        }
-        Ok(changes)
     }
 
     /// Moves `source`, or every package, to the newest version that is asked for.
     pub fn update(&self, source: Option<&str>, options: UpdateOptions) -> Result<Vec<Change>> {
-        let fetcher = Fetcher::new(&self.job, &self.registry);
-        self.transact(|state| {
+        let (_, changes) = self.start().apply(|state| {
             let keys = match source.map(|typed| self.named(typed, &state.lock)).transpose()? {
                 Some(Named::Package(key)) => HashSet::from([key]),
                 Some(Named::Id(id)) => {
@@ -184,22 +123,18 @@ impl Installer {
                 }
                 None => all_keys(&state.lock),
             };
-            let (needed, accept_changes) = (keys.clone(), options.accept_changes);
-            let mut plan = Plan { needed, accept_changes, ..Plan::keeping(state) };
-            keys.iter().for_each(|key| plan.unlock(key, &state.lock));
-            self.carry_out(plan, &state.lock, &fetcher)
-        })
+            let mut plan = Plan::keeping(state);
+            keys.iter().for_each(|key| plan.unlock(key));
+            plan.needed.extend(keys);
+            plan.accept_changes = options.accept_changes;
+            Ok(plan)
+        })?;
+        Ok(changes)
     }
 }
 
 fn all_keys(lock: &Lock) -> HashSet<String> {
     lock.packages.iter().map(|package| package.source.key()).collect()
-}
-
-/// False where the user has just taken the package out of `envpull.toml`, or made it editable.
-fn is_still_wanted(package: &lock::Package, plan: &Plan, lock: &Lock) -> bool {
-    let name = package.source.to_string();
-    plan.requested.get(&name) == lock.requested.get(&name)
 }
 
 fn out_of_date(why: &str) -> Error {

@@ -1,18 +1,18 @@
 //! `pull`.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
-use super::plan::Plan;
-use super::transaction::State;
 use super::{Change, Installer};
 use crate::env::Recipe;
-use crate::install::paths::locked_source;
-use crate::install::{Fetcher, Probe, git, python};
+use crate::install::{Fetcher, git, python};
 use crate::package::id::PartialId;
 use crate::package::lock::{Lock, Package};
 use crate::package::request::{BuildOptions, Request};
 use crate::package::source::Source;
-use crate::registry::{Catalog, View};
+use crate::pull::transaction::Snapshot;
+use crate::pull::{Plan, Probe};
+use crate::registry::View;
 use crate::{Error, ErrorKind, Result};
 
 /// The flags of `envpull pull`.
@@ -88,7 +88,7 @@ struct Asked {
 }
 
 /// A package that was built but not registered.
-pub(crate) struct Staged {
+pub(crate) struct Unregistered {
     pub(crate) package: Package,
     /// One for each of its ids. They keep gc from the build.
     pub(crate) recipes: Vec<Recipe>,
@@ -108,8 +108,8 @@ impl Installer {
         sources: &[impl AsRef<str>],
         options: &PullOptions,
     ) -> Result<Vec<Change>> {
-        let mut fetcher = Fetcher::new(&self.job, &self.registry);
-        let mut ask = |typed: &str| self.ask(&git::locate(typed)?, options, &mut fetcher);
+        let mut pull = self.start();
+        let mut ask = |typed: &str| self.ask(&git::locate(typed)?, options, &mut pull.fetcher);
         let asked = sources.iter().map(|typed| ask(typed.as_ref())).collect::<Result<Vec<_>>>()?;
         for (at, Asked { source, request, .. }) in asked.iter().enumerate() {
             if asked[..at]
@@ -121,26 +121,25 @@ impl Installer {
                 return Err(Error::new(ErrorKind::Usage, message));
             }
         }
-        self.transact(|state| {
-            let plan = self.plan_pull(&asked, options, state);
-            let is_repeat = plan.requested == state.lock.requested;
-            match self.carry_out(plan, &state.lock, &fetcher) {
-                Err(error) if is_repeat && is_unreachable(&error, &asked) => {
-                    let plan = Plan {
-                        unlocked: Default::default(),
-                        ..self.plan_pull(&asked, options, state)
-                    };
-                    let kept = self.carry_out(plan, &state.lock, &fetcher)?;
-                    self.job
-                        .progress
-                        .warn(format!("keeping what is installed: {}", error.message()));
-                    Ok(kept)
-                }
-                result => {
-                    result.and_then(|done| refuse_missing_ids(&asked, &done.0).map(|()| done))
-                }
+        let (plan, is_repeat) =
+            (|state: &_| self.plan_pull(&asked, options, state), Cell::new(false));
+        let pulled = pull.apply(|state| {
+            let plan = plan(state);
+            is_repeat.set(plan.wanted.requested == state.lock.requested);
+            Ok(plan)
+        });
+        match pulled {
+            Err(error) if is_repeat.get() && is_unreachable(&error, &asked) => {
+                let (_, kept) = pull.apply(|state| {
+                    let mut plan = plan(state);
+                    plan.unlocked.clear();
+                    Ok(plan)
+                })?;
+                self.job.progress.warn(format!("keeping what is installed: {}", error.message()));
+                Ok(kept)
             }
-        })
+            pulled => Ok(pulled?.1),
+        }
     }
 
     fn ask(&self, source: &Source, options: &PullOptions, fetcher: &mut Fetcher) -> Result<Asked> {
@@ -151,7 +150,7 @@ impl Installer {
         // A folder is named from here, and must be found again from anywhere.
         let locked = |path: &Path| {
             let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
-            locked_source(&self.registry, Source::Folder(path)).to_string()
+            Source::Folder(path).as_locked(self.registry.project()).to_string()
         };
         build.with.iter_mut().for_each(|it| *it = python::with_path(it, locked));
         let has_flags = build.are_for_python();
@@ -166,7 +165,7 @@ impl Installer {
                 let is_git = matches!(source, Source::Git(_));
                 (source, is_git)
             }
-            other => (locked_source(&self.registry, other.clone()), false),
+            other => (other.as_locked(self.registry.project()), false),
         };
         fetcher.use_address(&source);
         let (source, Request { version, .. }) = Request::split(&source);
@@ -175,8 +174,14 @@ impl Installer {
         Ok(Asked { source, request, has_flags, bare_id })
     }
 
-    fn plan_pull(&self, asked: &[Asked], options: &PullOptions, state: &State) -> Plan {
+    fn plan_pull<'a>(
+        &self,
+        asked: &'a [Asked],
+        options: &PullOptions,
+        state: &Snapshot,
+    ) -> Plan<'a> {
         let mut plan = Plan::keeping(state);
+        plan.veto = Box::new(|lock| refuse_missing_ids(asked, lock));
         plan.accept_changes = options.accept_changes;
         plan.probe = match (options.no_probe, self.job.offline) {
             (true, _) => Probe::Never,
@@ -205,11 +210,11 @@ impl Installer {
             let holds = earlier.as_ref() == Some(&request)
                 && bare_id.as_ref().is_none_or(|id| has_id(&state.lock, id))
                 && (self.registry.project().is_some() || self.job.offline);
-            if matches!(source, Source::Folder(_)) || !(is_exact || holds) {
-                plan.unlock(&key, &state.lock);
+            if source.is_folder() || !(is_exact || holds) {
+                plan.unlock(&key);
             }
             plan.needed.insert(key);
-            plan.requested.insert(source.to_string(), request);
+            plan.wanted.requested.insert(source.to_string(), request);
         }
         plan
     }
@@ -220,27 +225,23 @@ impl Installer {
         source: &Source,
         build: &BuildOptions,
         probe: bool,
-    ) -> Result<Staged> {
+    ) -> Result<Unregistered> {
         let options = &PullOptions { build: build.clone(), ..PullOptions::default().probe(probe) };
         let _activity = self.begin()?;
         // Apart from any project, whose lock is not to gain samples or lend its versions.
         let apart = Self { registry: self.registry.user_wide(), job: self.job.clone() };
-        let mut fetcher = Fetcher::new(&apart.job, &apart.registry);
-        let (asked, state) = (apart.ask(source, options, &mut fetcher)?, State::empty());
-        let key = asked.source.key();
-        let (lock, _) = apart.carry_out(
-            apart.plan_pull(&[asked], options, &state),
-            &Lock::default(),
-            &fetcher,
-        )?;
-        let package = lock.package(&key).expect("what was asked for was resolved").clone();
-        let catalog = Catalog::new(lock);
+        let mut pull = apart.start();
+        let asked = [apart.ask(source, options, &mut pull.fetcher)?];
+        let plan = apart.plan_pull(&asked, options, &Snapshot::default());
+        let catalog = pull.run(&plan, &Lock::default())?.catalog;
+        let package = catalog.lock.package(&asked[0].source.key());
+        let package = package.expect("what was asked for was resolved").clone();
         let view = View::new(&apart.registry, Some(&catalog));
         let recipes = package
             .ids
             .iter()
             .filter_map(|id| Some(view.find(id).transpose()?.map(|it| it.recipe)));
-        Ok(Staged { recipes: recipes.collect::<Result<_>>()?, package })
+        Ok(Unregistered { recipes: recipes.collect::<Result<_>>()?, package })
     }
 
     /// Builds the editable package behind `id` again, if its working copy needs that.
@@ -261,12 +262,13 @@ impl Installer {
         if keys.is_empty() {
             return Ok(Vec::new());
         }
-        let fetcher = Fetcher::new(&self.job, &self.registry);
-        self.transact(|state| {
-            let (unlocked, needed) =
-                (keys.iter().cloned().collect(), keys.iter().cloned().collect());
-            self.carry_out(Plan { unlocked, needed, ..Plan::keeping(state) }, &state.lock, &fetcher)
-        })
+        let (_, changes) = self.start().apply(|state| {
+            let mut plan = Plan::keeping(state);
+            plan.unlocked.extend(keys.iter().cloned());
+            plan.needed.extend(keys.iter().cloned());
+            Ok(plan)
+        })?;
+        Ok(changes)
     }
 }
 
@@ -294,7 +296,7 @@ fn refuse_missing_ids(asked: &[Asked], lock: &Lock) -> Result<()> {
 fn is_unreachable(error: &Error, asked: &[Asked]) -> bool {
     use ErrorKind::{Authentication, Network, RepositoryNotFound};
     matches!(error.kind(), Network | Authentication | RepositoryNotFound)
-        && !asked.iter().any(|it| matches!(it.source, Source::Folder(_)))
+        && !asked.iter().any(|it| it.source.is_folder())
 }
 
 #[cfg(test)]
@@ -306,14 +308,15 @@ mod tests {
     fn a_second_pull_by_id_keeps_the_flags_of_the_first() {
         let home = tempfile::tempdir().unwrap();
         let installer = Installer::new(Registry::open(home.path()).unwrap()).offline(true);
-        let mut state = State::empty();
+        let mut state = Snapshot::default();
         let mut pull = |options: PullOptions| {
-            let mut fetcher = Fetcher::new(&installer.job, &installer.registry);
+            let mut fetcher = Fetcher::new(&installer.job, None);
             // The default index lists it with `adopt`.
             let id = "gym-anytrading/stocks-v0".parse().unwrap();
             let asked = installer.ask(&id, &options, &mut fetcher).unwrap();
-            state.lock.requested = installer.plan_pull(&[asked], &options, &state).requested;
-            state.lock.requested.values().next().unwrap().options.clone()
+            let wanted = installer.plan_pull(&[asked], &options, &state).wanted;
+            state.wanted = wanted;
+            state.wanted.requested.values().next().unwrap().options.clone()
         };
         let first = pull(PullOptions::default().with("six==1.15"));
         assert!(first.adopt && first.with.contains(&"six==1.15".into()));

@@ -1,12 +1,13 @@
 //! `remove`.
 
-use super::plan::Plan;
+use std::cell::RefCell;
+
 use super::{Change, Installer, Outcome};
-use crate::install::paths::locked_source;
-use crate::install::{Fetcher, git};
+use crate::install::git;
 use crate::package::id::EnvId;
 use crate::package::lock::{Holder, Lock};
 use crate::package::source::Source;
+use crate::pull::Plan;
 use crate::text::nearest;
 use crate::{Error, ErrorKind, Result};
 
@@ -24,14 +25,16 @@ impl Installer {
     /// `source` may also be one of the package's ids. A derived id, or one that is retained from an
     /// old build, goes alone. Builds stay in the store until [`gc`](Self::gc).
     pub fn remove(&self, source: &str) -> Result<Vec<Change>> {
-        let fetcher = Fetcher::new(&self.job, &self.registry);
-        self.transact(|state| {
-            let (mut plan, mut old) = (Plan::keeping(state), state.lock.clone());
-            let mut changes = Vec::new();
+        let retained = RefCell::default();
+        let (_, mut changes) = self.start().apply(|state| {
+            let (mut plan, mut changes) = (Plan::keeping(state), Vec::new());
             let gone = match self.named(source, &state.lock)? {
                 Named::Id(id) => {
-                    plan.derived.retain(|env| env.links().is_none_or(|links| links.0 != id));
-                    old.retained.iter_mut().for_each(|package| package.ids.retain(|it| *it != id));
+                    plan.wanted.derived.retain(|env| env.links().is_none_or(|links| links.0 != id));
+                    plan.pinned
+                        .retained
+                        .iter_mut()
+                        .for_each(|package| package.ids.retain(|it| *it != id));
                     let (source, ids) = (id.to_string(), vec![id.to_string()]);
                     let (outcome, notes) = (Outcome::Removed, Vec::new());
                     changes.push(Change {
@@ -45,20 +48,21 @@ impl Installer {
                     vec![id]
                 }
                 Named::Package(key) => {
-                    refuse_dependents(&key, &old)?;
+                    refuse_dependents(&key, &state.lock)?;
                     plan.take_request(&key);
-                    let retained =
-                        old.retained.extract_if(.., |package| package.source.key() == key);
-                    changes.extend(retained.map(|package| Change::new(Outcome::Removed, &package)));
+                    let builds =
+                        plan.pinned.retained.extract_if(.., |package| package.source.key() == key);
+                    changes.extend(builds.map(|package| Change::new(Outcome::Removed, &package)));
                     let builds = state.lock.builds().filter(|package| package.source.key() == key);
                     builds.flat_map(|package| package.ids.clone()).collect()
                 }
             };
             refuse_derived(&gone, &state.lock)?;
-            let (lock, mut all) = self.carry_out(plan, &old, &fetcher)?;
-            all.extend(changes);
-            Ok((lock, all))
-        })
+            retained.replace(changes);
+            Ok(plan)
+        })?;
+        changes.extend(retained.take());
+        Ok(changes)
     }
 
     pub(super) fn named(&self, typed: &str, lock: &Lock) -> Result<Named> {
@@ -75,7 +79,7 @@ impl Installer {
         let from_here = Source::Folder(std::path::absolute(typed.trim()).unwrap_or_default());
         let (located, parsed) = (git::locate(typed), typed.parse::<Source>());
         let readings = located.iter().chain([&from_here]).chain(&parsed).cloned();
-        let keys: Vec<_> = readings.map(|it| locked_source(&self.registry, it).key()).collect();
+        let keys: Vec<_> = readings.map(|it| it.as_locked(self.registry.project()).key()).collect();
         if let Some(key) =
             keys.into_iter().find(|key| lock.builds().any(|it| it.source.key() == *key))
         {

@@ -46,6 +46,9 @@ impl Document {
 
     pub(crate) fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         toml::from_str(&self.text).map_err(|cause| {
+            if let Err(conflict) = self.refuse_conflict() {
+                return conflict;
+            }
             let offset = cause.span().map_or(0, |span| span.start);
             let message = cause.message().trim_end();
             // Serde writes: unknown field `typed`, expected one of `a`, `b`
@@ -60,6 +63,43 @@ impl Document {
             };
             self.error_at(offset, format!("unknown key `{typed}`")).with_hint(hint)
         })
+    }
+
+    pub(crate) fn with_text(&self, text: String) -> Self {
+        Self { name: self.name.clone(), text, kind: self.kind }
+    }
+
+    /// Where git has marked conflicts in it: the file with our lines, with theirs, and with both.
+    pub(crate) fn sides(&self) -> Option<[Self; 3]> {
+        self.text.find("<<<<<<<")?;
+        // The last marker that was passed, and the length that each of a conflict's markers has.
+        let (mut texts, mut part, mut length) = (<[String; 3]>::default(), None, 0);
+        for line in self.text.trim_start_matches('\u{feff}').split_inclusive('\n') {
+            let word = line.split([' ', '\r', '\n']).next().unwrap_or_default();
+            let is_run = |sign: &char| word.len() >= 7 && word.chars().all(|it| it == *sign);
+            match (part, word.chars().next().filter(is_run)) {
+                (None | Some('>'), Some('<')) => (part, length) = (Some('<'), word.len()),
+                (Some('<'), sign @ Some('|' | '='))
+                | (Some('|'), sign @ Some('='))
+                | (Some('='), sign @ Some('>'))
+                    if word.len() == length =>
+                {
+                    part = sign
+                }
+                (Some('|'), _) => {}
+                _ => {
+                    let is_in = [part != Some('='), part != Some('<'), true];
+                    texts.iter_mut().zip(is_in).filter(|it| it.1).for_each(|it| *it.0 += line);
+                }
+            }
+        }
+        (part == Some('>')).then(|| texts.map(|text| self.with_text(text)))
+    }
+
+    pub(crate) fn refuse_conflict(&self) -> Result<()> {
+        let Some(_) = self.sides() else { return Ok(()) };
+        Err(Error::new(self.kind, format!("{} has a merge conflict", self.name))
+            .with_hint("in a project, `envpull sync` resolves it and keeps what both sides pinned"))
     }
 
     /// Refuses a file whose `format` is above `known`, whatever else it holds.

@@ -1,7 +1,7 @@
 //! What a registry holds: a project's `envpull.lock`, or the user-wide one in the store.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -123,9 +123,11 @@ pub(crate) enum Holder<'a> {
 impl Lock {
     /// Reads a project's lock, if it has one.
     pub(crate) fn read(path: &Path) -> Result<Option<Self>> {
-        let name = path.display().to_string();
-        let document = Document::read(path, &name, MAX_MIB, ErrorKind::Lock)?;
-        document.as_ref().map(Self::parse).transpose()
+        Self::document(path)?.as_ref().map(Self::parse).transpose()
+    }
+
+    pub(crate) fn document(path: &Path) -> Result<Option<Document>> {
+        Document::read(path, &path.display().to_string(), MAX_MIB, ErrorKind::Lock)
     }
 
     pub(crate) fn parse(document: &Document) -> Result<Self> {
@@ -133,6 +135,8 @@ impl Lock {
         struct Versioned {
             version: u32,
         }
+        // Markers within a pinned Cargo.lock would pass for its text.
+        document.refuse_conflict()?;
         let mend = |error: Error| error.with_hint("restore it from version control");
         let lock = match document.parse::<Self>() {
             Ok(lock) if lock.format.0 <= FORMAT => lock,
@@ -220,24 +224,9 @@ impl Package {
         }
     }
 
-    /// Where a folder source is, given the folder of the project that locks it.
-    pub(crate) fn folder(&self, project: Option<&Path>) -> Option<PathBuf> {
-        let Source::Folder(path) = &self.source else { return None };
-        let joined = project.unwrap_or(Path::new("")).join(path);
-        Some(joined.canonicalize().unwrap_or(joined))
-    }
-
-    /// Whether it comes from this machine, and so may depend on other things that are here.
-    pub(crate) fn is_local(&self) -> bool {
-        match &self.source {
-            Source::Git(git) => git.repository.is_local(),
-            other => matches!(other, Source::Folder(_)),
-        }
-    }
-
-    /// What the user's sandbox grants call it. Every project has its own `./envs`.
-    pub(crate) fn grant_key(&self, project: Option<&Path>) -> String {
-        self.folder(project).map_or_else(|| self.source.key(), |path| path.display().to_string())
+    /// Whether files of this machine go into its build, which may since have changed.
+    pub(crate) fn has_local_files(&self) -> bool {
+        self.source.is_folder() || !self.pins.with.is_empty()
     }
 
     /// The name of its build: a hash of all that goes into it, the same on every machine.
@@ -245,7 +234,7 @@ impl Package {
     /// It is computed rather than read, so that a lock cannot pass off one package's build, with
     /// the sandbox grants of another. Stores depend on it, so what is hashed can never change.
     pub(crate) fn build_name(&self, project: Option<&Path>) -> String {
-        let working_copy = self.folder(project).filter(|_| self.options.editable);
+        let working_copy = self.source.folder(project).filter(|_| self.options.editable);
         let source = match &self.source {
             Source::Git(_) => self.source.key(),
             other => other.to_string(),

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::definition::Definition;
 use super::id::{EnvId, PartialId};
 use super::source::Source;
 use crate::{Error, ErrorKind, Result};
@@ -15,8 +16,19 @@ pub(crate) struct Naming<'a> {
 }
 
 impl Naming<'_> {
+    /// Gives `envs` their final ids and order, and tells what each id became.
+    pub(crate) fn rename(&self, envs: &mut [Definition]) -> Result<HashMap<String, EnvId>> {
+        let ids = self.apply(&envs.iter().map(|env| &*env.id).collect::<Vec<_>>())?;
+        let names: HashMap<_, _> = envs.iter().map(|env| env.id.clone()).zip(ids).collect();
+        for id in envs.iter_mut().flat_map(|env| env.base.iter_mut().chain([&mut env.id])) {
+            *id = names.get(id).map_or(id.clone(), EnvId::to_string);
+        }
+        envs.sort_by_cached_key(|env| env.id.parse::<EnvId>().ok());
+        Ok(names)
+    }
+
     /// The id that each of `given` gets. One wrong id refuses them all.
-    pub(crate) fn apply(&self, given: &[&str]) -> Result<Vec<EnvId>> {
+    fn apply(&self, given: &[&str]) -> Result<Vec<EnvId>> {
         let (owner, name) = (self.source.owner(), self.source.name());
         let adopter = owner.as_deref().or(self.distribution);
         let (mut ids, mut wrong) = (Vec::new(), Vec::new());

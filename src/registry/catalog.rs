@@ -7,13 +7,17 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::Registry;
-use super::project::{self, Wanted};
 use crate::package::id::EnvId;
 use crate::package::lock::{self, Holder, Lock};
+use crate::package::manifest_files::OWN_FILE;
+use crate::package::wanted::Wanted;
+use crate::store::Build;
 use crate::{Error, ErrorKind, Result};
 
 pub(crate) struct Catalog {
     pub(crate) lock: Lock,
+    /// Builds that stand in for the store's of the same names.
+    pub(crate) staged: HashMap<String, Build>,
     places: HashMap<EnvId, Place>,
 }
 
@@ -68,7 +72,7 @@ impl Catalog {
         }
         let derived = lock.derived.iter().enumerate();
         places.extend(derived.filter_map(|(at, env)| Some((env.links()?.0, Place::Derived(at)))));
-        Self { lock, places }
+        Self { lock, staged: HashMap::new(), places }
     }
 
     pub(crate) fn holder(&self, id: &EnvId) -> Option<Holder<'_>> {
@@ -106,7 +110,7 @@ impl Registry {
         let path = project.join(lock::FILE_NAME);
         self.shared.lock.get(&path, || {
             let lock = Lock::read(&path)?.ok_or_else(|| {
-                let hint = match project.join(project::FILE_NAME).exists() {
+                let hint = match project.join(OWN_FILE).exists() {
                     true => {
                         "run `envpull sync` in that folder, to install what envpull.toml asks for"
                     }
@@ -120,7 +124,7 @@ impl Registry {
             // A project that was moved or cloned may find its builds in the store without a `sync`.
             // The note protects them from gc, which cannot happen in a store that is read-only.
             if self.store.home().exists() {
-                let _ = self.store.remember_project(project);
+                let _ = self.store.remember_project(project, Some(&lock));
             }
             Ok(Catalog::new(lock))
         })
@@ -128,7 +132,7 @@ impl Registry {
 
     pub(super) fn wanted(&self) -> Result<Arc<Option<Wanted>>> {
         let Some(project) = self.project() else { return Ok(Arc::default()) };
-        self.shared.wanted.get(&project.join(project::FILE_NAME), || Wanted::read(self))
+        self.shared.wanted.get(&project.join(OWN_FILE), || Wanted::read(project))
     }
 
     /// Fails if the lock would play `id` otherwise than the project's `envpull.toml` now says.
@@ -136,7 +140,7 @@ impl Registry {
         let Some(project) = self.project().filter(|_| self.built_in(id).is_none()) else {
             return Ok(());
         };
-        let (path, start) = (project.join(project::FILE_NAME), Instant::now());
+        let (path, start) = (project.join(OWN_FILE), Instant::now());
         loop {
             let (catalog, wanted) = (self.catalog()?, self.wanted()?);
             let edit = Option::as_ref(&wanted).and_then(|it| it.edit_behind(id, &catalog));

@@ -2,7 +2,8 @@
 
 mod built_in;
 mod catalog;
-pub(crate) mod project;
+mod edited;
+mod project;
 mod unknown;
 mod view;
 
@@ -15,6 +16,7 @@ pub(crate) use self::view::{Found, MAX_BASES, View};
 use crate::env::{Env, Options, Recipe, VecEnv};
 use crate::package::id::{CORE_OWNER, EnvId, PartialId};
 use crate::package::lock;
+use crate::package::wanted::Wanted;
 use crate::store::{Depth, Store};
 use crate::{Error, ErrorKind, Progress, Result, Spec};
 
@@ -34,7 +36,7 @@ pub struct Registry {
 struct Shared {
     registered: RwLock<built_in::Registered>,
     lock: catalog::Cached<Catalog>,
-    wanted: catalog::Cached<Option<project::Wanted>>,
+    wanted: catalog::Cached<Option<Wanted>>,
 }
 
 /// What every [`Registry::from_env`] has in common.
@@ -104,11 +106,6 @@ impl Registry {
         Self { store: self.store.clone(), project: None, shared: Arc::default() }
     }
 
-    /// Whether it came from [`from_env`](Self::from_env), so that the working folder has a say.
-    pub(crate) fn follows_working_folder(&self) -> bool {
-        PROCESS_WIDE.get().is_some_and(|shared| Arc::ptr_eq(shared, &self.shared))
-    }
-
     pub(crate) fn store(&self) -> &Store {
         &self.store
     }
@@ -144,7 +141,8 @@ impl Registry {
         open(&found.recipe).map_err(|error| found.explain(error))
     }
 
-    /// The spec of `id`, without running anything. `owner/Name` means the highest version.
+    /// The spec of `id`. `owner/Name` means the highest version. Nothing is run, unless an editable
+    /// Python package has been edited.
     pub fn spec(&self, id: &str) -> Result<Spec> {
         Ok(self.find(id, &Progress::default())?.recipe.spec)
     }
@@ -159,7 +157,7 @@ impl Registry {
     /// The spec of every id, in order. One whose build is not in the store has only what its lock
     /// says.
     pub fn list(&self) -> Result<Vec<Spec>> {
-        let catalog = self.catalog()?;
+        let catalog = self.edited_catalog()?;
         let view = View::new(self, Some(&catalog));
         let built_in = self.built_in_ids().into_iter();
         let mut specs: Vec<_> =
@@ -199,12 +197,19 @@ impl Registry {
         self.refuse_edited(&id)?;
         // An update and a gc may both pass between reading the registry and opening the build.
         let find = || View::new(self, None).find(&id);
-        find().or_else(|_| find())?.ok_or_else(|| self.unknown(&typed))
+        let mut found = find().or_else(|_| find())?;
+        let editable = found.as_ref().map(Found::editable_package);
+        if editable != Some(None)
+            && let Some(edited) = self.as_edited(editable.flatten(), Some(&id))?
+        {
+            found = View::new(self, Some(&edited)).find(&id)?;
+        }
+        found.ok_or_else(|| self.unknown(&typed))
     }
 
     fn ids(&self) -> Result<Vec<EnvId>> {
         let mut ids = self.built_in_ids();
-        ids.extend(self.catalog()?.lock.ids().map(|entry| entry.0));
+        ids.extend(self.edited_catalog()?.lock.ids().map(|entry| entry.0));
         // One that is only in envpull.toml must not lose to an earlier version.
         if let Some(wanted) = &*self.wanted()? {
             ids.extend(wanted.derived.iter().filter_map(|env| env.id.parse().ok()));
@@ -270,11 +275,4 @@ pub fn make_vec(id: &str, count: usize) -> Result<VecEnv> {
 /// [`Registry::from_env`].
 pub fn register(registration: Registration) -> Result<()> {
     Registry::from_env()?.register(registration)
-}
-
-/// Fetches, builds and registers a package, which runs its code. Short for
-/// [`Installer::pull`](crate::ops::Installer::pull) on [`Registry::from_env`].
-#[cfg(feature = "install")]
-pub fn pull(source: &str) -> Result<Vec<crate::ops::Change>> {
-    crate::ops::Installer::new(Registry::from_env()?).pull(source)
 }

@@ -40,6 +40,7 @@ struct Origin {
     build: Rc<Build>,
     /// The key of its package.
     package: String,
+    is_editable: bool,
     /// The id under which that build knows it.
     id: String,
     remedy: String,
@@ -114,7 +115,8 @@ impl<'a> View<'a> {
         definition.apply_to(&mut spec);
         self.describe(package, &mut spec);
         let (id, remedy) = (spec.id.clone(), self.remedy(package));
-        let origin = Origin { build: build.clone(), package: package.source.key(), id, remedy };
+        let (key, is_editable) = (package.source.key(), package.options.editable);
+        let origin = Origin { build: build.clone(), package: key, is_editable, id, remedy };
         Ok(Found {
             recipe: Recipe { spec, program: self.program(package, build) },
             origin: Some(origin),
@@ -156,7 +158,7 @@ impl<'a> View<'a> {
         Ok(found)
     }
 
-    fn build(&self, package: &Package) -> Result<Rc<Build>> {
+    pub(super) fn build(&self, package: &Package) -> Result<Rc<Build>> {
         let name = package.build_name(self.registry.project());
         if let Some((_, build)) = self.last.borrow().as_ref().filter(|last| last.0 == name) {
             return Ok(build.clone());
@@ -169,17 +171,19 @@ impl<'a> View<'a> {
             let home = self.registry.home().display();
             Error::new(kind, format!("the build {name} of {package} is not in the store in {home}"))
         };
-        let build = self.registry.store.build(&name).and_then(|build| build.ok_or_else(missing));
+        let staged = self.catalog.and_then(|catalog| catalog.staged.get(&name)).cloned();
+        let stored = || self.registry.store.build(&name)?.ok_or_else(missing);
+        let build = staged.map_or_else(stored, Ok);
         let build = Rc::new(build.map_err(|error| error.with_hint(self.remedy(package)))?);
         *self.last.borrow_mut() = Some((name, build.clone()));
         Ok(build)
     }
 
-    fn program(&self, package: &Package, build: &Build) -> Program {
+    pub(super) fn program(&self, package: &Package, build: &Build) -> Program {
         let project = self.registry.project();
-        let working_copy = package.folder(project).filter(|_| package.options.editable);
+        let working_copy = package.source.folder(project).filter(|_| package.options.editable);
         let mut confinement =
-            Confinement::for_package(self.registry.home(), package.grant_key(project));
+            Confinement::for_package(self.registry.home(), package.source.grant_key(project));
         confinement = working_copy.iter().fold(confinement.read(&build.folder), Confinement::read);
         let code = match &build.record.python {
             Some(record) => {
@@ -239,6 +243,11 @@ impl Found {
     /// The folder of the build that holds its code, which derived ids share with their bases.
     pub(crate) fn build_folder(&self) -> Option<&Path> {
         self.origin.as_ref().map(|origin| origin.build.folder.as_path())
+    }
+
+    /// The key of the package that holds its code, if that follows a working copy.
+    pub(super) fn editable_package(&self) -> Option<&str> {
+        self.origin.as_ref().filter(|origin| origin.is_editable).map(|origin| &*origin.package)
     }
 
     /// The key of the editable package behind it, if that must be built again after an edit.

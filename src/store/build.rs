@@ -45,6 +45,8 @@ pub(crate) struct Record {
     pub(crate) unplayed: Vec<python::Unplayed>,
     /// For an editable library: when each file of the working copy had last changed.
     pub(crate) watched: BTreeMap<PathBuf, i64>,
+    /// For an editable package: the state of its whole working copy.
+    pub(crate) stamp: Option<String>,
 }
 
 impl Record {
@@ -97,6 +99,20 @@ impl Store {
     /// Machines of several kinds can share a store.
     fn build_folder(&self, name: &str) -> PathBuf {
         self.path("builds").join(format!("{ARCH}-{OS}")).join(name)
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.build_folder(name).exists()
+    }
+
+    /// Notes which build the inputs called `draft` came to, since its name also covers its pins.
+    pub(crate) fn note_draft(&self, draft: &str, name: &str) -> Result<()> {
+        write_atomically(&self.cache("drafts").join(draft), name.as_bytes())
+    }
+
+    pub(crate) fn built_from(&self, draft: &str) -> Option<String> {
+        let name = fs::read_to_string(self.cache("drafts").join(draft)).ok();
+        name.filter(|name| name.len() == draft.len())
     }
 
     /// Opens a build, if the store has it. This needs no write access.

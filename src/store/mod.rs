@@ -5,6 +5,7 @@
 //! v1/registry                 the user-wide registry, and a spare copy beside it
 //! v1/builds/TARGET/HASH/      one build, which never changes
 //! v1/projects/                where the locks that use this store are
+//! v1/retained/                the builds of those locks that could not be made again
 //! v1/{cache,locks,logs,tmp}/  nothing that `make` needs
 //! ```
 //!
@@ -13,10 +14,10 @@
 mod build;
 mod gc;
 mod inventory;
+mod projects;
 mod table;
 
 use std::fs::{self, File, TryLockError};
-use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -26,9 +27,10 @@ use tempfile::TempDir;
 pub(crate) use self::build::{Build, Record};
 pub use self::gc::Collected;
 pub(crate) use self::inventory::{Depth, hash_file};
+pub(crate) use crate::disk::write_atomically;
 use crate::error::{IoContext, newer_format, optional};
 use crate::text::digest;
-use crate::{Error, ErrorKind, Progress, Result};
+use crate::{Error, ErrorKind, Progress, Result, disk};
 
 const FORMAT: u32 = 1;
 
@@ -103,6 +105,11 @@ impl Store {
         builder.tempdir_in(&parent).doing("create a folder in", &parent)
     }
 
+    /// Replaces a file of the user's, such as a lock.
+    pub(crate) fn write_outside(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        disk::write_from_aside(&self.path("tmp"), path, bytes)
+    }
+
     /// The path for a log about `name`.
     pub(crate) fn log(&self, name: &str) -> Result<PathBuf> {
         Ok(self.folder("logs")?.join(format!("{}.log", file_name(name))))
@@ -144,20 +151,9 @@ impl Store {
     }
 }
 
-/// Replaces `path` so that a reader, even after a power cut, finds the old bytes or the new.
-pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let folder = path.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."));
-    let write = || {
-        fs::create_dir_all(folder)?;
-        let mut builder = tempfile::Builder::new();
-        builder.prefix(".envpull-").permissions(PermissionsExt::from_mode(0o666));
-        let mut file = builder.tempfile_in(folder)?;
-        file.write_all(bytes)?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
-        File::open(folder)?.sync_all()
-    };
-    write().doing("write", path)
+fn children(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = optional(fs::read_dir(folder)).doing("list", folder)?;
+    entries.into_iter().flatten().map(|entry| Ok(entry.doing("list", folder)?.path())).collect()
 }
 
 fn damaged(path: &Path, how: impl std::fmt::Display) -> Error {

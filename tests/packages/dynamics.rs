@@ -99,7 +99,7 @@ fn sync_reports_a_rebuild_that_plays_differently() {
         world.cli_at("work", home, "sync --locked").failure("behaviour-changed").says(HALL);
     }
     world.cli_at("work", "other", "info alice/Hall-v0").failure("not-installed");
-    world.cli("update github.com/alice/halls --accept-changes").success();
+    world.cli("sync --accept-changes").success();
     assert!(world.read("work/envpull.lock").ends_with(&own));
 }
 

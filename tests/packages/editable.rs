@@ -1,5 +1,7 @@
 //! `pull --editable`.
 
+use snapbox::str;
+
 use crate::fixture::*;
 use crate::support::World;
 
@@ -95,4 +97,27 @@ fn an_id_that_a_working_copy_no_longer_has_clashes_with_nothing() {
     world.cli_at("two", "home", "sync").failure("id-taken");
     write_package(&world.path("own"), &["me/A-v0", "me/B-v0"], "");
     world.cli_at("two", "home", "sync").success().says("me/B-v0");
+}
+
+#[test]
+fn a_refused_change_leaves_an_editable_build_as_it_was() {
+    let world = World::new();
+    write_package(&world.path("work/p"), &[HALL], "");
+    write_package(&world.path("work/z"), &["z/Broken-v0"], "kwargs = { length = 1 }\n");
+    world.shell("envpull init; envpull pull --editable ./p").success();
+    write_package(&world.path("work/p"), &["alice/Renamed-v0"], "");
+    world.transcript(str![[r#"
+$ envpull sync --locked --quiet
+error[lock]: envpull.lock is out of date: it does not match the packages that it names
+hint: run `envpull sync` without --locked, and commit the result
+? 1
+$ envpull pull --editable ./p ./z --quiet
+error[probe]: z/Broken-v0 does not play: z/Broken-v0: `length` must be a whole number from 2 to 1000
+? 1
+
+"#]]);
+    let registry = envpull::Registry::open(world.home()).unwrap().in_project(world.path("work"));
+    registry.make(HALL).unwrap();
+    world.cli("sync").success();
+    registry.make("alice/Renamed-v0").unwrap();
 }

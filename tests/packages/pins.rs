@@ -65,7 +65,6 @@ fn a_python_package_comes_back_with_its_options_and_dependencies() {
 }
 
 #[test]
-#[ignore = "builds a virtual environment twice"]
 fn an_edit_to_an_editable_python_package_needs_no_pull() {
     if !require("python3") {
         return;
@@ -75,7 +74,25 @@ fn an_edit_to_an_editable_python_package_needs_no_pull() {
     world.cli("pull ./lake --adopt --editable").success();
     world.write("lake/lake/__init__.py", LAKE.replace("1.0", "2.0"));
     assert_eq!(world.plays("gym-lake/Lake-v0")["return"], 2.0);
-    world.write("lake/lake/__init__.py", LAKE.replace("Lake-v0", "Lake-v1"));
+
+    // A program never builds, and still gets what is registered now.
+    let registry = envpull::Registry::open(world.home()).unwrap();
+    let register = |call: &str| {
+        let class = LAKE.split_once("gymnasium.register").unwrap().0.replace("True", "False");
+        world.write("lake/lake/__init__.py", format!("{class}gymnasium.register({call})"));
+    };
+    let rest = "entry_point='lake:Lake', kwargs={'shape': (2, None)}";
+    for (name, limit) in [("Lake-v0", 3), ("Lake-v0", 4), ("Lake-v1", 5)] {
+        register(&format!("'{name}', max_episode_steps={limit}, {rest}"));
+        let mut env = registry.make(&format!("gym-lake/{name}")).unwrap();
+        env.reset(0).unwrap();
+        assert_eq!((1..9).find(|_| env.step(0).unwrap().truncated), Some(limit));
+    }
+    world.cli("run gym-lake/Lake-v0").failure("unknown-version").says("gym-lake/Lake-v1");
+    assert_eq!(world.plays("gym-lake/Lake")["length"], 5);
+    register("'Lake-v1', 1 / 0");
+    world.cli("info gym-lake/Lake-v1").failure("environment").says("ZeroDivisionError");
+    register(&format!("'Lake-v1', {rest}"));
     world.cli("sync").success();
     assert_eq!(world.installed(), ["gym-lake/Lake-v1 1.0"]);
 }
@@ -138,5 +155,6 @@ fn a_retained_build_whose_added_folder_has_changed_does_not_stop_a_sync() {
     repo.write("lake.py", LAKE.replace("Lake-v0", "Lake-v1")).commit();
     world.write("pay/pay.py", "");
     world.cli("update").success();
-    world.cli_at("work", "other", "sync --locked").success().says("cannot be built again");
+    world.cli_at("work", "other", "sync").success().says("cannot be built again");
+    world.cli_at("work", "other", "sync --locked").failure("checksum");
 }

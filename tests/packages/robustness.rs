@@ -42,6 +42,7 @@ fn survives_kills(line: &str, prepare: impl Fn(&World)) {
         child.kill().unwrap();
         child.wait().unwrap();
 
+        assert_eq!(world.shell("find . -name '.envpull-*'").success().stdout, "");
         let found = world.installed();
         assert!(found == before || found == after, "`{line}` was killed, and left {found:?}");
         if line != "sync" {
@@ -96,6 +97,24 @@ fn a_killed_gc_loses_nothing_that_is_used() {
         with_a_newer_release(world);
         world.cli("update").success();
     });
+}
+
+#[test]
+fn a_kill_in_the_middle_of_a_write_leaves_nothing_in_the_project() {
+    let world = World::new();
+    world.cli("init").success();
+    let killed = || {
+        // The first byte that it writes to a file ends it.
+        let line = "ulimit -c 0; ulimit -f 0; exec envpull derive CartPole-v1 me/A-v0 --no-probe";
+        assert_eq!(world.shell(line).code, None);
+        fs::read_dir(world.path("work")).unwrap().count()
+    };
+    assert_eq!(killed(), 2);
+    // A folder that hands down its group has files written in it, and the next command tidies up.
+    world.shell("chmod g+s .").success();
+    assert_eq!(killed(), 3);
+    world.cli("sync").success();
+    assert_eq!(fs::read_dir(world.path("work")).unwrap().count(), 2);
 }
 
 #[test]

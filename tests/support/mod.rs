@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "each test program uses its own part of this module")]
 
 pub mod sshd;
+mod transcript;
 pub mod web;
 
 use std::ffi::OsStr;

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "install")]
 mod changes;
+mod registrations;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use envpull_sdk::Map;
 
 #[cfg(feature = "install")]
 pub(crate) use self::changes::Changed;
+pub(crate) use self::registrations::Registrations;
 use crate::package::python::{Era, Record, Traits};
 use crate::{Error, ErrorKind, Result};
 
@@ -84,7 +86,6 @@ impl Launch {
     }
 
     /// The command that finds the package's ids and plays them, as `request` says.
-    #[cfg(feature = "install")]
     pub(crate) fn probe_command(&self, request: Map) -> Result<Command> {
         let mut message = Vec::new();
         super::wire::encode(&mut message, 0, &request.with("settings", self.settings("")).into())

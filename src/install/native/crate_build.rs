@@ -22,6 +22,8 @@ pub(crate) struct Crate<'a> {
     pub(crate) folder: &'a Path,
     /// The root of the repository's export. A user's folder has none, and may use crates around it.
     pub(crate) tree: Option<&'a Path>,
+    /// What a user's folder is built from. No other file reaches the build.
+    pub(crate) files: Vec<&'a Path>,
     /// What messages call it.
     pub(crate) name: &'a str,
     /// The [`BuiltCrate::lock`] of an earlier build, to build the same again.
@@ -62,11 +64,11 @@ pub(crate) fn build_crate(
         work = job.store.cache("cargo").join(key);
     }
     let work = prepare(&work)?;
-    let mirror = Mirror::make(&work, &sources, tree.as_deref())?;
+    let mirror = Mirror::make(&work, &sources, tree.as_deref(), &package.files)?;
     let log = job.store.log(package.name)?;
     optional(fs::remove_file(&log)).doing("remove", &log)?;
 
-    let build = Build { package, job, toolchain, folder, sources, mirror, work, log };
+    let build = Workshop { package, job, toolchain, folder, sources, mirror, work, log };
     let lock = build.fetch()?;
     let library = build.compile(confinement)?;
     let library = library::take(&library, &build.work, out, &format!("of {}", package.name))?;
@@ -84,7 +86,7 @@ fn prepare(work: &Path) -> Result<PathBuf> {
 
 const WRITABLE: [&str; 3] = ["home", "out", "target/package"];
 
-struct Build<'a> {
+struct Workshop<'a> {
     package: &'a Crate<'a>,
     job: &'a Job,
     toolchain: Toolchain,
@@ -95,7 +97,7 @@ struct Build<'a> {
     log: PathBuf,
 }
 
-impl Build<'_> {
+impl Workshop<'_> {
     fn manifest(&self) -> PathBuf {
         self.mirror.of(&self.folder).join("Cargo.toml")
     }

@@ -5,13 +5,11 @@ use std::io;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use walkdir::{DirEntry, WalkDir};
+use walkdir::WalkDir;
 
 use super::sources::Sources;
 use crate::Result;
 use crate::error::{IoContext, optional};
-use crate::install::paths::is_generated;
-use crate::install::unignored;
 
 pub(super) struct Mirror {
     /// The original folder that `root` stands for.
@@ -22,8 +20,13 @@ pub(super) struct Mirror {
 }
 
 impl Mirror {
-    /// Copies all of `tree` into `work` or, with none, the folders of `sources`.
-    pub(super) fn make(work: &Path, sources: &Sources, tree: Option<&Path>) -> Result<Self> {
+    /// Copies all of `tree` into `work` or, with none, `files`.
+    pub(super) fn make(
+        work: &Path,
+        sources: &Sources,
+        tree: Option<&Path>,
+        files: &[&Path],
+    ) -> Result<Self> {
         // Cargo's search for a workspace stops at a folder of this name, so it never finds one that
         // the store happens to lie in.
         let root = work.join("target/package/sources");
@@ -32,12 +35,15 @@ impl Mirror {
         optional(fs::remove_dir_all(&mirror.earlier)).doing("remove", &mirror.earlier)?;
         optional(fs::rename(&mirror.root, &mirror.earlier)).doing("move", &mirror.root)?;
         if let Some(tree) = tree {
-            mirror.copy(tree, None)?;
-        }
-        for folder in sources.folders.difference(&sources.absolute) {
-            if !mirror.of(folder).join("Cargo.toml").exists() {
-                mirror.copy(folder, Some(sources))?;
+            for entry in WalkDir::new(tree) {
+                let entry = entry.map_err(io::Error::from).doing("list", tree)?;
+                mirror.copy(entry.path()).doing("copy", entry.path())?;
             }
+        }
+        // A crate behind a link has its files listed, and becomes a plain folder.
+        let leads_to_crate = |path: &Path| sources.folders.iter().any(|it| it.starts_with(path));
+        for path in files.iter().filter(|path| !leads_to_crate(path)) {
+            mirror.copy(path).doing("copy", path)?;
         }
         optional(fs::remove_dir_all(&mirror.earlier)).doing("remove", &mirror.earlier)?;
         Ok(mirror)
@@ -54,35 +60,21 @@ impl Mirror {
         text.replace(&format!("{}/", self.root.display()), start)
     }
 
-    /// A working copy, which has `sources`, is copied without what git would ignore.
-    fn copy(&self, folder: &Path, sources: Option<&Sources>) -> Result<()> {
-        let keep = |entry: &DirEntry| {
-            let path = entry.path();
-            entry.file_name() != ".git" && !self.root.starts_with(path) && !is_generated(path)
-        };
-        let listed =
-            |entry: walkdir::Result<_>| entry.map_err(io::Error::from).doing("list", folder);
-        let entries: &mut dyn Iterator<Item = Result<DirEntry>> = match sources {
-            Some(_) => &mut unignored::walk(folder, keep),
-            None => &mut WalkDir::new(folder).into_iter().map(listed),
-        };
-        for entry in entries {
-            let entry = entry?;
-            let (from, to) = (entry.path(), self.of(entry.path()));
-            let leads_to_crate =
-                || sources.is_some_and(|it| it.folders.iter().any(|it| it.starts_with(from)));
-            let copied = match entry.file_type() {
-                kind if kind.is_dir() || entry.depth() == 0 => fs::create_dir_all(&to),
-                kind if kind.is_file() => self.copy_file(from, &to),
-                // A linked crate is copied in its own turn.
-                kind if kind.is_symlink() && !leads_to_crate() => {
-                    fs::read_link(from).and_then(|target| symlink(target, &to))
-                }
-                _ => Ok(()),
-            };
-            copied.doing("copy", from)?;
+    fn copy(&self, from: &Path) -> io::Result<()> {
+        let (kind, to) = (from.symlink_metadata()?.file_type(), self.of(from));
+        // An asset may be listed by way of a link, which leads to the original.
+        let is_linked = || to.ancestors().any(|it| it.starts_with(&self.root) && it.is_symlink());
+        if kind.is_dir() {
+            return fs::create_dir_all(to);
+        } else if is_linked() {
+            return Ok(());
         }
-        Ok(())
+        to.parent().map(fs::create_dir_all).transpose()?;
+        if kind.is_symlink() {
+            symlink(fs::read_link(from)?, to)
+        } else {
+            self.copy_file(from, &to)
+        }
     }
 
     /// Only a file that changed gets a new date, which is how cargo knows what to build again.

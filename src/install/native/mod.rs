@@ -12,4 +12,4 @@ pub(crate) use self::cargo::Toolchain;
 pub(crate) use self::crate_build::{Crate, build_crate};
 pub(crate) use self::dylib::take_dylib;
 pub(crate) use self::library::TARGET;
-pub(crate) use self::sources::outside_folders;
+pub(crate) use self::sources::{crate_folders, outside_folders};

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use toml::{Table, Value};
 
 use crate::error::IoContext;
-use crate::install::paths::folded;
+use crate::package::source::folded;
 use crate::{Error, ErrorKind, Result};
 
 const MAX_CRATES: usize = 5_000;
@@ -34,6 +34,11 @@ pub(crate) fn outside_folders(folder: &Path) -> Result<Vec<PathBuf>> {
     outside.dedup_by(|later, earlier| later.starts_with(earlier));
     outside.retain(|other| !other.starts_with(&folder));
     Ok(outside)
+}
+
+/// Every folder with a manifest that the build of the crate in `folder` reads, parents first.
+pub(crate) fn crate_folders(folder: &Path) -> Result<BTreeSet<PathBuf>> {
+    Ok(Sources::of(folder, None)?.folders)
 }
 
 impl Sources {

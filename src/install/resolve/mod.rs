@@ -15,9 +15,13 @@ use pubgrub::{
 
 use self::point::Point;
 use self::versions::Versions;
-use super::Fetcher;
+use super::fetcher::Fetcher;
+use super::sources::provider;
+use super::tree::is_same_content;
+use crate::package::draft::Draft;
 use crate::package::lock::{Lock, Package};
 use crate::package::request::{Request, Requests};
+use crate::package::source::Source;
 use crate::{Error, ErrorKind, Result};
 
 /// The package that stands for the user. No source has this key.
@@ -25,28 +29,39 @@ const ROOT: &str = "";
 /// The most versions that one resolution may look at.
 const MAX_VERSIONS: usize = 50_000;
 
-/// A package that was chosen.
-pub(crate) struct Chosen {
-    pub(crate) package: Package,
-    /// Whether it is the old lock's, with all its pins.
-    pub(crate) is_locked: bool,
+/// A version that was chosen.
+pub(crate) enum Chosen {
+    /// The old lock's, with all its pins.
+    Locked(Box<Package>),
+    New(Box<Draft>),
+}
+
+impl Chosen {
+    pub(crate) fn draft(&self) -> Draft {
+        match self {
+            Self::Locked(package) => Draft::from(&**package),
+            Self::New(draft) => (**draft).clone(),
+        }
+    }
 }
 
 /// The packages that `requested` needs, each after its dependencies. Those whose keys are in
-/// `unlocked` are chosen as if they had never been.
+/// `unlocked` are chosen as if they had never been. Those in `merged` may have been locked without
+/// the packages that now depend on them.
 pub(crate) fn resolve(
     fetcher: &Fetcher,
     requested: &Requests,
     old: &Lock,
     unlocked: &HashSet<String>,
+    merged: &HashSet<String>,
 ) -> Result<Vec<Chosen>> {
     let locked: HashMap<_, _> =
         old.packages.iter().map(|package| (package.source.key(), package)).collect();
-    let mut met = HashSet::new();
-    for requests in old.packages.iter().map(|package| &package.dependencies).chain([&old.requested])
-    {
-        met.extend(requests.iter().map(|(name, request)| (&**name, request.version.as_deref())));
-    }
+    let is_merged = |name: &str| name.parse().is_ok_and(|it: Source| merged.contains(&it.key()));
+    let dependencies = old.packages.iter().flat_map(|package| &package.dependencies);
+    let dependencies = dependencies.filter(|(name, _)| merged.is_empty() || !is_merged(name));
+    let met = dependencies.chain(&old.requested);
+    let met = met.map(|(name, request)| (&**name, request.version.as_deref())).collect();
     let (packages, needs, tried) = Default::default();
     let resolver = Resolver { fetcher, requested, locked, met, unlocked, packages, needs, tried };
     let solution = match pubgrub::resolve(&resolver, ROOT.to_owned(), Point::root()) {
@@ -98,7 +113,7 @@ impl Resolver<'_> {
 
     fn constraint(
         &self,
-        dependent: Option<&Package>,
+        dependent: Option<&Draft>,
         name: &str,
         request: &Request,
     ) -> Result<(String, Ranges<Point>)> {
@@ -112,47 +127,31 @@ impl Resolver<'_> {
         Ok((key, versions.allowed_by(&source, is_met, self.fetcher)?))
     }
 
-    /// The old lock's package if `new` is the same in all that is built, or else `new` as a draft.
-    fn settle(&self, mut new: Package, old: Option<&Package>) -> Result<Chosen> {
-        let is_unlocked = self.unlocked.contains(&new.source.key());
-        if new.folder(None).is_some() {
-            if new.options.editable {
-                new.content = None;
-            } else if new.content.is_none() {
-                new.content = Some(self.fetcher.fetch(&new)?.content);
-            }
+    /// The old lock's package if `new` is the same in all that is built.
+    fn settle(&self, mut new: Draft, old: Option<&Package>) -> Result<Chosen> {
+        if new.options.editable || new.commit.is_some() {
+            new.content = None;
+        } else if new.content.is_none() {
+            new.content = Some(provider(self.fetcher, &new.source).fetch(&new)?.content);
         }
         let is_same = |old: &&Package| {
+            let content = [&new.content, &old.content].map(|it| it.as_deref().unwrap_or_default());
+            // Extras are part of what is built. The way in which a repository is reached is not.
             let is_same_code = match new.commit {
                 Some(_) => new.commit == old.commit,
                 None => {
-                    new.content == old.content
+                    is_same_content(content[0], content[1])
+                        && new.source == old.source
                         && (new.version == old.version || new.version.is_none())
                 }
             };
-            // Extras are part of what is built. The way in which a repository is reached is not.
-            is_same_code
-                && new.options == old.options
-                && (new.commit.is_some() || new.source == old.source)
+            is_same_code && new.options == old.options
         };
-        if let Some(old) = old.filter(is_same) {
-            let Package { source, tag, dependencies, version, .. } = new;
-            let version = if is_unlocked && tag.is_some() { version } else { old.version.clone() };
-            let package = Package { source, tag, dependencies, version, ..old.clone() };
-            return Ok(Chosen { package, is_locked: true });
-        }
-        let Package { source, version, tag, commit, content, options, dependencies, .. } = new;
-        let content = content.filter(|_| commit.is_none());
-        let package = Package {
-            version,
-            tag,
-            commit,
-            content,
-            options,
-            dependencies,
-            ..Package::new(source)
-        };
-        Ok(Chosen { package, is_locked: false })
+        let Some(old) = old.filter(is_same) else { return Ok(Chosen::New(new.into())) };
+        let is_unlocked = self.unlocked.contains(&new.source.key());
+        let Draft { source, tag, dependencies, version, .. } = new;
+        let version = if is_unlocked && tag.is_some() { version } else { old.version.clone() };
+        Ok(Chosen::Locked(Package { source, tag, dependencies, version, ..old.clone() }.into()))
     }
 }
 
@@ -220,7 +219,7 @@ impl DependencyProvider for Resolver<'_> {
 
 /// Gives each package the address and options that were asked for. The user's request beats a
 /// dependent's, and a dependent's that has options beats one that has none.
-fn apply_requests(chosen: &mut BTreeMap<String, Package>, requested: &Requests) -> Result<()> {
+fn apply_requests(chosen: &mut BTreeMap<String, Draft>, requested: &Requests) -> Result<()> {
     let mut requests: Vec<_> =
         chosen.values().flat_map(|package| package.dependencies.clone()).collect();
     requests.sort_by_key(|(_, request)| request.options != Default::default());
@@ -238,9 +237,9 @@ fn apply_requests(chosen: &mut BTreeMap<String, Package>, requested: &Requests) 
     Ok(())
 }
 
-fn dependency_order(chosen: &BTreeMap<String, Package>) -> Result<Vec<String>> {
+fn dependency_order(chosen: &BTreeMap<String, Draft>) -> Result<Vec<String>> {
     let needs: BTreeMap<_, _> =
-        chosen.iter().map(|(key, package)| (key, package.dependency_keys())).collect();
+        chosen.iter().map(|(key, package)| (key, package.to_entry().dependency_keys())).collect();
     let (mut order, mut done) = (Vec::new(), HashSet::new());
     for &start in needs.keys() {
         let mut path = vec![start];

@@ -5,7 +5,7 @@ use std::fmt;
 use pubgrub::Ranges;
 use semver::{BuildMetadata, Comparator, Op, Prerelease, Version, VersionReq};
 
-use crate::package::lock::Package;
+use crate::package::draft::Draft;
 use crate::package::source::tag_version;
 
 /// A version, and which code bears it: two branches may both call themselves 1.0.0.
@@ -20,7 +20,7 @@ impl Point {
         Self::before(Version::new(0, 0, 0))
     }
 
-    pub(super) fn of(package: &Package) -> Self {
+    pub(super) fn of(package: &Draft) -> Self {
         let label = package.version.as_deref().unwrap_or_default();
         let identity = package.commit.as_ref().map_or(label, |commit| commit.as_str()).into();
         let version = tag_version(label).unwrap_or(Version::new(0, 0, 0));

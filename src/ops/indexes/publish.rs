@@ -13,7 +13,7 @@ use crate::index::settings::{Index, Settings};
 use crate::install::git::{self, Git};
 use crate::install::index::{Entries, Lookup, edit, refresh};
 use crate::ops::Installer;
-use crate::ops::pull::Staged;
+use crate::ops::pull::Unregistered;
 use crate::package::id::EnvId;
 use crate::package::index_entry::{Entry, ListedEnv, Release};
 use crate::package::request::{BuildOptions, is_default};
@@ -239,7 +239,10 @@ impl Installer {
 }
 
 /// The entry that would list just this version.
-fn entry_of(Staged { package, recipes }: &Staged, options: BuildOptions) -> Result<Entry> {
+fn entry_of(
+    Unregistered { package, recipes }: &Unregistered,
+    options: BuildOptions,
+) -> Result<Entry> {
     let mut envs = Vec::new();
     for Recipe { spec, .. } in recipes {
         let (group, summary) = (spec.group.clone(), spec.summary.clone());

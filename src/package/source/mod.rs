@@ -1,5 +1,6 @@
 //! Where a package comes from.
 
+mod paths;
 pub(crate) mod pypi;
 mod reference;
 mod repository;
@@ -12,6 +13,7 @@ use std::str::FromStr;
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 
+pub(crate) use self::paths::folded;
 pub(crate) use self::pypi::PypiSource;
 pub(crate) use self::reference::{Commit, Reference, tag_version};
 pub(crate) use self::repository::{Repository, redact};

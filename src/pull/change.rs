@@ -50,7 +50,7 @@ pub struct Change {
 }
 
 impl Change {
-    pub(super) fn new(outcome: Outcome, package: &Package) -> Self {
+    pub(crate) fn new(outcome: Outcome, package: &Package) -> Self {
         let mut ids = package.ids.clone();
         ids.sort();
         Self {

@@ -1,13 +1,12 @@
 //! Same id, same dynamics: plays a new build beside the old one, or against a lock's samples.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 use std::rc::Rc;
 
-use super::Installer;
-use super::plan::Plan;
+use super::scope::{Installed, Probe, Restore, Scope};
 use crate::backend::python::REVISION;
 use crate::check::{self, Before, Pair, Sample};
-use crate::install::{Builder, Fetcher, Installed, Probe};
 use crate::package::id::EnvId;
 use crate::package::lock::{Holder, Lock, Package};
 use crate::registry::{Catalog, View};
@@ -21,29 +20,26 @@ an earlier envpull took these samples, and it summed vector rewards, cast and re
 rounded float64 actions, dropped the bounds of spaces and gave Python 2 source Python 3's division; \
 now the package plays as it does when imported, so results from then and now may not compare\n";
 
-/// In a project, takes samples of a build if `renew`, or else holds it to those that it has.
+/// In a project, takes samples of a build if `renew`, or else holds it to those that it has. With
+/// `accept_changes`, samples that it does not meet are taken again.
 pub(super) fn keep_samples(
-    installer: &Installer,
+    scope: &Scope,
     installed: &mut Installed,
     renew: bool,
-    builder: &Builder,
+    accept_changes: bool,
 ) -> Result<()> {
-    let Installed { package, build, is_new } = installed;
-    if installer.registry.project().is_none()
-        || package.options.editable
-        || builder.probe == Probe::Never
+    let Installed { package, build, is_new, .. } = installed;
+    if scope.registry.project().is_none() || package.options.editable || scope.probe == Probe::Never
     {
         return Ok(());
     }
-    let renew =
-        renew || (*is_new && package.behaviour.is_empty() && builder.probe == Probe::Always);
+    let renew = renew || (*is_new && package.behaviour.is_empty() && scope.probe == Probe::Always);
     if !renew && (package.behaviour.is_empty() || build.is_marked(&replay_mark(package))) {
         return Ok(());
     }
-    let (view, shared) =
-        (View::new(&installer.registry, Some(builder.catalog)), Rc::new(build.clone()));
+    let (view, shared) = (scope.view(), Rc::new(build.clone()));
     let recipe = |id: &EnvId| view.find_in(package, &shared, id).map(|found| found.recipe);
-    let progress = &installer.job.progress;
+    let progress = &scope.job.progress;
     if renew {
         let is_played =
             |id: &&EnvId| !build.record.unplayed.iter().any(|it| it.id == id.to_string());
@@ -64,15 +60,17 @@ pub(super) fn keep_samples(
                 }
             }
         }
-        if !differences.is_empty() {
+        if !differences.is_empty() && accept_changes {
+            return keep_samples(scope, installed, true, true);
+        } else if !differences.is_empty() {
             if *is_new {
-                installer.job.store.discard(&build.folder)?;
+                scope.job.store.discard(&build.folder)?;
             }
-            let (lines, name) = (differences.concat(), package.source.name());
+            let lines = differences.concat();
             let message =
                 format!("this build of {package} does not play as the lock recorded:{lines}");
             return Err(Error::new(ErrorKind::BehaviourChanged, message).with_hint(format!(
-                "{why}to record it as it plays here, run `envpull update {name} --accept-changes`"
+                "{why}to record it as it plays here, run `envpull sync --accept-changes`"
             )));
         }
     }
@@ -105,24 +103,18 @@ fn read_sample(id: &EnvId, written: &toml::Value) -> Result<Sample> {
 }
 
 /// Fails if any id that both locks have plays differently in `new`.
-pub(super) fn compare_builds(
-    installer: &Installer,
-    old: &Lock,
-    new: &Catalog,
-    plan: &Plan,
-    fetcher: &Fetcher,
-) -> Result<()> {
-    let (registry, progress) = (&installer.registry, &installer.job.progress);
+pub(super) fn compare_builds(scope: &Scope, old: &Lock, restore: &Restore) -> Result<()> {
+    let (registry, progress, new) = (scope.registry, &scope.job.progress, scope.catalog);
     let old = Catalog::new(old.clone());
     let changed: Vec<_> = old
         .lock
         .ids()
-        .filter_map(|(id, _)| Some((changed_part(&id, &old, new, installer)?, id)))
+        .filter_map(|(id, _)| Some((changed_part(&id, &old, new, registry.project())?, id)))
         .collect();
-    if changed.is_empty() || plan.accept_changes {
+    if changed.is_empty() {
         return Ok(());
     }
-    if plan.probe == Probe::Never {
+    if scope.probe == Probe::Never {
         progress.warn("with no probe, the new build is not compared with the one that it replaces");
         return Ok(());
     }
@@ -131,9 +123,9 @@ pub(super) fn compare_builds(
     let (mut pairs, mut sound, mut lost) = (Vec::new(), HashMap::new(), Vec::new());
     for (package, id) in changed {
         // A project that was just cloned has no old build yet. A folder's old content is gone.
-        if package.folder(None).is_none() && restored.insert(package.source.key()) {
-            let builder = Builder { fetcher, catalog: &old, probe: Probe::NewBuilds };
-            if let Err(error) = builder.restore(&Package { tag: None, ..package.clone() }) {
+        if !package.source.is_folder() && restored.insert(package.source.key()) {
+            let scope = Scope { catalog: &old, probe: Probe::NewBuilds, ..*scope };
+            if let Err(error) = restore(&Package { tag: None, ..package.clone() }, &scope) {
                 progress.warn(format!(
                     "could not build {package} to compare with: {}",
                     error.message()
@@ -182,9 +174,8 @@ fn changed_part<'a>(
     id: &EnvId,
     old: &'a Catalog,
     new: &Catalog,
-    installer: &Installer,
+    project: Option<&Path>,
 ) -> Option<&'a Package> {
-    let project = installer.registry.project();
     let mut id = id.clone();
     // The old lock is not trusted to be free of circles.
     for _ in 0..crate::registry::MAX_BASES {

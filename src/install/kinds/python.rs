@@ -1,0 +1,163 @@
+//! A Python package, which gets a virtual environment of its own.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use super::{Builder, Task, native, python_files};
+use crate::error::IoContext;
+use crate::install::fetcher::{Fetcher, Material};
+use crate::install::python;
+use crate::install::tree::{Files, Folder};
+use crate::package::definition::Definition;
+use crate::package::lock::Pins;
+use crate::package::manifest::{MAX_IDS, Manifest};
+use crate::package::manifest_files::{OWN_FILE, read_manifest};
+use crate::store::{Record, hash_file};
+use crate::{Error, ErrorKind, Kind, Result, Spec};
+
+/// The first entry that names something in a module.
+pub(super) fn entry(manifest: &Manifest) -> Option<&str> {
+    manifest.envs.iter().filter_map(|env| env.entry.as_deref()).find(|entry| entry.contains(':'))
+}
+
+pub(super) struct Python;
+
+impl Builder for Python {
+    fn kind(&self) -> Kind {
+        Kind::Python
+    }
+
+    fn recognises(&self, manifest: &Manifest, folder: &Path) -> bool {
+        entry(manifest).is_some()
+            || (native::entry(manifest).is_none() && python::is_package(folder))
+    }
+
+    fn files(&self, folder: &Folder) -> Result<Files> {
+        python_files::list(folder)
+    }
+
+    /// Python reads its code afresh.
+    fn is_compiled(&self, file: &Path) -> bool {
+        let packaging = ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", OWN_FILE];
+        packaging.iter().any(|name| file.ends_with(name))
+    }
+
+    fn registers_ids(&self) -> bool {
+        true
+    }
+
+    fn build(&self, task: &Task, record: &mut Record) -> Result<Option<String>> {
+        let (fetcher, draft) = (task.fetcher, task.draft);
+        let scratch = fetcher.job.store.scratch()?;
+        let copies = scratch.path().canonicalize().doing("find", scratch.path())?;
+        let (copy, mut options) = (copies.join("package"), draft.options.clone());
+        for (number, text) in options.with.iter_mut().enumerate() {
+            *text = with_copy(fetcher, text, &copies.join(number.to_string()))?;
+        }
+        let (code, date) = match &task.checkout.material {
+            Material::Export { root, folder, date, .. } => {
+                (python::Code::Tree { root, folder }, Some(*date))
+            }
+            Material::Folder { folder, .. } if draft.options.editable => {
+                (python::Code::Editable(folder), None)
+            }
+            Material::Folder { folder, files } => {
+                files.copy(folder, &copy)?;
+                (python::Code::Tree { root: &copy, folder: &copy }, None)
+            }
+            Material::Release(release) => (python::Code::Release(release), None),
+        };
+        let spec = |env: &Definition| {
+            let mut spec = Spec::default();
+            env.apply_to(&mut spec);
+            spec
+        };
+        let declared: Vec<_> =
+            record.envs.iter().filter(|env| env.entry.is_some()).map(spec).collect();
+        let request = python::Request {
+            code,
+            date,
+            options: &options,
+            base: base(fetcher),
+            pins: task.pins.and_then(|pins| pins.python.as_ref()),
+            declared: &declared,
+            probe: task.probe,
+            is_local: draft.source.is_local(),
+        };
+        // Before the build, like the content. A lock's hashes have just been checked.
+        let with = match task.pins {
+            Some(pins) => pins.with.clone(),
+            None => with_hashes(fetcher, &draft.options.with, &BTreeMap::new())?,
+        };
+        let (key, git) = (draft.source.grant_key(fetcher.project), fetcher.git_for_build(draft)?);
+        let built = fetcher.at_site(&key, &git, |site| python::build(&request, task.out, site));
+        let built = built.map_err(|error| match task.checkout.folders() {
+            Some((_, folder)) => in_users_terms(error, &copy, folder),
+            None => error,
+        })?;
+        if built.registered.len() + record.envs.len() > MAX_IDS {
+            let message = format!("{draft} has more than the limit of {MAX_IDS} ids");
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        // Where the manifest and `register()` give the same id, the manifest's counts.
+        let listed: HashSet<_> = record.envs.iter().map(|env| env.id.clone()).collect();
+        let registered = built.registered.into_iter().filter(|spec| !listed.contains(&spec.id));
+        record.envs.extend(registered.map(Definition::from));
+        record.version = built.version;
+        record.python = Some(built.record);
+        record.pins =
+            task.pins.cloned().unwrap_or(Pins { python: Some(built.pins), cargo_lock: None, with });
+        record.unplayed = built.unplayed;
+        Ok(Some(built.name))
+    }
+}
+
+fn in_users_terms(error: Error, copy: &Path, folder: &Path) -> Error {
+    let message = error.message().replace(&*copy.to_string_lossy(), &folder.to_string_lossy());
+    if message == error.message() {
+        return error;
+    }
+    error.hint().into_iter().fold(Error::new(error.kind(), message), Error::with_hint)
+}
+
+/// The hash of each local package among `with` that is still there, by the rule of its `pinned` one.
+pub(crate) fn with_hashes(
+    fetcher: &Fetcher,
+    with: &[String],
+    pinned: &BTreeMap<String, String>,
+) -> Result<BTreeMap<String, String>> {
+    let found = |text: &String| Some((text.clone(), python::local_package(text, base(fetcher))?));
+    let hashed = |(text, path): (String, PathBuf)| {
+        let hash = if path.is_dir() {
+            let (manifest, skipped) = (&Manifest::default(), &fetcher.own_paths());
+            let folder = Folder { path: &path, manifest, skipped };
+            folder.content(&files_of(fetcher, &path)?, pinned.get(&text).map(String::as_str))?
+        } else {
+            format!("sha256:{}", hash_file(&path)?)
+        };
+        Ok((text, hash))
+    };
+    with.iter().filter_map(found).map(hashed).collect()
+}
+
+/// `text`, or if it names a folder, the same for a copy in `to` of the files that are hashed.
+fn with_copy(fetcher: &Fetcher, text: &str, to: &Path) -> Result<String> {
+    let Some(path) = python::local_package(text, base(fetcher)).filter(|it| it.is_dir()) else {
+        return Ok(text.into());
+    };
+    let copy = to.join(path.file_name().unwrap_or_default());
+    files_of(fetcher, &path)?.copy(&path, &copy)?;
+    let text = text.split_once("file:").map_or(text.into(), |(name, _)| format!("{name}./copy"));
+    Ok(python::with_path(&text, |_| copy.display().to_string()))
+}
+
+/// The folder that a relative path in a `--with` starts from.
+fn base<'a>(fetcher: &Fetcher<'a>) -> &'a Path {
+    fetcher.project.unwrap_or(Path::new("/"))
+}
+
+/// The files of a folder that is added with `--with`.
+fn files_of(fetcher: &Fetcher, path: &Path) -> Result<Files> {
+    let manifest = &read_manifest(path, &path.display().to_string())?;
+    python_files::list(&Folder { path, manifest, skipped: &fetcher.own_paths() })
+}

@@ -1,0 +1,142 @@
+//! Gives a package's ids their names, and keeps any two holders from one id.
+
+use std::collections::{HashMap, HashSet};
+
+use super::scope::Scope;
+use crate::package::definition::Definition;
+use crate::package::draft::Draft;
+use crate::package::id::EnvId;
+use crate::package::lock::{Holder, Lock, Package};
+use crate::package::manifest::Manifest;
+use crate::package::naming::Naming;
+use crate::store::Record;
+use crate::{Error, ErrorKind, Registry, Result};
+
+/// Refuses a manifest's ids before any of the package's code runs.
+pub(super) fn check_manifest(draft: &Draft, manifest: &Manifest, scope: &Scope) -> Result<()> {
+    give(draft, None, &mut Record { envs: manifest.envs.clone(), ..Record::default() }, scope)
+        .map(drop)
+}
+
+/// Gives the record's ids their final names, if the rule allows them and nobody holds them.
+pub(super) fn give(
+    draft: &Draft,
+    distribution: Option<&str>,
+    record: &mut Record,
+    scope: &Scope,
+) -> Result<Package> {
+    let naming = Naming { source: &draft.source, distribution, adopt: draft.options.adopt };
+    let names = naming.rename(&mut record.envs)?;
+    for unplayed in &mut record.unplayed {
+        unplayed.id = names.get(&unplayed.id).map_or(unplayed.id.clone(), ToString::to_string);
+    }
+    let package = complete(draft.to_entry(), record)?;
+    claim(&package, scope).map(|()| package)
+}
+
+/// `entry` with what its build has told.
+pub(super) fn complete(entry: Package, record: &Record) -> Result<Package> {
+    let is_labelled = entry.tag.is_some() || entry.version.is_some();
+    Ok(Package {
+        version: if is_labelled { entry.version.clone() } else { record.version.clone() },
+        content: Some(record.content.clone()).filter(|_| !entry.options.editable),
+        kind: record.kind,
+        ids: record.envs.iter().map(|env| env.id.parse()).collect::<Result<_>>()?,
+        bases: record.envs.iter().filter_map(|env| env.links()).collect(),
+        pins: record.pins.clone(),
+        ..entry
+    })
+}
+
+/// The entry for a build of `locked`, which only an editable package's build can change.
+pub(super) fn as_locked(locked: &Package, record: &Record) -> Result<Package> {
+    if locked.options.editable {
+        return Ok(Package { pins: locked.pins.clone(), ..complete(locked.clone(), record)? });
+    }
+    // A retained package keeps only some of its ids.
+    let built: HashSet<EnvId> = record.envs.iter().filter_map(|env| env.id.parse().ok()).collect();
+    let Some(id) = locked.ids.iter().find(|id| !built.contains(*id)) else {
+        return Ok(locked.clone());
+    };
+    let message = format!("{locked} does not have {id}, which it was locked with");
+    Err(Error::new(ErrorKind::Lock, message)
+        .with_hint(format!("remove {}, then pull it again", locked.source.name())))
+}
+
+/// Refuses ids that another package holds.
+pub(super) fn claim(package: &Package, scope: &Scope) -> Result<()> {
+    let key = package.source.key();
+    let (mut taken, mut remedy) = (String::new(), String::new());
+    for id in &package.ids {
+        let holder = match scope.catalog.holder(id) {
+            Some(Holder::Package(other)) if other.source.key() != key => {
+                remedy = other.source.name();
+                &remedy
+            }
+            Some(Holder::Derived(_)) => {
+                remedy = id.to_string();
+                "a derived environment"
+            }
+            _ => continue,
+        };
+        taken.push_str(&format!("\n  {id} is held by {holder}"));
+    }
+    if taken.is_empty() {
+        return Ok(());
+    }
+    let message = format!("{} has ids that are taken:{taken}", package.source.name());
+    Err(Error::new(ErrorKind::IdTaken, message)
+        .with_hint(format!("to replace the holder, first run `envpull remove {remedy}`")))
+}
+
+/// Refuses an id with two holders, and any base that is missing or leads in a circle.
+pub(super) fn check_lock(lock: &Lock, registry: &Registry) -> Result<()> {
+    let mut packaged = HashMap::new();
+    for (id, package) in lock.builds().flat_map(|it| it.ids.iter().map(move |id| (id, it))) {
+        // Two branches of a project may each have pulled one.
+        if let Some(other) = packaged.insert(id, package) {
+            let (one, other) = (other.source.name(), package.source.name());
+            return Err(Error::new(
+                ErrorKind::IdTaken,
+                format!("both {one} and {other} have {id}"),
+            )
+            .with_hint("run `envpull remove` with one of them"));
+        }
+    }
+    for (id, _) in lock.derived.iter().filter_map(Definition::links) {
+        id.refuse_core()?;
+        if let Some(holder) = packaged.get(&id) {
+            let message = format!("{id} is held by {}", holder.source.name());
+            return Err(Error::new(ErrorKind::IdTaken, message));
+        }
+    }
+    let bases = lock.bases();
+    let mut starts: Vec<_> = bases.keys().collect();
+    starts.sort();
+    let mut sound = HashSet::new();
+    for start in starts {
+        let mut path = vec![start];
+        while let Some(base) =
+            path.last().filter(|id| !sound.contains(*id)).and_then(|id| bases.get(id))
+        {
+            let is_circle = path.contains(&base);
+            path.push(base);
+            if is_circle {
+                let circle: Vec<_> = path.iter().map(ToString::to_string).collect();
+                let message = format!("bases lead in a circle: {}", circle.join(" -> "));
+                return Err(Error::new(ErrorKind::Cycle, message));
+            }
+        }
+        if let [.., id, base] = path[..]
+            && !sound.contains(base)
+            && !packaged.contains_key(base)
+            && !(base.is_core() && registry.spec(&base.to_string()).is_ok())
+        {
+            let message = format!("{id} needs its base, {base}, which would not be installed");
+            return Err(Error::new(ErrorKind::InUse, message)
+                .with_hint(format!("pull the package that has {base}, or first remove {id}")));
+        }
+        sound.extend(path);
+    }
+    Ok(())
+}

@@ -1,6 +1,6 @@
 //! Turns a policy's actions into an environment's: unsquashed, clipped, or as they are.
 
-use super::builder::Settings;
+use super::builder::SamplerConfig;
 use super::rows;
 use crate::{Array, Column, Space};
 
@@ -15,7 +15,7 @@ struct Bounds {
 pub struct ActionTransform(Vec<Bounds>);
 
 impl ActionTransform {
-    pub fn new(space: &Space, settings: &Settings) -> Self {
+    pub fn new(space: &Space, settings: &SamplerConfig) -> Self {
         let bounds = space.leaves().into_iter().enumerate().filter_map(|(leaf, part)| {
             let Space::Box { low, high, .. } = part.space else { return None };
             let unsquash = settings.normalize_actions && low.dtype().is_float();

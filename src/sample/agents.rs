@@ -52,9 +52,9 @@ pub fn of(description: &Description, observed: Option<&Space>) -> Result<Vec<Age
 }
 
 /// Some agents in some environments: for each agent, its environments in order.
-pub struct Crowd(Vec<Vec<u32>>);
+pub struct AgentSet(Vec<Vec<u32>>);
 
-impl Crowd {
+impl AgentSet {
     pub fn new(agents: usize) -> Self {
         Self(vec![Vec::new(); agents])
     }

@@ -1,10 +1,10 @@
 //! Writes the columns of a training batch, one trajectory after another.
 
-use super::builder::Settings;
-use super::lane::Lane;
+use super::buffer::PolicyBuffer;
+use super::builder::SamplerConfig;
+use super::history::{End, Next, Turn};
 use super::names::{self, INFOS, NEW_OBS, OBS, REWARDS, TERMINATEDS, TRUNCATEDS};
-use super::spares::Spares;
-use super::track::{End, Next, Turn};
+use super::pool::ArrayPool;
 use super::{SampleBatch, rows};
 use crate::{Batch, DType, Element, Result};
 
@@ -13,7 +13,7 @@ pub struct Trajectory<'a> {
     pub env: usize,
     pub agent: usize,
     pub rows: usize,
-    /// Empty if the lane is a grid.
+    /// Empty if the buffer is dense.
     pub turns: &'a [Turn],
     pub end: &'a End,
 }
@@ -21,16 +21,20 @@ pub struct Trajectory<'a> {
 type Label = fn(&Trajectory) -> i64;
 
 pub struct Assembly<'a> {
-    lane: &'a Lane,
+    buffer: &'a PolicyBuffer,
     trajectories: &'a [Trajectory<'a>],
-    spares: &'a Spares,
-    /// The lane's row for each row of the batch, unless the lane is a grid.
+    pool: &'a ArrayPool,
+    /// The buffer's row for each row of the batch, unless the buffer is dense.
     order: Vec<u32>,
     batch: SampleBatch,
 }
 
 impl<'a> Assembly<'a> {
-    pub fn new(lane: &'a Lane, trajectories: &'a [Trajectory], spares: &'a Spares) -> Self {
+    pub fn new(
+        buffer: &'a PolicyBuffer,
+        trajectories: &'a [Trajectory],
+        pool: &'a ArrayPool,
+    ) -> Self {
         let (mut order, mut ends, mut rows) =
             (Vec::new(), Vec::with_capacity(trajectories.len()), 0);
         for trajectory in trajectories {
@@ -40,11 +44,13 @@ impl<'a> Assembly<'a> {
         }
         let mut batch = SampleBatch::new(rows);
         batch.ends = ends;
-        Self { lane, trajectories, spares, order, batch }
+        Self { buffer, trajectories, pool, order, batch }
     }
 
-    pub fn finish(mut self, settings: &Settings) -> Result<SampleBatch> {
-        for (name, column) in self.lane.inputs.store.iter().chain(self.lane.outputs.store.iter()) {
+    pub fn finish(mut self, settings: &SamplerConfig) -> Result<SampleBatch> {
+        for (name, column) in
+            self.buffer.inputs.store.iter().chain(self.buffer.outputs.store.iter())
+        {
             let sorted = self.sorted(column)?;
             match name {
                 OBS => {
@@ -80,12 +86,12 @@ impl<'a> Assembly<'a> {
         Ok(self.batch)
     }
 
-    /// A column of the lane, in the order of the batch.
+    /// A column of the buffer, in the order of the batch.
     fn sorted(&self, column: &Batch) -> Result<Batch> {
-        let mut sorted = self.spares.column(column, self.batch.rows())?;
+        let mut sorted = self.pool.column(column, self.batch.rows())?;
         let (to, from) = (sorted.columns_mut(), column.columns());
-        match &self.lane.grid {
-            Some(grid) => grid.transpose(to, from),
+        match &self.buffer.dense {
+            Some(dense) => dense.transpose(to, from),
             None => {
                 rows::transfer(to, from, self.order.iter().map(|&row| row as usize).enumerate())
             }
@@ -97,7 +103,7 @@ impl<'a> Assembly<'a> {
     /// end of a trajectory.
     fn following(&self, name: &str, sorted: &Batch) -> Result<Batch> {
         let count = sorted.rows();
-        let mut next = self.spares.column(sorted, count)?;
+        let mut next = self.pool.column(sorted, count)?;
         rows::copy(next.columns_mut(), 0, sorted.columns(), count.min(1)..count);
         let (mut going, mut gone) = (Vec::new(), Vec::new());
         for (trajectory, end) in self.trajectories.iter().zip(&self.batch.ends) {
@@ -106,14 +112,14 @@ impl<'a> Assembly<'a> {
                 Next::Final(row) => gone.push((end - 1, row as usize)),
             }
         }
-        rows::transfer(next.columns_mut(), self.lane.inputs.column(name), going.iter().copied());
-        rows::transfer(next.columns_mut(), self.lane.finals.column(name), gone.iter().copied());
+        rows::transfer(next.columns_mut(), self.buffer.inputs.column(name), going.iter().copied());
+        rows::transfer(next.columns_mut(), self.buffer.finals.column(name), gone.iter().copied());
         Ok(next)
     }
 
-    fn rewards(&self, settings: &Settings) -> Result<Batch> {
-        let mut rewards = match &self.lane.grid {
-            Some(grid) => self.sorted(&grid.rewards)?,
+    fn rewards(&self, settings: &SamplerConfig) -> Result<Batch> {
+        let mut rewards = match &self.buffer.dense {
+            Some(dense) => self.sorted(&dense.rewards)?,
             None => self.numbers(DType::F32, |rewards, Trajectory { turns, .. }| {
                 rewards.iter_mut().zip(*turns).for_each(|(reward, turn)| *reward = turn.reward);
             })?,
@@ -141,7 +147,7 @@ impl<'a> Assembly<'a> {
         dtype: DType,
         write: impl Fn(&mut [T], &Trajectory),
     ) -> Result<Batch> {
-        let mut column = self.spares.column(&rows::numbers(dtype, &[], 0)?, self.batch.rows())?;
+        let mut column = self.pool.column(&rows::numbers(dtype, &[], 0)?, self.batch.rows())?;
         let mut rest = column.as_mut_slice().expect("`T` stores `dtype`");
         for trajectory in self.trajectories {
             let (own, later) = rest.split_at_mut(trajectory.rows);

@@ -3,10 +3,10 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
-use super::{Metrics, Sample, Sampler, usage};
+use super::{Metrics, Prefetched, Prefetcher, Sample, Sampler, usage};
 use crate::{Error, ErrorKind, Result};
 
 const DEFAULT_QUEUE_SIZE: usize = 5;
@@ -17,13 +17,8 @@ const MAX_QUEUE_SIZE: usize = 1 << 16;
 /// As an iterator it gives samples until the first error. Dropping it stops the thread after the
 /// step that is under way, and closes the environments. A worker that is slow to answer is ended.
 pub struct AsyncSampler {
-    /// Dropped before the thread is joined, which wakes a thread that waits on a full queue.
-    queue: Receiver<Result<Sample>>,
+    queue: Arc<Prefetcher<Sample, Error>>,
     metrics: Metrics,
-    _thread: Running,
-}
-
-struct Running {
     is_wanted: Arc<AtomicBool>,
     abandon: Arc<dyn Fn() + Send + Sync>,
     thread: Option<JoinHandle<()>>,
@@ -40,13 +35,14 @@ impl AsyncSampler {
         if !(1..=MAX_QUEUE_SIZE).contains(&size) {
             return Err(usage(format!("a queue's size must be from 1 to {MAX_QUEUE_SIZE}")));
         }
-        Self::start(sampler, size, true)
+        // One more, for the sample that is made while the queue is full.
+        Self::start(sampler, Prefetcher::new(size + 1, false))
     }
 
     /// Starts sampling for the sake of metrics and callbacks alone: samples are thrown away, and
     /// only an error is queued.
     pub fn discarding(sampler: Sampler) -> Result<Self> {
-        Self::start(sampler, 1, false)
+        Self::start(sampler, Prefetcher::new(1, true))
     }
 
     /// Waits for the next sample, or the error that ended the thread.
@@ -56,9 +52,10 @@ impl AsyncSampler {
 
     /// Like [`sample`](Self::sample), but gives `None` where that would wait.
     pub fn try_sample(&mut self) -> Option<Result<Sample>> {
-        match self.queue.try_recv() {
-            Err(std::sync::mpsc::TryRecvError::Empty) => None,
-            received => Some(received.unwrap_or_else(|_| self.sample())),
+        match self.queue.take(Duration::ZERO) {
+            Prefetched::Ready(next) => Some(next),
+            Prefetched::Pending => None,
+            Prefetched::Closed => Some(self.sample()),
         }
     }
 
@@ -67,51 +64,43 @@ impl AsyncSampler {
         self.metrics.clone()
     }
 
-    fn start(sampler: Sampler, size: usize, keeps: bool) -> Result<Self> {
-        let (metrics, (sender, queue)) = (sampler.metrics(), sync_channel(size));
-        let is_wanted = Arc::new(AtomicBool::new(true));
-        let (shared, abandon) = (Arc::clone(&is_wanted), sampler.abandoner());
+    fn start(mut sampler: Sampler, queue: Prefetcher<Sample, Error>) -> Result<Self> {
+        let (metrics, abandon) = (sampler.metrics(), sampler.abandoner());
+        let (queue, is_wanted) = (Arc::new(queue), Arc::new(AtomicBool::new(true)));
+        let shared = (Arc::clone(&queue), Arc::clone(&is_wanted));
         let thread = thread::Builder::new()
             .name("envpull-sampler".into())
-            .spawn(move || run(sampler, &sender, &shared, keeps))
+            .spawn(move || shared.0.run(|| sample_caught(&mut sampler, &shared.1)))
             .map_err(|cause| {
                 Error::new(ErrorKind::Io, format!("could not start a thread: {cause}"))
             })?;
-        Ok(Self { queue, metrics, _thread: Running { is_wanted, abandon, thread: Some(thread) } })
+        Ok(Self { queue, metrics, is_wanted, abandon, thread: Some(thread) })
     }
 }
 
-fn run(
-    mut sampler: Sampler,
-    queue: &SyncSender<Result<Sample>>,
-    is_wanted: &AtomicBool,
-    keeps: bool,
-) {
-    loop {
-        let sample = || sampler.sample_while(|| is_wanted.load(Ordering::Relaxed));
-        let sample = catch_unwind(AssertUnwindSafe(sample)).unwrap_or_else(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str);
-            let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
-            Err(Error::new(ErrorKind::Panic, format!("the sampler's thread panicked: {text}")))
-        });
-        let has_failed = sample.is_err();
-        let is_unheard = (keeps || has_failed) && queue.send(sample).is_err();
-        if has_failed || is_unheard {
-            return;
-        }
-    }
+fn sample_caught(sampler: &mut Sampler, is_wanted: &AtomicBool) -> Result<Sample> {
+    let sample = || sampler.sample_while(|| is_wanted.load(Ordering::Relaxed));
+    catch_unwind(AssertUnwindSafe(sample)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
+        Err(Error::new(ErrorKind::Panic, format!("the sampler's thread panicked: {text}")))
+    })
 }
 
 impl Iterator for AsyncSampler {
     type Item = Result<Sample>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.queue.recv().ok()
+        match self.queue.take(Duration::MAX) {
+            Prefetched::Ready(next) => Some(next),
+            _ => None,
+        }
     }
 }
 
-impl Drop for Running {
+impl Drop for AsyncSampler {
     fn drop(&mut self) {
+        self.queue.close();
         self.is_wanted.store(false, Ordering::Relaxed);
         (self.abandon)();
         // The thread turns its panics into errors, and nobody is left to take one.

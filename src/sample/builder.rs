@@ -1,8 +1,8 @@
 //! A sampler's options, and which of them go together.
 
 use super::observer::ObservationFn;
-use super::roster::{MappingFn, Player};
-use super::stepper::AroundWaits;
+use super::policy_map::{MappingFn, NamedPolicy};
+use super::runner::AroundWaits;
 use super::{Callbacks, Episode, MeanStdFilter, Policy, Sampler, names, usage};
 use crate::{Result, Space, Value, VecEnv};
 
@@ -10,8 +10,8 @@ use crate::{Result, Space, Value, VecEnv};
 #[must_use]
 pub struct Builder {
     pub(super) envs: Option<VecEnv>,
-    pub(super) settings: Settings,
-    pub(super) players: Vec<Player>,
+    pub(super) settings: SamplerConfig,
+    pub(super) policies: Vec<NamedPolicy>,
     pub(super) filters: Vec<(String, MeanStdFilter)>,
     pub(super) mapping: Option<Box<MappingFn>>,
     pub(super) observation_fn: Option<Box<ObservationFn>>,
@@ -22,7 +22,7 @@ pub struct Builder {
 
 /// The options that are plain data.
 #[derive(Default)]
-pub struct Settings {
+pub struct SamplerConfig {
     pub fragment_length: usize,
     pub count_agent_steps: bool,
     pub complete_episodes: bool,
@@ -43,7 +43,7 @@ pub struct Settings {
     pub seed: Option<u64>,
 }
 
-impl Settings {
+impl SamplerConfig {
     pub fn wants(&self, column: &str) -> bool {
         self.columns.iter().any(|name| name == column)
     }
@@ -73,8 +73,8 @@ impl Builder {
     pub fn without_envs() -> Self {
         Self {
             envs: None,
-            settings: Settings { fragment_length: 200, ..Settings::default() },
-            players: Vec::new(),
+            settings: SamplerConfig { fragment_length: 200, ..SamplerConfig::default() },
+            policies: Vec::new(),
             filters: Vec::new(),
             mapping: None,
             observation_fn: None,
@@ -86,7 +86,11 @@ impl Builder {
 
     /// Adds a policy. With no mapping, an agent has the policy of its own name, or the only one.
     pub fn policy(mut self, name: impl Into<String>, policy: impl Policy + 'static) -> Self {
-        self.players.push(Player { name: name.into(), policy: Box::new(policy), filter: None });
+        self.policies.push(NamedPolicy {
+            name: name.into(),
+            policy: Box::new(policy),
+            filter: None,
+        });
         self
     }
 
@@ -192,9 +196,9 @@ impl Builder {
             self.settings.columns.push(names::AGENT_INDEX.into());
         }
         for (name, filter) in std::mem::take(&mut self.filters) {
-            let player = self.players.iter_mut().find(|player| player.name == name);
+            let named = self.policies.iter_mut().find(|named| named.name == name);
             let unknown = || usage(format!("there is a filter for {name:?}, but no such policy"));
-            player.ok_or_else(unknown)?.filter = Some(filter);
+            named.ok_or_else(unknown)?.filter = Some(filter);
         }
         Sampler::new(self, offered)
     }
@@ -202,9 +206,9 @@ impl Builder {
     fn check(&self, envs: &VecEnv) -> Result<()> {
         let (settings, count) = (&self.settings, envs.len());
         let refuse = |wrong: bool, message: &str| if wrong { Err(usage(message)) } else { Ok(()) };
-        refuse(self.players.is_empty(), "a sampler needs a policy")?;
-        for (at, Player { name, .. }) in self.players.iter().enumerate() {
-            let is_twice = self.players[..at].iter().any(|other| other.name == *name);
+        refuse(self.policies.is_empty(), "a sampler needs a policy")?;
+        for (at, NamedPolicy { name, .. }) in self.policies.iter().enumerate() {
+            let is_twice = self.policies[..at].iter().any(|other| other.name == *name);
             refuse(is_twice, &format!("two policies are called {name:?}"))?;
         }
         refuse(settings.fragment_length == 0, "`rollout_fragment_length` must be at least 1")?;

@@ -2,8 +2,8 @@
 
 use super::Sample;
 use super::agents::Agent;
-use super::episodes::{Episodes, Part};
-use super::stepper::Stepper;
+use super::episodes::{AgentEpisode, Episodes};
+use super::runner::EnvRunner;
 use crate::record::Entry;
 use crate::{AgentStatus, Batch, Frame, Map, Result, Value};
 
@@ -33,7 +33,7 @@ pub trait Callbacks: Send {
 
 /// What callbacks have noted about one episode.
 #[derive(Default)]
-pub struct Notes {
+pub struct EpisodeData {
     pub metrics: Vec<(String, f64)>,
     pub histograms: Vec<(String, Vec<f64>)>,
     pub media: Vec<(String, Entry)>,
@@ -41,26 +41,29 @@ pub struct Notes {
 
 /// What passes between callbacks and the sampler.
 #[derive(Default)]
-pub struct Notebook {
+pub struct CallbackData {
     /// One for each environment, or none where there are no callbacks.
-    pub notes: Vec<Notes>,
+    pub notes: Vec<EpisodeData>,
     pub extra: Vec<Sample>,
     /// The last drawing of the first environment.
     pub frame: Option<Frame>,
 }
 
 /// Everything from which an [`Episode`] is read.
-pub struct Scene<'a> {
+pub struct EpisodeContext<'a> {
     pub agents: &'a [Agent],
     pub episodes: &'a Episodes,
-    pub stepper: &'a Stepper,
-    pub notebook: &'a mut Notebook,
+    pub runner: &'a EnvRunner,
+    pub callback_data: &'a mut CallbackData,
 }
 
-impl Scene<'_> {
+impl EpisodeContext<'_> {
     pub fn episode(&mut self, env: usize) -> Episode<'_> {
-        let Self { agents, episodes, stepper, .. } = *self;
-        Episode { env, scene: Scene { agents, episodes, stepper, notebook: self.notebook } }
+        let Self { agents, episodes, runner, .. } = *self;
+        Episode {
+            env,
+            context: EpisodeContext { agents, episodes, runner, callback_data: self.callback_data },
+        }
     }
 }
 
@@ -70,13 +73,13 @@ impl Scene<'_> {
 /// actions are maps by agent.
 pub struct Episode<'a> {
     env: usize,
-    scene: Scene<'a>,
+    context: EpisodeContext<'a>,
 }
 
 impl Episode<'_> {
     /// The episode's value in the `eps_id` column.
     pub fn id(&self) -> i64 {
-        self.scene.episodes.ids[self.env]
+        self.context.episodes.ids[self.env]
     }
 
     /// The index of the environment.
@@ -86,30 +89,30 @@ impl Episode<'_> {
 
     /// The steps so far.
     pub fn length(&self) -> u64 {
-        self.scene.episodes.lengths[self.env] as u64
+        self.context.episodes.lengths[self.env] as u64
     }
 
     /// The rewards so far, of all agents.
     pub fn total_reward(&self) -> f64 {
-        self.scene.episodes.returns[self.env]
+        self.context.episodes.returns[self.env]
     }
 
     /// The rewards so far of each agent that has taken part; none in a single-agent environment.
     pub fn agent_rewards(&self) -> impl Iterator<Item = (&str, f64)> {
-        let parts = self.scene.agents.iter().zip(self.scene.episodes.parts(self.env));
+        let parts = self.context.agents.iter().zip(self.context.episodes.parts(self.env));
         let parts = parts.filter(|(_, part)| part.took_part);
         parts.map(|(agent, part)| (agent.name.as_str(), part.total_reward))
     }
 
     /// The reward of the last step, of all agents.
     pub fn reward(&self) -> f64 {
-        if self.length() == 0 { 0.0 } else { self.scene.stepper.steps().rewards()[self.env] }
+        if self.length() == 0 { 0.0 } else { self.context.runner.steps().rewards()[self.env] }
     }
 
     /// The last observation, of the agents that are present.
     pub fn observation(&self) -> Value {
-        let steps = self.scene.stepper.steps();
-        let first = self.env * self.scene.agents.len();
+        let steps = self.context.runner.steps();
+        let first = self.env * self.context.agents.len();
         self.select(steps.observations(), |agent, _| {
             steps.agent_status()[first + agent].has(AgentStatus::PRESENT)
         })
@@ -119,18 +122,18 @@ impl Episode<'_> {
     pub fn action(&self) -> Value {
         match self.length() {
             0 => Value::Null,
-            _ => self.select(&self.scene.stepper.actions, |_, part| part.acted),
+            _ => self.select(&self.context.runner.actions, |_, part| part.acted),
         }
     }
 
     /// The info of the last reset or step.
     pub fn info(&self) -> Map {
-        self.scene.stepper.steps().infos().get(self.env)
+        self.context.runner.steps().infos().get(self.env)
     }
 
     /// The environment as it looks now, if it is [rendered](super::Builder::render).
     pub fn frame(&self) -> Option<&Frame> {
-        self.scene.notebook.frame.as_ref().filter(|_| self.env == 0)
+        self.context.callback_data.frame.as_ref().filter(|_| self.env == 0)
     }
 
     /// Sets a number whose mean, least and greatest over episodes are reported.
@@ -150,15 +153,15 @@ impl Episode<'_> {
 
     /// Adds a sample that follows the one being collected.
     pub fn add_extra_sample(&mut self, sample: Sample) {
-        self.scene.notebook.extra.push(sample);
+        self.context.callback_data.extra.push(sample);
     }
 
-    fn notes(&mut self) -> &mut Notes {
-        &mut self.scene.notebook.notes[self.env]
+    fn notes(&mut self) -> &mut EpisodeData {
+        &mut self.context.callback_data.notes[self.env]
     }
 
-    fn select(&self, values: &Batch, keep: impl Fn(usize, &Part) -> bool) -> Value {
-        let parts = self.scene.episodes.parts(self.env);
+    fn select(&self, values: &Batch, keep: impl Fn(usize, &AgentEpisode) -> bool) -> Value {
+        let parts = self.context.episodes.parts(self.env);
         match values.get(self.env) {
             Value::Map(by_agent) if !parts.is_empty() => {
                 let entries = by_agent.into_iter().zip(parts).enumerate();

@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-use super::builder::Settings;
+use super::builder::SamplerConfig;
 use crate::simd::Flagged;
 use crate::{AgentStatus, Rng, Steps};
 
@@ -11,7 +11,7 @@ const NO_EPISODE: i64 = -1;
 
 /// An agent whose trajectory ended in the last step.
 #[derive(Clone, Copy)]
-pub struct Leaver {
+pub struct DoneAgent {
     pub env: u32,
     pub agent: usize,
     pub terminated: bool,
@@ -30,7 +30,7 @@ pub struct Ended {
 
 /// One agent's part in an episode of a multi-agent environment.
 #[derive(Clone, Copy, Default)]
-pub struct Part {
+pub struct AgentEpisode {
     pub total_reward: f64,
     pub took_part: bool,
     pub acts: bool,
@@ -47,16 +47,16 @@ pub struct Episodes {
     pub lengths: Vec<i64>,
     pub returns: Vec<f64>,
     /// Environments × agents.
-    parts: Vec<Part>,
+    parts: Vec<AgentEpisode>,
     over: Flagged,
-    /// In order of agent, as a crowd is.
-    pub leavers: Vec<Leaver>,
+    /// In order of agent, as an `AgentSet` is.
+    pub leavers: Vec<DoneAgent>,
     pub ended: Vec<Ended>,
     pub started: Vec<u32>,
 }
 
 impl Episodes {
-    pub fn new(envs: usize, agents: usize, settings: &Settings) -> Self {
+    pub fn new(envs: usize, agents: usize, settings: &SamplerConfig) -> Self {
         // Ids count up from a random start, so that samplers with other seeds have other ids.
         // They stay below 2^53, where JSON and floats keep them exact.
         let seed = settings.seed.unwrap_or_else(|| RandomState::new().hash_one(()));
@@ -68,7 +68,7 @@ impl Episodes {
             ids: vec![NO_EPISODE; envs],
             lengths: vec![0; envs],
             returns: vec![0.0; envs],
-            parts: vec![Part::default(); envs * agents],
+            parts: vec![AgentEpisode::default(); envs * agents],
             over: Flagged::default(),
             leavers: Vec::new(),
             ended: Vec::new(),
@@ -77,7 +77,7 @@ impl Episodes {
     }
 
     /// Each agent's part in the episode; none in a single-agent environment.
-    pub fn parts(&self, env: usize) -> &[Part] {
+    pub fn parts(&self, env: usize) -> &[AgentEpisode] {
         &self.parts[env * self.agents..][..self.agents]
     }
 
@@ -101,10 +101,11 @@ impl Episodes {
     fn begin_one(&mut self, env: usize, steps: &Steps) {
         (self.ids[env], self.lengths[env], self.returns[env]) = (self.next_id, 0, 0.0);
         self.next_id += 1;
-        for seat in env * self.agents..(env + 1) * self.agents {
-            let status = steps.agent_status()[seat];
+        for slot in env * self.agents..(env + 1) * self.agents {
+            let status = steps.agent_status()[slot];
             let acts = status.has(AgentStatus::ACTS);
-            self.parts[seat] = Part { took_part: status.goes_on(), acts, ..Part::default() };
+            self.parts[slot] =
+                AgentEpisode { took_part: status.goes_on(), acts, ..AgentEpisode::default() };
         }
     }
 
@@ -143,7 +144,7 @@ impl Episodes {
         }
         self.leavers.extend(self.ended.iter().filter(|ended| !ended.soft).map(|ended| {
             let (terminated, truncated) = endings(steps, ended.env as usize);
-            Leaver { env: ended.env, agent: 0, terminated, truncated }
+            DoneAgent { env: ended.env, agent: 0, terminated, truncated }
         }));
     }
 
@@ -152,9 +153,9 @@ impl Episodes {
         for &env in envs {
             let is_over = ended.next_if(|ended| ended.env == env).is_some_and(|ended| !ended.soft);
             for agent in 0..self.agents {
-                let seat = env as usize * self.agents + agent;
-                let (status, part) = (steps.agent_status()[seat], &mut self.parts[seat]);
-                part.total_reward += steps.agent_rewards()[seat];
+                let slot = env as usize * self.agents + agent;
+                let (status, part) = (steps.agent_status()[slot], &mut self.parts[slot]);
+                part.total_reward += steps.agent_rewards()[slot];
                 part.took_part |= status.has(AgentStatus::PRESENT);
                 part.acted = std::mem::replace(&mut part.acts, status.has(AgentStatus::ACTS));
                 let (terminated, truncated) = if status.ended() {
@@ -164,10 +165,10 @@ impl Episodes {
                 } else {
                     continue;
                 };
-                self.leavers.push(Leaver { env, agent, terminated, truncated });
+                self.leavers.push(DoneAgent { env, agent, terminated, truncated });
             }
         }
-        self.leavers.sort_by_key(|leaver| leaver.agent);
+        self.leavers.sort_by_key(|done| done.agent);
     }
 }
 

@@ -13,10 +13,10 @@ const EPSILON: f64 = 1e-8;
 ///
 /// Clones share one filter, so a clone reads and updates the filter of a running sampler.
 #[derive(Clone, Debug)]
-pub struct MeanStdFilter(Arc<Mutex<State>>);
+pub struct MeanStdFilter(Arc<Mutex<RunningStats>>);
 
 #[derive(Clone, Debug)]
-struct State {
+struct RunningStats {
     clip: f64,
     frozen: bool,
     all: Moments,
@@ -39,7 +39,7 @@ impl MeanStdFilter {
             return Err(usage(format!("a filter's `clip` must be above zero, not {clip}")));
         }
         let (all, changes) = Default::default();
-        Ok(Self::with(State { clip, frozen: false, all, changes }))
+        Ok(Self::with(RunningStats { clip, frozen: false, all, changes }))
     }
 
     /// How many observations the statistics cover.
@@ -71,7 +71,7 @@ impl MeanStdFilter {
     pub fn take_changes(&self) -> Self {
         let mut state = self.state();
         let (all, changes) = (std::mem::take(&mut state.changes), Moments::default());
-        Self::with(State { clip: state.clip, frozen: false, all, changes })
+        Self::with(RunningStats { clip: state.clip, frozen: false, all, changes })
     }
 
     /// Adds the statistics of `other`.
@@ -110,7 +110,7 @@ impl MeanStdFilter {
             let moments = |key| Moments::from_map(map.get(key)?.as_map()?);
             let clip = map.get("clip")?.to().filter(|&clip: &f64| clip > 0.0)?;
             let frozen = map.get("frozen")?.to()?;
-            Some(State { clip, frozen, all: moments("all")?, changes: moments("changes")? })
+            Some(RunningStats { clip, frozen, all: moments("all")?, changes: moments("changes")? })
         };
         read().map(Self::with).ok_or_else(broken)
     }
@@ -131,16 +131,16 @@ impl MeanStdFilter {
         state.normalize(rows)
     }
 
-    fn with(state: State) -> Self {
+    fn with(state: RunningStats) -> Self {
         Self(Arc::new(Mutex::new(state)))
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, RunningStats> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl State {
+impl RunningStats {
     fn normalize(&self, rows: &mut [f32]) -> Result<()> {
         let width = self.all.mean.len();
         if width == 0 {

@@ -2,19 +2,19 @@
 
 use super::inference::Inference;
 use super::names::{self, ADVANTAGES, REWARDS, TERMINATEDS, VALUE_TARGETS, VF_PREDS};
-use super::roster::Player;
+use super::policy_map::NamedPolicy;
 use super::{SampleBatch, rows, unfit};
 use crate::{Array, Column, Result};
 
-/// Adds `advantages` and `value_targets` to a batch of `player`'s. `next_ts` is as `cut` gives it.
+/// Adds `advantages` and `value_targets` to a batch of `named`'s. `next_ts` is as `cut` gives it.
 pub fn add_advantages(
     batch: &mut SampleBatch,
     next_ts: &[i64],
     inference: &mut Inference,
-    player: &mut Player,
+    named: &mut NamedPolicy,
     (gamma, lambda): (f64, f64),
 ) -> Result<()> {
-    let values = values(batch, player)?;
+    let values = values(batch, named)?;
     let (rewards, terminateds) = (batch.slice::<f32>(REWARDS)?, batch.slice::<u8>(TERMINATEDS)?);
     let lasts = || batch.ends.iter().map(|end| end - 1);
     let goes_on = |last: usize| terminateds[last] == 0;
@@ -22,7 +22,7 @@ pub fn add_advantages(
         lasts().filter(|&last| goes_on(last)).map(|last| last as u32).collect();
     let next_ts = lasts().zip(next_ts).filter(|pair| goes_on(pair.0)).map(|pair| *pair.1);
     let mut futures =
-        value_what_follows(batch, &unfinished, next_ts, inference, player)?.into_iter();
+        value_what_follows(batch, &unfinished, next_ts, inference, named)?.into_iter();
 
     let (mut advantages, mut targets) = (vec![0.0; batch.rows()], vec![0.0; batch.rows()]);
     for trajectory in batch.trajectories() {
@@ -45,7 +45,7 @@ fn value_what_follows(
     lasts: &[u32],
     mut next_ts: impl Iterator<Item = i64>,
     inference: &mut Inference,
-    player: &mut Player,
+    named: &mut NamedPolicy,
 ) -> Result<Vec<f64>> {
     if lasts.is_empty() {
         return Ok(Vec::new());
@@ -65,17 +65,17 @@ fn value_what_follows(
             times.zip(&mut next_ts).for_each(|(t, next)| *t = next);
         }
     }
-    values(inference.call(player)?, player)
+    values(inference.call(named)?, named)
 }
 
-fn values(batch: &SampleBatch, player: &Player) -> Result<Vec<f64>> {
+fn values(batch: &SampleBatch, named: &NamedPolicy) -> Result<Vec<f64>> {
     match batch.get(VF_PREDS).map(|column| column.columns()) {
         Some([Column::Array(array)]) if array.len() == batch.rows() => {
             Ok((0..array.len()).map(|row| array.float_at(row)).collect())
         }
         _ => Err(unfit(format!(
             "`gae` needs policy {:?} to give {VF_PREDS:?}, one number for each row",
-            player.name
+            named.name
         ))),
     }
 }

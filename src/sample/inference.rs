@@ -1,6 +1,6 @@
 //! Calls a policy once for many rows, and checks what it wrote.
 
-use super::roster::Player;
+use super::policy_map::NamedPolicy;
 use super::{SampleBatch, blame, names, rows, unfit};
 use crate::{Batch, Column, Result};
 
@@ -29,16 +29,16 @@ impl Inference {
     }
 
     /// The policy's answer to `inputs`, with the columns of `layout` in any order.
-    pub fn call(&mut self, player: &mut Player) -> Result<&SampleBatch> {
+    pub fn call(&mut self, named: &mut NamedPolicy) -> Result<&SampleBatch> {
         if self.outputs.rows() != self.inputs.rows() {
             self.outputs = self.layout.with_rows(self.inputs.rows())?;
         }
         self.outputs.columns.truncate(self.given);
-        let acted = player.policy.act(&self.inputs, &mut self.outputs);
+        let acted = named.policy.act(&self.inputs, &mut self.outputs);
         if let Err(error) = acted.and_then(|()| self.check()) {
             // The policy may have left them in any state.
             self.outputs = SampleBatch::new(0);
-            return Err(blame(format!("policy {:?} failed", player.name), error));
+            return Err(blame(format!("policy {:?} failed", named.name), error));
         }
         Ok(&self.outputs)
     }

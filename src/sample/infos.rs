@@ -1,6 +1,6 @@
 //! Reads infos: an agent's share of them, and the keys that mean something to the sampler.
 
-use super::callbacks::Scene;
+use super::callbacks::EpisodeContext;
 use crate::{Batch, Infos, Map, Result, Space, Value};
 
 const COMMON: &str = "__common__";
@@ -12,9 +12,9 @@ pub fn column() -> Result<Batch> {
 }
 
 /// An agent's info. Where there are several agents, what is no agent's own is under `__common__`.
-pub fn of_agent(env: usize, agent: usize, scene: &Scene) -> Map {
-    let (info, agents) = (scene.stepper.steps().infos().get(env), scene.agents);
-    if !scene.episodes.is_multi_agent() {
+pub fn of_agent(env: usize, agent: usize, context: &EpisodeContext) -> Map {
+    let (info, agents) = (context.runner.steps().infos().get(env), context.agents);
+    if !context.episodes.is_multi_agent() {
         return info;
     }
     let (mut own, mut common) = (Map::new(), Map::new());
@@ -30,12 +30,12 @@ pub fn of_agent(env: usize, agent: usize, scene: &Scene) -> Map {
 }
 
 /// An info key to look out for, at no cost while no environment gives it.
-pub struct Watch {
+pub struct InfoKey {
     pub key: &'static str,
     declared: bool,
 }
 
-impl Watch {
+impl InfoKey {
     pub fn new(key: &'static str, info_space: &Space) -> Self {
         let is_key = |path: &str| path.split('.').any(|part| part == key);
         Self { key, declared: info_space.leaves().iter().any(|leaf| is_key(&leaf.path)) }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::callbacks::Notes;
-use super::lives::Score;
+use super::callbacks::EpisodeData;
+use super::episodic_life::Score;
 use crate::record::{Entry, Results};
 
 /// A histogram holds this many of its latest values.
@@ -13,7 +13,7 @@ const HISTOGRAM_LENGTH: usize = 10_000;
 
 /// What a sampler has measured. Clones share it, and may be read while the sampler runs.
 #[derive(Clone, Default)]
-pub struct Metrics(Arc<Mutex<Tally>>);
+pub struct Metrics(Arc<Mutex<MetricTotals>>);
 
 impl Metrics {
     /// The results since the last call, under RLlib's names and ready for a logger.
@@ -22,13 +22,13 @@ impl Metrics {
         tally.into_results()
     }
 
-    pub(super) fn tally(&self) -> MutexGuard<'_, Tally> {
+    pub(super) fn tally(&self) -> MutexGuard<'_, MetricTotals> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 #[derive(Default)]
-pub struct Tally {
+pub struct MetricTotals {
     env_steps: u64,
     turns: u64,
     times: [Duration; Phase::NAMES.len()],
@@ -41,7 +41,7 @@ pub struct Tally {
     media: Results,
 }
 
-impl Tally {
+impl MetricTotals {
     /// Counts one turn of the sampler's loop.
     pub fn turn(&mut self, env_steps: usize, clock: &Stopwatch) {
         self.env_steps += env_steps as u64;
@@ -62,7 +62,7 @@ impl Tally {
         series(&mut self.policies, policy).push(total_reward);
     }
 
-    pub fn notes(&mut self, notes: Notes) {
+    pub fn notes(&mut self, notes: EpisodeData) {
         for (name, value) in notes.metrics {
             self.custom.entry(name).or_default().push(value);
         }

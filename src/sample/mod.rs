@@ -22,41 +22,42 @@
 
 // One turn of the loop in `sampler` passes through these stages:
 //
-//   inference -> actions -> stepper -> episodes -> observer -> preprocess -> lane
+//   inference -> actions -> runner -> episodes -> observer -> preprocess -> buffer
 //
-// and when a sample is due, `cut`, `assemble` and `gae` turn each lane's rows into a batch.
+// and when a sample is due, `cut`, `assemble` and `gae` turn each buffer's rows into a batch.
 
 mod actions;
 mod agents;
 mod assemble;
 mod background;
 mod batch;
-mod budget;
+mod buffer;
 mod builder;
 mod callbacks;
 mod collector;
 mod cut;
+mod dense;
 mod episodes;
+mod episodic_life;
 mod filter;
+mod fragment;
 mod gae;
-mod grid;
+mod history;
 mod inference;
 mod infos;
-mod lane;
-mod lives;
+mod memory;
 mod metrics;
 mod names;
 mod observer;
 mod policy;
+mod policy_map;
+mod pool;
+mod prefetch;
 mod preprocess;
-mod quota;
 mod reporter;
-mod roster;
 mod rows;
+mod runner;
 mod sampler;
-mod spares;
-mod stepper;
-mod track;
 
 pub use background::AsyncSampler;
 pub use batch::{Sample, SampleBatch};
@@ -65,6 +66,7 @@ pub use callbacks::{Callbacks, Episode};
 pub use filter::MeanStdFilter;
 pub use metrics::Metrics;
 pub use policy::Policy;
+pub use prefetch::{Prefetched, Prefetcher};
 pub use sampler::Sampler;
 
 use crate::{Error, ErrorKind};

@@ -1,7 +1,7 @@
 //! Says where each agent's observations are, after the caller's observation function.
 
 use super::agents::Agent;
-use super::callbacks::Scene;
+use super::callbacks::EpisodeContext;
 use super::{Episode, blame, unfit};
 use crate::{AgentStatus, Batch, Column, Result, Value};
 
@@ -25,34 +25,39 @@ impl Observer {
     }
 
     /// Takes in the new observations of `envs`.
-    pub fn refresh(&mut self, envs: &[u32], scene: &mut Scene) -> Result<()> {
+    pub fn refresh(&mut self, envs: &[u32], context: &mut EpisodeContext) -> Result<()> {
         let Some(function) = &mut self.function else { return Ok(()) };
         for env in envs.iter().map(|&env| env as usize) {
-            function(&scene.episode(env))
-                .and_then(|value| store(&mut self.observed, env, &value, scene))
+            function(&context.episode(env))
+                .and_then(|value| store(&mut self.observed, env, &value, context))
                 .map_err(|error| blame("the observation function failed", error))?;
         }
         Ok(())
     }
 
     /// The agent's observations, with a row for each environment.
-    pub fn columns<'a>(&'a self, agent: usize, scene: &'a Scene) -> &'a [Column] {
+    pub fn columns<'a>(&'a self, agent: usize, context: &'a EpisodeContext) -> &'a [Column] {
         match self.observed.get(agent) {
             Some(observed) => observed.columns(),
             None => {
-                let leaves = scene.agents[agent].observations.clone();
-                &scene.stepper.steps().observations().columns()[leaves]
+                let leaves = context.agents[agent].observations.clone();
+                &context.runner.steps().observations().columns()[leaves]
             }
         }
     }
 }
 
-fn store(observed: &mut [Batch], env: usize, value: &Value, scene: &Scene) -> Result<()> {
-    if !scene.episodes.is_multi_agent() {
+fn store(
+    observed: &mut [Batch],
+    env: usize,
+    value: &Value,
+    context: &EpisodeContext,
+) -> Result<()> {
+    if !context.episodes.is_multi_agent() {
         return observed[0].set(env, value);
     }
-    let status = &scene.stepper.steps().agent_status()[env * observed.len()..];
-    for ((agent, observed), status) in scene.agents.iter().zip(observed).zip(status) {
+    let status = &context.runner.steps().agent_status()[env * observed.len()..];
+    for ((agent, observed), status) in context.agents.iter().zip(observed).zip(status) {
         if status.has(AgentStatus::PRESENT) {
             let name = &agent.name;
             let own = value.as_map().and_then(|by_agent| by_agent.get(name));

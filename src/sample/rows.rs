@@ -131,7 +131,7 @@ pub fn transfer(
 }
 
 /// Named columns that grow at the end, and keep their memory when rows leave.
-pub struct Table {
+pub struct GrowingBatch {
     /// Has more rows than are in use.
     pub store: SampleBatch,
     len: usize,
@@ -140,7 +140,7 @@ pub struct Table {
     expected: usize,
 }
 
-impl Table {
+impl GrowingBatch {
     pub fn new(layout: &SampleBatch, expected: usize) -> Result<Self> {
         let row_bytes = layout.iter().map(|(_, column)| size(column.columns())).sum();
         Ok(Self { store: layout.with_rows(0)?, len: 0, row_bytes, expected })

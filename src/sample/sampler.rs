@@ -4,17 +4,17 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::agents::{self, Agent};
-use super::budget::Budget;
-use super::callbacks::{Notebook, Notes, Scene};
+use super::buffer::PolicyBuffer;
+use super::callbacks::{CallbackData, EpisodeContext, EpisodeData};
 use super::collector::Collector;
 use super::episodes::Episodes;
-use super::lane::Lane;
-use super::lives::Lives;
+use super::episodic_life::EpisodicLife;
+use super::memory::MemoryLimit;
 use super::metrics::{Phase, Stopwatch};
 use super::observer::Observer;
+use super::policy_map::PolicyMap;
 use super::reporter::Reporter;
-use super::roster::Roster;
-use super::stepper::Stepper;
+use super::runner::EnvRunner;
 use super::{Builder, Metrics, Sample};
 use crate::{Array, Error, ErrorKind, Result, VecEnv};
 
@@ -22,11 +22,11 @@ use crate::{Array, Error, ErrorKind, Result, VecEnv};
 ///
 /// As an iterator it gives samples until the first error. Dropping it closes the environments.
 pub struct Sampler {
-    world: World,
+    rollout: Rollout,
     observer: Observer,
     collector: Collector,
     reporter: Reporter,
-    budget: Budget,
+    memory: MemoryLimit,
     /// Samples from callbacks that wait their turn.
     extra: VecDeque<Sample>,
     /// Set while a step is half taken in, so that it stays set if that fails.
@@ -35,17 +35,17 @@ pub struct Sampler {
 }
 
 /// The environments and their episodes.
-struct World {
+struct Rollout {
     agents: Vec<Agent>,
-    stepper: Stepper,
+    runner: EnvRunner,
     episodes: Episodes,
-    notebook: Notebook,
+    callback_data: CallbackData,
 }
 
-impl World {
-    fn scene(&mut self) -> Scene<'_> {
-        let Self { agents, stepper, episodes, notebook } = self;
-        Scene { agents, episodes, stepper, notebook }
+impl Rollout {
+    fn context(&mut self) -> EpisodeContext<'_> {
+        let Self { agents, runner, episodes, callback_data } = self;
+        EpisodeContext { agents, episodes, runner, callback_data }
     }
 }
 
@@ -61,27 +61,35 @@ impl Sampler {
         let (count, description) = (envs.len(), envs.description());
         let agents = agents::of(description, builder.observation_space.as_ref())?;
         let episodes = Episodes::new(count, description.agents.len(), &settings);
-        let (budget, lives) =
-            (Budget::new(envs, &settings), Lives::new(count, &description.info_space));
+        let (memory, episodic_life) =
+            (MemoryLimit::new(envs, &settings), EpisodicLife::new(count, &description.info_space));
         let (seed, min_ready) = (settings.seed, settings.min_ready);
-        let roster = Roster { players: builder.players, mapping: builder.mapping };
-        let collector =
-            Collector::new(settings, roster, &agents, &episodes, &description.info_space, &budget)?;
-        let mut notebook = Notebook::default();
-        notebook.notes.resize_with(if callbacks.is_some() { count } else { 0 }, Notes::default);
+        let policy_map = PolicyMap { policies: builder.policies, mapping: builder.mapping };
+        let collector = Collector::new(
+            settings,
+            policy_map,
+            &agents,
+            &episodes,
+            &description.info_space,
+            &memory,
+        )?;
+        let mut callback_data = CallbackData::default();
+        callback_data
+            .notes
+            .resize_with(if callbacks.is_some() { count } else { 0 }, EpisodeData::default);
         let observer = Observer::new(builder.observation_fn, &agents, count)?;
         let envs = offered.take().expect("the builder has checked them");
         Ok(Self {
             observer,
-            world: World {
-                stepper: Stepper::new(envs, seed, min_ready, builder.around_waits)?,
+            rollout: Rollout {
+                runner: EnvRunner::new(envs, seed, min_ready, builder.around_waits)?,
                 agents,
                 episodes,
-                notebook,
+                callback_data,
             },
             collector,
-            reporter: Reporter { callbacks, metrics: Metrics::default(), lives },
-            budget,
+            reporter: Reporter { callbacks, metrics: Metrics::default(), episodic_life },
+            memory,
             extra: VecDeque::new(),
             is_broken: false,
             has_failed: false,
@@ -101,16 +109,16 @@ impl Sampler {
         self.reporter.metrics.clone()
     }
 
-    /// Lets a binding hand back the arrays of old samples, which spares the next its allocations.
+    /// Lets a binding hand back the arrays of old samples, which saves the next its allocations.
     #[doc(hidden)]
     pub fn recycler(&self) -> impl Fn(Array) + Send + Sync + 'static {
-        self.collector.spares.recycler()
+        self.collector.pool.recycler()
     }
 
     /// Lets another thread end a wait for a worker that hangs. The sampler is of no use after that.
     #[doc(hidden)]
     pub fn abandoner(&self) -> Arc<dyn Fn() + Send + Sync> {
-        Arc::clone(&self.world.stepper.abandon)
+        Arc::clone(&self.rollout.runner.abandon)
     }
 
     pub(super) fn sample_while(&mut self, is_wanted: impl Fn() -> bool) -> Result<Sample> {
@@ -128,7 +136,7 @@ impl Sampler {
             self.is_broken = true;
             let sample = self.step(&mut clock)?;
             self.is_broken = false;
-            self.reporter.metrics.tally().turn(self.world.stepper.stepped.len(), &clock);
+            self.reporter.metrics.tally().turn(self.rollout.runner.stepped.len(), &clock);
             clock.clear();
             if let Some(sample) = sample {
                 return Ok(sample);
@@ -139,11 +147,13 @@ impl Sampler {
 
     /// Has each policy choose for its agents that wait.
     fn act(&mut self, clock: &mut Stopwatch) -> Result<()> {
-        let (world, Collector { lanes, roster, .. }) = (&mut self.world, &mut self.collector);
-        for lane in lanes.iter_mut().filter(|lane| lane.outputs.len() < lane.inputs.len()) {
-            lane.infer(&mut roster.players[lane.player], &world.episodes)?;
+        let (rollout, Collector { buffers, policy_map, .. }) =
+            (&mut self.rollout, &mut self.collector);
+        for buffer in buffers.iter_mut().filter(|buffer| buffer.outputs.len() < buffer.inputs.len())
+        {
+            buffer.infer(&mut policy_map.policies[buffer.policy], &rollout.episodes)?;
             clock.lap(Phase::Inference);
-            lane.send(&mut world.stepper.actions, &world.agents);
+            buffer.send(&mut rollout.runner.actions, &rollout.agents);
             clock.lap(Phase::Actions);
         }
         Ok(())
@@ -151,17 +161,17 @@ impl Sampler {
 
     /// Steps the environments, and takes in what came of it.
     fn step(&mut self, clock: &mut Stopwatch) -> Result<Option<Sample>> {
-        self.world.stepper.step(self.collector.quota.room())?;
+        self.rollout.runner.step(self.collector.fragment.room())?;
         clock.lap(Phase::Waiting);
-        self.render_if(self.world.stepper.stepped.first() == Some(&0), clock)?;
+        self.render_if(self.rollout.runner.stepped.first() == Some(&0), clock)?;
         self.take_steps()?;
-        if !self.world.episodes.ended.is_empty() {
+        if !self.rollout.episodes.ended.is_empty() {
             clock.lap(Phase::Observations);
-            let ended = self.world.episodes.ended.iter().filter(|ended| !ended.soft);
-            self.world.stepper.reset(ended.map(|ended| ended.env))?;
+            let ended = self.rollout.episodes.ended.iter().filter(|ended| !ended.soft);
+            self.rollout.runner.reset(ended.map(|ended| ended.env))?;
             clock.lap(Phase::Waiting);
         }
-        self.render_if(self.world.stepper.begun.first() == Some(&0), clock)?;
+        self.render_if(self.rollout.runner.begun.first() == Some(&0), clock)?;
         self.begin_episodes()?;
         self.open_turns()?;
         let sample = self.cut_if_due()?;
@@ -170,52 +180,52 @@ impl Sampler {
     }
 
     fn take_steps(&mut self) -> Result<()> {
-        let World { stepper, episodes, .. } = &mut self.world;
-        episodes.step(&stepper.stepped, stepper.steps());
-        self.collector.quota.count(stepper.stepped.len(), 0);
-        let mut scene = self.world.scene();
-        self.collector.credit(&scene);
-        self.collector.take_off_policy_actions(&scene)?;
-        self.observer.refresh(&scene.stepper.stepped, &mut scene)?;
-        self.collector.see_off(&self.observer, &scene)?;
-        self.reporter.step(&mut scene, &self.collector)
+        let Rollout { runner, episodes, .. } = &mut self.rollout;
+        episodes.step(&runner.stepped, runner.steps());
+        self.collector.fragment.count(runner.stepped.len(), 0);
+        let mut context = self.rollout.context();
+        self.collector.credit(&context);
+        self.collector.take_off_policy_actions(&context)?;
+        self.observer.refresh(&context.runner.stepped, &mut context)?;
+        self.collector.record_finals(&self.observer, &context)?;
+        self.reporter.step(&mut context, &self.collector)
     }
 
     fn begin_episodes(&mut self) -> Result<()> {
-        let World { agents, stepper, episodes, notebook } = &mut self.world;
-        episodes.begin(&stepper.begun, stepper.steps());
-        self.collector.unmap(&stepper.begun);
-        let mut scene = Scene { agents, episodes, stepper, notebook };
-        self.reporter.start(&mut scene)?;
-        self.observer.refresh(&stepper.begun, &mut scene)
+        let Rollout { agents, runner, episodes, callback_data } = &mut self.rollout;
+        episodes.begin(&runner.begun, runner.steps());
+        self.collector.unmap(&runner.begun);
+        let mut context = EpisodeContext { agents, episodes, runner, callback_data };
+        self.reporter.start(&mut context)?;
+        self.observer.refresh(&runner.begun, &mut context)
     }
 
     fn open_turns(&mut self) -> Result<()> {
-        self.collector.open_turns(&self.observer, &mut self.world.scene())?;
-        for ended in &self.world.episodes.ended {
+        self.collector.open_turns(&self.observer, &mut self.rollout.context())?;
+        for ended in &self.rollout.episodes.ended {
             if ended.soft {
                 self.collector.split(ended);
             }
-            self.collector.quota.end_episode(ended);
+            self.collector.fragment.end_episode(ended);
         }
         Ok(())
     }
 
     fn cut_if_due(&mut self) -> Result<Option<Sample>> {
-        let World { episodes, notebook, .. } = &mut self.world;
-        let Some(env_steps) = self.collector.quota.take_if_due() else {
-            let held = self.collector.lanes.iter().map(Lane::held_bytes).sum();
-            return self.budget.check(held, &episodes.lengths).map(|()| None);
+        let Rollout { episodes, callback_data, .. } = &mut self.rollout;
+        let Some(env_steps) = self.collector.fragment.take_if_due() else {
+            let held = self.collector.buffers.iter().map(PolicyBuffer::held_bytes).sum();
+            return self.memory.check(held, &episodes.lengths).map(|()| None);
         };
         let mut sample = self.collector.cut(episodes, env_steps)?;
-        self.reporter.sample_end(&mut sample, &mut notebook.extra)?;
-        self.extra.extend(notebook.extra.drain(..));
+        self.reporter.sample_end(&mut sample, &mut callback_data.extra)?;
+        self.extra.extend(callback_data.extra.drain(..));
         Ok(Some(sample))
     }
 
     fn render_if(&mut self, has_changed: bool, clock: &mut Stopwatch) -> Result<()> {
         if has_changed && self.collector.settings.render {
-            self.world.notebook.frame = Some(self.world.stepper.render(0)?);
+            self.rollout.callback_data.frame = Some(self.rollout.runner.render(0)?);
             clock.lap(Phase::Rendering);
         }
         Ok(())

@@ -5,11 +5,10 @@ from __future__ import annotations
 import math
 import threading
 import weakref
-from collections import deque
 from typing import Any
 
-from envpull import _checks
-from envpull.errors import ClosedError, UsageError
+from envpull import _checks, _native
+from envpull.errors import UsageError
 from envpull.sample._sampler import Sampler, Source
 
 
@@ -26,10 +25,12 @@ class AsyncSampler(Sampler):
         if not _checks.count("queue_size", queue_size):
             raise UsageError("`queue_size` must be at least 1")
         super().__init__(*args, **kwargs)
-        self._thread = _Thread(self._source, queue_size, discard)
+        self._queue, self._discards = _native.Prefetcher(queue_size, bool(discard)), discard
+        shared = self._queue, self._source
+        thread = threading.Thread(target=_run, args=shared, name="envpull-sampler", daemon=True)
         self._close.detach()
-        self._close = weakref.finalize(self, self._thread.stop)
-        self._thread.start()
+        self._close = weakref.finalize(self, _stop, *shared, thread)
+        thread.start()
 
     def sample(self, timeout: float | None = None) -> Any:
         """Waits for the next batch, or raises the error that ended the thread.
@@ -37,70 +38,34 @@ class AsyncSampler(Sampler):
         It gives `None` once `timeout` seconds have passed.
         """
         seconds = math.inf if timeout is None else _checks.real("timeout", timeout)
-        return self._thread.take(seconds if seconds < threading.TIMEOUT_MAX else None)
+        self._source.check_process()
+        return self._queue.take(seconds, True)
 
     def metrics(self) -> dict[str, Any]:
         """As `Sampler.metrics`. With `discard`, it raises the error that ended the thread."""
-        if self._thread.discards and self._thread.error:
-            self._thread.take(0)
+        self._raise_unseen()
         return super().metrics()
 
     def close(self) -> None:
         """Stops the thread after the step that is under way, and closes the environments."""
         super().close()
-        if self._thread.discards and self._thread.error:
-            self._thread.take(0)
+        self._raise_unseen()
+
+    def _raise_unseen(self) -> None:
+        if self._discards and not self._source.is_forked():
+            self._queue.take(0, False)
 
 
-class _Thread(threading.Thread):
-    def __init__(self, source: Source, size: int, discards: bool) -> None:
-        super().__init__(name="envpull-sampler", daemon=True)
-        self._source, self._size, self.discards = source, size, discards
-        self._batches: deque[Any] = deque()
-        self._changed = threading.Condition()
-        self._is_over = False
-        self.error: BaseException | None = None
+def _run(queue: Any, source: Source) -> None:
+    try:
+        queue.run(source.sample)
+    finally:
+        source.close()
 
-    def run(self) -> None:
-        try:
-            while self._wait_for_room():
-                batch = self._source.sample()
-                with self._changed:
-                    if not (self.discards or self._is_over):
-                        self._batches.append(batch)
-                        self._changed.notify_all()
-        except BaseException as error:
-            with self._changed:
-                self.error = None if self._is_over else error
-                self._is_over = True
-                self._changed.notify_all()
-        finally:
-            self._source.close()
 
-    def _wait_for_room(self) -> bool:
-        with self._changed:
-            self._changed.wait_for(lambda: self._is_over or len(self._batches) < self._size)
-            return not self._is_over
-
-    def take(self, timeout: float | None) -> Any:
-        self._source.check_process()
-        with self._changed:
-            if not self._changed.wait_for(lambda: self._batches or self._is_over, timeout):
-                return None
-            if self._batches:
-                self._changed.notify_all()
-                return self._batches.popleft()
-            error, self.error = self.error, None
-            raise error or ClosedError("the sampler is closed")
-
-    def stop(self) -> None:
-        if not self.is_alive():
-            self._batches.clear()
-            return
-        with self._changed:
-            self._is_over = True
-            self._batches.clear()
-            self._changed.notify_all()
-        self._source.native.close()
-        if threading.current_thread() is not self:
-            self.join()
+def _stop(queue: Any, source: Source, thread: threading.Thread) -> None:
+    if not source.is_forked():
+        queue.close()
+        source.native.close()
+        if threading.current_thread() is not thread:
+            thread.join()

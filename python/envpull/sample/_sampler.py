@@ -178,8 +178,11 @@ class Source:
         self._process = os.getpid()
         self._due: list[Any] = []
 
+    def is_forked(self) -> bool:
+        return os.getpid() != self._process
+
     def check_process(self) -> None:
-        if os.getpid() != self._process:
+        if self.is_forked():
             raise ClosedError("a sampler does not work across a fork: make one in each process")
 
     def sample(self) -> Any:
@@ -216,7 +219,7 @@ class Source:
         return batch
 
     def close(self) -> None:
-        if os.getpid() == self._process:
+        if not self.is_forked():
             self._due.clear()
             self.native.close()
             if self._envs.window:

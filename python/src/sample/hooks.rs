@@ -108,8 +108,8 @@ impl Callbacks for EpisodeHooks {
     }
 
     fn on_episode_end(&mut self, episode: &mut Episode) -> Result<()> {
-        type Named<T> = Vec<(String, T)>;
-        let (metrics, histograms): (Named<f64>, Named<Vec<f64>>) =
+        type ByName<T> = Vec<(String, T)>;
+        let (metrics, histograms): (ByName<f64>, ByName<Vec<f64>>) =
             attached(|py| self.end.call(py, episode)?.extract())?;
         metrics.into_iter().for_each(|(name, value)| episode.set_metric(&name, value));
         histograms.into_iter().for_each(|(name, values)| episode.set_histogram(&name, values));

@@ -5,6 +5,7 @@ mod filter;
 mod hooks;
 mod loan;
 mod options;
+mod prefetch;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
@@ -42,7 +43,11 @@ struct Sampler {
 #[pymethods]
 impl Sampler {
     #[new]
-    fn new(py: Python<'_>, engine: &Engine, options: options::Options<'_>) -> PyResult<Self> {
+    fn new(
+        py: Python<'_>,
+        engine: &Engine,
+        options: options::SamplerKeywords<'_>,
+    ) -> PyResult<Self> {
         let is_closed = Arc::default();
         let waits = around_waits(options.may_block, Arc::clone(&is_closed));
         let builder = options.apply(sample::Builder::without_envs())?.around_waits(waits);
@@ -140,5 +145,6 @@ fn results_to_python<'py>(py: Python<'py>, results: &Results) -> PyResult<Bound<
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Sampler>()?;
+    module.add_class::<prefetch::Prefetcher>()?;
     module.add_class::<filter::Filter>()
 }

@@ -12,12 +12,12 @@ use crate::{array, value};
 type Object<'py> = Bound<'py, PyAny>;
 
 /// A policy's name, function, initial state and filter.
-type Policy<'py> = (String, Py<PyAny>, Vec<Object<'py>>, Option<Bound<'py, Filter>>);
+type PolicyParts<'py> = (String, Py<PyAny>, Vec<Object<'py>>, Option<Bound<'py, Filter>>);
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-pub(super) struct Options<'py> {
-    policies: Vec<Policy<'py>>,
+pub(super) struct SamplerKeywords<'py> {
+    policies: Vec<PolicyParts<'py>>,
     rollout_fragment_length: usize,
     count_agent_steps: bool,
     complete_episodes: bool,
@@ -47,7 +47,7 @@ pub(super) struct Options<'py> {
     pub(super) may_block: bool,
 }
 
-impl Options<'_> {
+impl SamplerKeywords<'_> {
     pub(super) fn apply(self, builder: Builder) -> PyResult<Builder> {
         let columns: Vec<_> = self.columns.iter().map(String::as_str).collect();
         let mut builder = builder

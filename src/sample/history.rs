@@ -1,13 +1,13 @@
-//! One agent's way through the rows of a lane.
+//! One agent's way through the rows of a buffer.
 
-/// A row or a lane that is not there.
+/// A row or a buffer that is not there.
 pub const NONE: u32 = u32::MAX;
 
-/// Where one agent of one environment stands. Seats are numbered environments × agents.
+/// Where one agent of one environment stands. Slots are numbered environments × agents.
 #[derive(Clone, Copy)]
-pub struct Seat {
-    /// The lane of the agent's policy, once it is mapped.
-    pub lane: u32,
+pub struct AgentSlot {
+    /// The buffer of the agent's policy, once it is mapped.
+    pub buffer: u32,
     /// The row of its last action, until the observation that follows it.
     pub row: u32,
     /// When it took that action.
@@ -16,8 +16,8 @@ pub struct Seat {
     pub reward: f64,
 }
 
-impl Seat {
-    pub const EMPTY: Self = Self { lane: NONE, row: NONE, t: 0, reward: 0.0 };
+impl AgentSlot {
+    pub const EMPTY: Self = Self { buffer: NONE, row: NONE, t: 0, reward: 0.0 };
 }
 
 /// An action whose reward is complete.
@@ -40,7 +40,7 @@ pub enum Next {
 /// The end of a trajectory.
 #[derive(Clone, Copy)]
 pub struct End {
-    /// How many turns of the track lie before it.
+    /// How many turns of the history lie before it.
     pub turns: usize,
     pub episode: i64,
     /// The steps that the episode had by then.
@@ -52,22 +52,22 @@ pub struct End {
     pub truncated: bool,
 }
 
-/// The turns of one seat that are in no sample yet.
+/// The turns of one slot that are in no sample yet.
 #[derive(Clone, Default)]
-pub struct Track {
-    /// Stays empty if the lane is a grid.
+pub struct History {
+    /// Stays empty if the buffer is dense.
     pub turns: Vec<Turn>,
     pub ends: Vec<End>,
 }
 
-impl Track {
-    /// Completes the seat's last action, if it has one.
+impl History {
+    /// Completes the slot's last action, if it has one.
     #[inline]
-    pub fn close(&mut self, seat: &Seat) -> bool {
-        if seat.row != NONE {
-            self.turns.push(Turn { row: seat.row, reward: seat.reward as f32, t: seat.t });
+    pub fn close(&mut self, slot: &AgentSlot) -> bool {
+        if slot.row != NONE {
+            self.turns.push(Turn { row: slot.row, reward: slot.reward as f32, t: slot.t });
         }
-        seat.row != NONE
+        slot.row != NONE
     }
 
     /// Makes a trajectory of the turns since the last end, if any, and gives their number.

@@ -3,7 +3,7 @@
 //! Such a wrapper terminates an episode in the step where `info["lives"]` falls but stays above
 //! zero, and its reset leaves the game running.
 
-use super::infos::Watch;
+use super::infos::InfoKey;
 use crate::{Infos, Space, Value};
 
 /// The length and return of a whole game.
@@ -23,17 +23,17 @@ struct Game {
     unconfirmed: bool,
 }
 
-pub struct Lives {
-    watch: Watch,
+pub struct EpisodicLife {
+    watch: InfoKey,
     games: Vec<Game>,
     /// Games that turned out to be over only once the next had begun.
     pub late: Vec<Score>,
 }
 
-impl Lives {
+impl EpisodicLife {
     pub fn new(envs: usize, info_space: &Space) -> Self {
         let games = vec![Game::default(); envs];
-        Self { watch: Watch::new("lives", info_space), games, late: Vec::new() }
+        Self { watch: InfoKey::new("lives", info_space), games, late: Vec::new() }
     }
 
     /// Reads the lives of `envs` after a reset or a step.

@@ -1,6 +1,6 @@
 //! Warns, and then refuses, before unfinished samples fill the memory.
 
-use super::builder::Settings;
+use super::builder::SamplerConfig;
 use crate::{Error, ErrorKind, Progress, Result, VecEnv, machine};
 
 /// An episode with no limit that lasts this long may never end.
@@ -8,7 +8,7 @@ const LONG_EPISODE: i64 = 10_000;
 /// The warning comes when this fraction of the limit is in use.
 const WARNING_DIVISOR: usize = 4;
 
-pub struct Budget {
+pub struct MemoryLimit {
     limit: usize,
     complete_episodes: bool,
     is_unbounded: bool,
@@ -16,8 +16,8 @@ pub struct Budget {
     listener: Option<Progress>,
 }
 
-impl Budget {
-    pub fn new(envs: &VecEnv, settings: &Settings) -> Self {
+impl MemoryLimit {
+    pub fn new(envs: &VecEnv, settings: &SamplerConfig) -> Self {
         let a_quarter = || usize::try_from(machine::memory() / 4).unwrap_or(usize::MAX);
         Self {
             limit: settings.max_buffer_bytes.unwrap_or_else(a_quarter),

@@ -5,22 +5,22 @@ use crate::{Error, Result};
 
 pub type MappingFn = dyn FnMut(&str, &Episode) -> Result<String> + Send;
 
-pub struct Player {
+pub struct NamedPolicy {
     pub name: String,
     pub policy: Box<dyn Policy>,
     pub filter: Option<MeanStdFilter>,
 }
 
-pub struct Roster {
-    pub players: Vec<Player>,
+pub struct PolicyMap {
+    pub policies: Vec<NamedPolicy>,
     pub mapping: Option<Box<MappingFn>>,
 }
 
-impl Roster {
-    /// The player of an agent. There must be an `episode` if there is a mapping function.
-    pub fn player_of(&mut self, agent: &str, episode: Option<&Episode>) -> Result<usize> {
+impl PolicyMap {
+    /// The policy of an agent. There must be an `episode` if there is a mapping function.
+    pub fn policy_of(&mut self, agent: &str, episode: Option<&Episode>) -> Result<usize> {
         let Some((mapping, episode)) = self.mapping.as_mut().zip(episode) else {
-            let only = (self.players.len() == 1).then_some(0);
+            let only = (self.policies.len() == 1).then_some(0);
             let unmapped = || self.unmapped(format!("agent {agent:?} has no policy"));
             return self.find(agent).or(only).ok_or_else(unmapped);
         };
@@ -33,11 +33,11 @@ impl Roster {
     }
 
     fn find(&self, name: &str) -> Option<usize> {
-        self.players.iter().position(|player| player.name == name)
+        self.policies.iter().position(|named| named.name == name)
     }
 
     fn unmapped(&self, message: String) -> Error {
-        let names: Vec<_> = self.players.iter().map(|player| &player.name).collect();
+        let names: Vec<_> = self.policies.iter().map(|named| &named.name).collect();
         unfit(message).with_hint(format!("have the policy mapping give one of {names:?}"))
     }
 }

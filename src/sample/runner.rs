@@ -9,7 +9,7 @@ use crate::{Autoreset, Batch, Frame, Reset, Result, Steps, VecEnv};
 /// Runs the work that it is given, which waits on environments.
 pub type AroundWaits = dyn FnMut(&mut (dyn FnMut() + Send)) -> Result<()> + Send;
 
-pub struct Stepper {
+pub struct EnvRunner {
     envs: VecEnv,
     pub abandon: Arc<dyn Fn() + Send + Sync>,
     /// What each environment does next, or last did.
@@ -29,7 +29,7 @@ pub struct Stepper {
     pub ready: Vec<u32>,
 }
 
-impl Stepper {
+impl EnvRunner {
     pub fn new(
         mut envs: VecEnv,
         seed: Option<u64>,

@@ -1,9 +1,9 @@
-//! The common case, in which a lane's rows form a grid of steps × environments.
+//! The common case, in which a buffer's rows form a grid of steps × environments.
 //!
 //! That holds for one agent with one policy, in lockstep, in samples that cut episodes. Whose row
-//! is whose then follows from its number, so tracks need list no turns, and sorting is transposing.
+//! is whose then follows from its number, so histories need list no turns, and sorting is transposing.
 
-use super::builder::Settings;
+use super::builder::SamplerConfig;
 use super::rows;
 use crate::backend::rows::take;
 use crate::{Array, Batch, Column, DType, Result};
@@ -11,15 +11,15 @@ use crate::{Array, Batch, Column, DType, Result};
 /// The environments that are transposed together, so that both sides use whole cache lines.
 const TILE: usize = 8;
 
-pub struct Grid {
+pub struct DenseRows {
     envs: usize,
     /// The steps since the last sample.
     pub steps: usize,
     pub rewards: Batch,
 }
 
-impl Grid {
-    pub fn suits(settings: &Settings) -> bool {
+impl DenseRows {
+    pub fn suits(settings: &SamplerConfig) -> bool {
         settings.min_ready.is_none() && !settings.complete_episodes
     }
 
@@ -84,8 +84,8 @@ mod tests {
     #[test]
     fn rows_of_any_size_and_number_come_out_by_environment() {
         for (width, envs) in (1..7).flat_map(|width| (1..20).map(move |envs| (width, envs))) {
-            let (steps, mut grid) = (3, Grid::new(envs, 3).unwrap());
-            grid.steps = steps;
+            let (steps, mut dense) = (3, DenseRows::new(envs, 3).unwrap());
+            dense.steps = steps;
             let mut from = rows::numbers(DType::I32, &[width], envs * steps).unwrap();
             from.as_mut_slice()
                 .unwrap()
@@ -93,7 +93,7 @@ mod tests {
                 .zip(0..)
                 .for_each(|(cell, at): (&mut i32, _)| *cell = at);
             let mut to = from.with_rows(envs * steps).unwrap();
-            grid.transpose(to.columns_mut(), from.columns());
+            dense.transpose(to.columns_mut(), from.columns());
             for row in 0..envs * steps {
                 assert_eq!(to.get(row), from.get(row % steps * envs + row / steps));
             }

@@ -12,15 +12,15 @@ use crate::{Array, Batch, Column, Result};
 const MOST: usize = 24;
 
 #[derive(Default)]
-pub struct Spares(Arc<Mutex<Vec<Array>>>);
+pub struct ArrayPool(Arc<Mutex<Vec<Array>>>);
 
-impl Spares {
+impl ArrayPool {
     /// A function that takes arrays back, for as long as `self` lives.
     pub fn recycler(&self) -> impl Fn(Array) + Send + Sync + 'static {
         let shared = Arc::downgrade(&self.0);
         move |array| {
-            if let Some(spares) = shared.upgrade().map(Self) {
-                let mut arrays = spares.arrays();
+            if let Some(pool) = shared.upgrade().map(Self) {
+                let mut arrays = pool.arrays();
                 let has_room = arrays.len() < MOST;
                 arrays.extend(has_room.then_some(array));
             }
@@ -30,13 +30,13 @@ impl Spares {
     /// A column in the space of `like`, whose content may be anything.
     pub fn column(&self, like: &Batch, rows: usize) -> Result<Batch> {
         let mut arrays = self.arrays();
-        let spare = like.space().layout().and_then(|(dtype, shape)| {
+        let pooled = like.space().layout().and_then(|(dtype, shape)| {
             let fits = |array: &Array| {
                 array.dtype() == dtype && array.shape().split_first() == Some((&rows, shape))
             };
             arrays.iter().position(fits)
         });
-        match spare {
+        match pooled {
             Some(at) => Ok(like.with_columns(rows, vec![Column::Array(arrays.swap_remove(at))])),
             None => like.with_rows(rows),
         }

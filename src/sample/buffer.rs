@@ -1,72 +1,72 @@
 //! The rows of one policy, in the order of time.
 //!
 //! Row `n` of `inputs` is what the policy was shown, and row `n` of `outputs` is its answer. Both
-//! grow by one block a step. Tracks say whose rows they are, and `cut` sorts them by that.
+//! grow by one block a step. Histories say whose rows they are, and `cut` sorts them by that.
 
 use super::actions::ActionTransform;
-use super::agents::{Agent, Crowd};
-use super::builder::Settings;
-use super::callbacks::Scene;
-use super::episodes::{Episodes, Leaver};
-use super::grid::Grid;
+use super::agents::{Agent, AgentSet};
+use super::builder::SamplerConfig;
+use super::callbacks::EpisodeContext;
+use super::dense::DenseRows;
+use super::episodes::{DoneAgent, Episodes};
+use super::history::{AgentSlot, End, History, NONE, Next, Turn};
 use super::inference::Inference;
 use super::names::{self, ACTIONS, INFOS, OBS, PREV_ACTIONS, PREV_REWARDS, STATE_IN, STATE_OUT};
 use super::observer::Observer;
+use super::policy_map::NamedPolicy;
 use super::preprocess::Preprocessor;
-use super::roster::Player;
-use super::rows::{self, Table};
-use super::track::{End, NONE, Next, Seat, Track, Turn};
+use super::rows::{self, GrowingBatch};
 use super::{SampleBatch, infos};
 use crate::{Batch, Column, DType, Result};
 
 /// An input that repeats an output of the same agent's last turn.
-struct Carry {
+struct RecurrentInput {
     input: String,
     output: String,
     /// One row: the input at an agent's first turn.
     initial: Batch,
 }
 
-pub struct Lane {
-    pub player: usize,
+pub struct PolicyBuffer {
+    pub policy: usize,
     preprocessor: Preprocessor,
     pub transform: ActionTransform,
     pub inference: Inference,
-    carries: Vec<Carry>,
+    recurrent_inputs: Vec<RecurrentInput>,
     /// The observation and the info are the first columns here and in `finals`.
-    pub inputs: Table,
-    pub outputs: Table,
+    pub inputs: GrowingBatch,
+    pub outputs: GrowingBatch,
     /// What agents saw as they left.
-    pub finals: Table,
-    /// One for each seat.
-    pub tracks: Vec<Track>,
-    pub grid: Option<Grid>,
+    pub finals: GrowingBatch,
+    /// One for each slot.
+    pub histories: Vec<History>,
+    pub dense: Option<DenseRows>,
     /// Who is in the rows of `inputs` that have no outputs yet.
-    pub waiting: Crowd,
-    pub leaving: Crowd,
+    pub waiting: AgentSet,
+    pub leaving: AgentSet,
 }
 
-impl Lane {
-    /// A lane for agents with the spaces of `agent`, in `envs` environments of `agents` each.
+impl PolicyBuffer {
+    /// A buffer for agents with the spaces of `agent`, in `envs` environments of `agents` each.
     pub fn new(
-        (index, player): (usize, &Player),
+        (index, named): (usize, &NamedPolicy),
         agent: &Agent,
         [envs, agents]: [usize; 2],
-        settings: &Settings,
+        settings: &SamplerConfig,
     ) -> Result<Self> {
-        let filter = player.filter.clone();
+        let filter = named.filter.clone();
         let preprocessor = Preprocessor::new(&agent.observation_space, settings.flatten, filter)?;
         let (mut inputs, mut outputs) = (SampleBatch::new(0), SampleBatch::new(0));
         inputs.insert_batch(OBS, preprocessor.layout.clone())?;
         if settings.wants(INFOS) {
             inputs.insert_batch(INFOS, infos::column()?)?;
         }
-        let finals = Table::new(&inputs, 0)?;
+        let finals = GrowingBatch::new(&inputs, 0)?;
         outputs.insert_batch(ACTIONS, Batch::new(&agent.action_space, 0)?)?;
-        let carries = carries(player, agent, settings)?;
-        for carry in &carries {
-            inputs.insert_batch(&carry.input, carry.initial.with_rows(0)?)?;
-            outputs.insert_batch(&carry.output, carry.initial.with_rows(0)?)?;
+        let recurrent_inputs = recurrent_inputs(named, agent, settings)?;
+        for recurrent in &recurrent_inputs {
+            inputs.insert_batch(&recurrent.input, recurrent.initial.with_rows(0)?)?;
+            outputs.insert_batch(&recurrent.output, recurrent.initial.with_rows(0)?)?;
         }
         if settings.wants(PREV_REWARDS) {
             inputs.insert_batch(PREV_REWARDS, rows::numbers(DType::F32, &[], 0)?)?;
@@ -77,18 +77,18 @@ impl Lane {
         }
         let expected = (envs * agents).saturating_mul(settings.fragment_length.saturating_add(1));
         Ok(Self {
-            player: index,
+            policy: index,
             preprocessor,
             transform: ActionTransform::new(&agent.action_space, settings),
-            carries,
-            inputs: Table::new(&inputs, expected)?,
-            outputs: Table::new(&outputs, expected)?,
+            recurrent_inputs,
+            inputs: GrowingBatch::new(&inputs, expected)?,
+            outputs: GrowingBatch::new(&outputs, expected)?,
             inference: Inference::new(shown, outputs),
             finals,
-            tracks: vec![Track::default(); envs * agents],
-            grid: None,
-            waiting: Crowd::new(agents),
-            leaving: Crowd::new(agents),
+            histories: vec![History::default(); envs * agents],
+            dense: None,
+            waiting: AgentSet::new(agents),
+            leaving: AgentSet::new(agents),
         })
     }
 
@@ -101,11 +101,11 @@ impl Lane {
     }
 
     /// Ends the trajectory of an agent that goes on, before its open turn. Gives its turns.
-    pub fn pause(&mut self, at: usize, seat: &Seat, episode: i64, length: i64) -> usize {
-        let (turns, next) = (self.turns(at), Next::Input(seat.row));
-        // In a grid every step is a turn, and seats keep no time.
-        let next_t = if self.grid.is_some() { length } else { seat.t };
-        self.tracks[at].end(End {
+    pub fn pause(&mut self, at: usize, slot: &AgentSlot, episode: i64, length: i64) -> usize {
+        let (turns, next) = (self.turns(at), Next::Input(slot.row));
+        // In dense rows every step is a turn, and slots keep no time.
+        let next_t = if self.dense.is_some() { length } else { slot.t };
+        self.histories[at].end(End {
             turns,
             episode,
             length,
@@ -120,20 +120,20 @@ impl Lane {
     pub fn leave(
         &mut self,
         at: usize,
-        seat: &mut Seat,
-        leaver: Leaver,
+        slot: &mut AgentSlot,
+        done: DoneAgent,
         episodes: &Episodes,
     ) -> usize {
-        let Leaver { env, agent, terminated, truncated } = leaver;
+        let DoneAgent { env, agent, terminated, truncated } = done;
         let next = Next::Final((self.finals.len() + self.leaving.len()) as u32);
         self.leaving.of(agent).push(env);
-        if self.grid.is_none() {
-            self.tracks[at].close(seat);
+        if self.dense.is_none() {
+            self.histories[at].close(slot);
         }
-        seat.row = NONE;
+        slot.row = NONE;
         let (episode, length) = (episodes.ids[env as usize], episodes.lengths[env as usize]);
         let turns = self.turns(at);
-        self.tracks[at].end(End {
+        self.histories[at].end(End {
             turns,
             episode,
             length,
@@ -144,14 +144,14 @@ impl Lane {
         })
     }
 
-    /// The closed turns of a seat.
+    /// The closed turns of a slot.
     fn turns(&self, at: usize) -> usize {
-        self.grid.as_ref().map_or(self.tracks[at].turns.len(), |grid| grid.steps)
+        self.dense.as_ref().map_or(self.histories[at].turns.len(), |dense| dense.steps)
     }
 
     /// Adds a row of final observations for each agent that is `leaving`.
-    pub fn see_off(&mut self, observer: &Observer, scene: &Scene) -> Result<()> {
-        observe(&mut self.finals, &self.leaving, &self.preprocessor, observer, scene)?;
+    pub fn record_finals(&mut self, observer: &Observer, context: &EpisodeContext) -> Result<()> {
+        observe(&mut self.finals, &self.leaving, &self.preprocessor, observer, context)?;
         self.leaving.clear();
         Ok(())
     }
@@ -160,48 +160,49 @@ impl Lane {
     /// Gives the number of turns that were closed.
     pub fn open_turns(
         &mut self,
-        seats: &mut [Seat],
+        slots: &mut [AgentSlot],
         observer: &Observer,
-        scene: &Scene,
-        settings: &Settings,
+        context: &EpisodeContext,
+        settings: &SamplerConfig,
     ) -> Result<usize> {
-        let first = observe(&mut self.inputs, &self.waiting, &self.preprocessor, observer, scene)?;
-        let (agents, lengths) = (scene.agents.len(), &scene.episodes.lengths[..]);
-        let before = self.waiting.members().map(|(env, agent)| seats[env * agents + agent]);
-        for carry in &self.carries {
-            let to = self.inputs.column_mut(&carry.input);
-            let pairs = (first..).zip(before.clone().map(|seat| seat.row));
+        let first =
+            observe(&mut self.inputs, &self.waiting, &self.preprocessor, observer, context)?;
+        let (agents, lengths) = (context.agents.len(), &context.episodes.lengths[..]);
+        let before = self.waiting.members().map(|(env, agent)| slots[env * agents + agent]);
+        for recurrent in &self.recurrent_inputs {
+            let to = self.inputs.column_mut(&recurrent.input);
+            let pairs = (first..).zip(before.clone().map(|slot| slot.row));
             let starting = pairs.clone().filter(|pair| pair.1 == NONE).map(|(row, _)| (row, 0));
-            rows::transfer(to, carry.initial.columns(), starting);
+            rows::transfer(to, recurrent.initial.columns(), starting);
             let going = pairs.filter(|pair| pair.1 != NONE).map(|(row, last)| (row, last as usize));
-            rows::transfer(to, self.outputs.column(&carry.output), going);
+            rows::transfer(to, self.outputs.column(&recurrent.output), going);
         }
         if self.inputs.store.get(PREV_REWARDS).is_some() {
             let rewards = &mut self.inputs.store.slice_mut::<f32>(PREV_REWARDS)?[first..];
-            for (reward, seat) in rewards.iter_mut().zip(before) {
+            for (reward, slot) in rewards.iter_mut().zip(before) {
                 *reward =
-                    if seat.row == NONE { 0.0 } else { settings.clip_reward(seat.reward as f32) };
+                    if slot.row == NONE { 0.0 } else { settings.clip_reward(slot.reward as f32) };
             }
         }
-        if self.grid.is_some() {
-            let rows = seats.iter_mut().enumerate();
-            rows.for_each(|(env, seat)| (seat.row, seat.reward) = ((first + env) as u32, 0.0));
-            return Ok(seats.len());
+        if self.dense.is_some() {
+            let rows = slots.iter_mut().enumerate();
+            rows.for_each(|(env, slot)| (slot.row, slot.reward) = ((first + env) as u32, 0.0));
+            return Ok(slots.len());
         }
-        let (tracks, mut closed) = (&mut self.tracks[..seats.len()], 0);
+        let (histories, mut closed) = (&mut self.histories[..slots.len()], 0);
         for (agent, envs, first) in self.waiting.groups(first) {
             for (&env, row) in envs.iter().zip(first as u32..) {
                 let at = env as usize * agents + agent;
-                let seat = &mut seats[at];
-                closed += usize::from(tracks[at].close(seat));
-                (seat.row, seat.t, seat.reward) = (row, lengths[env as usize], 0.0);
+                let slot = &mut slots[at];
+                closed += usize::from(histories[at].close(slot));
+                (slot.row, slot.t, slot.reward) = (row, lengths[env as usize], 0.0);
             }
         }
         Ok(closed)
     }
 
     /// Asks the policy for the outputs of the rows that wait.
-    pub fn infer(&mut self, player: &mut Player, episodes: &Episodes) -> Result<()> {
+    pub fn infer(&mut self, named: &mut NamedPolicy, episodes: &Episodes) -> Result<()> {
         let waiting = self.outputs.len()..self.inputs.len();
         self.inference.resize(waiting.len())?;
         let (stored, labels) =
@@ -220,7 +221,7 @@ impl Lane {
                 };
             }
         }
-        self.outputs.append(self.inference.call(player)?)
+        self.outputs.append(self.inference.call(named)?)
     }
 
     /// Passes the newest outputs' actions on to the environments' `actions`.
@@ -235,14 +236,18 @@ impl Lane {
     }
 }
 
-fn carries(player: &Player, agent: &Agent, settings: &Settings) -> Result<Vec<Carry>> {
-    let mut carries = Vec::new();
-    for (nth, state) in player.policy.initial_state().into_iter().enumerate() {
+fn recurrent_inputs(
+    named: &NamedPolicy,
+    agent: &Agent,
+    settings: &SamplerConfig,
+) -> Result<Vec<RecurrentInput>> {
+    let mut recurrent_inputs = Vec::new();
+    for (nth, state) in named.policy.initial_state().into_iter().enumerate() {
         let mut initial = rows::numbers(state.dtype(), state.shape(), 1)?;
         if let [Column::Array(array)] = initial.columns_mut() {
             array.bytes_mut().copy_from_slice(state.bytes());
         }
-        carries.push(Carry {
+        recurrent_inputs.push(RecurrentInput {
             input: format!("{STATE_IN}{nth}"),
             output: format!("{STATE_OUT}{nth}"),
             initial,
@@ -250,29 +255,33 @@ fn carries(player: &Player, agent: &Agent, settings: &Settings) -> Result<Vec<Ca
     }
     if settings.wants(PREV_ACTIONS) {
         let initial = Batch::new(&agent.action_space, 1)?;
-        carries.push(Carry { input: PREV_ACTIONS.into(), output: ACTIONS.into(), initial });
+        recurrent_inputs.push(RecurrentInput {
+            input: PREV_ACTIONS.into(),
+            output: ACTIONS.into(),
+            initial,
+        });
     }
-    Ok(carries)
+    Ok(recurrent_inputs)
 }
 
-/// Adds the observation and info of everyone in `crowd` to `table`, and gives the first new row.
+/// Adds the observation and info of everyone in `set` to `table`, and gives the first new row.
 fn observe(
-    table: &mut Table,
-    crowd: &Crowd,
+    table: &mut GrowingBatch,
+    set: &AgentSet,
     preprocessor: &Preprocessor,
     observer: &Observer,
-    scene: &Scene,
+    context: &EpisodeContext,
 ) -> Result<usize> {
-    let count = crowd.len();
+    let count = set.len();
     let first = table.grow(count)?;
     let observations = &mut table.store.columns[0].1;
-    for (agent, envs, at) in crowd.groups(first) {
-        preprocessor.write(observations, at, observer.columns(agent, scene), envs)?;
+    for (agent, envs, at) in set.groups(first) {
+        preprocessor.write(observations, at, observer.columns(agent, context), envs)?;
     }
     preprocessor.filter(observations, first, count)?;
     if let Some([Column::Values(values)]) = table.store.get_mut(INFOS).map(Batch::columns_mut) {
-        for (value, (env, agent)) in values[first..].iter_mut().zip(crowd.members()) {
-            *value = infos::of_agent(env, agent, scene).into();
+        for (value, (env, agent)) in values[first..].iter_mut().zip(set.members()) {
+            *value = infos::of_agent(env, agent, context).into();
         }
     }
     Ok(first)

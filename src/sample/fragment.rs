@@ -1,9 +1,9 @@
 //! Counts steps until a sample is due.
 
-use super::builder::Settings;
+use super::builder::SamplerConfig;
 use super::episodes::Ended;
 
-pub struct Quota {
+pub struct FragmentCounter {
     target: usize,
     complete_episodes: bool,
     count_agent_steps: bool,
@@ -13,8 +13,8 @@ pub struct Quota {
     withheld: Vec<usize>,
 }
 
-impl Quota {
-    pub fn new(envs: usize, is_multi_agent: bool, settings: &Settings) -> Self {
+impl FragmentCounter {
+    pub fn new(envs: usize, is_multi_agent: bool, settings: &SamplerConfig) -> Self {
         Self {
             target: envs.saturating_mul(settings.fragment_length),
             complete_episodes: settings.complete_episodes,

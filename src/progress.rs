@@ -1,8 +1,13 @@
-//! How long operations tell their caller what they are doing. The library itself never prints.
+//! How long operations tell their caller what they are doing. The library prints nothing of its own.
 
+mod crowd;
+
+use std::borrow::Cow;
 use std::fmt;
+use std::io;
 use std::sync::Arc;
 
+use self::crowd::Crowd;
 use crate::text::printable;
 use crate::{Error, ErrorKind, Result};
 
@@ -32,13 +37,28 @@ pub enum Event<'a> {
     Detail(&'a str),
     /// Something that the user should know, though the operation goes on.
     Warning(&'a str),
+    /// What an environment in a worker wrote to its stdout, with its line ends. Only a package
+    /// that the user pulled with `--editable` keeps its terminal escapes.
+    Stdout(&'a str),
+    /// The same for its stderr, where Python's warnings and logging go.
+    Stderr(&'a str),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Stream {
+    Stdout,
+    Stderr,
 }
 
 /// Where events go, and whether to stop. The default drops them and never stops.
+///
+/// With the default, what an environment prints in a worker goes to this program's stderr.
 #[derive(Clone, Default)]
 pub struct Progress {
     listener: Option<Arc<Listener>>,
     interrupt: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
+    keyboard: Option<Arc<dyn Fn() -> String + Send + Sync>>,
+    crowd: Option<Arc<Crowd>>,
 }
 
 type Listener = dyn Fn(Event<'_>) + Send + Sync;
@@ -46,13 +66,76 @@ type Listener = dyn Fn(Event<'_>) + Send + Sync;
 impl Progress {
     /// Sends every event to `listener`, which may be called on any thread.
     pub fn new(listener: impl Fn(Event<'_>) + Send + Sync + 'static) -> Self {
-        Self { listener: Some(Arc::new(listener)), interrupt: None }
+        Self { listener: Some(Arc::new(listener)), ..Self::default() }
     }
 
     /// Asks `interrupted` now and then during long waits, on any thread. Once it says yes, the
     /// operation fails with [`ErrorKind::Interrupted`].
     pub fn with_interrupt(self, interrupted: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         Self { interrupt: Some(Arc::new(interrupted)), ..self }
+    }
+
+    /// Asks `read_line` when the user's own editable package wants a line of input, as its debugger
+    /// does. It gives the line with its end, or nothing at the end of input. The default reads stdin.
+    pub fn with_keyboard(self, read_line: impl Fn() -> String + Send + Sync + 'static) -> Self {
+        Self { keyboard: Some(Arc::new(read_line)), ..self }
+    }
+
+    /// For `members` environments that a program of the user's makes. This process's terminal
+    /// stands in for what that program has not set.
+    pub(crate) fn for_caller(&self, members: usize) -> Self {
+        let print = |event: Event<'_>| {
+            if let Event::Stdout(text) | Event::Stderr(text) = event {
+                eprint!("{text}");
+            }
+        };
+        let read_line = || {
+            let mut line = String::new();
+            io::stdin().read_line(&mut line).map_or(String::new(), |_| line)
+        };
+        Self {
+            listener: self.listener.clone().or_else(|| Some(Arc::new(print))),
+            interrupt: self.interrupt.clone(),
+            keyboard: self.keyboard.clone().or_else(|| Some(Arc::new(read_line))),
+            crowd: (members > 1).then(|| Arc::new(Crowd::new(members))),
+        }
+    }
+
+    /// How many environments print here.
+    pub(crate) fn members(&self) -> usize {
+        self.crowd.as_ref().map_or(1, |crowd| crowd.members)
+    }
+
+    pub(crate) fn has_keyboard(&self) -> bool {
+        self.keyboard.is_some()
+    }
+
+    /// Waits for a line, once `show_prompt` has run.
+    pub(crate) fn read_line(&self, show_prompt: impl FnOnce()) -> String {
+        self.crowd.iter().for_each(|crowd| crowd.show_everything());
+        show_prompt();
+        self.keyboard.as_ref().map(|read_line| read_line()).unwrap_or_default()
+    }
+
+    /// Passes on what an environment printed. Unless it `is_own`, that becomes plain text.
+    pub(crate) fn print(&self, stream: Stream, text: &str, is_own: bool) {
+        let mut text: Cow<str> = if is_own { text.into() } else { plain(text).into() };
+        if let Some(crowd) = &self.crowd {
+            text = crowd.admit(stream, &text).into();
+        }
+        match stream {
+            _ if text.is_empty() => {}
+            Stream::Stdout => self.send(Event::Stdout(&text)),
+            Stream::Stderr => self.send(Event::Stderr(&text)),
+        }
+    }
+
+    /// Says where the files that an environment left were kept, once for a whole vector. It goes
+    /// with the environment's output, since warnings are often turned off.
+    pub(crate) fn tell_of_files(&self, notice: &str) {
+        if self.crowd.as_ref().is_none_or(|crowd| crowd.is_first_to_tell_of_files()) {
+            self.send(Event::Stderr(&format!("warning: {}\n", printable(notice))));
+        }
     }
 
     pub(crate) fn check_interrupt(&self) -> Result<()> {
@@ -90,6 +173,21 @@ impl Progress {
             listener(event);
         }
     }
+}
+
+/// `text` without its colours, with a line for each state of a progress bar, and with whatever
+/// else a terminal would obey spelt out.
+fn plain(text: &str) -> String {
+    let mut parts = text.split("\x1b[");
+    let mut plain = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let is_code = |letter: char| letter.is_ascii_digit() || letter == ';';
+        match part.trim_start_matches(is_code).strip_prefix('m') {
+            Some(after_colour) => plain += after_colour,
+            None => plain.extend(["\x1b[", part]),
+        }
+    }
+    printable(&plain.replace("\r\n", "\n").replace('\r', "\n")).into()
 }
 
 impl fmt::Debug for Progress {

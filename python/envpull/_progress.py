@@ -18,6 +18,23 @@ def warn(text: str) -> None:
     warnings.warn(text, stacklevel=level)
 
 
+def show(stream: str, text: str) -> None:
+    """Writes what an environment printed to `sys.stdout` or `sys.stderr`, as they are now."""
+    file = getattr(sys, stream)
+    if file is not None:
+        encoding = getattr(file, "encoding", None) or "utf-8"
+        file.write(text.encode(encoding, "backslashreplace").decode(encoding))
+        file.flush()
+
+
+def read_line() -> str:
+    """A line for an environment's debugger. A notebook answers `input`, and has no stdin."""
+    try:
+        return input() + "\n"
+    except EOFError:
+        return ""
+
+
 class Display:
     """The native module calls this for each event, on any thread."""
 

@@ -45,8 +45,10 @@ impl Link {
         program.confinement.warn_if_unenforced(&patience.progress);
         let (ours, theirs) = UnixStream::pair().map_err(system_failure)?;
         let file = process::shared_file()?;
+        let (inherit, progress) = ([theirs.as_fd(), file.as_fd()], &patience.progress);
+        let can_ask = matches!(program.code, Code::Python(_));
         let process =
-            process::Worker::spawn(command, &program.confinement, [theirs.as_fd(), file.as_fd()])?;
+            process::Worker::spawn(command, &program.confinement, inherit, progress, can_ask)?;
         let channel = Channel::new(ours, patience).map_err(system_failure)?;
         Ok(Self { channel, process, file, host: std::process::id(), ended: false })
     }
@@ -81,7 +83,13 @@ impl Link {
     }
 
     pub(super) fn receive(&mut self) -> Result<Value> {
-        self.channel.receive(|| self.process.has_exited()).map_err(|trouble| self.explain(trouble))
+        let reply = self.channel.receive(|| {
+            self.process.show_output(true);
+            self.process.pass_typed_line();
+            self.process.has_exited()
+        });
+        self.process.show_output(false);
+        reply.map_err(|trouble| self.explain(trouble))
     }
 
     pub(super) fn ask(&mut self, kind: u8, request: &Value) -> Result<Value> {

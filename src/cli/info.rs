@@ -29,7 +29,10 @@ pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     let notes = registry.notes(&spec.id)?;
     // Only an environment knows its spaces. One that cannot start here still has a spec to show.
     let description = registry
-        .make_with(&spec.id, &Options::default().isolate(found.is_pulled()))
+        .make_with(
+            &spec.id,
+            &Options::default().isolate(found.is_pulled()).progress(progress.clone()),
+        )
         .map(|env| env.description().clone())
         .inspect_err(|error| progress.warn(format_args!("its spaces are unknown: {error}")))
         .ok();

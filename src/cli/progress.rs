@@ -23,7 +23,7 @@ impl Display {
 
     pub(super) fn progress(&self) -> Progress {
         if self.flags.quiet {
-            return Progress::default();
+            return Progress::new(|_| {});
         }
         let display = self.clone();
         Progress::new(move |event| display.show(event))
@@ -44,6 +44,11 @@ impl Display {
             }
             Event::Warning(text) => {
                 self.line(format!("{} {text}", style("warning:").for_stderr().yellow().bold()));
+            }
+            // Stdout is for the command's own results.
+            Event::Stdout(text) | Event::Stderr(text) => {
+                self.clear();
+                let _ = write!(io::stderr(), "{text}");
             }
             Event::Detail(line) if self.flags.verbose => self.line(format!("  {line}")),
             Event::Detail(line) => self.set_live(line.trim().replace('\n', " ")),

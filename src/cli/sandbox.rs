@@ -124,6 +124,7 @@ fn show(grants: &Grants, context: &Context) -> Result<()> {
             (grant.network, "network"),
             (grant.build_network, "build-network"),
             (grant.trusted, "trusted"),
+            (grant.own, "own"),
             (grant.off, "off"),
         ];
         let flags = flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1.to_owned());

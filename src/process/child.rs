@@ -1,26 +1,22 @@
 //! A confined process together with all that it starts, held through its keeper.
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs::File;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{self, Command, ExitStatus};
 use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::{io, thread};
 
 use rustix::io::retry_on_intr;
 use rustix::process::{
     Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus, WaitOptions, kill_process,
     kill_process_group, waitid, waitpid,
 };
-use tempfile::TempDir;
 
-use super::contract::{CONFINED, LAST_FD, OFFLINE, RULES_FD, VARIABLE_PREFIX};
-use super::grants::Grant;
-use super::{Confinement, memory, sandbox, spawn, surroundings};
+use super::contract::{LAST_FD, NOTICE_FD, RULES_FD};
+use super::scratch::Scratch;
+use super::{Confinement, memory, orders, sandbox, spawn};
 use crate::error::IoContext;
 use crate::{Error, ErrorKind, Result};
 
@@ -33,16 +29,15 @@ pub(super) struct Child {
     keeper: Pid,
     /// Known once the keeper is collected, after which its id may be another's.
     status: Option<ExitStatus>,
-    /// The keeper removes it, unless the keeper is killed.
-    _scratch: TempDir,
+    pub(super) scratch: Scratch,
 }
 
 impl Child {
-    /// `descriptors` become 1, 2, and so on up to 4.
+    /// `descriptors` become 0, 1, and so on up to 4. One that is missing is `/dev/null`.
     pub(super) fn spawn(
         command: &Command,
         confinement: &Confinement,
-        descriptors: &[BorrowedFd<'_>],
+        descriptors: &[Option<BorrowedFd<'_>>],
     ) -> Result<Self> {
         let name = Path::new(command.get_program());
         let unnamed = memory::is_unnamed(name).then(|| File::open(name));
@@ -51,36 +46,32 @@ impl Child {
             Some(_) => memory::path_of(LAST_FD),
             None => find_program(name)?,
         };
-        let scratch = scratch_folder()?;
-        let mut grant = confinement.resolve()?;
-        grant.write.insert(scratch.path().to_owned());
-        if !grant.off {
-            link_home(&confinement.granted()?, scratch.path())?;
-        }
-        let rules = sandbox::rules(&grant)?;
+        let mut reach = confinement.resolve()?;
+        let scratch = Scratch::new(&reach)?;
+        reach.grant.write.insert(scratch.path.clone());
+        let rules = sandbox::rules(&reach.grant)?;
 
         let nothing = File::open("/dev/null").doing("open", Path::new("/dev/null"))?;
-        let mut table = [nothing.as_fd(); LAST_FD as usize + 1];
-        table[1..=descriptors.len()].copy_from_slice(descriptors);
-        for (at, file) in [
-            (RULES_FD, rules.as_ref().map(AsFd::as_fd)),
-            (LAST_FD, unnamed.as_ref().map(AsFd::as_fd)),
-        ] {
-            table[at as usize] = file.unwrap_or(nothing.as_fd());
-        }
-        let mut variables = variables(command, &grant, scratch.path());
-        variables.extend(rules.is_some().then(|| format!("{CONFINED}=1").into()));
-        let is_offline = !grant.network && surroundings::display_port().is_none();
-        variables.extend(is_offline.then(|| format!("{OFFLINE}=1").into()));
+        let stderr =
+            scratch.keep_in.as_ref().and_then(|_| spawn::out_of_the_way(io::stderr()).ok());
+        let mut table = [None; LAST_FD as usize + 1];
+        table[..descriptors.len()].copy_from_slice(descriptors);
+        table[RULES_FD as usize] = rules.as_ref().map(AsFd::as_fd);
+        table[NOTICE_FD as usize] = stderr.as_ref().map(AsFd::as_fd);
+        table[LAST_FD as usize] = unnamed.as_ref().map(AsFd::as_fd);
+        let table = table.map(|file| file.unwrap_or(nothing.as_fd()));
+
+        let variables = orders::for_child(command, &reach, &scratch, confinement.origin());
+        let variables = orders::for_keeper(variables, &reach, &scratch, rules.is_some());
         let host = process::id().to_string();
-        let folder = command.get_current_dir().unwrap_or(scratch.path());
-        let own = [Path::new("envpull-keeper"), Path::new(&host), scratch.path(), folder, &program];
+        let folder = orders::working_folder(command, &reach, &scratch);
+        let own = [Path::new("envpull-keeper"), Path::new(&host), &scratch.path, &folder, &program];
         let args = own.map(Path::as_os_str).into_iter().chain(command.get_args());
 
         let keeper = memory::executable(KEEPER)?;
         let table: Vec<_> = (0..).zip(table).collect();
         let keeper = spawn::spawn(&keeper, args.map(Into::into).collect(), variables, &table);
-        Ok(Self { keeper: keeper.doing("start", name)?, status: None, _scratch: scratch })
+        Ok(Self { keeper: keeper.doing("start", name)?, status: None, scratch })
     }
 
     pub(super) fn has_exited(&mut self) -> bool {
@@ -136,51 +127,4 @@ fn find_program(name: &Path) -> Result<PathBuf> {
         let message = format!("could not run {}: there is no such program", name.display());
         Error::new(ErrorKind::MissingTool, message)
     })
-}
-
-pub(super) const SCRATCH_PREFIX: &str = "envpull-";
-
-fn scratch_folder() -> Result<TempDir> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(SCRATCH_PREFIX).permissions(PermissionsExt::from_mode(0o700));
-    builder.tempdir().doing("create a folder in", &env::temp_dir())
-}
-
-/// The child's environment, in the form in which the keeper takes it.
-fn variables(command: &Command, grant: &Grant, scratch: &Path) -> Vec<OsString> {
-    let mut all = BTreeMap::new();
-    if grant.off {
-        all.extend(env::vars_os());
-    } else {
-        all.extend(surroundings::variables(grant));
-        all.insert("HOME".into(), scratch.into());
-    }
-    all.insert("TMPDIR".into(), scratch.into());
-    for (name, value) in command.get_envs() {
-        match value {
-            Some(value) => all.insert(name.into(), value.into()),
-            None => all.remove(name),
-        };
-    }
-    let joined = |(name, value)| [VARIABLE_PREFIX.into(), name, "=".into(), value].into_iter();
-    all.into_iter().map(|variable| joined(variable).collect()).collect()
-}
-
-/// Makes what the user granted in their home folder appear at the same place in the scratch one,
-/// where `~` leads.
-fn link_home(granted: &Grant, scratch: &Path) -> Result<()> {
-    let Some(home) = env::home_dir() else { return Ok(()) };
-    let mut linked: Option<&Path> = None;
-    for path in granted.read.union(&granted.write) {
-        let Ok(inside) = path.strip_prefix(&home) else { continue };
-        // Parents come first, and nothing may be made through their links.
-        if inside == Path::new("") || linked.is_some_and(|parent| path.starts_with(parent)) {
-            continue;
-        }
-        let link = scratch.join(inside);
-        let folder = fs::create_dir_all(link.parent().unwrap_or(scratch));
-        folder.and_then(|()| symlink(path, &link)).doing("create", &link)?;
-        linked = Some(path);
-    }
-    Ok(())
 }

@@ -4,9 +4,12 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
-use super::child::SCRATCH_PREFIX;
+use envpull_sdk::Value;
+
 use super::grants::{Grant, Grants};
-use super::sandbox;
+use super::passed::Passed;
+use super::reach::Reach;
+use super::{contract, sandbox, scratch};
 use crate::package::request::shell_word;
 use crate::{Error, Progress, Result};
 
@@ -22,6 +25,18 @@ const NO_RESOLVER: &str = "Temporary failure in name resolution";
 pub(crate) struct Confinement {
     needs: Grant,
     package: Option<Package>,
+    plays: bool,
+    is_editable: bool,
+    caller: Option<Caller>,
+}
+
+/// A program of the user's that has made an environment, as opposed to a probe or a comparison.
+#[derive(Clone, Debug)]
+struct Caller {
+    folder: Option<PathBuf>,
+    passed: Passed,
+    /// The name, within the store's `files`, under which what its workers leave is kept.
+    stamp: String,
 }
 
 #[derive(Clone, Debug)]
@@ -35,7 +50,28 @@ impl Confinement {
     /// process starts. A folder's `source` must be absolute, or a project could pose as another.
     pub(crate) fn for_package(home: impl AsRef<Path>, source: impl ToString) -> Self {
         let package = Package { home: home.as_ref().to_owned(), source: source.to_string() };
-        Self { needs: Grant::default(), package: Some(package) }
+        Self { package: Some(package), ..Self::default() }
+    }
+
+    /// For playing the package, which may be from its working copy. Only `sandbox.toml` can say
+    /// that this is the user's own.
+    pub(crate) fn playing(self, is_editable: bool) -> Self {
+        Self { plays: true, is_editable, ..self }
+    }
+
+    /// Lends the paths among the `arguments` that the caller itself has given, and keeps the files
+    /// that a process leaves behind.
+    pub(crate) fn for_caller<'a>(
+        self,
+        arguments: impl IntoIterator<Item = (&'a str, &'a Value)>,
+    ) -> Self {
+        if self.package.is_none() {
+            return self;
+        }
+        let (folder, mut passed) = (env::current_dir().ok(), Passed::default());
+        arguments.into_iter().for_each(|(name, value)| passed.add(name, value, folder.as_deref()));
+        let stamp = jiff::Timestamp::now().strftime("%F-%H%M%S-%6f").to_string();
+        Self { caller: Some(Caller { folder, passed, stamp }), ..self }
     }
 
     /// Allows reading and running what is at or under `path`, if that exists at the start.
@@ -68,11 +104,56 @@ impl Confinement {
         self.package.as_ref().map(|package| package.source.as_str())
     }
 
-    /// The caller's needs together with the user's grants.
-    pub(super) fn resolve(&self) -> Result<Grant> {
-        let mut all = self.granted()?;
-        all.add(&self.needs);
-        Ok(all)
+    /// The package's source, and the store that holds its grants.
+    pub(super) fn origin(&self) -> Option<(&str, &Path)> {
+        self.package.as_ref().map(|package| (package.source.as_str(), package.home.as_path()))
+    }
+
+    pub(super) fn is_own(&self, granted: &Grant) -> bool {
+        self.is_editable && granted.own
+    }
+
+    /// Whether the package's library is a stranger's, which a worker would confine.
+    #[expect(dead_code)]
+    pub(crate) fn keeps_library_out(&self) -> Result<bool> {
+        let is_remote = self.origin().is_some_and(|(source, _)| Path::new(source).is_relative());
+        if !is_remote || !sandbox::is_available() {
+            return Ok(false);
+        }
+        self.granted().map(|granted| !granted.trusted && !granted.off)
+    }
+
+    /// The needs of the process, together with the user's grants and what the caller lends.
+    pub(super) fn resolve(&self) -> Result<Reach> {
+        let granted = self.granted()?;
+        let (plays, is_own) = (self.plays, self.is_own(&granted));
+        let mut reach = Reach { grant: granted.clone(), plays, is_own, ..Reach::default() };
+        reach.grant.add(&self.needs);
+        let Some((source, store)) = self.origin() else { return Ok(reach) };
+        reach.folder = match &self.caller {
+            Some(caller) => caller.folder.clone(),
+            None => env::current_dir().ok(),
+        };
+        reach.follow_grants(&granted, self.caller.is_some());
+        if reach.is_own {
+            let folder = reach.folder.clone().filter(|folder| reach.lend(folder, store));
+            if self.caller.is_some() {
+                reach.works_in_folder |= folder.is_some();
+            } else {
+                // A probe finds the data of either folder, and leaves no new file in them.
+                reach.mirrored.extend(folder.into_iter().chain([source.into()]));
+            }
+        }
+        if let Some(Caller { passed, stamp, .. }) = &self.caller {
+            for path in &passed.paths {
+                reach.lend(path, store);
+            }
+            // With no keeper to create it, a link to a path that is not there yet is of no use.
+            reach.works_in_folder |=
+                passed.leaves_folder || (passed.has_relative && !sandbox::is_available());
+            reach.keep_in = Some(store.join("files").join(stamp));
+        }
+        Ok(reach)
     }
 
     /// What the user has granted to the package.
@@ -87,7 +168,9 @@ impl Confinement {
 
     /// What the process gets, unless the sandbox is off for it.
     fn bounds(&self) -> Option<Grant> {
-        self.resolve().ok().filter(|grant| !grant.off)
+        let mut all = self.granted().ok()?;
+        all.add(&self.needs);
+        (!all.off).then_some(all)
     }
 
     /// Warns, once in the life of this process, if the kernel cannot enforce the sandbox.
@@ -114,9 +197,10 @@ impl Confinement {
         let remedy = match &self.package {
             Some(Package { source, .. }) => {
                 let source = shell_word(source);
+                let network = if self.plays { "--network" } else { "--build-network" };
                 format!(
                     "if you trust the package, run `envpull sandbox allow {source}` with \
-                     `--read PATH`, `--write PATH`, `--env NAME` or `--network`, or \
+                     `--read PATH`, `--write PATH`, `--env NAME` or `{network}`, or \
                      `envpull sandbox off {source}`"
                 )
             }
@@ -134,9 +218,11 @@ fn names_what_is_withheld(message: &str) -> bool {
             message.split(sign).skip(1).filter_map(|rest| rest.split(['\'', '"', '\n']).next());
         quoted.map(String::from).collect::<Vec<_>>()
     };
-    let scratch = env::temp_dir().join(SCRATCH_PREFIX);
+    let scratch = env::temp_dir().join(scratch::PREFIX);
     let is_at_home = |rest: &String| {
-        let inside = rest.split_once('/').map(|(_, inside)| inside).filter(|it| !it.is_empty());
+        let inside = rest.split_once('/').and_then(|(_, inside)| {
+            inside.strip_prefix(contract::HOME)?.strip_prefix('/').filter(|it| !it.is_empty())
+        });
         env::home_dir().zip(inside).is_some_and(|(home, inside)| home.join(inside).exists())
     };
     after("KeyError: '").iter().any(|name| env::vars_os().any(|variable| variable.0 == **name))

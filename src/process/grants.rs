@@ -37,6 +37,9 @@ pub(crate) struct Grant {
     /// Whether its crate or library is loaded into the caller's process.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) trusted: bool,
+    /// Whether this user pulled the folder with `--editable`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) own: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) off: bool,
 }
@@ -50,13 +53,15 @@ impl Grant {
         self.build_network |= more.build_network;
         self.repositories.extend(more.repositories.iter().cloned());
         self.trusted |= more.trusted;
+        self.own |= more.own;
         self.off |= more.off;
     }
 
     /// The oldest format that can hold it. A reader of format 1 takes a newer key for damage.
-    #[cfg(feature = "cli")]
+    #[cfg(feature = "install")]
     fn format(&self) -> i64 {
-        if self.build_network || self.trusted || !self.repositories.is_empty() { 2 } else { 1 }
+        let has_newer_flag = self.build_network || self.trusted || self.own;
+        if has_newer_flag || !self.repositories.is_empty() { 2 } else { 1 }
     }
 }
 
@@ -114,8 +119,37 @@ impl Grants {
         grant
     }
 
+    /// Runs `pull` with `folders` recorded as the user's own, which its probe already needs. They
+    /// stay so if it succeeds.
+    #[cfg(feature = "install")]
+    #[expect(dead_code)]
+    pub(crate) fn owning<T>(
+        home: &Path,
+        mut folders: Vec<String>,
+        pull: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        if !folders.is_empty() {
+            let grants = Self::load(home)?;
+            folders.retain(|folder| !grants.of(folder).own);
+        }
+        if folders.is_empty() {
+            return pull();
+        }
+        let record = |own| {
+            Self::edit(home, |grants| {
+                for folder in &folders {
+                    grants.packages.entry(folder.clone()).or_default().own = own;
+                }
+                grants.packages.retain(|_, grant| *grant != Grant::default());
+                Ok(())
+            })
+        };
+        record(true)?;
+        pull().or_else(|error| record(false).and(Err(error)))
+    }
+
     /// Changes the file in one step, whoever else is changing it.
-    #[cfg(feature = "cli")]
+    #[cfg(feature = "install")]
     pub(crate) fn edit(home: &Path, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         crate::store::Store::at(home)?.check_format()?;
         std::fs::create_dir_all(home).doing("create", home)?;

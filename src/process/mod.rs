@@ -5,10 +5,16 @@ mod confinement;
 #[path = "keeper/contract.rs"]
 mod contract;
 pub(crate) mod grants;
+#[path = "keeper/leftovers.rs"]
+mod leftovers;
 mod memory;
-#[cfg(feature = "install")]
+mod orders;
+mod output;
+mod passed;
+mod reach;
 mod run;
 pub(crate) mod sandbox;
+mod scratch;
 mod spawn;
 mod surroundings;
 mod tail;
@@ -18,12 +24,13 @@ use std::process::ExitStatus;
 
 pub(crate) use self::confinement::Confinement;
 pub(crate) use self::memory::{embedded_program, shared_file};
-#[cfg(feature = "install")]
+#[expect(unused_imports)]
+pub(crate) use self::orders::WITHHELD;
 pub(crate) use self::run::run;
 pub(crate) use self::worker::Worker;
 
 /// How a process ended.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Finished {
     pub(crate) status: ExitStatus,
     /// All of a tool's stdout. A worker's goes into `tail`.

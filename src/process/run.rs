@@ -31,7 +31,8 @@ pub(crate) fn run(
     let mut log_file = open_log(log, &command).doing("write", log)?;
     let (stdout, stdout_end) = io::pipe().doing("start", program)?;
     let (stderr, stderr_end) = io::pipe().doing("start", program)?;
-    let mut child = Child::spawn(&command, confinement, &[stdout_end.as_fd(), stderr_end.as_fd()])?;
+    let descriptors = [None, Some(stdout_end.as_fd()), Some(stderr_end.as_fd())];
+    let mut child = Child::spawn(&command, confinement, &descriptors)?;
     drop((stdout_end, stderr_end));
 
     let mut interrupt = Ok(());

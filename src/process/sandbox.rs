@@ -1,13 +1,14 @@
 //! The kernel's half of the sandbox: Landlock, which only Linux has.
 
-pub(super) use self::platform::rules;
+pub(super) use self::platform::{landlock_version, rights_to_write, rules};
 
 pub(super) const MISSING: &str =
-    "packages run without a sandbox, which needs Landlock (Linux 5.19 or later)";
+    "packages run without a sandbox, which needs Landlock (Linux 5.13 or later)";
 
 pub(super) fn is_available() -> bool {
-    // Version 1 forbids every move between folders, which no build tool can live with.
-    platform::landlock_version() >= 2
+    // Version 1 needs the keeper to move files, and it knows the calls of these processors alone.
+    let oldest = if cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) { 1 } else { 2 };
+    landlock_version() >= oldest
 }
 
 /// Why packages are not fully confined, if they are not.
@@ -32,8 +33,8 @@ mod platform {
     use std::os::fd::OwnedFd;
 
     use landlock::{
-        ABI, Access, AccessFs, AccessNet, NetPort, Ruleset, RulesetAttr, RulesetCreatedAttr,
-        RulesetError, Scope, path_beneath_rules,
+        ABI, Access, AccessFs, AccessNet, BitFlags, NetPort, Ruleset, RulesetAttr,
+        RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
     };
 
     use crate::process::grants::Grant;
@@ -43,10 +44,19 @@ mod platform {
     /// The newest that was tested. An older kernel enforces the part that it knows.
     const NEWEST: ABI = ABI::V10;
 
-    pub(super) fn landlock_version() -> i64 {
+    pub(in crate::process) fn landlock_version() -> i64 {
         const ASK_FOR_VERSION: libc::c_uint = 1;
         // SAFETY: with this flag the call reads no memory.
         unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASK_FOR_VERSION) }
+    }
+
+    fn writing(version: ABI) -> BitFlags<AccessFs> {
+        AccessFs::from_all(version) & !(AccessFs::MakeBlock | AccessFs::MakeChar)
+    }
+
+    /// What a rule for a writable folder allows, as far as this kernel knows those rights.
+    pub(in crate::process) fn rights_to_write() -> u64 {
+        writing(ABI::from(landlock_version() as i32).min(NEWEST)).bits()
     }
 
     /// The ruleset for a process to bind itself by, or none if it runs free.
@@ -66,19 +76,20 @@ mod platform {
         if !grant.network {
             ruleset = ruleset.handle_access(AccessNet::from_all(NEWEST))?;
         }
-        // X clients try an abstract socket first, and give up if it is forbidden.
-        if surroundings::x_display().is_none() {
+        // X clients try an abstract socket first, and give up if it is forbidden. The keeper then
+        // judges each connection.
+        if surroundings::display_socket().is_none() {
             ruleset = ruleset.scope(Scope::AbstractUnixSocket)?;
         }
 
         let (read, write) = (surroundings::readable(), surroundings::writable());
-        let all = AccessFs::from_all(NEWEST) & !(AccessFs::MakeBlock | AccessFs::MakeChar);
         let reading = AccessFs::from_read(NEWEST);
         let mut ruleset = ruleset
             .create()?
             .add_rules(path_beneath_rules(read.iter().chain(&grant.read), reading))?
-            .add_rules(path_beneath_rules(write.iter().chain(&grant.write), all))?;
-        if let Some(port) = surroundings::display_port().filter(|_| !grant.network) {
+            .add_rules(path_beneath_rules([surroundings::SETTINGS_FOLDER], AccessFs::ReadDir))?
+            .add_rules(path_beneath_rules(write.iter().chain(&grant.write), writing(NEWEST)))?;
+        if let Some((_, port)) = surroundings::display_address().filter(|_| !grant.network) {
             ruleset = ruleset.add_rule(NetPort::new(port, AccessNet::ConnectTcp))?;
         }
         Ok(ruleset.into())
@@ -92,7 +103,11 @@ mod platform {
     use crate::Result;
     use crate::process::grants::Grant;
 
-    pub(super) fn landlock_version() -> i64 {
+    pub(in crate::process) fn landlock_version() -> i64 {
+        0
+    }
+
+    pub(in crate::process) fn rights_to_write() -> u64 {
         0
     }
 

@@ -1,18 +1,23 @@
 //! A long-lived child that is talked to over two inherited descriptors.
 
-use std::io::{self, PipeReader, Read};
+use std::io::{Read, Write};
+use std::mem;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::{self, Command};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
-use std::{mem, thread};
 
 use super::child::Child;
-use super::tail::Tail;
-use super::{Confinement, Finished};
+use super::output::Output;
+use super::{Confinement, Finished, leftovers};
 use crate::error::IoContext;
-use crate::{Error, Result};
+use crate::{Error, Progress, Result};
+
+/// The workers of a larger vector get one pipe and no keyboard, which keeps their descriptors
+/// within the usual limit.
+const MAX_MEMBERS_WITH_TERMINAL: usize = 128;
 
 /// Time for a worker whose socket was closed to shut its engines down.
 const GRACE_ON_DROP: Duration = Duration::from_secs(2);
@@ -22,29 +27,67 @@ pub(crate) struct Worker {
     /// Taken only by `drop`.
     child: Option<Child>,
     output: Arc<Output>,
+    /// Its stdin, if it may ask for a line: it sends a byte, and gets a `u32` length and the line.
+    keyboard: Option<UnixStream>,
+    progress: Progress,
+    is_own: bool,
     confinement: Confinement,
     /// The process that started it. A forked copy of that has no say over it.
     host: u32,
 }
 
 impl Worker {
-    /// Starts `command` in a scratch folder, with `inherit` as its descriptors 3 and 4.
+    /// Starts `command`, with `inherit` as its descriptors 3 and 4. What it prints goes to
+    /// `progress`. If it `can_ask` for lines and is the user's own, they come from there.
     ///
     /// Of `command`, the program, arguments, folder and explicit variables count.
     pub(crate) fn spawn(
         command: Command,
         confinement: &Confinement,
         inherit: [BorrowedFd<'_>; 2],
+        progress: &Progress,
+        can_ask: bool,
     ) -> Result<Self> {
         let program = Path::new(command.get_program());
-        let (reader, writer) = io::pipe().doing("start", program)?;
-        let output = Arc::new(Output::default());
-        let filled = Arc::clone(&output);
-        let draining = thread::Builder::new().name("envpull-output".into()).stack_size(256 << 10);
-        draining.spawn(move || filled.drain(reader)).doing("start", program)?;
-        let descriptors = [writer.as_fd(), writer.as_fd(), inherit[0], inherit[1]];
-        let child = Some(Child::spawn(&command, confinement, &descriptors)?);
-        Ok(Self { child, output, confinement: confinement.clone(), host: process::id() })
+        let is_one_of_many = progress.members() > MAX_MEMBERS_WITH_TERMINAL;
+        let (output, [stdout, stderr]) = Output::start(is_one_of_many).doing("start", program)?;
+        let is_own = confinement.is_own(&confinement.granted()?);
+        let may_ask = can_ask && is_own && progress.has_keyboard() && !is_one_of_many;
+        let (keyboard, stdin) =
+            may_ask.then(UnixStream::pair).transpose().doing("start", program)?.unzip();
+        let others = [stdout.as_fd(), stderr.as_fd(), inherit[0], inherit[1]].map(Some);
+        let descriptors = [&[stdin.as_ref().map(AsFd::as_fd)][..], &others].concat();
+        Ok(Self {
+            child: Some(Child::spawn(&command, confinement, &descriptors)?),
+            output,
+            keyboard,
+            progress: progress.clone(),
+            is_own,
+            confinement: confinement.clone(),
+            host: process::id(),
+        })
+    }
+
+    /// Shows what it has printed. While it `is_busy`, a line that is still growing waits.
+    pub(crate) fn show_output(&self, is_busy: bool) {
+        for (stream, text) in self.output.take(is_busy) {
+            self.progress.print(stream, &text, self.is_own);
+        }
+    }
+
+    /// Waits for the user to type a line if the worker has asked for one, and tells whether it had.
+    pub(crate) fn pass_typed_line(&self) -> bool {
+        let Some(mut keyboard) = self.keyboard.as_ref() else { return false };
+        if rustix::io::ioctl_fionread(keyboard).unwrap_or(0) == 0
+            || keyboard.read(&mut [0]).is_err()
+        {
+            return false;
+        }
+        let line = self.progress.read_line(|| self.show_output(false));
+        let length = (line.len() as u32).to_le_bytes();
+        // A worker that has gone is noticed on its own socket.
+        let _ = keyboard.write_all(&[&length, line.as_bytes()].concat());
+        true
     }
 
     fn own_child(&mut self) -> Option<&mut Child> {
@@ -57,11 +100,20 @@ impl Worker {
 
     /// Waits up to `grace` for the process to exit, then kills it and all that it started.
     pub(crate) fn end(&mut self, grace: Duration) -> Finished {
-        let (status, tail) = match self.own_child() {
-            Some(child) => (child.end(grace), self.output.last_words()),
-            None => Default::default(),
-        };
-        Finished { status, stdout: String::new(), tail }
+        // A debugger that waits for a line would otherwise use up the grace.
+        self.keyboard = None;
+        let Some(child) = self.own_child() else { return Finished::default() };
+        let (status, kept) = (child.end(grace), child.scratch.clear());
+        // Taken, so that a second end has nothing to tell.
+        let keep_in = child.scratch.keep_in.take();
+        let is_in_store = kept == keep_in;
+        self.show_output(false);
+        if let Some(kept) = kept {
+            // The workers of a vector keep theirs side by side.
+            let shared = kept.parent().filter(|_| is_in_store && self.progress.members() > 1);
+            self.progress.tell_of_files(&leftovers::notice(shared.unwrap_or(&kept)));
+        }
+        Finished { status, stdout: String::new(), tail: self.output.tail() }
     }
 
     /// Says how to lift the sandbox, if `error` reads like one of its denials.
@@ -79,50 +131,8 @@ impl Drop for Worker {
     }
 }
 
-#[derive(Default)]
-struct Output {
-    printed: Mutex<Printed>,
-    closed: Condvar,
-}
-
-#[derive(Default)]
-struct Printed {
-    tail: Tail,
-    is_complete: bool,
-}
-
-impl Output {
-    fn printed(&self) -> MutexGuard<'_, Printed> {
-        self.printed.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Reads until the end, so that printing never blocks the worker.
-    fn drain(&self, mut pipe: PipeReader) {
-        let mut chunk = [0; 8192];
-        loop {
-            match pipe.read(&mut chunk) {
-                Ok(count @ 1..) => self.printed().tail.push(&chunk[..count]),
-                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
-                _ => break,
-            }
-        }
-        drop(pipe);
-        self.printed().is_complete = true;
-        self.closed.notify_all();
-    }
-
-    /// The wait is bounded, since a process that could not be killed may hold the pipe open.
-    fn last_words(&self) -> String {
-        let limit = Duration::from_secs(1);
-        let waited = self.closed.wait_timeout_while(self.printed(), limit, |it| !it.is_complete);
-        waited.unwrap_or_else(PoisonError::into_inner).0.tail.text()
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-    use std::os::unix::net::UnixStream;
     use std::os::unix::process::ExitStatusExt;
 
     use super::*;
@@ -132,13 +142,14 @@ mod tests {
         let ((ours, theirs), memory) = (UnixStream::pair().unwrap(), shared_file().unwrap());
         command.args(["-c", script]).env("GREETING", "hello");
         let inherit = [theirs.as_fd(), memory.as_fd()];
-        (Worker::spawn(command, &Confinement::default(), inherit).unwrap(), ours)
+        let (confinement, progress) = (Confinement::default(), Progress::default());
+        (Worker::spawn(command, &confinement, inherit, &progress, false).unwrap(), ours)
     }
 
     #[test]
     fn it_gives_the_status_and_the_end_of_a_flood() {
         let shell = embedded_program(std::fs::read("/bin/sh").unwrap().leak()).unwrap();
-        let script = "seq 200000; read name <&3; echo $GREETING $name >&2; exit 7";
+        let script = "seq 200000; read name <&3; echo $GREETING $name; exit 7";
         let (mut worker, mut socket) = start(shell, script);
         socket.write_all(b"world\n").unwrap();
         let finished = worker.end(Duration::from_secs(120));

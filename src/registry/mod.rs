@@ -117,7 +117,7 @@ impl Registry {
 
     /// Like [`make`](Self::make), with other kwargs, a render mode or other options.
     pub fn make_with(&self, id: &str, options: &Options) -> Result<Env> {
-        self.open_with(id, options, |recipe| Env::open(recipe, options))
+        self.open_with(id, 1, options, Env::open)
     }
 
     /// Makes `count` environments that step together.
@@ -127,18 +127,22 @@ impl Registry {
 
     /// Like [`make_vec`](Self::make_vec), with other kwargs, threads or other options.
     pub fn make_vec_with(&self, id: &str, count: usize, options: &Options) -> Result<VecEnv> {
-        self.open_with(id, options, |recipe| VecEnv::open(recipe, count, options))
+        self.open_with(id, count, options, |recipe, options| VecEnv::open(recipe, count, options))
     }
 
     fn open_with<T>(
         &self,
         id: &str,
+        count: usize,
         options: &Options,
-        open: impl FnOnce(&Recipe) -> Result<T>,
+        open: impl FnOnce(&Recipe, &Options) -> Result<T>,
     ) -> Result<T> {
-        let found = self.find_sound(id, &options.progress)?;
+        let mut found = self.find_sound(id, &options.progress)?;
         found.warnings().for_each(|warning| options.progress.warn(warning));
-        open(&found.recipe).map_err(|error| found.explain(error))
+        let confinement = &mut found.recipe.program.confinement;
+        *confinement = std::mem::take(confinement).for_caller([]);
+        let options = options.clone().progress(options.progress.for_caller(count));
+        open(&found.recipe, &options).map_err(|error| found.explain(error))
     }
 
     /// The spec of `id`. `owner/Name` means the highest version. Nothing is run, unless an editable

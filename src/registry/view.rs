@@ -183,7 +183,8 @@ impl<'a> View<'a> {
         let project = self.registry.project();
         let working_copy = package.source.folder(project).filter(|_| package.options.editable);
         let mut confinement =
-            Confinement::for_package(self.registry.home(), package.source.grant_key(project));
+            Confinement::for_package(self.registry.home(), package.source.grant_key(project))
+                .playing(working_copy.is_some());
         confinement = working_copy.iter().fold(confinement.read(&build.folder), Confinement::read);
         let code = match &build.record.python {
             Some(record) => {

@@ -201,9 +201,8 @@ if self.engine == 0: os.setsid(); time.sleep(600)"
     let mut env = fixture("today").make_with(PUPPET, &Options::new().kwarg("code", code)).unwrap();
     env.reset(0).unwrap();
     env.step(0).unwrap();
-    let traces = [format!("/proc/{}", env.get_attr("engine").unwrap()), memory];
-    let exist = || traces.each_ref().map(|trace| fs::exists(trace).unwrap());
-    assert_eq!(exist(), [true; 2]);
+    let engine = format!("/proc/{}", env.get_attr("engine").unwrap());
+    assert!(fs::exists(format!("{engine}/root{memory}")).unwrap());
     drop(env);
-    assert_eq!(exist(), [false; 2]);
+    assert_eq!([engine, memory].map(|trace| fs::exists(trace).unwrap()), [false; 2]);
 }

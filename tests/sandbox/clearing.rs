@@ -63,8 +63,8 @@ fn end_a_stuck_host(end: impl FnOnce(&Child)) {
     let mut traces = traces(&world);
     let maps = traces[2].join("maps");
     wait_until("memory is shared", || fs::read_to_string(&maps).unwrap().contains("/dev/shm/"));
-    traces.push(format!("/dev/shm/envpull-test{name}").into());
     assert!(!traces.iter().any(|trace| is_gone(trace)), "{traces:?}");
+    traces.push(format!("/dev/shm/envpull-test{name}").into());
     // The worker needs a moment to reach the step that hangs, and must be cleared away either way.
     thread::sleep(Duration::from_millis(100));
     end(&host);

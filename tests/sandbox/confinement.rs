@@ -1,10 +1,10 @@
 use std::fs;
-use std::io;
 use std::net::TcpListener;
-use std::os::unix::process::CommandExt;
+use std::os::unix::fs::PermissionsExt;
 
 use crate::kernel::has_sandbox;
 use crate::support::{self, Outcome, World};
+use crate::systems::without;
 use crate::{play, puppet, world_with_puppet};
 
 fn sh(world: &World, script: &str) -> Outcome {
@@ -59,6 +59,31 @@ fn a_worker_has_neither_the_users_files_nor_secrets() {
     // A home folder on PATH is not a folder of tools.
     let mut command = play(&world, &[&format!("sh={}", read_secret(&world))]);
     refused(world.run(command.env("PATH", format!("/usr/bin:/bin:{user}:/"))));
+}
+
+#[test]
+fn a_worker_has_what_gpus_and_compilers_need_but_no_password() {
+    let world = world_with_puppet();
+    if !has_sandbox(&world) {
+        return;
+    }
+    let conda = world.path("user/conda");
+    for file in ["bin/gcc", "lib/gcc/specs", "x86_64-conda-linux-gnu/sysroot/a", "share/notes"] {
+        support::write(&conda.join(file), "");
+    }
+    fs::set_permissions(conda.join("bin/gcc"), PermissionsExt::from_mode(0o755)).unwrap();
+    world.envpull(["sandbox", "allow", "./puppet", "--network"]).success();
+    let script = format!(
+        "set -ex; cd {}; cat lib/gcc/specs x86_64-conda-linux-gnu/sysroot/a
+         cat share/notes && false
+         echo named > /proc/self/task/$$/comm; grep named /proc/$$/comm
+         echo named > /proc/self/task/$PPID/comm && false
+         test $XLA_FLAGS,$JAX_API_KEY,$HTTPS_PROXY = fast,,http://proxy.invalid:3128",
+        conda.display()
+    );
+    let mut command = play(&world, &[&format!("sh={script}")]);
+    command.env("CC", conda.join("bin/gcc")).env("XLA_FLAGS", "fast").env("JAX_API_KEY", "hunter2");
+    world.run(command.env("HTTPS_PROXY", "http://me:hunter@2@proxy.invalid:3128")).success();
 }
 
 #[test]
@@ -144,7 +169,10 @@ fn a_crates_build_has_no_network() {
     let connect = format!("std::net::TcpStream::connect(\"{address}\").unwrap();");
     world.write("puppet/build.rs", format!("fn main() {{ {connect} }}"));
     let mut pull = world.envpull_command(["pull", "./puppet"]);
-    world.run(pull.env_remove("DISPLAY")).failure("build").says("--network");
+    world.run(pull.env_remove("DISPLAY")).failure("build").says("--build-network");
+    world.envpull(["sandbox", "allow", "./puppet", "--build-network"]).success();
+    // The build now gives its library, which exports nothing.
+    world.run(&mut pull).failure("bad-library");
 }
 
 #[test]
@@ -254,26 +282,6 @@ fn a_kernel_without_landlock_gets_one_warning() {
     let world = World::new();
     puppet::write(&world, "puppet", &(puppet::env("A", "") + &puppet::env("B", "")));
     let mut pull = world.envpull_command(["pull", "./puppet"]);
-    // SAFETY: only system calls are made.
-    unsafe { pull.pre_exec(hide_landlock) };
-    let pulled = world.run(&mut pull).success();
+    let pulled = world.run(without(&[libc::SYS_landlock_create_ruleset], &mut pull)).success();
     assert_eq!(pulled.stderr.matches("without a sandbox").count(), 1, "{}", pulled.stderr);
-}
-
-/// Makes this process's kernel answer as one without Landlock does.
-fn hide_landlock() -> io::Result<()> {
-    let line = |code: u32, jf, k| libc::sock_filter { code: code as u16, jt: 0, jf, k };
-    let mut filter = [
-        line(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
-        line(libc::BPF_JMP | libc::BPF_JEQ, 1, libc::SYS_landlock_create_ruleset as u32),
-        line(libc::BPF_RET, 0, libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32),
-        line(libc::BPF_RET, 0, libc::SECCOMP_RET_ALLOW),
-    ];
-    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
-    rustix::thread::set_no_new_privs(true)?;
-    // SAFETY: the program outlives the call.
-    match unsafe { libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program) } {
-        0 => Ok(()),
-        _ => Err(io::Error::last_os_error()),
-    }
 }

@@ -10,6 +10,7 @@ mod kernel;
 mod puppet;
 #[path = "../support/mod.rs"]
 mod support;
+mod systems;
 
 use std::process::Command;
 

@@ -15,7 +15,8 @@ PACKAGE = "envpull_worker"
 
 def take_sources() -> Tuple[Dict[str, bytes], Set[str]]:
     """Each module's source, and which are packages. A variable holds a path, then a file's text."""
-    sources, packages = {}, set()
+    sources = {}
+    packages: Set[str] = set()
     for variable in [name for name in os.environb if name.startswith(b"ENVPULL_SOURCE_")]:
         path, _, text = os.environb.pop(variable).partition(b"\n")
         *folders, stem = [PACKAGE, *path.decode()[: -len(".py")].split("/")]
@@ -49,4 +50,6 @@ MAIN = sys.argv.pop()
 sys.path.remove("")
 sys.meta_path.insert(0, Embedded())
 importlib.import_module(PACKAGE + ".imports").keep_bytecode(write=MAIN == "probe")
+importlib.import_module(PACKAGE + ".terminal").install()
+importlib.import_module(PACKAGE + ".withheld").install()
 importlib.import_module(PACKAGE + "." + MAIN).main()

@@ -24,14 +24,15 @@ pub(crate) const VENV: &str = "venv";
 #[cfg(feature = "install")]
 pub(crate) const BYTECODE: &str = "bytecode";
 
-/// Defaults that keep libraries from wanting a screen, a sound card or every core.
-const HEADLESS: [(&str, &str); 6] = [
+/// Defaults that keep libraries from wanting a screen, a sound card, every core or a whole GPU.
+const HEADLESS: [(&str, &str); 7] = [
     ("SDL_VIDEODRIVER", "dummy"),
     ("SDL_AUDIODRIVER", "dummy"),
     ("MPLBACKEND", "Agg"),
     ("PYGAME_HIDE_SUPPORT_PROMPT", "1"),
     ("OMP_NUM_THREADS", "1"),
     ("OPENBLAS_NUM_THREADS", "1"),
+    ("XLA_PYTHON_CLIENT_PREALLOCATE", "false"),
 ];
 
 const BOOT: &str = include_str!("boot.py");

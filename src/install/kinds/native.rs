@@ -94,6 +94,8 @@ impl Builder for Crate {
         };
         let confinement =
             Confinement::for_package(fetcher.job.store.home(), source.grant_key(fetcher.project));
+        let is_online = confinement.granted()?.build_network;
+        let confinement = confinement.network(is_online);
         let built = native::build_crate(&package, task.out, &confinement, fetcher.job)?;
         record.pins.cargo_lock = built.lock;
         keep(&built.library, task, record)

@@ -2,25 +2,37 @@
 //!
 //! A host that is killed can end nothing, and a child that hangs will not end itself. So the keeper
 //! starts the child, confined, and waits for it to exit, for the host's SIGTERM or for the host's
-//! death. Then it kills all that is left, removes the scratch folder and ends as the child did.
+//! death. Then it kills all that is left, clears the scratch folder and ends as the child did.
 //!
 //! `build.rs` compiles it with no dependencies, and `child.rs` starts it as
 //! `keeper HOST_PID SCRATCH FOLDER PROGRAM ARGS...`, in a process group of its own.
 
+#[cfg(target_os = "linux")]
+mod broker;
+#[cfg(target_os = "linux")]
+mod calls;
+#[cfg(target_os = "linux")]
+mod confine;
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 mod contract;
 #[cfg(target_os = "linux")]
-mod sockets;
+mod filter;
+mod leftovers;
+#[cfg(target_os = "linux")]
+mod orders;
 mod system;
 
 use std::ffi::OsString;
-use std::os::unix::fs::PermissionsExt;
+use std::fs::File;
+use std::io::Write;
+use std::os::fd::FromRawFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt, parent_id};
 use std::path::Path;
 use std::process::{Command, ExitStatus, exit};
 use std::time::{Duration, SystemTime};
 use std::{env, fs, io};
 
-use contract::{LAST_FD, RULES_FD, VARIABLE_PREFIX};
+use contract::{KEEP_IN, LAST_FD, NOTICE_FD, SHARED_MEMORY, VARIABLE_PREFIX};
 use system::{Signals, Wake};
 
 /// What a shell exits with when it cannot run a program.
@@ -34,21 +46,30 @@ fn main() {
     let started = SystemTime::now() - Duration::from_millis(20);
 
     let signals = system::become_keeper();
-    let status = match start(Command::new(program).args(args).current_dir(folder)) {
+    let mut command = Command::new(program);
+    command.args(args).current_dir(folder);
+    let status = match start(command, Path::new(scratch)) {
         Ok(child) => watch(child, host, &signals, started),
         Err(cause) => {
             eprintln!("could not run {}: {cause}", program.display());
             ExitStatus::from_raw(COULD_NOT_START << 8)
         }
     };
-    remove_folder(Path::new(scratch));
+    #[cfg(target_os = "linux")]
+    broker::remove_shared_memory();
+    let kept = leftovers::clear(Path::new(scratch), env::var_os(KEEP_IN).as_deref().map(Path::new));
     if parent_id() != host {
+        if let Some(folder) = kept {
+            // SAFETY: the host passed this descriptor, and nothing else here uses it.
+            let mut stderr = unsafe { File::from_raw_fd(NOTICE_FD) };
+            let _ = writeln!(stderr, "warning: {}", leftovers::notice(&folder));
+        }
         system::kill_own_group();
     }
     system::exit_like(status)
 }
 
-fn start(command: &mut Command) -> io::Result<u32> {
+fn start(mut command: Command, scratch: &Path) -> io::Result<u32> {
     let passed = env::vars_os().filter_map(|(name, value)| {
         Some((name.to_str()?.strip_prefix(VARIABLE_PREFIX)?.to_owned(), value))
     });
@@ -59,14 +80,21 @@ fn start(command: &mut Command) -> io::Result<u32> {
         open.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
     open.into_iter().filter(|&fd| fd > LAST_FD).for_each(system::close_fd);
 
-    let rules = env::var_os(contract::CONFINED).map(|_| RULES_FD);
-    let is_offline = env::var_os(contract::OFFLINE).is_some();
-    // SAFETY: this process has one thread, so its fork may do anything.
-    unsafe { command.pre_exec(move || system::become_child(rules, is_offline)) };
-    let child = command.spawn()?.id();
+    // SAFETY: this only makes system calls.
+    unsafe { command.pre_exec(system::become_child) };
+    let child = spawn(command, scratch)?;
     // The host learns of a crash when its socket ends, which this copy would prevent.
-    (3..=LAST_FD).for_each(system::close_fd);
+    (3..=LAST_FD).filter(|&fd| fd != NOTICE_FD).for_each(system::close_fd);
     Ok(child)
+}
+
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+fn spawn(mut command: Command, scratch: &Path) -> io::Result<u32> {
+    #[cfg(target_os = "linux")]
+    if let Some(orders) = orders::Orders::from_env(scratch) {
+        return confine::start(command, orders);
+    }
+    Ok(command.spawn()?.id())
 }
 
 /// Waits for a reason to end `child`, then ends it and all that it started.
@@ -120,8 +148,12 @@ fn children() -> Vec<u32> {
         let stat = String::from_utf8_lossy(&stat);
         stat.rsplit_once(')').and_then(|(_, rest)| rest.split_whitespace().nth(1)) == Some(&own)
     };
+    processes().filter(is_child).collect()
+}
+
+fn processes() -> impl Iterator<Item = u32> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(is_child).collect()
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
 }
 
 /// Removes the named shared memory that `process` uses and that is newer than the child, since a
@@ -131,23 +163,8 @@ fn remove_shared_memory(process: u32, started: SystemTime) {
     for line in String::from_utf8_lossy(&maps).lines() {
         let Some(path) = line.find('/').map(|at| Path::new(&line[at..])) else { continue };
         let is_new = || path.symlink_metadata()?.created().map(|created| created >= started);
-        if path.parent() == Some(Path::new("/dev/shm")) && is_new().unwrap_or(false) {
+        if path.parent() == Some(Path::new(SHARED_MEMORY)) && is_new().unwrap_or(false) {
             let _ = fs::remove_file(path);
         }
     }
-}
-
-fn remove_folder(folder: &Path) {
-    if fs::remove_dir_all(folder).is_ok() {
-        return;
-    }
-    // Some tools leave folders that are read-only.
-    let mut waiting = vec![folder.to_owned()];
-    while let Some(next) = waiting.pop() {
-        if next.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
-            let _ = fs::set_permissions(&next, PermissionsExt::from_mode(0o700));
-            waiting.extend(next.read_dir().into_iter().flatten().flatten().map(|it| it.path()));
-        }
-    }
-    let _ = fs::remove_dir_all(folder);
 }

@@ -7,6 +7,8 @@ use std::os::fd::AsRawFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, exit};
 
+use crate::contract::NOTICE_FD;
+
 const IS_LINUX: bool = cfg!(target_os = "linux");
 const SIGHUP: c_int = 1;
 const SIGINT: c_int = 2;
@@ -32,7 +34,7 @@ unsafe extern "C" {
     safe fn sigwait(set: &Signals, signal: &mut c_int) -> c_int;
     safe fn waitpid(process: c_int, status: &mut c_int, options: c_int) -> c_int;
     fn close(fd: c_int) -> c_int;
-    fn ioctl(fd: c_int, request: c_ulong, ...) -> c_int;
+    pub fn ioctl(fd: c_int, request: c_ulong, ...) -> c_int;
 }
 
 pub enum Wake {
@@ -83,11 +85,11 @@ pub fn become_keeper() -> Signals {
 }
 
 /// Runs in the child, before its program does.
-pub fn become_child(rules: Option<c_int>, is_offline: bool) -> io::Result<()> {
+pub fn become_child() -> io::Result<()> {
     sigprocmask(SIG_SETMASK, &Signals::NONE, None);
+    close_fd(NOTICE_FD);
     #[cfg(target_os = "linux")]
-    linux::become_child(rules, is_offline)?;
-    rules.into_iter().for_each(close_fd);
+    linux::die_with_keeper();
     Ok(())
 }
 
@@ -135,18 +137,15 @@ pub fn exit_like(status: ExitStatus) -> ! {
 }
 
 #[cfg(target_os = "linux")]
-mod linux {
+pub mod linux {
     use std::ffi::{c_int, c_long, c_ulong};
     use std::io;
 
     const PR_SET_PDEATHSIG: c_int = 1;
     const PR_SET_DUMPABLE: c_int = 4;
     const PR_SET_NAME: c_int = 15;
-    const PR_SET_SECCOMP: c_int = 22;
-    const SECCOMP_MODE_FILTER: c_ulong = 2;
     const PR_SET_CHILD_SUBREAPER: c_int = 36;
     const PR_SET_NO_NEW_PRIVS: c_int = 38;
-    const SYS_LANDLOCK_RESTRICT_SELF: c_long = 446;
     const CAPABILITY_VERSION: u32 = 0x2008_0522;
     /// CHOWN, DAC_OVERRIDE and FOWNER, which Landlock bounds and without which root could not use
     /// the files that root can. The others would let it read any process's memory, and worse.
@@ -154,12 +153,15 @@ mod linux {
 
     unsafe extern "C" {
         fn prctl(option: c_int, ...) -> c_int;
-        fn syscall(number: c_long, ...) -> c_long;
+        pub fn syscall(number: c_long, ...) -> c_long;
+        pub safe fn geteuid() -> u32;
+        fn fork() -> c_int;
+        safe fn _exit(status: c_int) -> !;
         safe fn capget(header: &mut [u32; 2], sets: &mut [[u32; 3]; 2]) -> c_int;
         safe fn capset(header: &mut [u32; 2], sets: &[[u32; 3]; 2]) -> c_int;
     }
 
-    fn checked(result: c_int) -> io::Result<()> {
+    pub fn checked(result: c_int) -> io::Result<()> {
         if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
     }
 
@@ -172,28 +174,36 @@ mod linux {
     pub fn become_keeper() {
         set(PR_SET_NAME, c"envpull-keeper".as_ptr() as c_ulong);
         set(PR_SET_CHILD_SUBREAPER, 1);
+        hear_of_hosts_death();
+    }
+
+    pub fn hear_of_hosts_death() {
         set(PR_SET_PDEATHSIG, super::SIGHUP as c_ulong);
     }
 
-    pub fn become_child(rules: Option<c_int>, is_offline: bool) -> io::Result<()> {
+    pub fn die_with_keeper() {
         set(PR_SET_PDEATHSIG, super::SIGKILL as c_ulong);
-        let Some(rules) = rules else { return Ok(()) };
-        // This also keeps root from getting its capabilities back with the next program.
-        checked(set(PR_SET_NO_NEW_PRIVS, 1))?;
+    }
+
+    /// This also keeps root from getting its capabilities back with the next program.
+    pub fn forgo_new_privileges() -> io::Result<()> {
+        checked(set(PR_SET_NO_NEW_PRIVS, 1))
+    }
+
+    pub fn drop_capabilities() -> io::Result<()> {
         let (mut header, mut sets) = ([CAPABILITY_VERSION, 0], [[0; 3]; 2]);
         checked(capget(&mut header, &mut sets))?;
-        checked(capset(&mut header, &[sets[0].map(|set| set & KEPT_CAPABILITIES), [0; 3]]))?;
-        if let Some(filter) = crate::sockets::filter().filter(|_| is_offline) {
-            #[repr(C)]
-            struct Program(u16, *const crate::sockets::Line);
-            let program = Program(filter.len() as u16, filter.as_ptr());
-            // SAFETY: the kernel copies the program during the call.
-            checked(unsafe { prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &raw const program) })?;
+        checked(capset(&mut header, &[sets[0].map(|set| set & KEPT_CAPABILITIES), [0; 3]]))
+    }
+
+    /// Tries what cannot be undone in a process that then exits.
+    pub fn succeeds_in_a_copy(attempt: impl FnOnce() -> io::Result<()>) -> bool {
+        let mut status = 1;
+        // SAFETY: the keeper has one thread until it starts the child, so its fork may do anything.
+        match unsafe { fork() } {
+            0 => _exit(attempt().is_err().into()),
+            copy => copy > 0 && super::waitpid(copy, &mut status, 0) == copy && status == 0,
         }
-        // SAFETY: the call takes two numbers.
-        let result =
-            unsafe { syscall(SYS_LANDLOCK_RESTRICT_SELF, c_long::from(rules), 0 as c_long) };
-        checked(result as c_int)
     }
 
     pub fn dump_no_core() {

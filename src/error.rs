@@ -17,6 +17,7 @@ struct Details {
     message: String,
     hint: Option<String>,
     env_index: Option<usize>,
+    exception: Option<String>,
     source: Option<Box<dyn std::error::Error + Send + Sync>>,
 }
 
@@ -25,7 +26,8 @@ impl Error {
     #[cold]
     pub fn new(kind: ErrorKind, message: impl AsRef<str>) -> Self {
         let message = printable(message.as_ref()).into_owned();
-        Self(Box::new(Details { kind, message, hint: None, env_index: None, source: None }))
+        let (hint, env_index, exception, source) = (None, None, None, None);
+        Self(Box::new(Details { kind, message, hint, env_index, exception, source }))
     }
 
     /// Adds the remedy.
@@ -60,6 +62,17 @@ impl Error {
     pub(crate) fn with_env_index(mut self, index: usize) -> Self {
         self.0.env_index = Some(index);
         self
+    }
+
+    pub(crate) fn with_exception(mut self, class: Option<&str>) -> Self {
+        self.0.exception = class.map(|class| printable(class).into_owned());
+        self
+    }
+
+    /// Where Python code raised this, the nearest class of Python's or Gymnasium's own that the
+    /// exception has, such as `KeyError`.
+    pub fn exception(&self) -> Option<&str> {
+        self.0.exception.as_deref()
     }
 
     /// How the file operation or system call failed, if one caused this.

@@ -2,64 +2,34 @@
 
 from __future__ import annotations
 
-import importlib.util
 from typing import Any
 
-from gymnasium.envs.registration import EnvSpec
-
-from envpull import _native
-from envpull._options import is_option, open_engine
-from envpull._progress import warn
-from envpull._registration import entry_points
-from envpull._spec import Spec
-from envpull._window import Window
+from envpull._inside import INNERMOST, OUTERMOST
+from envpull._opened import Opened
+from envpull._options import open_inside
+from envpull.errors import ClosedError, _error
 
 
 class Base:
-    """Owns an engine, shows it to a person if asked, and pickles as the way to open it again."""
+    """Owns an engine, and pickles as the way to open it again."""
 
+    _envpull: Opened
     metadata: dict[str, Any]
-    render_mode: str | None
-    spec: EnvSpec | None
 
-    def _open(self, id: str, num_envs: int, autoreset: str, options: dict[str, Any]) -> None:
-        self._engine: _native.Engine = open_engine(id, num_envs, autoreset, **options)
-        self._spec = self._engine.spec()
-        self._given = {key: value for key, value in options.items() if key != "_build"}
-        description = self._engine.description()
-        fps = description["render_fps"]
-        self.render_mode = options.get("render_mode")
-        self.metadata = {
-            "render_modes": _with_human(description["render_modes"]),
-            "render_fps": int(fps) if fps.is_integer() else fps,
-        }
-        self.spec = _gymnasium_spec(self._spec, self._given)
-        self._window = Window(self._spec.id, fps) if self.render_mode == "human" else None
+    def _envpull_open(self, opened: Opened) -> Opened:
+        own = {"metadata": opened.metadata(), "spec": opened.gymnasium_spec()}
+        vars(self).update(own, _envpull=opened, render_mode=opened.render_mode)
+        return opened
 
-    def _show(self) -> None:
-        if self._window is not None:
-            self._window.show(self._engine.render(0))
-
-    def _frame(self, index: int) -> Any:
-        """What `render()` returns: nothing in `human` mode, where every step is shown."""
-        if self.render_mode is None:
-            warn(f"{self._spec.id} draws nothing, because it was made with no `render_mode`")
-            return None
-        return None if self._window is not None else self._engine.render(index)
-
-    def _close(self) -> None:
-        self._engine.close()
-        if self._window is not None:
-            self._window.close()
-
-    def _arguments(self) -> dict[str, Any]:
+    def _envpull_arguments(self) -> dict[str, Any]:
         """The keywords with which the constructor makes another of these."""
-        return self._given
+        return self._envpull.given
 
     def __reduce__(self) -> tuple[Any, ...]:
-        recipe = (type(self), self._spec.id, self._spec.build, self._arguments())
+        spec = self._envpull.spec
         # `gymnasium.make` replaces the spec with one that its wrappers build on.
-        return _restore, recipe, {"spec": self.spec}
+        state = {"spec": vars(self)["spec"]}
+        return _restore, (type(self), spec.id, spec.build, self._envpull_arguments()), state
 
 
 def _restore(kind: Any, id: str, build: str, arguments: dict[str, Any]) -> Any:
@@ -67,53 +37,116 @@ def _restore(kind: Any, id: str, build: str, arguments: dict[str, Any]) -> Any:
     return kind(id, _build=build, **arguments)
 
 
-def _with_human(modes: list[str]) -> list[str]:
-    # `check_env` tries every mode that is listed, so one that cannot work here is left out.
-    can_show = importlib.util.find_spec("pygame") if "rgb_array" in modes else "ansi" in modes
-    return ["human", *modes] if can_show else modes
-
-
-def _gymnasium_spec(spec: Spec, options: dict[str, Any]) -> EnvSpec:
-    kwargs = {key: value for key, value in spec.kwargs.items() if not is_option(key)}
-    kwargs.update(options)
-    kwargs.pop("max_episode_steps", None)
-    entry_point, vector_entry_point = entry_points(spec.id)
-    return EnvSpec(
-        spec.id,
-        entry_point=entry_point,
-        vector_entry_point=vector_entry_point,
-        reward_threshold=spec.reward_threshold,
-        nondeterministic=spec.nondeterministic,
-        max_episode_steps=spec.max_episode_steps,
-        kwargs=kwargs,
-    )
-
-
 def given(**options: Any) -> dict[str, Any]:
     """The options that differ from their defaults, so that a spec shows only those."""
-    defaults = open_engine.__kwdefaults__ or {}
+    defaults = open_inside.__kwdefaults__ or {}
     return {key: value for key, value in options.items() if value is not defaults[key]}
 
 
-class Single(Base):
-    """One environment, whose insides can be reached where it is a Python package."""
+class Attributes:
+    """Has the attributes of one of an engine's environments, as `unwrapped` does in Gymnasium."""
+
+    _envpull: Opened
+    _envpull_index = 0
+
+    def _envpull_member(self) -> Any:
+        return self._envpull.inside.member(self._envpull_index)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith(("__", "_envpull")):
+            raise AttributeError(f"{type(self).__name__} has no attribute `{name}`")
+        try:
+            return self._envpull_member().get(name)
+        except ClosedError as error:
+            # So that `hasattr` answers.
+            raise _error(error.kind, error.args[0], error.hint, None, "AttributeError") from None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if self._envpull_keeps(name):
+            object.__setattr__(self, name, value)
+        else:
+            self._envpull_member().set(name, value)
+
+    def __delattr__(self, name: str) -> None:
+        if name in vars(self):
+            object.__delattr__(self, name)
+        else:
+            self._envpull_member().delete(name)
+
+    def __dir__(self) -> list[str]:
+        try:
+            return sorted({*object.__dir__(self), *self._envpull_member().names()})
+        except ClosedError:
+            return sorted(object.__dir__(self))
+
+    def _envpull_keeps(self, name: str) -> bool:
+        """Whether an attribute is this object's own, and not the environment's."""
+        if "_envpull" not in vars(self) or name in vars(self) or hasattr(type(self), name):
+            return True
+        is_subclass = not type(self).__module__.startswith(("envpull._", "envpull.multi_agent"))
+        is_private = name.startswith("__" if self._envpull.engine.is_python else "_")
+        return (is_subclass or is_private) and not hasattr(self, name)
+
+    def has_wrapper_attr(self, name: str) -> bool:
+        try:
+            self.get_wrapper_attr(name)
+        except AttributeError:
+            return False
+        return True
+
+    def get_wrapper_attr(self, name: str) -> Any:
+        """An attribute of the outermost wrapper in the worker that has it, or the environment's."""
+        if name in vars(self) or hasattr(type(self), name):
+            return getattr(self, name)
+        return self._envpull_member().get(name, OUTERMOST)
+
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        """Sets an attribute where `get_wrapper_attr` finds it."""
+        found = self.has_wrapper_attr(name)
+        if not (found or force):
+            return False
+        if self._envpull_keeps(name):
+            setattr(self, name, value)
+        else:
+            self._envpull_member().set(name, value, OUTERMOST if found else INNERMOST)
+        return True
+
+
+class Single(Attributes, Base):
+    """One environment."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        opened = vars(self).get("_envpull")
+        if opened and name == "spec" and value is not None:
+            # `gymnasium.make` knows only the caller's kwargs.
+            value.kwargs = {**opened.registered_kwargs(), **value.kwargs}
+        elif opened and name == "render_mode" and value != opened.render_mode:
+            message = f"{opened.spec.id} was made to draw in the mode {opened.render_mode!r}"
+            hint = f"make it with `render_mode={value!r}`"
+            raise _error("argument", message, hint, None, "AttributeError")
+        super().__setattr__(name, value)
 
     def get_attr(self, name: str) -> Any:
-        """An attribute of the package's own environment, as plain data."""
-        return self._engine.get_attr(0, name)
+        """A copy of an attribute of the environment's, by a name that may have dots."""
+        with self._envpull.inside.synced() as engine:
+            return engine.get_attr(0, name)
 
     def set_attr(self, name: str, value: Any) -> None:
-        """Sets an attribute of the package's own environment to plain data."""
-        self._engine.set_attr(0, name, value)
+        """Sets an attribute of the environment's to a copy of `value`."""
+        with self._envpull.inside.synced() as engine:
+            engine.note_new_spaces()
+            engine.set_attr(0, name, value)
 
     def call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
-        """Calls a method of the package's own environment, with plain data in and out."""
-        return self._engine.call(0, name, args, kwargs)
+        """Calls a method of the environment's, with copies in and out."""
+        with self._envpull.inside.synced() as engine:
+            engine.note_new_spaces()
+            return engine.call(0, name, args, kwargs)
 
     def render(self) -> Any:
         """A frame in the mode that was chosen at creation."""
-        return self._frame(0)
+        return self._envpull.frame(0)
 
     def close(self) -> None:
         """Ends the environment and its worker. Closing twice is allowed."""
-        self._close()
+        self._envpull.close()

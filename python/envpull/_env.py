@@ -2,60 +2,111 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
+import numpy as np
+from gymnasium import Space
 
 from envpull import _native
 from envpull._base import Single, given
+from envpull._opened import Opened
 from envpull._options import Wrapper
-from envpull._spaces import spaces_of
-from envpull.errors import ArgumentError
+from envpull.errors import ClosedError, NeedsResetError
 
 
 class Env(_native.Stepper, Single, gymnasium.Env[Any, Any]):
     """What `make` returns. Its `step` is native, and runs no Python code."""
 
     def __init__(self, id: str, /, **options: Any) -> None:
-        self._open(id, 1, "DISABLED", options)
-        self.observation_space, self.action_space = spaces_of(self._engine)
-        self._attach(self._engine, self._window.show if self._window else None)
+        opened = Opened(id, 1, "DISABLED", options, _any_reward=True, _unbatched=True)
+        self._envpull_open(opened)
+        vars(self).update(_envpull_spaces=list(opened.spaces()), _envpull_seeding=[None, None])
+        self._attach(opened.engine, opened.window.show if opened.window else None)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """Begins an episode, and gives its first observation and info."""
-        start = self._engine.reset_one(seed, options)
+        opened = self._envpull
+        start = opened.engine.reset_one(seed, options)
         if seed is not None:
-            gymnasium.Env.reset(self, seed=int(seed))
-        self._show()
+            self._envpull_seeding[:] = int(seed), None
+        if opened.window is not None:
+            opened.show()
         return start
 
-    def has_wrapper_attr(self, name: str) -> bool:
+    def _envpull_space(self, which: int) -> Space[Any]:
+        spaces, opened = self._envpull_spaces, self._envpull
+        if opened.engine.has_new_spaces():
+            with contextlib.suppress(ClosedError, NeedsResetError):
+                for at, new in enumerate(opened.inside.package().ask("spaces", True)):
+                    if new is not None:
+                        new._np_random = new._np_random or spaces[at]._np_random
+                        spaces[at] = new
+        space: Space[Any] = spaces[which]
+        return space
+
+    def _envpull_set_space(self, which: int, name: str, space: Space[Any]) -> None:
+        opened = self._envpull
+        if opened.engine.is_python and space is not self._envpull_space(which):
+            opened.inside.package().set(name, space)
+            self._envpull_space(which)
+        self._envpull_spaces[which] = space
+
+    @property
+    def observation_space(self) -> Space[Any]:
+        return self._envpull_space(0)
+
+    @observation_space.setter
+    def observation_space(self, space: Space[Any]) -> None:
+        self._envpull_set_space(0, "observation_space", space)
+
+    @property
+    def action_space(self) -> Space[Any]:
+        return self._envpull_space(1)
+
+    @action_space.setter
+    def action_space(self, space: Space[Any]) -> None:
+        self._envpull_set_space(1, "action_space", space)
+
+    @property
+    def np_random(self) -> Any:
+        """The generator that the environment draws from; if it has none, one for its wrappers."""
         try:
-            self.get_wrapper_attr(name)
+            return self._envpull_member().get("np_random")
         except AttributeError:
-            return False
-        return True
+            return self._envpull_spare_generator()
 
-    def get_wrapper_attr(self, name: str) -> Any:
-        """An attribute of this object, or else of the package's own environment."""
-        if hasattr(self, name):
-            return getattr(self, name)
-        try:
-            return self.get_attr(name)
-        except ArgumentError as error:
-            raise AttributeError(str(error)) from None
+    @np_random.setter
+    def np_random(self, generator: Any) -> None:
+        self._envpull_member().set("np_random", generator)
+        self._envpull_seeding[:] = -1, None
 
-    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
-        """Sets an attribute where `get_wrapper_attr` finds it."""
-        found = self.has_wrapper_attr(name)
-        if found and not hasattr(self, name):
-            self.set_attr(name, value)
-        elif found or force:
-            setattr(self, name, value)
-        return found or force
+    @property
+    def _np_random(self) -> Any:
+        name = "_np_random" if self._envpull.engine.is_python else "np_random"
+        with contextlib.suppress(AttributeError):
+            if isinstance(own := self._envpull_member().get(name), np.random.Generator):
+                return own
+        return None if self._envpull_seeding[0] is None else self._envpull_spare_generator()
+
+    @_np_random.setter
+    def _np_random(self, generator: Any) -> None:
+        self.np_random = generator
+
+    @property
+    def np_random_seed(self) -> Any:
+        with contextlib.suppress(AttributeError):
+            return self._envpull_member().get("np_random_seed")
+        return -1 if self._envpull_seeding[0] is None else self._envpull_seeding[0]
+
+    def _envpull_spare_generator(self) -> Any:
+        seed, generator = seeding = self._envpull_seeding
+        seeding[1] = generator or np.random.default_rng(None if seed == -1 else seed)
+        return seeding[1]
 
 
 def make(
@@ -64,6 +115,7 @@ def make(
     render_mode: str | None = None,
     max_episode_steps: int | None = None,
     wrappers: Sequence[Wrapper] | None = None,
+    reward_weights: Sequence[float] | None = None,
     isolate: bool = False,
     timeout: float | None = None,
     **kwargs: Any,
@@ -72,17 +124,19 @@ def make(
 
     Args:
         id: Such as `ppaquette/DoomBasic-v0`, or `CartPole-v1` for a core environment.
-        render_mode: `rgb_array`, `ansi` or `human`.
+        render_mode: `rgb_array`, `ansi`, `human`, or one of a Python package's own.
         max_episode_steps: Replaces the spec's time limit; -1 removes it.
         wrappers: A Python package's own wrappers, applied inside its worker, innermost first.
+        reward_weights: Makes one number of a vector reward: its dot product with these.
         isolate: Runs a native plugin in a confined worker process, so that its crash is an error.
         timeout: The seconds that a worker may take for one call.
-        kwargs: Plain data for the environment. Put one whose name is taken in `env_kwargs={…}`.
+        kwargs: For the environment. Where it has a parameter of an option's name, that wins.
     """
     options = given(
         render_mode=render_mode,
         max_episode_steps=max_episode_steps,
         wrappers=wrappers,
+        reward_weights=reward_weights,
         isolate=isolate,
         timeout=timeout,
     )

@@ -7,7 +7,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Union
 
 from envpull import _native
-from envpull.errors import ArgumentError
+from envpull._draws import Draws
+from envpull._inside import Inside, Kept
+from envpull.errors import ArgumentError, Error
 
 Wrapper = Union[str, type, Mapping[str, Any]]
 """`"module:Name(ARGS)"`, a class, or a dict with `entry`, `args` and `kwargs`."""
@@ -15,7 +17,11 @@ Wrapper = Union[str, type, Mapping[str, Any]]
 RENDER_MODES = ("human", "rgb_array", "ansi")
 
 
-def open_engine(
+def open_engine(id: str, num_envs: int, /, **options: Any) -> _native.Engine:
+    return open_inside(id, num_envs, **options)[0].engine
+
+
+def open_inside(
     id: str,
     num_envs: int,
     autoreset: str = "NEXT_STEP",
@@ -24,6 +30,7 @@ def open_engine(
     render_mode: str | None = None,
     max_episode_steps: int | None = None,
     wrappers: Sequence[Wrapper] | None = None,
+    reward_weights: Sequence[float] | None = None,
     isolate: bool = False,
     timeout: float | None = None,
     num_threads: int | None = None,
@@ -31,40 +38,102 @@ def open_engine(
     copy: bool = True,
     env_kwargs: Mapping[str, Any] | None = None,
     _build: str | None = None,
+    _seed: int | None = None,
+    _any_reward: bool = False,
+    _unbatched: bool = False,
     **kwargs: Any,
-) -> _native.Engine:
-    """For `human`, the engine draws pixels if the environment can, and otherwise text."""
+) -> tuple[Inside, dict[str, Any]]:
+    """The environments, and what a Python package says about itself."""
     if not isinstance(env_kwargs or {}, Mapping):
         raise ArgumentError(f"`env_kwargs` must be a dict, not {env_kwargs!r}")
-    settings = {
-        "autoreset": autoreset,
-        "max_episode_steps": max_episode_steps,
-        "wrappers": named(wrappers or ()),
-        "isolate": bool(isolate),
+    is_python, registered = _native.registered(id)
+    kwargs = {
+        name: value
+        for name, value in {**kwargs, **(env_kwargs or {})}.items()
+        if not is_from_spec(value, registered.get(name, ...))
+    }
+    ours = {
+        "wrappers": wrappers,
+        "reward_weights": reward_weights,
+        "isolate": isolate,
         "timeout": timeout,
         "num_threads": num_threads,
-        "restart_failed": bool(restart_failed),
-        "copy": bool(copy),
-        "kwargs": {**kwargs, **(env_kwargs or {})},
-        "build": _build,
+        "restart_failed": restart_failed,
+        "copy": copy,
     }
-    if render_mode is not None and render_mode not in RENDER_MODES:
-        modes = ", ".join(RENDER_MODES)
-        raise ArgumentError(f"{render_mode!r} is not a render mode; envpull has {modes}")
-    if render_mode != "human":
-        return _native.Engine(id, num_envs, render_mode, settings)
+    defaults = open_inside.__kwdefaults__ or {}
+    # Those that may be meant for the environment, if it has a parameter of that name.
+    doubtful = [name for name in ours if ours[name] is not defaults[name] and name not in kwargs]
+    draws = Draws(is_python) if _seed is None else None
+
+    def attempt(theirs: list[str]) -> tuple[Inside, dict[str, Any]]:
+        caller = {"options": [name for name in doubtful if name not in theirs]}
+        settings = {
+            **ours,
+            **{name: defaults[name] for name in theirs},
+            "autoreset": autoreset,
+            "max_episode_steps": max_episode_steps,
+            "kwargs": {**kwargs, **{name: ours[name] for name in theirs}},
+            "build": _build,
+            "seed": draws.seed() if draws and not is_python else _seed,
+            "any_reward": _any_reward,
+            "unbatched": _unbatched,
+            "caller": {**caller, "generators": draws and draws.states} if is_python else None,
+        }
+        inside = Inside(_engine(id, num_envs, render_mode, settings))
+        about = inside.package().ask("about") if is_python else {}
+        if draws and is_python:
+            draws.move_on(about["drawn"])
+        return inside, {**about, "options": theirs}
+
     try:
-        return _native.Engine(id, num_envs, "rgb_array", settings)
+        return attempt([])
+    except Error:
+        # Asking first would cost every environment a second start.
+        taken = _native.parameters(id) if is_python and doubtful else []
+        if not (theirs := [name for name in doubtful if name in taken]):
+            raise
+    return attempt(theirs)
+
+
+def _engine(id: str, count: int, mode: str | None, settings: dict[str, Any]) -> _native.Engine:
+    """For `human`, the engine draws pixels if the environment can, and otherwise text."""
+    settings["wrappers"] = named(settings["wrappers"] or ())
+    settings.update({name: bool(settings[name]) for name in ("isolate", "restart_failed", "copy")})
+    if mode is not None and mode not in RENDER_MODES:
+        if settings["caller"] is None or not isinstance(mode, str):
+            modes = ", ".join(RENDER_MODES)
+            raise ArgumentError(f"{mode!r} is not a render mode of {id}; envpull has {modes}")
+        settings["caller"]["render_mode"] = mode
+    if mode != "human":
+        return _native.Engine(id, count, mode, settings)
+    try:
+        return _native.Engine(id, count, "rgb_array", settings)
     except ArgumentError as refusal:
         try:
-            return _native.Engine(id, num_envs, "ansi", settings)
+            return _native.Engine(id, count, "ansi", settings)
         except ArgumentError:
             raise refusal from None
 
 
+def is_from_spec(value: Any, registered: Any) -> bool:
+    """Whether a kwarg is the id's own, come back through `env.spec`, and not the caller's."""
+    is_plain = type(value) in (str, list, dict) and type(value) is type(registered)
+    return isinstance(value, Kept) or (is_plain and _spelling(value) == _spelling(registered))
+
+
+def _spelling(value: Any) -> object:
+    """Equal for equal plain data, and for nothing else: not for 1 and True, nor for arrays."""
+    if type(value) in (list, dict):
+        items = value.items() if type(value) is dict else enumerate(value)
+        return type(value), [(key, _spelling(item)) for key, item in items]
+    is_atom = type(value) in (type(None), bool, int, float, str)
+    return (type(value), value) if is_atom else object()
+
+
 def is_option(name: str) -> bool:
-    """Whether `make` takes this keyword for itself, and does not pass it to the environment."""
-    return name in (open_engine.__kwdefaults__ or ())
+    """Whether `make` takes this keyword for itself, unless the environment has one of that name."""
+    return name in (open_inside.__kwdefaults__ or ())
 
 
 def named(wrappers: Sequence[Wrapper]) -> list[Any]:

@@ -22,19 +22,32 @@ class ParallelEnv(_Agents, pettingzoo.ParallelEnv):  # type: ignore[misc]
 
     def __init__(self, id: str, /, **options: Any) -> None:
         super().__init__(id, **options)
-        self.metadata.update(name=self._spec.id, is_parallelizable=True)
+        self.metadata.setdefault("name", self._envpull.spec.id)
+        self.metadata["is_parallelizable"] = True
+
+    def _envpull_keeps(self, name: str) -> bool:
+        # PettingZoo's own tests set this on every environment.
+        return super()._envpull_keeps(name) or (name == "max_cycles" and not hasattr(self, name))
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
         """Begins an episode, and gives observations and infos."""
-        observations, _, _, _, infos = self._view(*self._engine.reset_one(seed, options))
+        observations, _, _, _, infos = self._view(*self._envpull.engine.reset_one(seed, options))
         return observations, infos
 
     def step(self, actions: Mapping[str, Any]) -> AgentSteps:
         """Takes an action for each of `agents`."""
-        observation, _, _, _, info = self._engine.step_one(actions)
+        observation, _, _, _, info = self._envpull.engine.step_one(actions)
         return self._view(observation, info)
+
+    def state(self) -> Any:
+        """The view of the whole environment, where it offers one."""
+        try:
+            state = self._envpull_member().get("state")
+        except AttributeError:
+            return super().state()
+        return state() if callable(state) else state
 
     def observation_space(self, agent: str) -> Space[Any]:
         return self.observation_spaces[self._known(agent)]
@@ -51,5 +64,18 @@ class ParallelEnv(_Agents, pettingzoo.ParallelEnv):  # type: ignore[misc]
         (observations, rewards, terminated, truncated, own), _, common = self._results(
             observation, info
         )
+        if (returned := self._envpull.engine.by_agent()) is not None:
+            return self._as_returned(returned, truncated)
         infos = {agent: {**common, **own[agent]} for agent in own}
         return observations, rewards, terminated, truncated, infos
+
+    def _as_returned(self, returned: Any, truncated: ByAgent) -> AgentSteps:
+        """A PettingZoo environment's own results, with those that a time limit has cut short."""
+        observations, rewards, terminations, truncations, infos, living = returned
+        cut = [agent for agent in living if truncated.get(agent) and not truncations.get(agent)]
+        self.agents = [agent for agent in living if agent not in cut]
+        truncations = {
+            **(truncations or dict.fromkeys(terminations, False)),
+            **dict.fromkeys(cut, True),
+        }
+        return observations, rewards, terminations, truncations, infos

@@ -114,6 +114,13 @@ def entry_points(id: str) -> tuple[str, str]:
     return f"{__name__}:Env/{id}", f"{__name__}:VectorEnv/{id}"
 
 
+class _AnyMode(list[str]):
+    """Only a package's worker knows its modes. Gymnasium collects the frames of a `_list` mode."""
+
+    def __contains__(self, mode: object) -> bool:
+        return not str(mode).endswith("_list")
+
+
 def __getattr__(name: str) -> Any:
     kind, _, id = name.partition("/")
     if not id or kind not in ("Env", "VectorEnv"):
@@ -126,5 +133,5 @@ def __getattr__(name: str) -> Any:
         return functools.partial(envpull.VectorEnv, id)
     # Gymnasium adds the time limit as a wrapper. One of our own would beat a caller's longer one.
     create: Any = functools.partial(envpull.Env, id, max_episode_steps=-1)
-    create.metadata = {"render_modes": list(RENDER_MODES)}
+    create.metadata = {"render_modes": _AnyMode(RENDER_MODES)}
     return create

@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import enum
+import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Union
 
 import gymnasium
 import numpy as np
-from gymnasium.vector.utils import batch_space
-from numpy.typing import ArrayLike, NDArray
+from gymnasium.vector.utils import batch_space, iterate
+from numpy.typing import ArrayLike
 
-from envpull import _checks, _infos
+from envpull import _checks, _infos, _members
 from envpull._base import Base, given
 from envpull._infos import Mask
-from envpull._spaces import spaces_of
+from envpull._opened import Opened
+from envpull._rewards import Rewards
+from envpull._spaces import needs_restyling, restyled
 from envpull.errors import UsageError
 
 Seeds = Union[int, Sequence[Union[int, None]], None]
-Steps = tuple[Any, NDArray[np.float64], Mask, Mask, dict[str, Any]]
+Steps = tuple[Any, Any, Mask, Mask, dict[str, Any]]
 
 # Gymnasium 0.29 resets in the same step, and its wrappers count on that and on its info keys.
 _BEFORE_1 = gymnasium.__version__.startswith("0.")
@@ -50,15 +53,21 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
         **options: Any,
     ) -> None:
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
-        self._open(id, num_envs, self.autoreset_mode.name, options)
+        opened = Opened(id, num_envs, self.autoreset_mode.name, options, _any_reward=True)
+        self._engine, self._window = self._envpull_open(opened).engine, opened.window
         self.closed = False
         self.num_envs = int(num_envs)
         self.metadata["autoreset_mode"] = self.autoreset_mode
-        self.single_observation_space, self.single_action_space = spaces_of(self._engine)
+        self.single_observation_space, self.single_action_space = opened.spaces()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
         self._postponed: Any = None
+        self._rewards = Rewards(opened.about["reward_shape"]) if self._engine.is_python else None
+        self._restyles_observations = needs_restyling(self.single_observation_space)
+        self._restyles_actions = isinstance(self.single_action_space, gymnasium.spaces.Dict) and (
+            needs_restyling(self.single_action_space)
+        )
         if self.spec is not None:
             self.spec.kwargs.update(
                 num_envs=self.num_envs, autoreset_mode=self.autoreset_mode.value
@@ -75,17 +84,21 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
         observations, _, _, _, declared, extra = self._engine.reset(seed, options, mask)
         if isinstance(seed, (int, np.integer)):
             self._np_random, self._np_random_seed = gymnasium.utils.seeding.np_random(int(seed))
-        self._show()
-        return observations, self._infos(declared, extra, self.num_envs, mask)
+        self._envpull.show()
+        return self._restyled(observations), self._infos(declared, extra, self.num_envs, mask)
 
     def step(self, actions: Any) -> Steps:
         """Steps every environment."""
-        observations, rewards, terminated, truncated, declared, extra = self._engine.step(actions)
+        if self._rewards is None:
+            steps = self._engine.step(actions)
+        else:
+            steps = self._of_package(self._engine.step(self._by_member(actions)), None)
+        observations, rewards, terminated, truncated, declared, extra = steps
         infos = self._infos(declared, extra, self.num_envs) if declared or extra else {}
         if self._same_step:
             self._add_finals(infos, terminated | truncated, None)
         if self._window is not None:
-            self._show()
+            self._envpull.show()
         return observations, rewards, terminated, truncated, infos
 
     def send_reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> None:
@@ -94,7 +107,7 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
 
     def send(self, actions: Any, env_ids: ArrayLike | None = None) -> None:
         """Starts a step of the environments `env_ids`, or of all, with an action for each."""
-        self._engine.send(actions, env_ids)
+        self._engine.send(self._by_member(actions), env_ids)
 
     def recv(self, count: int | None = None) -> Steps:
         """Waits for the first `count` environments to be ready, or for all, and gives their rows.
@@ -102,7 +115,9 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
         `infos["env_id"]` says which they are.
         """
         rows, steps = self._engine.recv(self.num_envs if count is None else count)
-        observations, rewards, terminated, truncated, declared, extra = steps
+        observations, rewards, terminated, truncated, declared, extra = self._of_package(
+            steps, rows
+        )
         infos = self._infos(declared, extra, len(rows))
         if self._same_step:
             self._add_finals(infos, terminated | truncated, rows)
@@ -111,15 +126,17 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
 
     def render(self) -> tuple[Any, ...]:
         """A frame of each environment."""
-        return tuple(self._frame(index) for index in range(self.num_envs))
+        return tuple(self._envpull.frame(index) for index in range(self.num_envs))
+
+    @functools.cached_property
+    def envs(self) -> list[_members.Member]:
+        """Each member's attributes, as in `envs.envs[0].unwrapped.gravity = 20`."""
+        spaces = self.single_observation_space, self.single_action_space
+        return _members.members(self, self.num_envs, spaces)
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
-        """An attribute of each of the package's own environments, as plain data."""
-        if name in ("metadata", "render_mode", "spec"):
-            return (getattr(self, name),) * self.num_envs
-        if name in ("observation_space", "action_space"):
-            return (getattr(self, f"single_{name}"),) * self.num_envs
-        return tuple(self._engine.get_attr(index, name) for index in range(self.num_envs))
+        """An attribute of each member. As in Gymnasium, one that can be called is called."""
+        return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:
         """Sets an attribute of each to one value, or to its own item of a list or tuple."""
@@ -127,17 +144,15 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
             values = [values] * self.num_envs
         if len(values) != self.num_envs:
             raise UsageError(f"got {len(values)} values for {self.num_envs} environments")
-        for index, value in enumerate(values):
-            self._engine.set_attr(index, name, value)
+        for member, value in zip(self.envs, values):
+            _members.assign(member, name, value)
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """Calls a method of each, with plain data in and out."""
-        if name == "render":
-            return self.render()
-        return tuple(self._engine.call(index, name, args, kwargs) for index in range(self.num_envs))
+        """Calls a method of each member."""
+        return tuple(_members.call(member, name, args, kwargs) for member in self.envs)
 
     def close_extras(self, **kwargs: Any) -> None:
-        self._close()
+        self._envpull.close()
 
     if _BEFORE_1:  # It looks for these two, and its `VectorEnvWrapper` splits each call in two.
         is_vector_env = True
@@ -152,9 +167,24 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
         def step_wait(self) -> Steps:
             return self.step(self._postponed)
 
-    def _arguments(self) -> dict[str, Any]:
+    def _envpull_arguments(self) -> dict[str, Any]:
         mode = self.autoreset_mode.value
-        return {**self._given, "num_envs": self.num_envs, "autoreset_mode": mode}
+        return {**self._envpull.given, "num_envs": self.num_envs, "autoreset_mode": mode}
+
+    def _by_member(self, actions: Any) -> Any:
+        is_columns = self._restyles_actions and not isinstance(actions, (list, tuple))
+        return list(iterate(self.action_space, actions)) if is_columns else actions
+
+    def _restyled(self, observations: Any) -> Any:
+        space = self.single_observation_space
+        return restyled(space, observations) if self._restyles_observations else observations
+
+    def _of_package(self, steps: Any, rows: list[int] | None) -> Any:
+        """The library's results, with what a Python package's have beyond its columns."""
+        if self._rewards is None:
+            return steps
+        rewards = self._rewards.batch(steps[1], self._engine.reward_values(rows))
+        return self._restyled(steps[0]), rewards, *steps[2:]
 
     def _infos(
         self,
@@ -234,7 +264,7 @@ def make_vec(
         num_threads: The most threads, or worker processes for a Python package.
         restart_failed: Replaces a worker that crashed or hung, and truncates its episodes.
         copy: If false, `reset` and `step` overwrite the arrays that they last returned.
-        kwargs: The options of `make`, and plain data for the environment.
+        kwargs: The options of `make`, and kwargs for the environment.
     """
     options = given(num_threads=num_threads, restart_failed=restart_failed, copy=copy)
     return VectorEnv(id, num_envs, autoreset_mode=autoreset_mode, **options, **kwargs)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+import builtins
+import contextlib
+import functools
+from typing import Any, ClassVar
 
 import gymnasium
 
@@ -19,6 +22,9 @@ class Error(Exception):
     env_index: int | None = None
     """The member of a vector environment that failed, where that is known."""
 
+    raised: str | None = None
+    """The class of Python's or Gymnasium's own that the environment raised. This is one too."""
+
     _kinds: ClassVar[str] = ""
 
     def __init_subclass__(cls) -> None:
@@ -30,6 +36,11 @@ class Error(Exception):
     def __str__(self) -> str:
         message = Exception.__str__(self)
         return f"{message}\nhint: {self.hint}" if self.hint else message
+
+    def __reduce__(self) -> Any:
+        if self.raised is None:
+            return super().__reduce__()
+        return _error, (self.kind, self.args[0], self.hint, self.env_index, self.raised)
 
 
 class UnknownIdError(Error, LookupError):
@@ -161,8 +172,29 @@ class FileError(Error, OSError):
     _kinds = "io already-exists"
 
 
-def _error(kind: str, message: str, hint: str | None = None, env_index: int | None = None) -> Error:
+def _error(
+    kind: str,
+    message: str,
+    hint: str | None = None,
+    env_index: int | None = None,
+    raised: str | None = None,
+) -> Error:
     """The exception for one of the library's kinds of error. The native module calls this."""
-    error = _CLASSES.get(kind, Error)(message)
-    error.kind, error.hint, error.env_index = kind, hint, env_index
+    error = _class_of(kind, raised)(message)
+    error.kind, error.hint, error.env_index, error.raised = kind, hint, env_index, raised
     return error
+
+
+@functools.lru_cache(1024)
+def _class_of(kind: str, raised: str | None) -> type[Error]:
+    """The class of a kind, which is also caught where the environment's own exception is."""
+    ours = _CLASSES.get(kind, Error)
+    theirs = getattr(builtins, raised or "", None) or getattr(gymnasium.error, raised or "", None)
+    if isinstance(theirs, type) and issubclass(theirs, Exception):
+        for base in theirs.__mro__[: theirs.__mro__.index(Exception)]:
+            # Some classes cannot be combined, or made from a message alone.
+            with contextlib.suppress(TypeError):
+                both = type(ours.__name__, (ours, base), {"__module__": __name__})
+                both("")
+                return both
+    return ours

@@ -8,7 +8,7 @@ from typing import Any, cast
 from gymnasium import Space, spaces
 
 from envpull._base import Single
-from envpull._spaces import spaces_of
+from envpull._opened import Opened
 from envpull.errors import _error
 
 __all__ = ["MultiAgentEnv"]
@@ -20,32 +20,47 @@ AgentSteps = tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]
 class _Agents(Single):
     """One environment whose results are dicts by agent."""
 
+    observation_spaces: dict[str, Space[Any]]
+    action_spaces: dict[str, Space[Any]]
+    possible_agents: list[str]
+    agents: list[str]
+
     def __init__(self, id: str, /, **options: Any) -> None:
-        self._open(id, 1, "DISABLED", options)
-        if not self._engine.description()["multi_agent"]:
-            self._close()
+        opened = Opened(id, 1, "DISABLED", options, _any_reward=True, _unbatched=True)
+        if not opened.description["multi_agent"]:
+            opened.close()
             raise _error("usage", f"{id} has only one agent", "make it with `envpull.make`")
+        self._envpull_open(opened)
         self._meet_agents()
 
     def _meet_agents(self) -> None:
-        observations, actions = cast("tuple[spaces.Dict, spaces.Dict]", spaces_of(self._engine))
-        self.observation_spaces: dict[str, Space[Any]] = dict(observations.spaces)
-        self.action_spaces: dict[str, Space[Any]] = dict(actions.spaces)
-        self.possible_agents = list(self.observation_spaces)
-        self.agents: list[str] = []
+        observations, actions = cast("tuple[spaces.Dict, spaces.Dict]", self._envpull.spaces())
+        vars(self).update(
+            observation_spaces=dict(observations.spaces),
+            action_spaces=dict(actions.spaces),
+            possible_agents=list(observations.spaces),
+            agents=[],
+        )
 
     def _results(
         self, observations: ByAgent, info: ByAgent
     ) -> tuple[AgentSteps, set[str], ByAgent]:
         """The step of each agent that took part, those that wait, and the info that all share."""
-        rewards, terminated, truncated, waiting = self._engine.agents()
-        self.agents = [agent for agent in rewards if not (terminated[agent] or truncated[agent])]
-        own = {agent: info.pop(agent, {}) for agent in self.possible_agents}
+        engine, agents = self._envpull.engine, {str(agent): agent for agent in self.possible_agents}
+        rewards, terminated, truncated, waiting = engine.agents()
+        for _, whole in engine.reward_values(None):
+            rewards = whole
+        own = {name: info.pop(name, {}) for name in agents}
         common = {**info.pop("__common__", {}), **info}
-        observations = {agent: observations[agent] for agent in rewards}
-        infos = {agent: own[agent] for agent in rewards}
-        self._show()
-        return (observations, rewards, terminated, truncated, infos), set(waiting), common
+        self.agents = [
+            agents[name] for name in rewards if not (terminated[name] or truncated[name])
+        ]
+        steps: Any = tuple(
+            {agents[name]: results[name] for name in rewards}
+            for results in (observations, rewards, terminated, truncated, own)
+        )
+        self._envpull.show()
+        return steps, {agents[name] for name in waiting}, common
 
 
 class MultiAgentEnv(_Agents):
@@ -65,19 +80,23 @@ class MultiAgentEnv(_Agents):
 
     def _meet_agents(self) -> None:
         super()._meet_agents()
-        self.observation_space = spaces.Dict(list(self.observation_spaces.items()))
-        self.action_space = spaces.Dict(list(self.action_spaces.items()))
+        vars(self).update(
+            observation_space=spaces.Dict(list(self.observation_spaces.items())),
+            action_space=spaces.Dict(list(self.action_spaces.items())),
+        )
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
         """Begins an episode, and gives observations and infos."""
-        observations, _, _, _, infos = self._view(*self._engine.reset_one(seed, options))
+        observations, _, _, _, infos = self._view(*self._envpull.engine.reset_one(seed, options))
         return observations, infos
 
     def step(self, action_dict: Mapping[str, Any]) -> AgentSteps:
         """Takes the actions of the agents whose turn it is. Both endings carry `__all__`."""
-        observation, _, all_terminated, all_truncated, info = self._engine.step_one(action_dict)
+        observation, _, all_terminated, all_truncated, info = self._envpull.engine.step_one(
+            action_dict
+        )
         observations, rewards, terminated, truncated, infos = self._view(observation, info)
         terminated["__all__"], truncated["__all__"] = all_terminated, all_truncated
         return observations, rewards, terminated, truncated, infos

@@ -8,10 +8,11 @@ from typing import Any, Union
 import numpy as np
 from numpy.typing import NDArray
 
+from envpull import _members
 from envpull._base import Base
+from envpull._opened import Opened
 from envpull._shift import Shift
-from envpull._spaces import spaces_of
-from envpull.errors import ArgumentError, _error
+from envpull.errors import _error
 
 try:
     from stable_baselines3.common.vec_env import VecEnv, VecMonitor
@@ -38,11 +39,14 @@ def make_vec(id: str, num_envs: int = 1, *, seed: int | None = None, **kwargs: A
 
 class _VecEnv(Base, VecEnv):  # type: ignore[misc]
     def __init__(self, id: str, /, num_envs: int, **options: Any) -> None:
-        self._open(id, num_envs, "SAME_STEP", options)
-        self._observations, self._actions = map(Shift, spaces_of(self._engine))
+        opened = self._envpull_open(Opened(id, num_envs, "SAME_STEP", options))
+        self._engine = opened.engine
+        self._observations, self._actions = map(Shift, opened.spaces())
+        spaces = self._observations.space, self._actions.space
+        self.envs = _members.members(self, int(num_envs), spaces)
         self._chosen: Any = None
         metadata = self.metadata
-        VecEnv.__init__(self, int(num_envs), self._observations.space, self._actions.space)
+        VecEnv.__init__(self, int(num_envs), *spaces)
         self.metadata = metadata
 
     def reset(self) -> Any:
@@ -58,7 +62,7 @@ class _VecEnv(Base, VecEnv):  # type: ignore[misc]
                 self.reset_infos[index] = info
         self._reset_seeds()
         self._reset_options()
-        self._show()
+        self._envpull.show()
         return self._observations.to_zero(observations)
 
     def step_async(self, actions: Any) -> None:
@@ -76,39 +80,31 @@ class _VecEnv(Base, VecEnv):  # type: ignore[misc]
             self.reset_infos[index], infos[index] = infos[index], info
         for info, timed_out in zip(infos, (truncated & ~terminated).tolist()):
             info["TimeLimit.truncated"] = timed_out
-        self._show()
+        self._envpull.show()
         return self._observations.to_zero(observations), rewards.astype(np.float32), dones, infos
 
     def close(self) -> None:
-        self._close()
+        self._envpull.close()
 
     def get_images(self) -> list[Any]:
         draws = self.render_mode == "rgb_array"
-        return [self._frame(index) if draws else None for index in range(self.num_envs)]
+        return [self._envpull.frame(index) if draws else None for index in range(self.num_envs)]
 
     def get_attr(self, attr_name: str, indices: _Indices = None) -> list[Any]:
-        members = self._get_indices(indices)
-        if attr_name in ("render_mode", "metadata", "spec", "observation_space", "action_space"):
-            return [getattr(self, attr_name) for _ in members]
-        try:
-            return [self._engine.get_attr(index, attr_name) for index in members]
-        except ArgumentError as error:
-            raise AttributeError(str(error)) from None
+        return [_members.dotted(self.envs[at], attr_name) for at in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: _Indices = None) -> None:
         for index in self._get_indices(indices):
-            self._engine.set_attr(index, attr_name, value)
+            _members.assign(self.envs[index], attr_name, value)
 
     def env_method(
         self, method_name: str, *args: Any, indices: _Indices = None, **kwargs: Any
     ) -> list[Any]:
-        members = self._get_indices(indices)
-        if method_name == "render":
-            return [self._frame(index) for index in members]
-        return [self._engine.call(index, method_name, args, kwargs) for index in members]
+        members = [self.envs[at] for at in self._get_indices(indices)]
+        return [_members.call(member, method_name, args, kwargs) for member in members]
 
     def env_is_wrapped(self, wrapper_class: type, indices: _Indices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
 
-    def _arguments(self) -> dict[str, Any]:
-        return {**self._given, "num_envs": self.num_envs}
+    def _envpull_arguments(self) -> dict[str, Any]:
+        return {**self._envpull.given, "num_envs": self.num_envs}

@@ -1,4 +1,5 @@
-//! Reads actions from Python. Arrays that already fit are copied; the library converts the rest.
+//! Reads actions from Python. Arrays that already fit are copied. The rest go to a Python package as
+//! they are, and the library converts them for native code.
 
 use envpull::{Batch, Column, Error, ErrorKind, Space, Value, VecEnv};
 use numpy::PyUntypedArray;
@@ -14,6 +15,7 @@ pub(crate) enum Actions<'a> {
     Discrete(i64),
     Batch(&'a Batch),
     Rows(Vec<Value>),
+    Verbatim(Vec<Value>),
 }
 
 impl<'a> Actions<'a> {
@@ -42,12 +44,69 @@ impl<'a> Actions<'a> {
         Ok(Self::Batch(staging))
     }
 
+    /// Like [`one`](Self::one), for a Python package.
+    #[inline]
+    pub(crate) fn one_as_given(
+        action: &Bound<'_, PyAny>,
+        staging: &'a mut Batch,
+    ) -> PyResult<Self> {
+        let is_discrete = matches!(staging.space(), Space::Discrete { .. });
+        if !is_discrete
+            && staging.space().layout().is_some()
+            && copy_same(action, &mut staging.columns_mut()[0], 1)?
+        {
+            return Ok(Self::Batch(staging));
+        }
+        let action = verbatim(action)?;
+        let sampled = action.as_array().filter(|one| is_discrete && one.shape().is_empty());
+        Ok(match sampled.and_then(|one| one.as_slice()) {
+            Some(&[number]) => Self::Discrete(number),
+            _ => Self::Verbatim(vec![action]),
+        })
+    }
+
+    /// Like [`many`](Self::many), for a Python package, whose members get what they would get from
+    /// Gymnasium's vectors: their own item of each column.
+    pub(crate) fn many_as_given(
+        actions: &Bound<'_, PyAny>,
+        staging: &'a mut Batch,
+    ) -> PyResult<Self> {
+        if is_list(actions) && !matches!(staging.space(), Space::Tuple(_)) {
+            let rows = actions.try_iter()?.map(|action| verbatim(&action?));
+            return rows.collect::<PyResult<_>>().map(Self::Verbatim);
+        }
+        let mut leaves = Vec::new();
+        split(staging.space(), actions.clone(), &mut leaves)?;
+        let mut are_same = true;
+        for (leaf, column) in leaves.iter().zip(staging.columns_mut()) {
+            are_same = are_same && copy_same(leaf, column, 0)?;
+        }
+        if are_same {
+            return Ok(Self::Batch(staging));
+        }
+        let count = staging.rows();
+        let columns = leaves.iter().map(|leaf| match leaf.len().ok() {
+            Some(length) if length == count => leaf.try_iter()?.collect::<PyResult<Vec<_>>>(),
+            _ => Err(refuse(
+                ErrorKind::Action,
+                format!("{count} environments need an action each, but got {leaf:?}"),
+            )),
+        });
+        let columns = columns.collect::<PyResult<Vec<_>>>()?;
+        let row = |row: usize| {
+            let mut items = columns.iter().map(|column| column[row].clone());
+            verbatim(&join(actions.py(), staging.space(), &mut items)?)
+        };
+        (0..count).map(row).collect::<PyResult<_>>().map(Self::Verbatim)
+    }
+
     #[inline]
     pub(crate) fn step(&self, envs: &mut VecEnv) -> envpull::Result<()> {
         match self {
             Self::Discrete(number) => envs.step([*number]),
             Self::Batch(batch) => envs.step(batch),
             Self::Rows(rows) => envs.step(rows),
+            Self::Verbatim(rows) => envs.step_verbatim(rows),
         }
         .map(drop)
     }
@@ -57,6 +116,7 @@ impl<'a> Actions<'a> {
             Self::Discrete(number) => envs.send(members, [*number]),
             Self::Batch(batch) => envs.send(members, batch),
             Self::Rows(rows) => envs.send(members, rows),
+            Self::Verbatim(rows) => envs.send_verbatim(members, rows),
         }
     }
 }
@@ -106,6 +166,26 @@ fn split<'py>(
     }
 }
 
+/// The opposite of [`split`], for one row.
+fn join<'py>(
+    py: Python<'py>,
+    space: &Space,
+    leaves: &mut impl Iterator<Item = Bound<'py, PyAny>>,
+) -> PyResult<Bound<'py, PyAny>> {
+    crate::batch::nest(py, space, &mut |_| {
+        Ok(leaves.next().expect("there is an item for each leaf"))
+    })
+}
+
+/// Copies an array that is just what the worker would make of the column, and tells whether it is.
+#[inline]
+fn copy_same(object: &Bound<'_, PyAny>, column: &mut Column, skipped: usize) -> PyResult<bool> {
+    let Column::Array(target) = column else { return Ok(false) };
+    let source = object.cast_exact::<PyUntypedArray>();
+    let is_same = source.is_ok_and(|source| array::dtype_of(source) == Some(target.dtype()));
+    Ok(is_same && copy(object, column, skipped)?)
+}
+
 fn is_list(object: &Bound<'_, PyAny>) -> bool {
     object.is_instance_of::<PyList>() || object.is_instance_of::<PyTuple>()
 }
@@ -118,13 +198,19 @@ fn copy(object: &Bound<'_, PyAny>, column: &mut Column, skipped: usize) -> PyRes
     }
 }
 
-/// `object` as plain data. Whatever stands in the way of that becomes an `ActionError`.
 fn plain(object: &Bound<'_, PyAny>) -> PyResult<Value> {
-    value::from_array_like(object).map_err(|cause| {
-        if !cause.is_instance_of::<PyException>(object.py()) {
-            return cause;
-        }
-        let message = format!("the action cannot be read: {}", cause.value(object.py()));
-        raise(Error::new(ErrorKind::Action, message))
-    })
+    value::from_array_like(object).map_err(|cause| unreadable(object.py(), cause))
+}
+
+fn verbatim(object: &Bound<'_, PyAny>) -> PyResult<Value> {
+    value::exactly(object).map_err(|cause| unreadable(object.py(), cause))
+}
+
+/// Whatever stands in the way of reading an action becomes an `ActionError`.
+fn unreadable(py: Python<'_>, cause: PyErr) -> PyErr {
+    if !cause.is_instance_of::<PyException>(py) {
+        return cause;
+    }
+    let message = format!("the action cannot be read: {}", cause.value(py));
+    raise(Error::new(ErrorKind::Action, message))
 }

@@ -26,7 +26,15 @@ fn descriptor(py: Python<'_>, dtype: DType) -> PyResult<&Bound<'_, PyArrayDescr>
 
 /// The library's name for the elements of `array`, whatever their byte order.
 pub(crate) fn dtype_of(array: &NumpyArray<'_>) -> Option<DType> {
-    let descriptor = array.dtype();
+    name_of(&array.dtype())
+}
+
+/// Whether the library has the dtype of this NumPy array or scalar.
+pub(crate) fn has_plain_dtype(object: &Bound<'_, PyAny>) -> PyResult<bool> {
+    Ok(name_of(object.getattr(intern!(object.py(), "dtype"))?.cast()?).is_some())
+}
+
+fn name_of(descriptor: &Bound<'_, PyArrayDescr>) -> Option<DType> {
     Some(match (descriptor.kind(), descriptor.itemsize()) {
         (b'b', 1) => DType::Bool,
         (b'i', 1) => DType::I8,

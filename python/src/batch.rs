@@ -11,7 +11,7 @@ use crate::{array, value};
 type Object<'py> = PyResult<Bound<'py, PyAny>>;
 
 /// Tuples and dicts in the shape of `space`, around what `leaf` gives for each leaf in turn.
-fn nest<'py>(
+pub(crate) fn nest<'py>(
     py: Python<'py>,
     space: &Space,
     leaf: &mut impl FnMut(&Space) -> Object<'py>,

@@ -1,14 +1,15 @@
 //! The handle on a `VecEnv` that every environment object in Python drives.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, TryLockError};
 
-use envpull::{Batch, Description, ErrorKind, Kind, Registry, Rng, Spec, VecEnv};
+use envpull::{Batch, Description, ErrorKind, Kind, Map, Registry, Spec, VecEnv};
 use numpy::PyUntypedArray;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PyTuple};
+use pyo3::types::{PyList, PyTuple};
 
 use crate::actions::Actions;
-use crate::batch::{self, Copier};
+use crate::batch::Copier;
 use crate::error::{detached, detached_unless, exception, raise, refuse};
 use crate::options::{self, Settings, text, whole};
 use crate::{results, spec, value};
@@ -26,6 +27,13 @@ pub(crate) struct Engine {
     spec: Spec,
     description: Description,
     is_quick: bool,
+    #[pyo3(get)]
+    is_python: bool,
+    /// A weak reference to the `envpull._inside.Inside` whose values the environments share.
+    inside: OnceLock<Py<PyAny>>,
+    /// Whether that has anything to carry over before and after a call.
+    shares_values: AtomicBool,
+    has_new_spaces: AtomicBool,
 }
 
 struct Open {
@@ -70,6 +78,60 @@ impl Engine {
         call(self.lock(py)?.as_mut().ok_or_else(|| self.closed())?)
     }
 
+    /// Like `with`, for a call that runs the environments' code, which must see the caller's writes.
+    #[inline]
+    fn run<T>(&self, py: Python<'_>, call: impl FnOnce(&mut Open) -> PyResult<T>) -> PyResult<T> {
+        if !self.shares_values.load(Ordering::Relaxed) {
+            return self.with(py, call);
+        }
+        self.push(py)?;
+        let outcome = self.with(py, call);
+        // After a signal handler's exception the worker is still busy.
+        let ours = py.import("envpull.errors")?.getattr("Error")?;
+        if outcome.as_ref().is_err_and(|error| !error.is_instance(py, &ours)) {
+            return outcome;
+        }
+        let pulled = self.tell_inside(py, "pull");
+        outcome.and_then(|done| pulled.map(|()| done))
+    }
+
+    fn push(&self, py: Python<'_>) -> PyResult<()> {
+        match self.shares_values.load(Ordering::Relaxed) {
+            true => self.tell_inside(py, "push"),
+            false => Ok(()),
+        }
+    }
+
+    #[cold]
+    fn tell_inside(&self, py: Python<'_>, method: &str) -> PyResult<()> {
+        match self.inside.get().map(|weak| weak.bind(py).call0()).transpose()? {
+            Some(inside) if !inside.is_none() => inside.call_method0(method).map(drop),
+            _ => Ok(()),
+        }
+    }
+
+    fn settings(&self, given: &Any<'_>) -> PyResult<Map> {
+        value::settings(given, self.is_python)
+    }
+
+    fn plain(&self, given: &Any<'_>) -> PyResult<envpull::Value> {
+        // Native code takes plain data, but its generator has a tag there too.
+        let is_generator = || given.hasattr("bit_generator");
+        if self.is_python || is_generator()? {
+            value::exactly(given)
+        } else {
+            value::from_python(given)
+        }
+    }
+
+    fn actions<'a>(&self, actions: &Any<'_>, staging: &'a mut Batch) -> PyResult<Actions<'a>> {
+        if self.is_python {
+            Actions::many_as_given(actions, staging)
+        } else {
+            Actions::many(actions, staging)
+        }
+    }
+
     /// Calls the environments without the GIL.
     fn wait<T: Send>(
         &self,
@@ -85,6 +147,7 @@ impl Engine {
         py: Python<'_>,
         taker: impl FnOnce(&mut Option<VecEnv>) -> PyResult<T>,
     ) -> PyResult<T> {
+        self.push(py)?;
         let mut open = self.lock(py)?;
         let Open { envs, staging, kept } = open.take().ok_or_else(|| self.closed())?;
         let mut envs = Some(envs);
@@ -137,9 +200,33 @@ impl Engine {
         let (spec, description) = (envs.spec().clone(), envs.description().clone());
         check_build(py, &spec, build)?;
         let staging = Batch::new(&description.action_space, count).map_err(raise)?;
+        let is_python = envs.is_python();
         let open = Open { envs, staging, kept: (!settings.copy).then(Vec::new) };
         let is_quick = spec.kind == Kind::Core && count <= QUICK_COUNT;
-        Ok(Self { open: Mutex::new(Some(open)), spec, description, is_quick })
+        Ok(Self {
+            open: Mutex::new(Some(open)),
+            inside: OnceLock::new(),
+            shares_values: AtomicBool::new(false),
+            has_new_spaces: AtomicBool::new(false),
+            spec,
+            description,
+            is_quick,
+            is_python,
+        })
+    }
+
+    fn share_values(&self, inside: Py<PyAny>, shares: bool) {
+        self.inside.get_or_init(|| inside);
+        self.shares_values.store(shares, Ordering::Relaxed);
+    }
+
+    fn note_new_spaces(&self) {
+        self.has_new_spaces.store(self.is_python, Ordering::Relaxed);
+    }
+
+    /// Whether a lone environment's spaces may have changed since this was last asked.
+    fn has_new_spaces(&self) -> bool {
+        self.has_new_spaces.swap(false, Ordering::Relaxed)
     }
 
     fn spec<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
@@ -160,23 +247,50 @@ impl Engine {
         &self,
         seed: &Any<'py>,
         options: &Any<'py>,
-    ) -> PyResult<(Any<'py>, Bound<'py, PyDict>)> {
-        let (py, reset) = (seed.py(), options::reset_one(seed, options)?);
-        self.with(py, |Open { envs, .. }| {
+    ) -> PyResult<(Any<'py>, Any<'py>)> {
+        let (py, reset) = (seed.py(), options::reset_one(seed, self.settings(options)?)?);
+        self.run(py, |Open { envs, .. }| {
+            self.note_new_spaces();
             detached_unless(py, self.is_quick, || envs.reset(reset).map(drop))?;
-            let observation = batch::row_to_python(py, envs.last().observations(), 0)?;
-            Ok((observation, results::info(py, envs.last().infos(), 0)?))
+            let (steps, original) = (envs.last(), envs.last().original(0));
+            let observation = results::observation(py, steps.observations(), 0, original.as_ref())?;
+            Ok((observation, results::info(py, steps.infos(), 0)?))
         })
     }
 
     #[inline]
     fn step_one<'py>(&self, action: &Any<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let py = action.py();
-        self.with(py, |Open { envs, staging, .. }| {
-            let action = Actions::one(action, staging)?;
-            detached_unless(py, self.is_quick, || action.step(envs))?;
-            results::one(py, envs.last())
+        self.run(py, |Open { envs, staging, .. }| {
+            if !self.is_python {
+                let action = Actions::one(action, staging)?;
+                detached_unless(py, self.is_quick, || action.step(envs))?;
+                return results::one(py, envs.last());
+            }
+            let action = Actions::one_as_given(action, staging)?;
+            detached(py, || action.step(envs))?;
+            let original = envs.last().original(0);
+            if original.as_ref().is_some_and(|original| original.get("new_spaces").is_some()) {
+                self.note_new_spaces();
+            }
+            results::one_as_returned(py, envs.last(), original.as_ref())
         })
+    }
+
+    /// The last results of a lone PettingZoo environment, as it returned them, and its agents.
+    fn by_agent<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
+        self.with(py, |open| {
+            let returned = open.envs.last().original(0).and_then(|mut all| all.remove("by_agent"));
+            value::to_python(py, &returned.unwrap_or_default())
+        })
+    }
+
+    fn reward_values<'py>(
+        &self,
+        py: Python<'py>,
+        rows: Option<Vec<usize>>,
+    ) -> PyResult<Vec<(usize, Any<'py>)>> {
+        self.with(py, |open| results::reward_values(py, open.envs.last(), rows.as_deref()))
     }
 
     fn agents<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
@@ -189,8 +303,8 @@ impl Engine {
         options: &Any<'py>,
         mask: Option<&Any<'py>>,
     ) -> PyResult<Bound<'py, PyTuple>> {
-        let (py, reset) = (seed.py(), options::reset(seed, options, mask)?);
-        self.with(py, |open| {
+        let (py, reset) = (seed.py(), options::reset(seed, self.settings(options)?, mask)?);
+        self.run(py, |open| {
             detached(py, || open.envs.reset(reset).map(drop))?;
             open.results(py)
         })
@@ -198,8 +312,8 @@ impl Engine {
 
     fn step<'py>(&self, actions: &Any<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let py = actions.py();
-        self.with(py, |open| {
-            let actions = Actions::many(actions, &mut open.staging)?;
+        self.run(py, |open| {
+            let actions = self.actions(actions, &mut open.staging)?;
             detached_unless(py, self.is_quick, || actions.step(&mut open.envs))?;
             open.results(py)
         })
@@ -211,12 +325,14 @@ impl Engine {
         options: &Any<'_>,
         mask: Option<&Any<'_>>,
     ) -> PyResult<()> {
-        let reset = options::reset(seed, options, mask)?;
+        let reset = options::reset(seed, self.settings(options)?, mask)?;
+        self.push(seed.py())?;
         self.wait(seed.py(), |envs| envs.send_reset(reset))
     }
 
     fn send(&self, actions: &Any<'_>, members: Option<&Any<'_>>) -> PyResult<()> {
         let (py, members) = (actions.py(), members.map(options::members).transpose()?);
+        self.push(py)?;
         self.with(py, |Open { envs, staging, .. }| {
             let members = members.unwrap_or_else(|| (0..envs.len()).collect());
             let mut fewer;
@@ -226,14 +342,14 @@ impl Engine {
                 fewer = Batch::new(staging.space(), members.len()).map_err(raise)?;
                 &mut fewer
             };
-            let actions = Actions::many(actions, staging)?;
+            let actions = self.actions(actions, staging)?;
             detached(py, || actions.send(envs, &members))
         })
     }
 
     fn recv<'py>(&self, count: &Any<'py>) -> PyResult<(Vec<usize>, Bound<'py, PyTuple>)> {
         let (py, count) = (count.py(), whole(count, "count")?);
-        self.with(py, |Open { envs, .. }| {
+        self.run(py, |Open { envs, .. }| {
             let rows = detached(py, || envs.recv(count))?;
             let results =
                 results::many(py, envs.last(), Some(&rows), Copier::new(Some(&rows), None))?;
@@ -247,7 +363,7 @@ impl Engine {
         py: Python<'py>,
         rows: Vec<usize>,
         at_end: bool,
-    ) -> PyResult<Vec<Bound<'py, PyDict>>> {
+    ) -> PyResult<Vec<Any<'py>>> {
         self.with(py, |Open { envs, .. }| {
             let infos = if at_end { envs.last().final_infos() } else { envs.last().infos() };
             rows.iter().map(|&row| results::info(py, infos, row)).collect()
@@ -260,8 +376,11 @@ impl Engine {
         rows: Vec<usize>,
     ) -> PyResult<Vec<Any<'py>>> {
         self.with(py, |Open { envs, .. }| {
-            let observations = envs.last().final_observations();
-            rows.iter().map(|&row| batch::row_to_python(py, observations, row)).collect()
+            let (steps, observations) = (envs.last(), envs.last().final_observations());
+            let of_row = |row| {
+                results::observation(py, observations, row, steps.final_original(row).as_ref())
+            };
+            rows.into_iter().map(of_row).collect()
         })
     }
 
@@ -276,7 +395,23 @@ impl Engine {
     }
 
     fn render<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Any<'py>> {
-        value::frame_to_python(py, self.wait(py, |envs| envs.render(index))?)
+        let frame = self.run(py, |Open { envs, .. }| detached(py, || envs.render(index)))?;
+        value::frame_to_python(py, frame)
+    }
+
+    /// What a Python package's `render` returns, as it is.
+    fn render_as_returned<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Any<'py>> {
+        let frame =
+            self.run(py, |Open { envs, .. }| detached(py, || envs.render_as_returned(index)))?;
+        match frame {
+            envpull::Value::Array(pixels) => Ok(crate::array::into_numpy(py, pixels)?.into_any()),
+            other => value::to_python(py, &other),
+        }
+    }
+
+    fn reach<'py>(&self, index: usize, request: &Any<'py>) -> PyResult<Any<'py>> {
+        let (py, request) = (request.py(), self.settings(request)?);
+        value::to_tagged(py, &self.wait(py, |envs| envs.reach(index, request))?)
     }
 
     fn keep_final_frames(&self, py: Python<'_>, members: Vec<usize>) -> PyResult<()> {
@@ -291,12 +426,6 @@ impl Engine {
         frame.map(|frame| value::frame_to_python(py, frame)).transpose()
     }
 
-    fn sample_action<'py>(&self, py: Python<'py>, seed: u64) -> PyResult<Any<'py>> {
-        let mut action = Batch::new(&self.description.action_space, 1).map_err(raise)?;
-        self.wait(py, |envs| envs.sample_actions(&mut action, &mut Rng::new(seed)))?;
-        batch::row_to_python(py, &action, 0)
-    }
-
     fn get_attr<'py>(&self, index: &Any<'py>, name: &Any<'py>) -> PyResult<Any<'py>> {
         let (py, index, name) = (index.py(), whole(index, "index")?, text(name, "name")?);
         value::to_python(py, &self.wait(py, |envs| envs.get_attr(index, &name))?)
@@ -304,7 +433,7 @@ impl Engine {
 
     fn set_attr(&self, index: &Any<'_>, name: &Any<'_>, value: &Any<'_>) -> PyResult<()> {
         let (py, index, name) = (index.py(), whole(index, "index")?, text(name, "name")?);
-        let value = value::from_python(value)?;
+        let value = self.plain(value)?;
         self.wait(py, |envs| envs.set_attr(index, &name, value))
     }
 
@@ -316,10 +445,24 @@ impl Engine {
         kwargs: &Any<'py>,
     ) -> PyResult<Any<'py>> {
         let (py, index, name) = (index.py(), whole(index, "index")?, text(name, "name")?);
-        let args = args.iter().map(value::from_python).collect::<PyResult<_>>()?;
-        let kwargs = value::map_from_python(kwargs)?;
+        let args = args.iter().map(|arg| self.plain(arg)).collect::<PyResult<_>>()?;
+        let kwargs = self.settings(kwargs)?;
         value::to_python(py, &self.wait(py, |envs| envs.call(index, &name, args, kwargs))?)
     }
+}
+
+/// The names of the kwargs that the Python environment behind `id` takes.
+#[pyfunction]
+pub(crate) fn parameters(py: Python<'_>, id: &str) -> PyResult<Vec<String>> {
+    detached(py, || Registry::from_env()?.parameters(id))
+}
+
+/// Whether a Python package plays `id`, and the kwargs that it is registered with.
+#[pyfunction]
+pub(crate) fn registered<'py>(id: &Any<'py>) -> PyResult<(bool, Any<'py>)> {
+    let (py, id) = (id.py(), text(id, "id")?);
+    let spec = detached(py, || Registry::from_env()?.spec(&id))?;
+    Ok((spec.is_python(), value::to_python(py, &spec.kwargs.into())?))
 }
 
 /// The base of `envpull.Env`. A Python method in front of a cheap step would cost half as much again.

@@ -26,7 +26,8 @@ pub(crate) fn raise(error: Error) -> PyErr {
             _ if error.kind() == ErrorKind::Interrupted => PyKeyboardInterrupt::new_err(()),
             cause => {
                 let (kind, index) = (error.kind().name(), error.env_index());
-                let exception = exception(py, kind, error.message(), error.hint(), index);
+                let exception =
+                    construct(py, (kind, error.message(), error.hint(), index, error.exception()));
                 if cause.is_some() {
                     exception.set_cause(py, cause);
                 }
@@ -45,9 +46,15 @@ pub(crate) fn exception(
     hint: Option<&str>,
     env_index: Option<usize>,
 ) -> PyErr {
+    construct(py, (kind, message, hint, env_index, None))
+}
+
+type Details<'a> = (&'a str, &'a str, Option<&'a str>, Option<usize>, Option<&'a str>);
+
+fn construct(py: Python<'_>, details: Details) -> PyErr {
     let errors = py.import("envpull.errors");
     errors
-        .and_then(|errors| errors.call_method1("_error", (kind, message, hint, env_index)))
+        .and_then(|errors| errors.call_method1("_error", details))
         .map_or_else(|failure| failure, PyErr::from_value)
 }
 

@@ -31,6 +31,8 @@ fn main(py: Python<'_>, args: Vec<OsString>) -> i32 {
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
+    module.add_function(wrap_pyfunction!(engine::parameters, module)?)?;
+    module.add_function(wrap_pyfunction!(engine::registered, module)?)?;
     module.add_class::<engine::Engine>()?;
     module.add_class::<engine::Stepper>()?;
     module.add_class::<packages::Installer>()?;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use envpull::{Autoreset, ErrorKind, Options, RenderMode, Reset, Wrapper};
+use envpull::{Autoreset, ErrorKind, Map, Options, RenderMode, Reset, Wrapper};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
@@ -22,6 +22,12 @@ pub(crate) struct Settings<'py> {
     num_threads: Option<Bound<'py, PyAny>>,
     restart_failed: bool,
     kwargs: Bound<'py, PyAny>,
+    reward_weights: Option<Bound<'py, PyAny>>,
+    seed: Option<u64>,
+    any_reward: bool,
+    unbatched: bool,
+    /// `None` unless a Python package plays the id.
+    caller: Option<Bound<'py, PyAny>>,
     pub(crate) copy: bool,
     /// The only build that will do.
     pub(crate) build: Option<String>,
@@ -30,11 +36,19 @@ pub(crate) struct Settings<'py> {
 impl Settings<'_> {
     pub(crate) fn options(&self, render_mode: Option<&str>) -> PyResult<Options> {
         let mut options = Options::new()
-            .kwargs(value::map_from_python(&self.kwargs)?)
+            .kwargs(value::settings(&self.kwargs, self.caller.is_some())?)
+            .any_reward(self.any_reward)
+            .unbatched(self.unbatched)
             .autoreset(autoreset(&self.autoreset)?)
             .isolate(self.isolate)
             .restart_failed(self.restart_failed)
             .progress(progress(None));
+        if let Some(caller) = &self.caller {
+            options = options.caller(value::settings(caller, true)?);
+        }
+        if let Some(seed) = self.seed {
+            options = options.seed(seed);
+        }
         if let Some(mode) = render_mode.and_then(RenderMode::from_name) {
             options = options.render_mode(mode);
         }
@@ -54,9 +68,15 @@ impl Settings<'_> {
                 seconds.ok_or_else(|| unfit(timeout, "timeout", "seconds, above zero"))?;
             options = options.timeout(Duration::from_secs_f64(seconds.min(u32::MAX.into())));
         }
-        self.wrappers
-            .iter()
-            .try_fold(options, |options, given| Ok(options.wrapper(wrapper(given)?)))
+        for given in &self.wrappers {
+            options = options.wrapper(wrapper(given)?);
+        }
+        let Some(given) = &self.reward_weights else { return Ok(options) };
+        let weights =
+            value::from_array_like(given).ok().and_then(|weights| weights.to::<Vec<f64>>());
+        Ok(options.reward_weights(
+            &weights.ok_or_else(|| unfit(given, "reward_weights", "a list of numbers"))?,
+        ))
     }
 }
 
@@ -95,14 +115,14 @@ fn seed_of(seed: &Bound<'_, PyAny>) -> PyResult<Option<u64>> {
 }
 
 /// The reset of a single environment.
-pub(crate) fn reset_one(seed: &Bound<'_, PyAny>, options: &Bound<'_, PyAny>) -> PyResult<Reset> {
-    Ok(Reset::from(seed_of(seed)?).options(value::map_from_python(options)?))
+pub(crate) fn reset_one(seed: &Bound<'_, PyAny>, options: Map) -> PyResult<Reset> {
+    Ok(Reset::from(seed_of(seed)?).options(options))
 }
 
 /// The reset of a vector. `seed` may also be a list, with an entry for each environment.
 pub(crate) fn reset(
     seed: &Bound<'_, PyAny>,
-    options: &Bound<'_, PyAny>,
+    options: Map,
     mask: Option<&Bound<'_, PyAny>>,
 ) -> PyResult<Reset> {
     value::check_length(seed)?;
@@ -114,7 +134,7 @@ pub(crate) fn reset(
         let flags = crate::array::from_python(mask)?;
         reset = reset.mask(flags.bytes().iter().map(|&flag| flag != 0).collect());
     }
-    Ok(reset.options(value::map_from_python(options)?))
+    Ok(reset.options(options))
 }
 
 /// The indices of some members of a vector.

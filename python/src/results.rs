@@ -1,6 +1,6 @@
 //! Gives the results of a reset or a step to Python.
 
-use envpull::{AgentStatus, Infos, Steps, VecEnv};
+use envpull::{AgentStatus, Batch, Infos, Map, Steps, Value, VecEnv};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 
@@ -15,23 +15,61 @@ pub(crate) fn one<'py>(py: Python<'py>, steps: &Steps) -> PyResult<Bound<'py, Py
     (observation, reward, steps.terminated()[0], steps.truncated()[0], info).into_pyobject(py)
 }
 
+/// Like [`one`], with each result as a Python package returned it.
+pub(crate) fn one_as_returned<'py>(
+    py: Python<'py>,
+    steps: &Steps,
+    original: Option<&Map>,
+) -> PyResult<Bound<'py, PyTuple>> {
+    let part = |key| original.and_then(|original| original.get(key));
+    let or =
+        |returned: Option<&Value>, usual: Value| value::to_python(py, returned.unwrap_or(&usual));
+    let reward = steps.reward_values().first().map(|entry| &entry.1).or(part("reward"));
+    (
+        observation(py, steps.observations(), 0, original)?,
+        or(reward, steps.rewards()[0].into())?,
+        or(part("terminated"), steps.terminated()[0].into())?,
+        or(part("truncated"), steps.truncated()[0].into())?,
+        info(py, steps.infos(), 0)?,
+    )
+        .into_pyobject(py)
+}
+
+/// The observation of one row, as its environment returned it.
+pub(crate) fn observation<'py>(
+    py: Python<'py>,
+    observations: &Batch,
+    row: usize,
+    original: Option<&Map>,
+) -> PyResult<Bound<'py, PyAny>> {
+    match original.and_then(|original| original.get("observation")) {
+        Some(returned) => value::to_python(py, returned),
+        None => batch::row_to_python(py, observations, row),
+    }
+}
+
 /// The info of one row.
 #[inline]
-pub(crate) fn info<'py>(
-    py: Python<'py>,
-    infos: &Infos,
-    row: usize,
-) -> PyResult<Bound<'py, PyDict>> {
-    let info = match infos.declared().columns() {
-        [] => PyDict::new(py),
-        _ => batch::info_to_python(py, infos.declared(), row)?.cast_into()?,
-    };
-    if let Some(extra) = extra_of(infos, row) {
-        for (key, item) in extra.iter() {
-            info.set_item(key, value::to_python(py, item)?)?;
+pub(crate) fn info<'py>(py: Python<'py>, infos: &Infos, row: usize) -> PyResult<Bound<'py, PyAny>> {
+    match (infos.declared().columns(), extra_of(infos, row)) {
+        ([], None) => Ok(PyDict::new(py).into_any()),
+        ([], Some(extra)) => extra_to_python(py, extra),
+        (_, extra) => {
+            let info = batch::info_to_python(py, infos.declared(), row)?;
+            for (key, item) in extra.into_iter().flat_map(Map::iter) {
+                info.set_item(key, value::to_python(py, item)?)?;
+            }
+            Ok(info)
         }
     }
-    Ok(info)
+}
+
+/// An info that is no dict of text keys comes whole, under the empty key.
+fn extra_to_python<'py>(py: Python<'py>, extra: &Map) -> PyResult<Bound<'py, PyAny>> {
+    match extra.get("").and_then(|entry| entry.untag("whole")) {
+        Some(whole) => value::to_python(py, whole),
+        None => Ok(value::map_to_python(py, extra)?.into_any()),
+    }
 }
 
 #[inline]
@@ -62,7 +100,7 @@ pub(crate) fn info_columns<'py>(
     rows: Option<&[usize]>,
 ) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyList>)> {
     let extra = PyList::empty(py);
-    let add = |place: usize, info| extra.append((place, value::map_to_python(py, info)?));
+    let add = |place: usize, info| extra.append((place, extra_to_python(py, info)?));
     match rows {
         None => infos.extra().iter().try_for_each(|(row, info)| add(*row, info))?,
         Some(rows) => (rows.iter().enumerate())
@@ -70,6 +108,22 @@ pub(crate) fn info_columns<'py>(
             .try_for_each(|(place, info)| add(place, info))?,
     }
     Ok((Copier::new(rows, None).batch(py, infos.declared())?, extra))
+}
+
+/// Each reward that is not one number, with its place among `rows` or among all.
+pub(crate) fn reward_values<'py>(
+    py: Python<'py>,
+    steps: &Steps,
+    rows: Option<&[usize]>,
+) -> PyResult<Vec<(usize, Bound<'py, PyAny>)>> {
+    let all = steps.reward_values();
+    let of_row =
+        |(place, row)| Some((place, &all[all.binary_search_by_key(row, |entry| entry.0).ok()?].1));
+    let found: Vec<_> = match rows {
+        Some(rows) => rows.iter().enumerate().filter_map(of_row).collect(),
+        None => all.iter().map(|(row, reward)| (*row, reward)).collect(),
+    };
+    found.into_iter().map(|(place, reward)| Ok((place, value::to_python(py, reward)?))).collect()
 }
 
 /// For the first row's agents that took part: rewards, both endings, and which wait for their turn.

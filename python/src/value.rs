@@ -5,6 +5,7 @@ use numpy::PyUntypedArray;
 use numpy::prelude::*;
 use pyo3::exceptions::PyOverflowError;
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 use pyo3::types::{
     PyBool, PyDict, PyFloat, PyInt, PyList, PyMapping, PyRange, PySequence, PyString, PyTuple,
 };
@@ -18,8 +19,18 @@ const MAX_ITEMS: usize = 1 << 22;
 
 /// `value` as Python has it. An array with no dimensions is a NumPy scalar.
 pub(crate) fn to_python<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>> {
+    build(py, value, "revive")
+}
+
+/// Like [`to_python`], but leaves each tag to the caller, as an `envpull._crossing.values.Tagged`.
+pub(crate) fn to_tagged<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>> {
+    build(py, value, "Tagged")
+}
+
+/// `on_tag` is the function of `envpull._tags` that takes a tag and its data.
+fn build<'py>(py: Python<'py>, value: &Value, on_tag: &str) -> PyResult<Bound<'py, PyAny>> {
     let all = |items: &[Value]| -> PyResult<Vec<_>> {
-        items.iter().map(|item| to_python(py, item)).collect()
+        items.iter().map(|item| build(py, item, on_tag)).collect()
     };
     match value {
         Value::Null => Ok(py.None().into_bound(py)),
@@ -29,20 +40,32 @@ pub(crate) fn to_python<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'
         Value::Text(text) => text.into_bound_py_any(py),
         Value::List(items) => Ok(PyList::new(py, all(items)?)?.into_any()),
         Value::Tuple(items) => Ok(PyTuple::new(py, all(items)?)?.into_any()),
-        Value::Map(map) => Ok(map_to_python(py, map)?.into_any()),
+        Value::Map(map) => Ok(build_map(py, map, on_tag)?.into_any()),
         Value::Array(one) if one.shape().is_empty() => array::scalar(py, one.dtype(), one.bytes()),
         Value::Array(many) => Ok(array::to_numpy(py, many)?.into_any()),
-        other => other.to_string().into_bound_py_any(py),
+        Value::Tagged(tagged) => {
+            tags(py)?.call_method1(on_tag, (&tagged.0, build(py, &tagged.1, on_tag)?))
+        }
+        other => Err(refuse(ErrorKind::Protocol, format!("Python has no form of {other}"))),
     }
+}
+
+fn build_map<'py>(py: Python<'py>, map: &Map, on_tag: &str) -> PyResult<Bound<'py, PyDict>> {
+    let dict = PyDict::new(py);
+    for (key, value) in map.iter() {
+        dict.set_item(key, build(py, value, on_tag)?)?;
+    }
+    Ok(dict)
+}
+
+fn tags(py: Python<'_>) -> PyResult<&Bound<'_, PyModule>> {
+    static TAGS: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
+    Ok(TAGS.get_or_try_init(py, || py.import("envpull._tags").map(Bound::unbind))?.bind(py))
 }
 
 /// `map` as a dict.
 pub(crate) fn map_to_python<'py>(py: Python<'py>, map: &Map) -> PyResult<Bound<'py, PyDict>> {
-    let dict = PyDict::new(py);
-    for (key, value) in map.iter() {
-        dict.set_item(key, to_python(py, value)?)?;
-    }
-    Ok(dict)
+    build_map(py, map, "revive")
 }
 
 /// Pixels as an array, without a copy, or text as a string.
@@ -56,6 +79,19 @@ pub(crate) fn frame_to_python(py: Python<'_>, frame: Frame) -> PyResult<Bound<'_
 /// `object` as plain data, or an `ArgumentError` that names the part which is none.
 pub(crate) fn from_python(object: &Bound<'_, PyAny>) -> PyResult<Value> {
     Reader::default().value(object, 0)
+}
+
+/// `object` with its types, for a Python package to get as it is.
+pub(crate) fn exactly(object: &Bound<'_, PyAny>) -> PyResult<Value> {
+    Reader { is_exact: true, ..Reader::default() }.value(object, 0)
+}
+
+/// Kwargs or reset options: [`exactly`] for a Python package, and otherwise [`map_from_python`].
+pub(crate) fn settings(object: &Bound<'_, PyAny>, is_python: bool) -> PyResult<Map> {
+    match object.cast::<PyMapping>() {
+        Ok(mapping) if is_python => Reader { is_exact: true, ..Reader::default() }.map(mapping, 0),
+        _ => map_from_python(object),
+    }
 }
 
 /// Like [`from_python`], but whatever NumPy can read as an array, such as a tensor, is one.
@@ -94,6 +130,7 @@ struct Reader {
     items: usize,
     takes_array_likes: bool,
     unwraps_scalars: bool,
+    is_exact: bool,
 }
 
 impl Reader {
@@ -106,6 +143,8 @@ impl Reader {
             Ok(Value::Null)
         } else if let Ok(flag) = object.cast::<PyBool>() {
             Ok(flag.is_true().into())
+        } else if self.is_exact {
+            self.exact(object, depth)
         } else if object.is_instance_of::<PyInt>() {
             integer(object)
         } else if let Ok(number) = object.cast::<PyFloat>() {
@@ -127,6 +166,36 @@ impl Reader {
         } else {
             Err(not_plain(object))
         }
+    }
+
+    fn exact(&mut self, object: &Bound<'_, PyAny>, depth: usize) -> PyResult<Value> {
+        let is_text =
+            |key: Bound<'_, PyAny>| key.cast_exact::<PyString>().is_ok_and(|key| text(key).is_ok());
+        let is_array = object.cast_exact::<PyUntypedArray>().is_ok_and(|array| array.ndim() > 0);
+        if object.is_exact_instance_of::<PyInt>()
+            && let Ok(number) = object.extract()
+        {
+            return Ok(Value::Int(number));
+        } else if let Ok(number) = object.cast_exact::<PyFloat>() {
+            return Ok(number.value().into());
+        } else if is_text(object.clone()) {
+            return text(object.cast()?).map(Value::Text);
+        } else if object.is_exact_instance_of::<PyList>() {
+            return self.items(object, depth).map(Value::List);
+        } else if object.is_exact_instance_of::<PyTuple>() {
+            return self.items(object, depth).map(Value::Tuple);
+        } else if object.cast_exact::<PyDict>().is_ok_and(|dict| dict.keys().iter().all(is_text)) {
+            return self.map(object.cast()?, depth).map(Value::Map);
+        } else if (is_array || array::is_scalar(object)) && array::has_plain_dtype(object)? {
+            return array::from_python(object).map(Value::Array);
+        }
+        let (tag, data): (Option<String>, Bound<'_, PyAny>) =
+            tags(object.py())?.call_method1("spell", (object,))?.extract()?;
+        let data = self.value(&data, depth + 1)?;
+        Ok(match tag {
+            Some(tag) => Value::tagged(tag, data),
+            None => data,
+        })
     }
 
     fn items(&mut self, items: &Bound<'_, PyAny>, depth: usize) -> PyResult<Vec<Value>> {

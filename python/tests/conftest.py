@@ -62,3 +62,13 @@ def maze():
 def echo():
     """A Python environment that observes its last action, in the space that `space=` names."""
     return _pulled("python/tests/packages/probes", "probes/Echo-v0")
+
+
+@pytest.fixture(scope="session")
+def kinds():
+    return _pulled("python/tests/packages/kinds", "kinds/Plain-v0")
+
+
+@pytest.fixture(scope="session")
+def real():
+    return _pulled("python/tests/packages/real", "real/HalfCheetah-v5")

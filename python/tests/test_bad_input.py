@@ -93,17 +93,19 @@ def test_an_unfit_row_is_named(wrong):
 
 
 def test_a_number_is_never_wrapped_around_to_fit(echo):
-    with started(echo, space="bytes") as env, pytest.raises(errors.ActionError):
-        env.step([1, 256])
+    with started(echo, space="bytes") as env:
+        assert env.step([1, 256])[0] == [1, 256]
+    with pytest.raises(errors.ActionError):
+        started("CartPole-v1").step(2**64 + 1)
 
 
-def test_the_parts_of_an_action_must_all_be_there(echo):
-    whole = {"z": (5, "x"), "a": [0, 1]}
-    with started(echo, space="nested") as env:
-        for action in [{"z": (5, "x")}, {**whole, "b": 1}, {**whole, "z": (5,)}, [1, 2]]:
-            with pytest.raises(errors.ActionError):
-                env.step(action)
-        assert env.step(whole)[4]["steps"] == 1
+def test_the_parts_of_a_vectors_actions_must_all_be_there(echo):
+    whole = {"z": ([5], ["x"]), "a": [[0, 1]]}
+    envs = started(echo, 1, space="nested")
+    for action in [{"z": whole["z"]}, {**whole, "b": 1}, {**whole, "z": ([5],)}, [1, 2]]:
+        with pytest.raises(errors.ActionError):
+            envs.step(action)
+    assert envs.step(whole)[4]["steps"] == [1]
 
 
 def test_a_step_before_reset_is_gymnasiums_error_too():

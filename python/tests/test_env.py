@@ -233,7 +233,6 @@ def test_a_package_gets_a_discrete_action_in_its_own_dtype(echo):
         assert env.step(3)[0] == 3 and env.call("took_a_member")
 
 
-def test_a_numpy_scalar_among_the_settings_is_a_plain_number(echo):
-    with envpull.make(echo, length=np.int64(3)) as env:
-        options = env.reset(options={"gain": np.float32(0.5), "on": np.True_})[1]["options"]
-        assert [*map(type, (env.get_attr("length"), *options.values()))] == [int, float, bool]
+def test_a_numpy_scalar_among_the_settings_is_a_plain_number_for_native_code():
+    with envpull.make("Pendulum-v1", g=np.float32(9.5)) as env:
+        assert type(env._envpull.spec.kwargs["g"]) is float

@@ -259,7 +259,10 @@ def test_a_refusal_leaves_the_vector_for_another_try(unfit):
 
 @pytest.mark.parametrize("options", [{}, {"min_ready": 1}])
 def test_closing_does_not_wait_for_a_worker_that_hangs(echo, options):
-    envs, has_acted = envpull.make_vec(echo, 1, timeout=1e6), threading.Event()
+    envs, has_acted = (
+        envpull.make_vec(echo, 1, timeout=1e6, env_kwargs={"timeout": 0}),
+        threading.Event(),
+    )
     envs.set_attr("delay", 1e6)
     with AsyncSampler(envs, lambda _: has_acted.set() or [0], **options) as sampler:
         assert has_acted.wait(60) and sampler.sample(0.2) is None

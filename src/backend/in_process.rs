@@ -8,7 +8,7 @@ use envpull_sdk::{Description, Frame, Map, Value};
 
 use super::ffi::{self, Instance};
 use super::rows::{Cells, Rows};
-use super::{Backend, Code, Order, Question};
+use super::{Backend, Code, Extras, Order, Question};
 use crate::{Error, ErrorKind, Result};
 
 pub(crate) struct InProcess {
@@ -75,7 +75,7 @@ impl Backend for InProcess {
         Ok(())
     }
 
-    fn finish(&mut self, rows: &mut Rows, infos: &mut Vec<(usize, Map)>) -> Result<()> {
+    fn finish(&mut self, rows: &mut Rows, extras: &mut Extras) -> Result<()> {
         let (count, whole) = (rows.commands.len(), self.instance.count());
         assert!(
             count == whole && self.first == 0 || self.is_divisible && self.first + count <= whole
@@ -124,7 +124,7 @@ impl Backend for InProcess {
         if handed.infos.is_empty() && handed.observations.is_empty() {
             return Ok(());
         }
-        super::deliver(rows, handed.observations.drain(..), &mut handed.infos, infos)
+        super::deliver(rows, handed.observations.drain(..), &mut handed.infos, &mut extras.infos)
     }
 
     fn render(&mut self, row: usize) -> Result<Frame> {

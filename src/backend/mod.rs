@@ -24,7 +24,7 @@ use envpull_sdk::{Description, Frame, Map, RenderMode, Value, abi};
 pub(crate) use self::channel::Patience;
 pub(crate) use self::in_process::InProcess;
 use self::rows::Rows;
-pub(crate) use self::worker::{Starting, exported_entries};
+pub(crate) use self::worker::{Starting, exported_entries, parameters, play_directly};
 use crate::process::Confinement;
 use crate::{Error, ErrorKind, Result, Spec};
 
@@ -52,6 +52,19 @@ pub(crate) struct Order<'a> {
     pub(crate) spec: &'a Spec,
     pub(crate) render_mode: Option<RenderMode>,
     pub(crate) count: usize,
+    /// The place of its first row in the whole vector.
+    pub(crate) first: usize,
+    pub(crate) manner: &'a Manner,
+}
+
+/// How the caller wants its environments constructed and their results given.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Manner {
+    pub(crate) seed: Option<u64>,
+    pub(crate) unbatched: bool,
+    pub(crate) same_step: bool,
+    /// What a Python caller tells a Python worker.
+    pub(crate) caller: Map,
 }
 
 impl Order<'_> {
@@ -66,12 +79,19 @@ impl Order<'_> {
             _ => Map::new(),
         };
         let assets = self.program.assets.as_ref().map(|path| path.to_string_lossy().into_owned());
+        let Manner { seed, unbatched, same_step, caller } = self.manner;
+        let mode = self.render_mode.map(|mode| mode.name().into());
         Map::new()
             .with("entry", self.spec.entry.as_str())
             .with("count", self.count)
             .with("kwargs", self.spec.kwargs.clone())
             .with("wrappers", wrappers.collect::<Vec<_>>())
-            .with("render_mode", self.render_mode.map(RenderMode::name))
+            .with("render_mode", mode.or_else(|| caller.get("render_mode").cloned()))
+            .with("first", self.first)
+            .with("seed", *seed)
+            .with("unbatched", *unbatched)
+            .with("same_step", *same_step)
+            .with("caller", caller.clone())
             .with("assets", assets)
             .with("settings", settings)
     }
@@ -85,6 +105,17 @@ pub(crate) enum Question {
     Set = wire::SET,
     Call = wire::CALL,
     Sample = wire::SAMPLE,
+    Reach = wire::REACH,
+}
+
+/// What a step gives beside the columns, for the rows that have any, in order of row.
+#[derive(Default)]
+pub(crate) struct Extras {
+    pub(crate) infos: Vec<(usize, Map)>,
+    /// What a Python package returned, where the columns hold it in another form or not at all.
+    pub(crate) originals: Vec<(usize, Map)>,
+    /// The rewards that are not one number.
+    pub(crate) rewards: Vec<(usize, Value)>,
 }
 
 /// A batch of environments. The index in an error counts from the batch's first row.
@@ -92,8 +123,8 @@ pub(crate) trait Backend: Send {
     /// Sets a step going, where that can happen without this thread.
     fn begin(&mut self, rows: &mut Rows) -> Result<()>;
 
-    /// Completes the step, and adds the infos that have no column, in order of row.
-    fn finish(&mut self, rows: &mut Rows, infos: &mut Vec<(usize, Map)>) -> Result<()>;
+    /// Completes the step, and adds what has no column.
+    fn finish(&mut self, rows: &mut Rows, extras: &mut Extras) -> Result<()>;
 
     fn render(&mut self, row: usize) -> Result<Frame>;
 
@@ -150,6 +181,13 @@ fn read_frame(value: Value) -> Result<Frame> {
     Frame::from_value(value).map_err(|flaw| Error::new(ErrorKind::Environment, flaw.to_string()))
 }
 
+fn check_played(rows: &Rows, row: usize) -> Result<()> {
+    if rows.commands.get(row).is_none_or(|&command| command == envpull_sdk::Command::Skip) {
+        return Err(impossible(format!("a result came for row {row}, which was not played")));
+    }
+    Ok(())
+}
+
 /// Moves a step's side channel to the caller, and refuses what belongs to no row.
 fn deliver(
     rows: &mut Rows,
@@ -166,9 +204,7 @@ fn deliver(
     }
     given.sort_by_key(|entry| entry.0);
     for (row, info) in given.drain(..) {
-        if rows.commands.get(row).is_none_or(|&command| command == envpull_sdk::Command::Skip) {
-            return Err(impossible(format!("an info came for row {row}, which was not played")));
-        }
+        check_played(rows, row)?;
         match infos.last_mut() {
             Some((last, merged)) if *last == row => merged.extend(info),
             _ => infos.push((row, info)),

@@ -102,12 +102,23 @@ impl Columns<'_> {
     }
 }
 
+/// An action for a Python package that the columns do not hold as it is.
+#[derive(Clone, Debug)]
+pub(crate) enum Given {
+    /// A Python caller's own object.
+    Object(Value),
+    /// Plain data, which the worker gives the types that the space samples.
+    Point(Value),
+}
+
 /// The buffers of `envpull_rows`, for the rows of one backend.
 pub(crate) struct Rows<'a> {
     pub(crate) commands: &'a mut [Command],
     pub(crate) seeds: &'a mut [u64],
     pub(crate) options: &'a Map,
     pub(crate) actions: Columns<'a>,
+    /// Empty for native code.
+    pub(crate) given: &'a [Option<Given>],
     pub(crate) observations: Columns<'a>,
     pub(crate) infos: Columns<'a>,
     pub(crate) rewards: &'a mut [f64],
@@ -127,6 +138,7 @@ impl Rows<'_> {
             seeds: take(&mut self.seeds, rows),
             options: self.options,
             actions: self.actions.take(rows),
+            given: self.given.split_off(..rows).unwrap_or_default(),
             observations: self.observations.take(rows),
             infos: self.infos.take(rows),
             rewards: take(&mut self.rewards, rows),

@@ -17,6 +17,9 @@ pub const SET: u8 = 6;
 pub const CALL: u8 = 7;
 pub const SAMPLE: u8 = 8;
 pub const ENTRIES: u8 = 9;
+pub const REACH: u8 = 10;
+pub const PARAMETERS: u8 = 11;
+pub const DIRECT: u8 = 12;
 
 pub const DONE: u8 = 0;
 pub const FAILED: u8 = 1;
@@ -196,6 +199,16 @@ pub fn take_records<const N: usize>(map: &mut Map, key: &str) -> Option<Vec<[Val
     };
     let records = items(map.remove(key).unwrap_or_default())?;
     records.into_iter().map(|record| items(record)?.try_into().ok()).collect()
+}
+
+/// Takes the rows, each with a `T`, that `map` has under `key`.
+pub fn take_by_row<T>(
+    map: &mut Map,
+    key: &str,
+    read: impl Fn(Value) -> Option<T>,
+) -> Option<Vec<(usize, T)>> {
+    let record = |[row, value]: [Value; 2]| Some((row.to()?, read(value)?));
+    take_records(map, key)?.into_iter().map(record).collect()
 }
 
 /// Takes the cells that `map` has under `key`.

@@ -8,9 +8,9 @@ use envpull_sdk::{Array, Command, DType, Description, Frame, Map, Value};
 
 use super::channel::Patience;
 use super::link::{Link, system_failure};
-use super::rows::{Cells, Rows};
+use super::rows::{Cells, Given, Rows};
 use super::shared::Shared;
-use super::{Backend, Order, Program, Question, impossible, wire};
+use super::{Backend, Extras, Order, Program, Question, impossible, wire};
 use crate::{Error, ErrorKind, Result};
 
 /// The slowest that a host is likely to copy.
@@ -20,6 +20,19 @@ const BYTES_A_MICROSECOND: usize = 2000;
 pub(crate) fn exported_entries(program: &Program) -> Result<Vec<String>> {
     let names = Link::start(program, Patience::default())?.ask(wire::ENTRIES, &Value::Null)?;
     names.to().ok_or_else(|| impossible("the worker's list of entries is unreadable"))
+}
+
+/// The names of the kwargs that a Python environment takes, read without constructing it.
+pub(crate) fn parameters(order: Order) -> Result<Vec<String>> {
+    let mut link = Link::start(order.program, Patience::default())?;
+    let names = link.ask(wire::PARAMETERS, &order.to_request().into())?;
+    names.to().ok_or_else(|| impossible("the worker's list of parameters is unreadable"))
+}
+
+/// An episode of up to `steps` that a Python worker plays by itself, with no host in the loop.
+pub(crate) fn play_directly(order: Order, steps: u32) -> Result<Value> {
+    let mut link = Link::start(order.program, Patience::default())?;
+    link.ask(wire::DIRECT, &order.to_request().with("steps", steps).into())
 }
 
 /// A worker that is creating its environments. Several can be under way at once.
@@ -47,12 +60,17 @@ impl Starting {
     }
 
     /// Waits for the environments. `admit` sees their description before any buffer is made for it.
+    ///
+    /// Gives `None` if they turn out to share state, so that each needs a process of its own.
     pub(crate) fn finish(
         mut self,
         admit: impl FnOnce(&Description) -> Result<()>,
-    ) -> Result<InWorker> {
+    ) -> Result<Option<InWorker>> {
         self.link.channel.renew();
-        let description = super::read_description(&self.link.receive()?)?;
+        let description = match self.link.receive()? {
+            Value::Null if self.count > 1 => return Ok(None),
+            described => super::read_description(&described)?,
+        };
         admit(&description)?;
         let shared =
             Shared::new(&self.link.file, &description, self.count).map_err(system_failure)?;
@@ -62,7 +80,7 @@ impl Starting {
             least => (least + shared.size() / BYTES_A_MICROSECOND).min(10 * least),
         };
         self.link.ask(wire::ATTACH, &shared.to_request().with("spin", spin).into())?;
-        Ok(InWorker { started: self, description, shared })
+        Ok(Some(InWorker { started: self, description, shared }))
     }
 }
 
@@ -100,29 +118,62 @@ impl InWorker {
     }
 }
 
+/// The value of a `step` request: the options and actions that shared memory does not hold.
+fn step_request(rows: &mut Rows) -> Value {
+    if let ([Some(Given::Object(number @ Value::Int(_)))], [Command::Step]) =
+        (rows.given, &*rows.commands)
+    {
+        return number.clone();
+    }
+    let (mut objects, mut points, mut cells) = (Vec::new(), Vec::new(), Vec::new());
+    for (row, given) in rows.given.iter().enumerate() {
+        let (list, value) = match given {
+            Some(Given::Object(value)) if rows.commands[row] == Command::Step => {
+                (&mut objects, value)
+            }
+            Some(Given::Point(value)) if rows.commands[row] == Command::Step => {
+                (&mut points, value)
+            }
+            _ => continue,
+        };
+        list.push(Value::List(vec![row.into(), value.clone()]));
+    }
+    for (column, values) in rows.actions.iter_mut().enumerate() {
+        let Cells::Values(values) = values else { continue };
+        let is_due = |row: usize| {
+            rows.commands[row] == Command::Step && rows.given.get(row).is_none_or(Option::is_none)
+        };
+        let due = values.iter().enumerate().filter(|(row, _)| is_due(*row));
+        cells.extend(due.map(|(row, value)| (row, column, value.clone())));
+    }
+    let parts = [
+        (!rows.options.is_empty()).then(|| ("options", rows.options.clone().into())),
+        (!cells.is_empty()).then(|| ("actions", wire::cells_to_value(cells))),
+        (!objects.is_empty()).then_some(("given", Value::List(objects))),
+        (!points.is_empty()).then_some(("points", Value::List(points))),
+    ];
+    let request: Map = parts.into_iter().flatten().collect();
+    if request.is_empty() { Value::Null } else { request.into() }
+}
+
+/// Refuses records that are out of order, or for rows that were not played.
+fn in_order<T>(rows: &Rows, records: Vec<(usize, T)>) -> Result<Vec<(usize, T)>> {
+    records.iter().try_for_each(|record| super::check_played(rows, record.0))?;
+    match records.is_sorted_by(|a, b| a.0 < b.0) {
+        true => Ok(records),
+        false => Err(impossible("the worker's results are out of order")),
+    }
+}
+
 impl Backend for InWorker {
     fn begin(&mut self, rows: &mut Rows) -> Result<()> {
         self.started.link.settle()?;
         self.shared.write_inputs(rows);
-        let mut actions = Vec::new();
-        for (column, cells) in rows.actions.iter_mut().enumerate() {
-            let Cells::Values(values) = cells else { continue };
-            let stepping =
-                values.iter().enumerate().filter(|(row, _)| rows.commands[*row] == Command::Step);
-            actions.extend(stepping.map(|(row, value)| (row, column, value.clone())));
-        }
-        let request = if actions.is_empty() && rows.options.is_empty() {
-            Value::Null
-        } else {
-            Map::new()
-                .with("options", rows.options.clone())
-                .with("actions", wire::cells_to_value(actions))
-                .into()
-        };
+        let request = step_request(rows);
         self.started.link.send(wire::STEP, &request).map_err(|error| self.blame(error))
     }
 
-    fn finish(&mut self, rows: &mut Rows, infos: &mut Vec<(usize, Map)>) -> Result<()> {
+    fn finish(&mut self, rows: &mut Rows, extras: &mut Extras) -> Result<()> {
         let reply = self.started.link.receive().map_err(|error| self.blame(error))?;
         self.shared.read_results(rows);
         let unreadable = || impossible("the worker's reply to a step is unreadable");
@@ -132,12 +183,12 @@ impl Backend for InWorker {
             _ => return Err(unreadable()),
         };
         let observations = wire::take_cells(&mut reply, "observations").ok_or_else(unreadable)?;
-        let info = |[row, info]: [Value; 2]| {
-            if let Value::Map(info) = info { Some((row.to()?, info)) } else { None }
-        };
-        let given = wire::take_records(&mut reply, "infos")
-            .and_then(|all| all.into_iter().map(info).collect());
-        super::deliver(rows, observations, &mut given.ok_or_else(unreadable)?, infos)
+        let map = |value| if let Value::Map(map) = value { Some(map) } else { None };
+        let mut infos = wire::take_by_row(&mut reply, "infos", map).ok_or_else(unreadable)?;
+        let originals = wire::take_by_row(&mut reply, "originals", map).ok_or_else(unreadable)?;
+        let rewards = wire::take_by_row(&mut reply, "rewards", Some).ok_or_else(unreadable)?;
+        (extras.originals, extras.rewards) = (in_order(rows, originals)?, in_order(rows, rewards)?);
+        super::deliver(rows, observations, &mut infos, &mut extras.infos)
     }
 
     fn render(&mut self, row: usize) -> Result<Frame> {
@@ -148,7 +199,8 @@ impl Backend for InWorker {
     }
 
     fn ask(&mut self, question: Question, request: Map) -> Result<Value> {
-        self.started.link.ask(question as u8, &request.into())
+        let answer = self.started.link.ask(question as u8, &request.into())?;
+        answer.untag("pixels").map(|shape| self.read_pixels(shape)).unwrap_or(Ok(answer))
     }
 
     fn restart(&mut self, after: Option<&Error>) -> Result<bool> {
@@ -166,7 +218,9 @@ impl Backend for InWorker {
         let again = Starting::from_request(program.clone(), request.clone(), *count, patience)?;
         let changed =
             || Error::new(ErrorKind::Environment, "the restarted environment has other spaces");
-        *self = again.finish(|new| (*new == self.description).then_some(()).ok_or_else(changed))?;
+        let again =
+            again.finish(|new| (*new == self.description).then_some(()).ok_or_else(changed))?;
+        *self = again.ok_or_else(changed)?;
         Ok(true)
     }
 

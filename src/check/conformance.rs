@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use envpull_sdk::{AgentStatus, Frame, RenderMode};
 
 use super::compare::{Budget, Difference, moment_difference, side_by_side};
+use super::direct;
 use super::finding::{Finding, Rule};
 use super::player::{Moment, PATIENCE, Player, field_name};
 use super::values::{Tolerance, nan_in, outside};
@@ -45,6 +46,12 @@ impl Trial<'_> {
         let repeats = !self.recipe.spec.nondeterministic && self.seeds(&mut player)?;
         if repeats && player.can_be_mimicked() {
             self.independence()?;
+        }
+        if repeats
+            && self.recipe.spec.is_python()
+            && let Some(difference) = direct::first_difference(self.recipe)?
+        {
+            self.broken(Rule::Direct, difference);
         }
         for &mode in &player.description().render_modes {
             if let Err(error) = self.frames(mode, repeats) {

@@ -29,6 +29,8 @@ pub enum Rule {
     Endings,
     /// Each declared render mode draws, and drawing changes nothing.
     Frames,
+    /// A Python package gives through envpull what it gives when it is called directly.
+    Direct,
 }
 
 impl Rule {
@@ -45,6 +47,7 @@ impl Rule {
             Self::Independence => "independence",
             Self::Endings => "endings",
             Self::Frames => "frames",
+            Self::Direct => "direct",
         }
     }
 }

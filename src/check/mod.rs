@@ -6,6 +6,7 @@
 mod builds;
 mod compare;
 mod conformance;
+mod direct;
 mod finding;
 mod frames;
 mod player;

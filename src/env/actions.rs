@@ -1,10 +1,11 @@
 //! The forms in which a caller can give actions.
 
-use envpull_sdk::{AgentStatus, Array, Command, Element, Value};
+use envpull_sdk::{AgentStatus, Array, Command, DType, Element, Value};
 
 use super::crew::Crew;
 use super::state::State;
 use super::{Batch, Column, convert};
+use crate::backend::rows::Given;
 use crate::{Error, ErrorKind, Result};
 
 /// Where actions go. It cannot be named outside, which keeps the traits below closed.
@@ -18,6 +19,7 @@ pub struct Target<'a> {
 impl<'a> Target<'a> {
     #[inline]
     pub(super) fn new(state: &'a mut State, crew: &'a mut Crew, rows: Option<&'a [usize]>) -> Self {
+        state.forget_given(rows);
         Self { state, crew, rows }
     }
 
@@ -65,11 +67,18 @@ impl<'a> Target<'a> {
                 "{count} x {space} takes {needed} numbers, but got {given}"
             )));
         }
+        let is_finer =
+            self.state.rules.is_python && T::DTYPE == DType::F64 && convert::is_coarse(space);
+        let shape = space.layout().map(|layout| layout.1.to_vec()).unwrap_or_default();
         for (given, numbers) in numbers.chunks(width.max(1)).enumerate() {
             let row = self.row(given);
             if let [Column::Array(target)] = self.state.actions.columns_mut() {
                 let stored = convert::store_array(&Array::vector(numbers), target, row * width);
                 stored.map_err(|flaw| unfit(flaw).with_env_index(row))?;
+            }
+            if is_finer {
+                let doubles = Array::new(&shape, numbers).map_err(unfit)?;
+                self.state.given[row] = Some(Given::Point(doubles.into()));
             }
         }
         Ok(())
@@ -109,7 +118,7 @@ impl Actions for [Value] {
         target.check_count(self.len())?;
         self.iter().enumerate().try_for_each(|(given, value)| {
             let row = target.row(given);
-            let State { actions, steps, agents, next, .. } = &mut *target.state;
+            let State { actions, steps, agents, next, given, rules, .. } = &mut *target.state;
             // A row that is about to be reset takes no action.
             if next[row] != Command::Step {
                 return Ok(());
@@ -118,8 +127,30 @@ impl Actions for [Value] {
             let waits = |agent: usize| {
                 status.get(agent).is_some_and(|status| !status.has(AgentStatus::ACTS))
             };
-            actions.set_present(row, value, waits).map_err(|error| error.with_env_index(row))
+            actions.set_present(row, value, waits).map_err(|error| error.with_env_index(row))?;
+            if rules.is_python {
+                given[row] =
+                    convert::finer(actions.space(), value, &actions.get(row)).map(Given::Point);
+            }
+            Ok(())
         })
+    }
+}
+
+/// Actions that reach a Python package as they are, with no check or conversion.
+pub(super) struct Verbatim<'a>(pub(super) &'a [Value]);
+
+impl Actions for Verbatim<'_> {
+    fn write(&self, target: Target) -> Result<()> {
+        target.check_count(self.0.len())?;
+        if !target.state.rules.is_python {
+            return Err(unfit("only a Python package takes an action verbatim"));
+        }
+        for (given, action) in self.0.iter().enumerate() {
+            let row = target.row(given);
+            target.state.given[row] = Some(Given::Object(action.clone()));
+        }
+        Ok(())
     }
 }
 

@@ -94,7 +94,13 @@ impl Batch {
             }
         }
         assert!(row < self.rows, "row {row} of a batch of {}", self.rows);
-        let cell = |(leaf, column): (&Leaf, &Column)| match (column, &leaf.space) {
+        nest(self.space(), &mut (0..self.columns.len()).map(|column| self.cell(column, row)))
+    }
+
+    /// One row of one column, or null if there is no such column.
+    pub(super) fn cell(&self, column: usize, row: usize) -> Value {
+        let Some(leaf) = self.leaves().get(column) else { return Value::Null };
+        match (&self.columns[column], &leaf.space) {
             (Column::Values(values), _) => values[row].clone(),
             (Column::Array(array), Space::Discrete { .. }) => {
                 Value::Int(array.integer_at(row) as i64)
@@ -104,8 +110,7 @@ impl Batch {
                 Array::from_bytes(array.dtype(), &array.shape()[1..], bytes)
                     .map_or(Value::Null, Value::Array)
             }
-        };
-        nest(self.space(), &mut self.leaves().iter().zip(&self.columns).map(cell))
+        }
     }
 
     /// Sets one row from plain data, converting numbers to the space's dtypes. Panics if there is no

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::slice::IterMut;
 
-use envpull_sdk::{Array, Space, Value};
+use envpull_sdk::{Array, DType, Map, Space, Value};
 
 use super::Column;
 use crate::text::brief;
@@ -76,6 +76,51 @@ pub(super) fn store(
             None => Err("the batch lacks a column".into()),
         },
     }
+}
+
+/// `stored`, which is `given` as the columns of `space` hold it, with the floats that are finer than
+/// their column as they were given. `None` if there are none.
+pub(super) fn finer(space: &Space, given: &Value, stored: &Value) -> Option<Value> {
+    fn has_doubles(value: &Value) -> bool {
+        matches!(value, Value::Float(_))
+            || value.as_array().is_some_and(|array| array.dtype() == DType::F64)
+            || value.as_items().is_some_and(|items| items.iter().any(has_doubles))
+    }
+    let mut is_finer = false;
+    let mut part = |space, given: Option<&Value>, stored: &Value| {
+        let found = given.and_then(|given| finer(space, given, stored));
+        is_finer |= found.is_some();
+        found.unwrap_or_else(|| stored.clone())
+    };
+    let whole = match space {
+        Space::Tuple(spaces) => {
+            let given = given.to::<Vec<Value>>()?;
+            let parts = spaces.iter().zip(&given).zip(stored.as_items()?);
+            Value::Tuple(
+                parts.map(|((space, given), stored)| part(space, Some(given), stored)).collect(),
+            )
+        }
+        Space::Dict(spaces) => {
+            let given: HashMap<&str, &Value> = given.as_map()?.iter().collect();
+            let parts = spaces.iter().zip(stored.as_map()?.iter());
+            let parts = parts.map(|((_, space), (key, stored))| {
+                (key, part(space, given.get(key).copied(), stored))
+            });
+            parts.collect::<Map>().into()
+        }
+        leaf if is_coarse(leaf) && has_doubles(given) => {
+            let shape = leaf.layout()?.1;
+            let mut doubles = Array::zeros(DType::F64, shape).ok()?;
+            return store_numbers(given, shape, &mut doubles, 0).ok().map(|()| doubles.into());
+        }
+        _ => return None,
+    };
+    is_finer.then_some(whole)
+}
+
+/// Whether this is a leaf whose column would round a float64.
+pub(super) fn is_coarse(space: &Space) -> bool {
+    matches!(space.layout(), Some((DType::F16 | DType::F32, _)))
 }
 
 /// Stores a value for each row of `column`.

@@ -235,6 +235,9 @@ impl Lane {
             own.seeds[row - first] = whole.seeds[row];
             own.elapsed[row - first] = whole.elapsed[row];
             own.actions.copy_row(row - first, &whole.actions, row);
+            if let Some(given) = whole.given.get(row) {
+                own.given[row - first].clone_from(given);
+            }
         }
         own.options = options.map(Arc::unwrap_or_clone).unwrap_or_default();
         own.framed = whole
@@ -255,8 +258,13 @@ fn gather(whole: &mut State, part: &State, first: usize) -> Vec<usize> {
         let command = row.checked_sub(first).and_then(|row| from.outcomes.commands.get(row));
         command.is_some_and(|&command| command != Command::Skip)
     };
-    to.now.infos.extra.retain(|entry| !was_played(entry.0));
-    to.last.infos.extra.retain(|entry| !was_played(entry.0));
+    to.now.forget(was_played);
+    to.last.forget(was_played);
+    let rewards = &mut to.outcomes.reward_values;
+    rewards.retain(|entry| !was_played(entry.0));
+    let paid = from.outcomes.reward_values.iter().filter(|entry| was_played(first + entry.0));
+    rewards.extend(paid.map(|(row, reward)| (first + row, reward.clone())));
+    rewards.sort_by_key(|entry| entry.0);
     to.last_frames.retain(|entry| !was_played(entry.0));
     to.last_frames.extend(from.last_frames.iter().map(|(row, frame)| (first + row, frame.clone())));
     let played: Vec<usize> =
@@ -276,7 +284,7 @@ fn gather(whole: &mut State, part: &State, first: usize) -> Vec<usize> {
             .copy_from_slice(&from.agent_rewards[own * agents..][..agents]);
         (whole.next[row], whole.elapsed[row]) = (part.next[own], part.elapsed[own]);
     }
-    to.now.infos.extra.sort_by_key(|entry| entry.0);
-    to.last.infos.extra.sort_by_key(|entry| entry.0);
+    to.now.sort();
+    to.last.sort();
     played
 }

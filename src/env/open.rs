@@ -7,6 +7,7 @@ use std::time::Duration;
 use envpull_sdk::{Array, Description, Space};
 
 use super::crew::Crew;
+use super::options::LINEAR_REWARD;
 use super::shard::Shard;
 use super::{Autoreset, Options, Recipe};
 use crate::backend::{Code, InProcess, Order, Patience, Starting};
@@ -44,6 +45,10 @@ pub(super) fn merge(recipe: &Recipe, options: &Options) -> Result<Spec> {
         return Err(Error::new(ErrorKind::Usage, format!("{what} must be above zero")));
     }
     if !spec.wrappers.is_empty() && !matches!(recipe.program.code, Code::Python(_)) {
+        if spec.wrappers[0].entry == LINEAR_REWARD {
+            let error = Error::new(ErrorKind::Argument, "its reward is one number already");
+            return Err(error.with_hint("leave the reward weights out"));
+        }
         return Err(Error::new(
             ErrorKind::Argument,
             "wrappers run inside a Python package, and this is none",
@@ -61,7 +66,7 @@ pub(super) fn open(order: Order, options: &Options) -> Result<Opened> {
     match &order.program.code {
         Code::Python(launch) => {
             let alone = launch.needs_own_process(&order.spec.entry) || options.restart_failed;
-            check_memory(order.count, if alone { PYTHON_PROCESS_BYTES } else { PYTHON_ROW_BYTES })?;
+            check_memory(order.count, PYTHON_ROW_BYTES)?;
             in_workers(order, options, alone)
         }
         Code::Plugin(_) if wants_worker => {
@@ -89,7 +94,7 @@ pub(super) fn in_process(order: Order, options: &Options, cpus: fn() -> usize) -
         (order.count / description.rows_per_thread).min(options.threads.unwrap_or(usize::MAX));
     let threads = if most > 1 { most.min(cpus()) } else { 1 };
     let create = |rows: &Range<usize>| {
-        let created = InProcess::create(Order { count: rows.len(), ..order });
+        let created = InProcess::create(part(order, rows));
         let (backend, own) = created.map_err(|error| from_row(rows.start, error))?;
         same_spaces(&description, &own).map(|()| backend)
     };
@@ -107,6 +112,9 @@ pub(super) fn in_process(order: Order, options: &Options, cpus: fn() -> usize) -
 }
 
 fn in_workers(order: Order, options: &Options, one_each: bool) -> Result<Opened> {
+    if one_each && matches!(order.program.code, Code::Python(_)) {
+        check_memory(order.count, PYTHON_PROCESS_BYTES)?;
+    }
     let cpus = cpus();
     let workers =
         if one_each { order.count } else { options.threads.unwrap_or(cpus).min(order.count) };
@@ -129,21 +137,25 @@ fn in_workers(order: Order, options: &Options, one_each: bool) -> Result<Opened>
     loop {
         // As many start at once as there are CPUs, so that none meets its timeout in a queue.
         for rows in parts.by_ref().take(cpus - starting.len()) {
-            starting.push_back((
-                Starting::new(Order { count: rows.len(), ..order }, patience.clone())?,
-                rows,
-            ));
+            starting.push_back((Starting::new(part(order, &rows), patience.clone())?, rows));
         }
         let Some((worker, rows)) = starting.pop_front() else { break };
         let worker = worker.finish(|own| match &first {
             Some(first) => same_spaces(first, own),
             None => admit(own, order, options.autoreset, 2),
         });
-        let worker = worker.map_err(|error| from_row(rows.start, error))?;
+        let Some(worker) = worker.map_err(|error| from_row(rows.start, error))? else {
+            drop((starting, shards));
+            return in_workers(order, options, true);
+        };
         first.get_or_insert_with(|| worker.description.clone());
         shards.push(Shard::new(Box::new(worker), rows));
     }
     Ok(Opened { description: first.expect("there is a worker"), shards, crew: Crew::default() })
+}
+
+fn part<'a>(order: Order<'a>, rows: &Range<usize>) -> Order<'a> {
+    Order { count: rows.len(), first: rows.start, ..order }
 }
 
 fn from_row(first: usize, error: Error) -> Error {

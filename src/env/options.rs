@@ -4,7 +4,11 @@ use std::time::Duration;
 
 use envpull_sdk::{Map, RenderMode, Value};
 
+use crate::backend::Manner;
 use crate::{Progress, Wrapper};
+
+/// The wrapper, built into the worker, that [`Options::reward_weights`] adds to a spec.
+pub(super) const LINEAR_REWARD: &str = "envpull:LinearReward";
 
 /// What a vector environment does with a member whose episode has ended. These are Gymnasium's modes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,6 +36,8 @@ pub struct Options {
     pub(super) threads: Option<usize>,
     pub(super) autoreset: Autoreset,
     pub(super) restart_failed: bool,
+    pub(super) any_reward: bool,
+    pub(super) manner: Manner,
     pub(crate) progress: Progress,
 }
 
@@ -74,6 +80,40 @@ impl Options {
         self
     }
 
+    /// Fixes what constructors draw, such as a random map: environment `i` draws from `seed + i`.
+    /// Without this, each instance draws another.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.manner.seed = Some(seed);
+        self
+    }
+
+    /// Makes one number of a Python package's vector or dict reward: its dot product with
+    /// `weights`. The info keeps the whole under `vector_reward`.
+    pub fn reward_weights(self, weights: &[f64]) -> Self {
+        let args = vec![weights.to_vec().into()];
+        self.wrapper(Wrapper { entry: LINEAR_REWARD.into(), args, kwargs: Map::new() })
+    }
+
+    /// Lets a reward that is not one number through, in
+    /// [`Steps::reward_values`](crate::Steps::reward_values). Otherwise it is an error.
+    pub fn any_reward(self, any_reward: bool) -> Self {
+        Self { any_reward, ..self }
+    }
+
+    /// Has members play as an [`Env`](crate::Env) does, for a caller who reads them one by one with
+    /// [`Steps::observation`](crate::Steps::observation). An observation then need not fit its
+    /// space, and a Python package may be stepped on after an ending or an exception.
+    pub fn unbatched(mut self, unbatched: bool) -> Self {
+        self.manner.unbatched = unbatched;
+        self
+    }
+
+    /// For a binding to Python: the `caller` of the worker protocol's `create` request.
+    pub fn caller(mut self, caller: Map) -> Self {
+        self.manner.caller = caller;
+        self
+    }
+
     /// Runs a pulled crate or dylib in a confined worker process, so that its crash is an error.
     /// A Python package always runs in one, and an environment built into the program never does.
     pub fn isolate(self, isolate: bool) -> Self {
@@ -94,7 +134,8 @@ impl Options {
 
     /// Chooses a vector environment's autoreset mode.
     pub fn autoreset(self, autoreset: Autoreset) -> Self {
-        Self { autoreset, ..self }
+        let manner = Manner { same_step: autoreset == Autoreset::SameStep, ..self.manner };
+        Self { autoreset, manner, ..self }
     }
 
     /// Replaces a member that crashes, hangs or raises. Its episode is truncated, with the error

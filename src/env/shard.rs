@@ -6,8 +6,8 @@ use envpull_sdk::{AgentStatus, Command, Map};
 
 use super::Autoreset;
 use super::random::system_seed;
-use crate::backend::Backend;
 use crate::backend::rows::{Rows, take};
+use crate::backend::{Backend, Extras};
 use crate::simd::{first_from, widest};
 use crate::{Error, ErrorKind, Result};
 
@@ -15,11 +15,16 @@ use crate::{Error, ErrorKind, Result};
 const RESTARTS: usize = 3;
 
 /// What ends an episode, and what follows.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Rules {
     pub(super) limit: Option<u32>,
     pub(super) autoreset: Autoreset,
     pub(super) restart_failed: bool,
+    pub(super) is_python: bool,
+    pub(super) any_reward: bool,
+    pub(super) unbatched: bool,
+    /// Whether a step after an ending or an exception is left to the environment.
+    pub(super) steps_on: bool,
 }
 
 /// A backend's buffers and the host's own state for the same rows.
@@ -111,8 +116,8 @@ widest! {
         let (was_reset, next) = (&mut was_reset[..count], &mut next[..count]);
         let elapsed = &mut elapsed[..count];
         let (is_limited, limit) = (rules.limit.is_some(), rules.limit.unwrap_or(0));
-        let after_end =
-            if rules.autoreset == Autoreset::Disabled { Command::Skip } else { Command::Reset };
+        let waits = if rules.steps_on { Command::Step } else { Command::Skip };
+        let after_end = if rules.autoreset == Autoreset::Disabled { waits } else { Command::Reset };
         // Words and bytes have a loop each, since one loop would go at the pace of the words.
         for row in 0..count {
             let stepped = commands[row] == Command::Step;
@@ -138,8 +143,8 @@ pub(super) struct Shard {
     pub(super) backend: Box<dyn Backend>,
     /// Its rows in the whole vector.
     pub(super) rows: Range<usize>,
-    /// The extra infos of its last step, by its own rows.
-    pub(super) infos: Vec<(usize, Map)>,
+    /// Of its last step, by its own rows.
+    pub(super) extras: Extras,
     pub(super) failure: Option<Error>,
     /// Whether the backend was replaced, and so has not been seeded.
     pub(super) is_fresh: bool,
@@ -150,8 +155,8 @@ pub(super) struct Shard {
 impl Shard {
     pub(super) fn new(backend: Box<dyn Backend>, rows: Range<usize>) -> Self {
         // Room for the most runs that there can be, so that no step allocates.
-        let (infos, runs) = (Vec::new(), Vec::with_capacity(rows.len().div_ceil(2)));
-        Self { backend, rows, infos, failure: None, is_fresh: false, runs }
+        let (extras, runs) = (Extras::default(), Vec::with_capacity(rows.len().div_ceil(2)));
+        Self { backend, rows, extras, failure: None, is_fresh: false, runs }
     }
 
     #[inline]
@@ -191,7 +196,7 @@ impl Shard {
             return;
         }
         if self.failure.is_none() {
-            self.failure = self.backend.finish(&mut window.rows, &mut self.infos).err();
+            self.failure = self.backend.finish(&mut window.rows, &mut self.extras).err();
         }
         if window.rules.restart_failed
             && let Some(error) = self.failure.take()
@@ -200,6 +205,10 @@ impl Shard {
         }
         if let Some(error) = self.failure.take() {
             self.failure = Some(self.locate(error, window));
+            if window.rules.steps_on {
+                // A step that raised is none, as far as the time limit goes.
+                return;
+            }
         }
         window.for_played(&self.runs, Window::keep_time);
     }
@@ -228,7 +237,7 @@ impl Shard {
             if !is_members_fault || !self.backend.restart(Some(&error))? {
                 break;
             }
-            self.infos.clear();
+            self.extras = Extras::default();
             window.clear_outcomes(0..1);
             let rows = &mut window.rows;
             if rows.commands[0] == Command::Step {
@@ -236,12 +245,15 @@ impl Shard {
                 // An agent that ended in the step before must not end a second time.
                 let ended = rows.agent_status.iter_mut().filter(|status| status.ended());
                 ended.for_each(|status| *status = AgentStatus::ABSENT);
-                self.infos.push((0, Map::new().with("restarted", error.message())));
+                self.extras.infos.push((0, Map::new().with("restarted", error.message())));
                 self.is_fresh = true;
                 return Ok(());
             }
             seed_afresh(rows);
-            match self.backend.begin(rows).and_then(|()| self.backend.finish(rows, &mut self.infos))
+            match self
+                .backend
+                .begin(rows)
+                .and_then(|()| self.backend.finish(rows, &mut self.extras))
             {
                 Ok(()) => return Ok(()),
                 Err(again) => error = again,

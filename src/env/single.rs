@@ -1,7 +1,8 @@
 //! One environment: a vector of one that the caller resets.
 
-use envpull_sdk::{AgentStatus, Description, Element, Frame, Map, Space, Value};
+use envpull_sdk::{AgentStatus, Array, Description, Element, Frame, Map, Space, Value};
 
+use super::steps::Sight;
 use super::{Action, Autoreset, Batch, Column, Infos, Options, Recipe, Reset, VecEnv};
 use crate::{Result, Spec};
 
@@ -29,6 +30,8 @@ pub struct Step<'a> {
     pub observation: Observation<'a>,
     /// The reward for the action; with several agents, the sum of theirs.
     pub reward: f64,
+    /// With [`Options::any_reward`], a reward that is not one number. `reward` is then NaN.
+    pub reward_value: Option<&'a Value>,
     /// Whether the episode reached an end of its own.
     pub terminated: bool,
     /// Whether the episode was cut short, as by its time limit.
@@ -43,32 +46,43 @@ pub struct Step<'a> {
 
 /// One observation.
 #[derive(Clone, Copy, Debug)]
-pub struct Observation<'a>(&'a Batch);
+pub struct Observation<'a>(&'a Sight);
 
 impl<'a> Observation<'a> {
     /// The elements in row-major order, if the space is a single array of `T`. A discrete
     /// observation is one `i64`.
+    ///
+    /// Where a Python package returns another array than it declares, this has that array as its own
+    /// dtype, and as the declared one only if a vector could hold it.
     #[inline]
     pub fn as_slice<T: Element>(self) -> Option<&'a [T]> {
-        self.0.as_slice()
+        let returned = self.0.beyond_columns(0).and_then(|value| value.as_array()?.as_slice());
+        returned.or_else(|| self.columns()?.as_slice())
     }
 
-    /// The shape, if the space is a single array.
+    /// The shape, if it is a single array.
     pub fn shape(self) -> Option<&'a [usize]> {
-        self.0.space().layout().map(|layout| layout.1)
+        let returned = self.0.beyond_columns(0).and_then(Value::as_array).map(Array::shape);
+        returned.or_else(|| Some(self.columns()?.space().layout()?.1))
     }
 
     /// The elements of one part of a tuple or a dict, by its path, such as `image` or `0.position`.
     pub fn part<T: Element>(self, path: &str) -> Option<&'a [T]> {
-        match &self.0.columns()[self.0.leaves().iter().position(|leaf| leaf.path == path)?] {
+        let batch = self.columns()?;
+        match &batch.columns()[batch.leaves().iter().position(|leaf| leaf.path == path)?] {
             Column::Array(array) => array.as_slice(),
             Column::Values(_) => None,
         }
     }
 
-    /// A copy as plain data, nested as its space is.
+    /// A copy as plain data: all that the environment returned, whether or not it fits the space.
     pub fn to_value(self) -> Value {
-        self.0.get(0)
+        self.0.observation(0)
+    }
+
+    #[inline]
+    fn columns(self) -> Option<&'a Batch> {
+        (!self.0.is_misfit(0)).then_some(&self.0.observations)
     }
 }
 
@@ -90,7 +104,8 @@ impl Info<'_> {
 
 impl Env {
     pub(crate) fn open(recipe: &Recipe, options: &Options) -> Result<Self> {
-        VecEnv::open(recipe, 1, &options.clone().autoreset(Autoreset::Disabled)).map(Self)
+        VecEnv::open(recipe, 1, &options.clone().autoreset(Autoreset::Disabled).unbatched(true))
+            .map(Self)
     }
 
     /// The spec, with the caller's kwargs, wrappers and time limit.
@@ -116,17 +131,19 @@ impl Env {
     /// Begins an episode. Give a seed, `None` or a [`Reset`].
     pub fn reset(&mut self, reset: impl Into<Reset>) -> Result<Start<'_>> {
         let steps = self.0.reset(reset)?;
-        let (observation, info) = (Observation(steps.observations()), Info(steps.infos()));
+        let (observation, info) = (Observation(&steps.now), Info(steps.infos()));
         Ok(Start { observation, info, agent_status: steps.agent_status() })
     }
 
-    /// Takes one action. After an ending, the environment needs a reset.
+    /// Takes one action. After an ending, native code needs a reset, and a Python package does
+    /// what it would do if it were called directly.
     #[inline]
     pub fn step(&mut self, action: impl Action) -> Result<Step<'_>> {
         let steps = self.0.step_from(|target| action.write_one(target))?;
         Ok(Step {
-            observation: Observation(steps.observations()),
+            observation: Observation(&steps.now),
             reward: steps.rewards()[0],
+            reward_value: steps.reward_values().first().map(|entry| &entry.1),
             terminated: steps.terminated()[0],
             truncated: steps.truncated()[0],
             info: Info(steps.infos()),
@@ -175,7 +192,8 @@ impl AsMut<VecEnv> for Env {
 }
 
 impl From<Env> for VecEnv {
-    fn from(env: Env) -> Self {
+    fn from(mut env: Env) -> Self {
+        env.0.read_by_columns();
         env.0
     }
 }

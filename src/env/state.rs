@@ -1,17 +1,20 @@
 //! The buffers of a vector environment, and one call on them, with its autoreset.
 
-use envpull_sdk::{Command, Description, Map};
+use envpull_sdk::{Command, Description, Map, Value};
 
 use super::crew::Crew;
 use super::shard::{Rules, Shard, Window};
 use super::steps::{Outcomes, Sight};
 use super::{Autoreset, Batch, Steps};
-use crate::Result;
-use crate::backend::rows::{ColumnTable, Rows};
+use crate::backend::rows::{ColumnTable, Given, Rows};
+use crate::text::brief;
+use crate::{Error, ErrorKind, Result};
 
 pub(super) struct State {
     pub(super) steps: Steps,
     pub(super) actions: Batch,
+    /// What stands in for a row of `actions`. Empty for native code.
+    pub(super) given: Vec<Option<Given>>,
     pub(super) seeds: Vec<u64>,
     /// The options of the rows that reset in the coming call.
     pub(super) options: Map,
@@ -39,6 +42,7 @@ impl State {
         Ok(Self {
             steps,
             actions: Batch::new(&description.action_space, rows)?,
+            given: vec![None; if rules.is_python { rows } else { 0 }],
             seeds: vec![0; rows],
             options: Map::new(),
             next: vec![Command::Skip; rows],
@@ -55,6 +59,16 @@ impl State {
     #[inline]
     pub(super) fn commands(&mut self) -> &mut [Command] {
         &mut self.steps.outcomes.commands
+    }
+
+    /// Comes before new actions for `rows`, or for all.
+    #[inline]
+    pub(super) fn forget_given(&mut self, rows: Option<&[usize]>) {
+        match rows {
+            _ if self.given.is_empty() => {}
+            Some(rows) => rows.iter().for_each(|&row| self.given[row] = None),
+            None => self.given.fill(None),
+        }
     }
 
     /// Carries out the commands on `shards`, which cover these rows. `skips` tells whether any is `Skip`.
@@ -85,6 +99,7 @@ impl State {
             seeds: &mut self.seeds,
             options: &self.options,
             actions: actions.open(self.actions.columns_mut(), count),
+            given: &self.given,
             observations: observations.open(now.observations.columns_mut(), count),
             infos: infos.open(now.infos.declared.columns_mut(), count),
             rewards: &mut outcomes.rewards,
@@ -99,30 +114,60 @@ impl State {
         let window = Window { rows, rules: self.rules, skips, was_reset, elapsed, next };
         let stride = crew.play(shards, window);
 
-        let extra = &mut now.infos.extra;
-        if !extra.is_empty() {
-            extra.retain(|entry| outcomes.commands[entry.0] == Command::Skip);
-        }
+        now.forget(|row| outcomes.commands[row] != Command::Skip);
         let (origin, mut outcome) = (shards[0].rows.start, Ok(()));
         for shard in shards.iter_mut().step_by(stride) {
-            if !shard.infos.is_empty() {
-                let first = shard.rows.start - origin;
-                extra.extend(shard.infos.drain(..).map(|(row, info)| (first + row, info)));
-            }
+            move_rows(&mut shard.extras.infos, &mut now.infos.extra, shard.rows.start - origin);
             if let Some(error) = shard.failure.take() {
                 outcome = outcome.and(Err(error));
             }
         }
+        if self.rules.is_python {
+            outcome = outcome.and(self.collect_originals(shards));
+        }
         if skips {
-            extra.sort_by_key(|entry| entry.0);
+            self.steps.now.sort();
         }
         outcome
+    }
+
+    /// Takes what Python workers gave beside the columns, and refuses what the caller would not see.
+    fn collect_originals(&mut self, shards: &mut [Shard]) -> Result<()> {
+        let (now, outcomes, origin) =
+            (&mut self.steps.now, &mut self.steps.outcomes, shards[0].rows.start);
+        let (Rules { limit, unbatched, any_reward, .. }, old) = (self.rules, now.originals.len());
+        outcomes.reward_values.retain(|entry| outcomes.commands[entry.0] == Command::Skip);
+        for Shard { extras, rows, .. } in shards {
+            move_rows(&mut extras.originals, &mut now.originals, rows.start - origin);
+            move_rows(&mut extras.rewards, &mut outcomes.reward_values, rows.start - origin);
+        }
+        for (row, original) in &mut now.originals[old..] {
+            if limit.is_some_and(|limit| self.elapsed[*row] >= limit) {
+                original.remove("truncated");
+            }
+            if let Some(flaw) =
+                original.get("misfit").and_then(Value::as_str).filter(|_| !unbatched)
+            {
+                let message = format!("an observation does not fit a batch of its space: {flaw}");
+                let hint = "a single environment gives it as it is; for a vector, add a wrapper that declares the right space";
+                return Err(Error::new(ErrorKind::Environment, message)
+                    .with_hint(hint)
+                    .with_env_index(origin + *row));
+            }
+        }
+        outcomes.reward_values.sort_by_key(|entry| entry.0);
+        let Some((row, reward)) = outcomes.reward_values.first().filter(|_| !any_reward) else {
+            return Ok(());
+        };
+        let message = format!("its reward is {}, and one number is needed here", brief(reward));
+        let hint = "give a weight for each part, with `reward_weights` (`--reward-weights`)";
+        Err(Error::new(ErrorKind::Argument, message).with_hint(hint).with_env_index(origin + row))
     }
 
     /// Keeps the last sight of each episode that has just ended, and begins the next.
     fn reset_ended(&mut self, shards: &mut [Shard], crew: &mut Crew) -> Result<()> {
         let steps = &mut self.steps;
-        steps.last.infos.extra.clear();
+        steps.last.forget(|_| true);
         steps.last_frames.clear();
         let mut any_ended = false;
         for (row, (&next, command)) in self.next.iter().zip(&mut self.spare.commands).enumerate() {
@@ -148,5 +193,13 @@ impl State {
         let reset = self.play(shards, crew, true);
         std::mem::swap(&mut self.steps.outcomes, &mut self.spare);
         reset
+    }
+}
+
+/// Moves a shard's entries to a list in which its rows start at `first`.
+#[inline]
+fn move_rows<T>(from: &mut Vec<(usize, T)>, to: &mut Vec<(usize, T)>, first: usize) {
+    if !from.is_empty() {
+        to.extend(from.drain(..).map(|(row, entry)| (first + row, entry)));
     }
 }

@@ -5,6 +5,13 @@ use envpull_sdk::{AgentStatus, Command, Description, Frame, Map, Value};
 use super::Batch;
 use crate::Result;
 
+/// The entry of `row` in a list that is in order of row.
+#[inline]
+pub(super) fn of_row<T>(entries: &[(usize, T)], row: usize) -> Option<&T> {
+    let found = entries.binary_search_by_key(&row, |entry| entry.0).ok()?;
+    Some(&entries[found].1)
+}
+
 /// The infos of a vector environment.
 #[derive(Clone, Debug)]
 pub struct Infos {
@@ -41,8 +48,7 @@ impl Infos {
     }
 
     fn extra_of(&self, row: usize) -> Option<&Map> {
-        let found = self.extra.binary_search_by_key(&row, |entry| entry.0).ok()?;
-        Some(&self.extra[found].1)
+        of_row(&self.extra, row)
     }
 
     /// Copies one row. Its extra keys go to the end, so the caller sorts them if it must.
@@ -58,6 +64,7 @@ pub(super) struct Outcomes {
     pub(super) commands: Vec<Command>,
     pub(super) was_reset: Vec<bool>,
     pub(super) rewards: Vec<f64>,
+    pub(super) reward_values: Vec<(usize, Value)>,
     pub(super) terminated: Vec<bool>,
     pub(super) truncated: Vec<bool>,
     pub(super) agent_rewards: Vec<f64>,
@@ -69,6 +76,7 @@ impl Outcomes {
             commands: vec![Command::Skip; rows],
             was_reset: vec![false; rows],
             rewards: vec![0.0; rows],
+            reward_values: Vec::new(),
             terminated: vec![false; rows],
             truncated: vec![false; rows],
             agent_rewards: vec![0.0; rows * agents],
@@ -81,6 +89,8 @@ impl Outcomes {
 pub(super) struct Sight {
     pub(super) observations: Batch,
     pub(super) infos: Infos,
+    /// The `originals` of the worker protocol.
+    pub(super) originals: Vec<(usize, Map)>,
     pub(super) agent_status: Vec<AgentStatus>,
 }
 
@@ -89,11 +99,72 @@ impl Sight {
         Ok(Self {
             observations: Batch::new(&description.observation_space, rows)?,
             infos: Infos::new(description, rows)?,
+            originals: Vec::new(),
             agent_status: vec![AgentStatus::ABSENT; rows * description.agents.len()],
         })
     }
 
+    /// Forgets what has no column, of the rows that `is_old` picks.
+    #[inline]
+    pub(super) fn forget(&mut self, is_old: impl Fn(usize) -> bool) {
+        for entries in [&mut self.infos.extra, &mut self.originals] {
+            if !entries.is_empty() {
+                entries.retain(|entry| !is_old(entry.0));
+            }
+        }
+    }
+
+    pub(super) fn sort(&mut self) {
+        self.infos.extra.sort_by_key(|entry| entry.0);
+        self.originals.sort_by_key(|entry| entry.0);
+    }
+
+    /// The observation that the package returned, if the columns cannot give all of it.
+    #[inline]
+    pub(super) fn beyond_columns(&self, row: usize) -> Option<&Value> {
+        let original = of_row(&self.originals, row)?;
+        original.get("richer").or(original.get("misfit")).and(original.get("observation"))
+    }
+
+    #[inline]
+    pub(super) fn is_misfit(&self, row: usize) -> bool {
+        of_row(&self.originals, row).is_some_and(|original| original.get("misfit").is_some())
+    }
+
+    /// `outline` with each array that it leaves to a column.
+    fn filled(&self, outline: &Value, row: usize) -> Value {
+        let all = |items: &[Value]| items.iter().map(|item| self.filled(item, row)).collect();
+        match outline {
+            Value::List(items) => Value::List(all(items)),
+            Value::Tuple(items) => Value::Tuple(all(items)),
+            Value::Map(map) => {
+                map.iter().map(|(key, item)| (key, self.filled(item, row))).collect::<Map>().into()
+            }
+            Value::Tagged(tagged) => match outline.untag("column").and_then(Value::to) {
+                Some(column) => self.observations.cell(column, row),
+                None => Value::tagged(&tagged.0, self.filled(&tagged.1, row)),
+            },
+            other => other.clone(),
+        }
+    }
+
+    pub(super) fn observation(&self, row: usize) -> Value {
+        match self.beyond_columns(row) {
+            Some(outline) => self.filled(outline, row),
+            None => self.observations.get(row),
+        }
+    }
+
+    #[inline]
+    fn original(&self, row: usize) -> Option<Map> {
+        let parts = of_row(&self.originals, row)?.iter();
+        Some(parts.map(|(key, part)| (key, self.filled(part, row))).collect())
+    }
+
+    /// Copies one row. What has no column goes to the end, so the caller sorts if it must.
     pub(super) fn copy_row(&mut self, to: usize, source: &Self, from: usize, agents: usize) {
+        self.originals
+            .extend(of_row(&source.originals, from).map(|original| (to, original.clone())));
         self.observations.copy_row(to, &source.observations, from);
         self.infos.copy_row(to, &source.infos, from);
         self.agent_status[to * agents..][..agents]
@@ -118,6 +189,32 @@ impl Steps {
     #[inline]
     pub fn observations(&self) -> &Batch {
         &self.now.observations
+    }
+
+    /// One environment's observation as plain data. With [`Options::unbatched`](crate::Options::unbatched)
+    /// it is all that the package returned, even what the columns cannot hold. Panics if there is no
+    /// such row.
+    pub fn observation(&self, row: usize) -> Value {
+        self.now.observation(row)
+    }
+
+    /// For a binding to Python: a row's entry among the `originals` of the worker protocol, which has
+    /// each result whose Python type the columns do not tell.
+    #[inline]
+    pub fn original(&self, row: usize) -> Option<Map> {
+        self.now.original(row)
+    }
+
+    /// The [`original`](Self::original) that goes with [`final_observations`](Self::final_observations).
+    pub fn final_original(&self, row: usize) -> Option<Map> {
+        self.last.original(row)
+    }
+
+    /// With [`Options::any_reward`](crate::Options::any_reward), each reward that is not one number,
+    /// in order of row. Such a row has NaN in [`rewards`](Self::rewards).
+    #[inline]
+    pub fn reward_values(&self) -> &[(usize, Value)] {
+        &self.outcomes.reward_values
     }
 
     /// The rewards; zero in a row that was reset instead.

@@ -82,3 +82,10 @@ pub struct Spec {
     /// More about it.
     pub description: Option<String>,
 }
+
+impl Spec {
+    /// Whether a Python package plays it, as one does for an id that is derived from its ids.
+    pub fn is_python(&self) -> bool {
+        self.kind == Kind::Python || (self.kind == Kind::Derived && self.entry.contains(':'))
+    }
+}

@@ -4,6 +4,11 @@ use envpull::{AgentStatus, Array, ErrorKind, Frame, Map, Options, RenderMode, Re
 
 use crate::pulled::{self, fixture, trajectory};
 
+/// What an info holds for an object that has no fields.
+fn snapshot(class: &str) -> Value {
+    Value::tagged("object", Value::Tuple(vec![class.into(), Map::new().into()]))
+}
+
 #[test]
 fn an_environment_steps_with_its_kwargs_options_and_infos() {
     let options = Options::new().kwarg("stride", 40);
@@ -13,7 +18,7 @@ fn an_environment_steps_with_its_kwargs_options_and_infos() {
     let step = env.step(1).unwrap();
     assert_eq!(step.observation.as_slice::<f32>().unwrap()[0], 70.0);
     assert_eq!((step.reward, step.terminated), (0.5, false));
-    assert_eq!(step.info.get("thing"), Some("<object>".into()));
+    assert_eq!(step.info.get("thing"), Some(snapshot("object")));
     assert!(env.step(1).unwrap().terminated);
 }
 
@@ -30,9 +35,10 @@ fn a_map_of_numbers_keeps_their_types() {
         env.set_attr("extra", numbers.clone().into()).unwrap();
         assert_eq!(env.get_attr("extra").unwrap(), numbers.into());
     }
-    for (power, whole) in [(2, Value::Int(4)), (64, Value::Float(2f64.powi(64)))] {
-        let expected = Map::new().with("1", whole).with("half", 0.5f64.powi(power));
-        assert_eq!(env.call("powers", vec![power.into()], Map::new()).unwrap(), expected.into());
+    for (power, whole) in [(2, Value::Int(4)), (64, Value::tagged("int", "0x10000000000000000"))] {
+        let pairs = vec![vec![1.into(), whole], vec!["half".into(), 0.5f64.powi(power).into()]];
+        let expected = Value::tagged("dict", pairs);
+        assert_eq!(env.call("powers", vec![power.into()], Map::new()).unwrap(), expected);
     }
 }
 
@@ -53,7 +59,10 @@ fn members_that_share_an_info_each_give_their_own() {
     envs.reset(0).unwrap();
     let infos = envs.step([1i64, 0]).unwrap().infos();
     for (row, place) in [(0, 1), (1, 0)] {
-        assert_eq!(infos.get(row), Map::new().with("tensor", "<Tensor>").with("place", place));
+        assert_eq!(
+            infos.get(row),
+            Map::new().with("tensor", snapshot("Tensor")).with("place", place)
+        );
     }
 }
 
@@ -107,7 +116,7 @@ fn attributes_are_read_set_and_called_through_wrappers() {
     assert_eq!(env.call("scaled", vec![2.into()], Map::new().with("plus", 1)).unwrap(), 15.into());
 
     assert!(env.get_attr("plase").unwrap_err().to_string().contains("`place`"));
-    assert!(env.get_attr("np_random").unwrap_err().message().contains("not plain data"));
+    assert!(env.get_attr("step").unwrap_err().message().contains("not plain data"));
     assert_eq!(env.step(1).unwrap().observation.as_slice::<f32>().unwrap()[0], 14.0);
 }
 
@@ -131,7 +140,8 @@ fn a_batch_plays_as_its_members_do_alone() {
         let mut alone = registry.make(id).unwrap();
         for row in 0..3 {
             alone.reset(10 + row as u64).unwrap();
-            assert_eq!(alone.step(0).unwrap().observation.to_value(), together.get(row), "{id}");
+            let (own, batched) = (alone.step(0).unwrap().observation, together.get(row));
+            assert_eq!(own.as_slice::<f32>(), batched.as_array().unwrap().as_slice(), "{id}");
         }
         assert_ne!(trajectory(&mut alone, 1, 3), trajectory(&mut alone, 2, 3));
     }
@@ -151,9 +161,13 @@ fn spaces_of_no_fixed_size_use_the_side_channel() {
 }
 
 #[test]
-fn a_space_of_the_wrong_shape_is_corrected() {
-    let mut env = fixture("today").make("test/Misdeclared-v0").unwrap();
+fn an_observation_of_another_shape_comes_as_it_is_and_stops_a_vector() {
+    let registry = fixture("today");
+    let mut env = registry.make("test/Misdeclared-v0").unwrap();
+    assert_ne!(env.observation_space().layout().unwrap().1, [2]);
     assert_eq!(env.reset(0).unwrap().observation.shape(), Some(&[2][..]));
+    let error = registry.make_vec("test/Misdeclared-v0", 2).unwrap().reset(0).unwrap_err();
+    assert!(error.message().contains("it has the shape (2,)"), "{error}");
 }
 
 #[test]

@@ -8,6 +8,7 @@ from typing import Any, Union
 import gymnasium
 
 from envpull import _native
+from envpull._base import Base
 from envpull.errors import _error
 
 StrPath = Union[str, "os.PathLike[str]"]
@@ -49,5 +50,4 @@ def autoreset_of(env: Any) -> str:
 
 def engine_of(env: Any) -> _native.Engine | None:
     """The native half of an envpull environment, or None for any other."""
-    engine = getattr(env.unwrapped, "_engine", None)
-    return engine if isinstance(engine, _native.Engine) else None
+    return env.unwrapped._envpull.engine if isinstance(env.unwrapped, Base) else None

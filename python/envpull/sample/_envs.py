@@ -30,7 +30,7 @@ class Envs:
                 f"`{next(iter(kwargs), 'num_envs')}` cannot change environments that are made"
             )
         else:
-            self.engine, kwargs = env._engine, env._given
+            self.engine, kwargs = env._envpull.engine, env._envpull.given
         spec, description = self.engine.spec(), self.engine.description()
         is_human = kwargs.get("render_mode") == "human"
         self.window = Window(spec.id, description["render_fps"]) if is_human else None

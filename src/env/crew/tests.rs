@@ -52,10 +52,11 @@ fn play(
 ) -> Result<Vec<String>> {
     let (code, confinement) = (Code::BuiltIn(functions), Default::default());
     let program = &Program { code, assets: None, confinement, lease: None };
-    let order = Order { program, spec: &Spec::default(), render_mode: None, count };
+    let (spec, manner) = (&Spec::default(), &Default::default());
+    let order = Order { program, spec, render_mode: None, count, first: 0, manner };
     let Opened { description, mut shards, mut crew } = in_process(order, &Options::new(), cpus)?;
     assert_eq!(shards.len(), cpus());
-    let rules = Rules { limit: Some(4), autoreset: Autoreset::SameStep, restart_failed: false };
+    let rules = Rules { limit: Some(4), autoreset: Autoreset::SameStep, ..Rules::default() };
     let mut state = State::new(&description, count, rules)?;
     state.seeds = (0..count as u64).collect();
     state.next.fill(Command::SeedAndReset);

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::VecEnv;
-use crate::env::actions::Target;
+use crate::env::actions::{Target, Verbatim};
 use crate::env::lanes::{Lanes, Request};
-use crate::{Actions, Batch, Error, ErrorKind, Reset, Result};
+use crate::{Actions, Batch, Error, ErrorKind, Reset, Result, Value};
 
 impl VecEnv {
     /// Takes the shards back from their threads, which must have nothing in flight.
@@ -61,6 +61,11 @@ impl VecEnv {
         self.send_steps(indices)
     }
 
+    /// Like [`send`](Self::send), with actions as [`step_verbatim`](Self::step_verbatim) takes them.
+    pub fn send_verbatim(&mut self, indices: &[usize], actions: &[Value]) -> Result<()> {
+        self.send(indices, Verbatim(actions))
+    }
+
     /// Like [`send`](Self::send). `fill` writes each action in place, in its member's own row.
     pub(crate) fn send_with(
         &mut self,
@@ -68,6 +73,7 @@ impl VecEnv {
         fill: impl FnOnce(&mut Batch),
     ) -> Result<()> {
         self.check_steps(indices)?;
+        self.state.forget_given(Some(indices));
         fill(&mut self.state.actions);
         self.send_steps(indices)
     }

@@ -2,14 +2,18 @@
 
 use envpull_sdk::{Frame, Map, Rng, Space, Value};
 
-use super::VecEnv;
+use super::{Seeding, VecEnv};
 use crate::backend::Question;
 use crate::env::shard::Shard;
 use crate::{Batch, Column, Error, ErrorKind, Result};
 
+fn not_begun() -> Error {
+    Error::new(ErrorKind::NeedsReset, "it cannot be drawn before a reset")
+}
+
 impl VecEnv {
     /// Calls one member's backend, with its row there.
-    fn reach<T>(
+    fn with_member<T>(
         &mut self,
         index: usize,
         call: impl FnOnce(&mut Shard, usize) -> Result<T>,
@@ -47,11 +51,19 @@ impl VecEnv {
             let error = Error::new(ErrorKind::Argument, "it was made with no render mode");
             return Err(self.name(error.with_hint("choose a render mode when you make it")));
         }
-        let is_seeded = self.is_seeded.get(index) == Some(&true);
-        self.reach(index, |shard, row| match is_seeded && !shard.is_fresh {
+        let has_begun = self.has_begun.get(index) == Some(&true);
+        self.with_member(index, |shard, row| match has_begun && !shard.is_fresh {
             true => shard.backend.render(row),
-            false => Err(Error::new(ErrorKind::NeedsReset, "it cannot be drawn before a reset")),
+            false => Err(not_begun()),
         })
+    }
+
+    /// What a Python package's `render` returns, as it is: also depths, floats or a list of frames.
+    pub fn render_as_returned(&mut self, index: usize) -> Result<Value> {
+        if self.has_begun.get(index) == Some(&false) {
+            return Err(self.name(not_begun()));
+        }
+        self.reach(index, Map::new().with("render", true))
     }
 
     /// In same-step mode, draws these members before each reset, for [`Steps::final_frame`](crate::Steps::final_frame).
@@ -61,7 +73,19 @@ impl VecEnv {
     }
 
     fn ask(&mut self, index: usize, question: Question, request: Map) -> Result<Value> {
-        self.reach(index, |shard, row| shard.backend.ask(question, request.with("row", row)))
+        let is_generator = request.get("name").and_then(Value::as_str) == Some("np_random");
+        let answer = self.with_member(index, |shard, row| {
+            shard.backend.ask(question, request.with("row", row))
+        })?;
+        if is_generator && self.seeding[index] == Seeding::Missing {
+            self.seeding[index] = Seeding::Own;
+        }
+        Ok(answer)
+    }
+
+    /// For a binding to Python: makes the worker protocol's `reach` request of one member.
+    pub fn reach(&mut self, index: usize, request: Map) -> Result<Value> {
+        self.ask(index, Question::Reach, request)
     }
 
     /// An attribute of a Python environment, or of a wrapper around it, as plain data.

@@ -7,9 +7,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use envpull_sdk::{Command, Description, RenderMode};
+use envpull_sdk::{Command, Description, RenderMode, Value};
 
-use super::actions::Target;
+use super::actions::{Target, Verbatim};
 use super::crew::Crew;
 use super::lanes::Lanes;
 use super::open::{self, Opened};
@@ -39,7 +39,9 @@ pub struct VecEnv {
     crew: Crew,
     lanes: Option<Lanes>,
     ranges: RangeCheck,
-    is_seeded: Vec<bool>,
+    /// Whether each row has been reset since it was made, or since an error.
+    has_begun: Vec<bool>,
+    seeding: Vec<Seeding>,
     /// Whether a row may be waiting for a reset. While this is false, no step has to look.
     may_need_reset: bool,
     /// Whether an error has left the backends in an unknown state.
@@ -51,19 +53,47 @@ pub struct VecEnv {
     _lease: Option<Arc<std::fs::File>>,
 }
 
+/// Where a member's generator has its seed from.
+#[derive(Clone, Copy, PartialEq)]
+enum Seeding {
+    /// It has none, and native code counts on getting one.
+    Missing,
+    /// It seeds itself, from a kwarg, an assigned generator or the system.
+    Own,
+    Given,
+}
+
+impl Seeding {
+    fn at_first(rules: Rules) -> Self {
+        if rules.is_python { Self::Own } else { Self::Missing }
+    }
+}
+
 impl VecEnv {
     pub(crate) fn open(recipe: &Recipe, count: usize, options: &Options) -> Result<Self> {
         let open = || {
             let (spec, program, render_mode) =
                 (open::merge(recipe, options)?, &recipe.program, options.render_mode);
-            let Opened { description, shards, crew } =
-                open::open(Order { program, spec: &spec, render_mode, count }, options)?;
-            let Options { autoreset, restart_failed, .. } = *options;
-            let rules = Rules { limit: spec.max_episode_steps, autoreset, restart_failed };
-            // Real Python packages often take actions outside their declared spaces.
-            let is_python = matches!(program.code, Code::Python(_));
+            let manner = &options.manner;
+            let Opened { description, shards, crew } = open::open(
+                Order { program, spec: &spec, render_mode, count, first: 0, manner },
+                options,
+            )?;
+            let Options { autoreset, restart_failed, any_reward, .. } = *options;
+            let (is_python, unbatched) =
+                (matches!(program.code, Code::Python(_)), manner.unbatched);
+            let rules = Rules {
+                limit: spec.max_episode_steps,
+                steps_on: is_python && unbatched && count == 1 && description.agents.is_empty(),
+                autoreset,
+                restart_failed,
+                is_python,
+                any_reward,
+                unbatched,
+            };
             Ok(Self {
                 state: State::new(&description, count, rules)?,
+                // Real Python packages often take actions outside their declared spaces.
                 ranges: if is_python {
                     RangeCheck::default()
                 } else {
@@ -72,7 +102,8 @@ impl VecEnv {
                 threads: shards.len(),
                 progress: options.progress.clone(),
                 lanes: None,
-                is_seeded: vec![false; count],
+                has_begun: vec![false; count],
+                seeding: vec![Seeding::at_first(rules); count],
                 may_need_reset: true,
                 has_failed: false,
                 updated: Vec::new(),
@@ -102,7 +133,7 @@ impl VecEnv {
     /// The number of environments.
     #[expect(clippy::len_without_is_empty, reason = "a vector is never empty")]
     pub fn len(&self) -> usize {
-        self.is_seeded.len()
+        self.has_begun.len()
     }
 
     /// What happens to a member whose episode has ended.
@@ -131,9 +162,10 @@ impl VecEnv {
         (!self.was_stepped).then_some(&self.updated)
     }
 
-    /// The seed that a member last got, from the caller or from the system.
+    /// The seed that a member last got, from the caller or from the system. A Python package that
+    /// the caller has not seeded gets none, so that a seed of its own holds.
     pub fn seed_of(&self, index: usize) -> Option<u64> {
-        self.is_seeded.get(index)?.then(|| self.state.seeds[index])
+        (*self.seeding.get(index)? == Seeding::Given).then(|| self.state.seeds[index])
     }
 
     pub(crate) fn progress(&self) -> &Progress {
@@ -147,14 +179,24 @@ impl VecEnv {
         move || flags.iter().for_each(|flag| flag.store(true, Ordering::Relaxed))
     }
 
-    /// Changes the mode. Every member then needs a reset.
+    /// Whether a Python package plays it.
+    pub fn is_python(&self) -> bool {
+        self.state.rules.is_python
+    }
+
+    /// Changes the mode, for a caller who reads only the columns. Every member then needs a reset.
     pub(crate) fn set_autoreset(&mut self, autoreset: Autoreset) -> Result<()> {
         self.recall()?;
-        let state =
-            State::new(&self.description, self.len(), Rules { autoreset, ..self.state.rules })?;
+        self.read_by_columns();
+        let rules = Rules { autoreset, any_reward: false, ..self.state.rules };
+        let state = State::new(&self.description, self.len(), rules)?;
         self.state.seeds = std::mem::replace(&mut self.state, state).seeds;
         self.may_need_reset = true;
         Ok(())
+    }
+
+    pub(super) fn read_by_columns(&mut self) {
+        (self.state.rules.unbatched, self.state.rules.steps_on) = (false, false);
     }
 
     /// Begins new episodes, and drops whatever was sent and not received if all members reset.
@@ -207,12 +249,13 @@ impl VecEnv {
 
     /// The command that resets `row`. One that has never had a seed counts on from a `fresh` one.
     fn seed_row(&mut self, row: usize, reset: &Reset, fresh: &mut Option<u64>) -> Command {
-        let was_seeded = std::mem::replace(&mut self.is_seeded[row], true);
+        self.has_begun[row] = true;
         self.state.seeds[row] = match reset.seed_for(row) {
             Some(seed) => seed,
-            None if was_seeded => return Command::Reset,
+            None if self.seeding[row] != Seeding::Missing => return Command::Reset,
             None => (*fresh.get_or_insert_with(system_seed) + row as u64) % (1 << 31),
         };
+        self.seeding[row] = Seeding::Given;
         Command::SeedAndReset
     }
 
@@ -220,6 +263,11 @@ impl VecEnv {
     #[inline]
     pub fn step(&mut self, actions: impl Actions) -> Result<&Steps> {
         self.step_from(|target| actions.write(target))
+    }
+
+    /// Steps every member of a Python package, which gets each action as it is, whatever its space.
+    pub fn step_verbatim(&mut self, actions: &[Value]) -> Result<&Steps> {
+        self.step(Verbatim(actions))
     }
 
     #[inline]
@@ -245,7 +293,7 @@ impl VecEnv {
     }
 
     fn check_was_reset(&self, row: usize) -> Result<()> {
-        let message = match (self.state.next[row], self.is_seeded[row], self.has_failed) {
+        let message = match (self.state.next[row], self.has_begun[row], self.has_failed) {
             (Command::Skip, _, true) => "it cannot step after an error",
             (Command::Skip, false, _) => "it cannot step before its first reset",
             (Command::Skip, true, _) => "it cannot step after its episode has ended",
@@ -267,14 +315,23 @@ impl VecEnv {
     fn advance(&mut self, skips: bool) -> Result<()> {
         self.state
             .advance(&mut self.shards, &mut self.crew, skips)
-            .inspect_err(|_| self.mark_failed())
+            .inspect_err(|error| self.note_failure(error))
+    }
+
+    #[cold]
+    fn note_failure(&mut self, error: &Error) {
+        let was_raised = error.exception().is_some() || error.kind() == ErrorKind::Argument;
+        if !(self.state.rules.steps_on && was_raised) {
+            self.mark_failed();
+        }
     }
 
     /// Nobody knows how far the call came, so nothing may go on without a seeded reset.
     #[cold]
     fn mark_failed(&mut self) {
         self.state.next.fill(Command::Skip);
-        self.is_seeded.fill(false);
+        self.has_begun.fill(false);
+        self.seeding.fill(Seeding::at_first(self.state.rules));
         (self.may_need_reset, self.has_failed) = (true, true);
     }
 

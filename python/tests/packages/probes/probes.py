@@ -75,7 +75,7 @@ class Echo(gymnasium.Env):
 class Drawn(Echo):
     """Gets lighter with each step, and cannot be drawn before a reset."""
 
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}
 
     def __init__(self, render_mode=None):
         super().__init__()

@@ -6,12 +6,13 @@ import numpy as np
 
 from . import spaces
 from .eras import Player, five_results, is_from
+from .failures import Failure
 from .spaces import Node
 
 PRESENT, ACTS, TERMINATED, TRUNCATED = 1, 2, 4, 8
 COMMON = "__common__"
 # For each agent: its observation or None, its reward and its status. Then the infos by agent.
-Turn = Tuple[List[Tuple[Any, float, int]], Dict[str, Any]]
+Turn = Tuple[List[Tuple[Any, Any, int]], Dict[str, Any]]
 
 
 def status(terminated: Any, truncated: Any) -> int:
@@ -25,6 +26,23 @@ class Team:
     def __init__(self, player: Player, names: Sequence[Any]) -> None:
         self.player = player
         self.names = list(names)
+        self.numbers = {str(name): at for at, name in enumerate(self.names)}
+        # The last results as the package gave them, where it gives them by agent.
+        self.returned: Optional[Tuple[Any, ...]] = None
+
+    def numbered(self, actions: Any, acting: List[int]) -> Dict[int, Any]:
+        """The caller's own dict of actions, by the numbers of the agents that act."""
+        if not isinstance(actions, dict):
+            raise Failure("action", f"{actions!r:.80} is not a dict of each agent's action")
+        for name in actions:
+            if str(name) not in self.numbers:
+                raise Failure("action", f"`{name}` is not one of {', '.join(self.numbers)}")
+        given = {self.numbers[str(name)]: action for name, action in actions.items()}
+        for at in acting:
+            if at not in given:
+                raise Failure("action", f"`{self.names[at]}` is missing")
+        waiting = given.keys() - acting
+        return {at: action for at, action in given.items() if at not in waiting}
 
     def space(self, which: str) -> Node:
         """A dict of each agent's `observation` or `action` space."""
@@ -68,13 +86,14 @@ class Parallel(Team):
         acted: Any = (),
     ) -> Turn:
         living = set(self.player.env.agents)
+        self.returned = observations, rewards, terminated, truncated, infos or {}
         agents = []
         for name in self.names:
             flags = 0
             if name in living or name in acted:
                 cut = truncated.get(name)
                 flags = status(terminated.get(name) or not (cut or name in living), cut)
-            agents.append((observations.get(name), float(rewards.get(name, 0.0)), flags))
+            agents.append((observations.get(name), rewards.get(name, 0.0), flags))
         own = {str(key): info for key, info in (infos or {}).items() if key in self.names and info}
         common = {key: info for key, info in (infos or {}).items() if key not in self.names}
         return agents, {**own, COMMON: common} if common else own
@@ -109,13 +128,13 @@ class Lists(Team):
         each = [self.spread(values) for values in (rewards, terminated, truncated)]
         agents = []
         for at, (observation, reward, ends, is_cut) in enumerate(zip(observations, *each)):
-            agents.append(
-                (observation, float(reward), 0 if self.ended[at] else status(ends, is_cut))
-            )
+            agents.append((observation, reward, 0 if self.ended[at] else status(ends, is_cut)))
             self.ended[at] = self.ended[at] or bool(ends or is_cut)
         return agents, self.infos(info)
 
     def spread(self, values: Any) -> Any:
+        if isinstance(values, (list, tuple)) and len(values) == len(self.names):
+            return values
         return np.broadcast_to(np.ravel(values), len(self.names))
 
     def infos(self, info: Any) -> Dict[str, Any]:

@@ -7,25 +7,36 @@ from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 
 import numpy as np
 
-from . import spaces
-from .failures import Failure, warn
+from . import spaces, wire
+from .crossing.values import Tagged
+from .failures import warn
 from .spaces import Node
 
-Writer = Callable[[int, Any], None]
+# How an observation stands to what its columns hold: it is that, it has the same numbers in other
+# types, or it has more than they can hold, such as finer floats or another key.
+SAME, RETYPED, RICHER = range(3)
+# A smaller array is sent again sooner than it is looked up in its column.
+WORTH_SPARING = 256
+
+Writer = Callable[[int, Any], int]
 Reader = Callable[[int], Any]
 Offsets = Iterator[Tuple[int, Optional[int]]]
+
+
+class Misfit(Exception):
+    """An observation that Gymnasium's vectors could not stack either."""
 
 
 class Columns:
     """The columns of one batch."""
 
-    def __init__(self, memory: Any, count: int) -> None:
+    def __init__(self, memory: Any, count: int, cells: List[bytes]) -> None:
         self.memory = memory
         self.count = count
         # The side channel of the current step: what goes out, and what came in.
-        self.observations: List[List[Any]] = []
+        self.cells = cells
         self.actions: Dict[Tuple[int, int], Any] = {}
-        self.written: List[Tuple[Node, Any]] = []
+        self.written: Dict[Node, Tuple[int, Any]] = {}
 
     def numbers(self, offset: int, code: Any, width: int = 1) -> Any:
         """A view that reads and writes Python numbers, faster than NumPy does."""
@@ -40,35 +51,76 @@ class Columns:
 
     def writer(self, node: Node, offsets: Offsets) -> Writer:
         if node.kind in ("tuple", "dict"):
-            parts = [(key, self.writer(child, offsets)) for key, child in node.children.items()]
-
-            def write_parts(row: int, value: Any) -> None:
-                for key, write in parts:
-                    try:
-                        part = value[key]
-                    except (LookupError, TypeError):
-                        problem = f"an observation has no part {key!r}, which its space declares"
-                        raise Failure("environment", problem) from None
-                    write(row, part)
-
-            return write_parts
+            return self.parts_writer(node, offsets)
         column, offset = next(offsets)
         if offset is None:
-            return lambda row, value: self.observations.append([row, column, value])
+            return self.cell_writer(node, column)
         rows, shape, dtype, ndarray = self.array(node, offset), node.shape, node.dtype, np.ndarray
-        self.written.append((node, rows))
+        self.written[node] = column, rows
 
-        def write_array(row: int, value: Any) -> None:
+        def write_array(row: int, value: Any) -> int:
             # NumPy would broadcast a smaller array without a word.
-            if type(value) is ndarray and value.shape == shape and value.dtype is dtype:
+            if type(value) is ndarray and value.shape == shape and value.dtype == dtype:
                 rows[row] = value
-            else:
-                rows[row] = converted(value, node)
+                return SAME
+            return convert(value, node, rows, row)
 
-        def write_integer(row: int, value: Any) -> None:
-            rows[row] = value if type(value) is int else converted(value, node)
+        numbers, int64 = self.numbers(offset, "q") if node.kind == "discrete" else None, np.int64
+
+        def write_integer(row: int, value: Any) -> int:
+            kind = type(value)
+            if kind is int64 or (kind is int and -(1 << 63) <= value < 1 << 63):
+                numbers[row] = value  # type: ignore[index]
+                return SAME if kind is int else RETYPED
+            return convert(value, node, rows, row)
 
         return write_integer if node.kind == "discrete" else write_array
+
+    def parts_writer(self, node: Node, offsets: Offsets) -> Writer:
+        parts = [(key, self.writer(child, offsets)) for key, child in node.children.items()]
+        is_dict, count = node.kind == "dict", len(parts)
+        usual_type, usual_keys = dict if is_dict else tuple, [str(key) for key in node.children]
+
+        def write_parts(row: int, value: Any) -> int:
+            fit = SAME
+            for key, write in parts:
+                try:
+                    part = value[key]
+                except (LookupError, TypeError):
+                    raise Misfit(f"it has no part {key!r}, which its space declares") from None
+                fit |= write(row, part)
+            if len(value) != count:
+                return RICHER
+            if fit:
+                return min(fit, RICHER)
+            is_usual = type(value) is usual_type and (not is_dict or list(value) == usual_keys)
+            return SAME if is_usual else RETYPED
+
+        return write_parts
+
+    def cell_writer(self, node: Node, column: int) -> Writer:
+        add, is_custom = self.cells.append, node.kind == "custom"
+
+        def write_cell(row: int, value: Any) -> int:
+            is_plain = is_custom or type(value) is str
+            add(wire.cell(row, column, value if is_plain else without_classes(value)))
+            return SAME if is_plain else RETYPED
+
+        return write_cell
+
+    def outline(self, node: Optional[Node], value: Any) -> Any:
+        """An observation that has just been written, in which large arrays name their columns."""
+        if node is None:
+            return value
+        if node.children and type(value) is dict:
+            return {key: self.outline(node.children.get(key), part) for key, part in value.items()}
+        if node.children and type(value) in (tuple, list):
+            parts = enumerate(value)
+            return type(value)([self.outline(node.children.get(at), part) for at, part in parts])
+        is_array = node in self.written and type(value) is np.ndarray
+        if is_array and value.size >= WORTH_SPARING and value.dtype == node.dtype:
+            return Tagged("column", self.written[node][0])
+        return value
 
     def reader(self, node: Node, offsets: Offsets, python_ints: bool) -> Reader:
         if node.kind in ("tuple", "dict"):
@@ -91,24 +143,36 @@ class Columns:
         return lambda row: rows[row, ...].copy()
 
     def check_bounds(self, row: int) -> None:
-        if not all(spaces.holds(node, rows[row]) for node, rows in self.written):
+        if not all(spaces.holds(node, rows[row]) for node, (_, rows) in self.written.items()):
             warn("an observation lies outside the observation space that the package declares")
 
 
-def converted(value: Any, node: Node) -> Any:
-    """An observation that is not yet an array of its leaf's shape and dtype."""
-    array = np.asarray(value)
+def convert(value: Any, node: Node, rows: Any, row: int) -> int:
+    """Writes an observation that is not yet an array of its leaf's shape and dtype."""
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        array = np.asarray(None)
     if array.dtype.kind not in "biuf":
-        raise Failure("environment", f"an observation is {value!r:.80}, where numbers are declared")
+        raise Misfit(f"it is {value!r:.80}, where numbers are declared")
     if array.shape != node.shape:
-        if array.size != int(np.prod(node.shape)):
-            problem = f"an observation has the shape {array.shape}, and its space {node.shape}"
-            raise Failure("environment", problem)
-        array = array.reshape(node.shape)
-    assert node.dtype is not None
-    if node.dtype.kind != "f" and array.dtype != node.dtype:
-        whole = array.astype(node.dtype)
-        if (whole != array).any():
-            warn(f"an observation has values that {node.dtype}, its space's dtype, cannot hold")
-        return whole
-    return array
+        raise Misfit(f"it has the shape {array.shape}, and its space {node.shape}")
+    if rows.dtype.kind == "f":
+        rows[row] = array
+        is_wider = array.dtype.itemsize > rows.dtype.itemsize or array.dtype.kind != "f"
+        return RICHER if is_wider and array.dtype != rows.dtype else RETYPED
+    with np.errstate(invalid="ignore"):
+        whole = array.astype(rows.dtype)
+    if array.dtype != rows.dtype and (whole != array).any():
+        raise Misfit(f"it has values that {rows.dtype}, its space's dtype, cannot hold")
+    rows[row] = whole
+    return RETYPED
+
+
+def without_classes(value: Any) -> Any:
+    """A graph, sequence or text, as the plain tuples and text that any host can read."""
+    if isinstance(value, tuple):
+        return tuple(map(without_classes, value))
+    if isinstance(value, dict):
+        return {key: without_classes(part) for key, part in value.items()}
+    return str.__str__(value) if isinstance(value, str) else value

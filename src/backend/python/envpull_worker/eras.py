@@ -2,14 +2,13 @@
 
 import contextlib
 import inspect
-import random
 import sys
 from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 import numpy as np
 
-from . import imports, spaces
-from .failures import Failure, warn
+from . import imports, randomness, spaces
+from .failures import Failure
 
 MODES = ["rgb_array", "ansi"]
 
@@ -63,11 +62,6 @@ def package_is_old() -> bool:
     return not any("seed" in parameters(reset) for reset in own)
 
 
-def seed_globals(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
-
-
 class Player:
     """One environment, with the reset and the rendering of today. Stepping is the batch's job."""
 
@@ -100,15 +94,14 @@ class Player:
             return {"options": options}
         taken = {key: value for key, value in options.items() if key in names or "**" in names}
         for key in options.keys() - taken.keys():
-            warn(f"its reset() takes no option `{key}`, so that is left out")
+            raise Failure("argument", f"its reset() takes no option `{key}`", "leave it out")
         return taken
 
     def seed(self, seed: int) -> None:
-        seed_globals(seed)
-        # Environments sample from their own spaces, for a start state or an opponent.
+        randomness.seed_globals(seed)
         for name in ("action_space", "observation_space"):
             with contextlib.suppress(Exception):
-                getattr(self.inner, name).seed(seed % 2**32)
+                randomness.seed_space(getattr(self.inner, name), seed)
         if self.takes_seed:
             return
         if "gym.spaces.prng" in sys.modules:
@@ -142,22 +135,27 @@ class Player:
         return None
 
     def render_modes(self) -> List[str]:
-        declared = list(self.metadata("render_modes", "render.modes") or [])
+        declared = self.metadata("render_modes", "render.modes") or []
+        declared = [declared] if isinstance(declared, str) else list(map(str, declared))
         if self.draws_by_mode:
             # Old gym never checked the list, so packages left it as their template had it.
             code = getattr(inspect.unwrap(self.inner.render), "__code__", None)
-            declared += getattr(code, "co_consts", ())
-        return [mode for mode in MODES if mode in declared]
+            texts = [each for each in getattr(code, "co_consts", ()) if isinstance(each, str)]
+            declared += [mode for mode in MODES if mode in texts and mode not in declared]
+        return declared
 
     def render_fps(self) -> float:
         fps = self.metadata("render_fps", "video.frames_per_second")
         return float(fps) if isinstance(fps, (int, float, np.number)) and 0 < fps < 1e9 else 30.0
 
     def render(self) -> Any:
-        """Text, contiguous uint8 pixels, or None."""
+        """The frame as the package gives it, but text for the StringIO of old gym."""
         frame = self.env.render(mode=self.render_mode) if self.draws_by_mode else self.env.render()
-        if hasattr(frame, "getvalue"):
-            frame = frame.getvalue()
+        return frame.getvalue() if hasattr(frame, "getvalue") else frame
+
+    def picture(self) -> Any:
+        """The frame for a screen or a video: text, uint8 pixels, or None."""
+        frame = self.render()
         if frame is None or isinstance(frame, str):
             return frame
         pixels = np.asarray(frame)
@@ -166,7 +164,7 @@ class Player:
         if pixels.dtype != np.uint8:
             is_fraction = pixels.dtype.kind in "bf" and pixels.size > 0 and pixels.max() <= 1
             pixels = np.clip(np.rint(pixels * (255.0 if is_fraction else 1.0)), 0, 255)
-        return np.ascontiguousarray(pixels, np.uint8)
+        return pixels.astype(np.uint8, copy=False)
 
     def holder(self, name: str) -> Any:
         """The outermost layer that has this attribute of its own, not by forwarding; or None."""

@@ -6,6 +6,8 @@ import sys
 import traceback
 from typing import Any, Dict, List, Optional, Set
 
+from .crossing.values import NotPlain
+
 MAX_TEXT = 16_000
 DISPLAY_HINT = "give it a display, for example by running the command under `xvfb-run -a`"
 NO_DISPLAY = re.compile(
@@ -20,10 +22,13 @@ WARNED: Set[str] = set()
 class Failure(Exception):
     """An error whose kind, one of the host's names, is known."""
 
-    def __init__(self, kind: str, message: str, hint: Optional[str] = None) -> None:
+    def __init__(
+        self, kind: str, message: str, hint: Optional[str] = None, raised: Optional[str] = None
+    ) -> None:
         super().__init__(message)
         self.kind = kind
         self.hint = hint
+        self.raised = raised
 
 
 def warn(text: str) -> None:
@@ -40,7 +45,10 @@ def has_display() -> bool:
 def report(error: BaseException, row: Optional[int] = None) -> Dict[str, Any]:
     """The value of a `failed` reply. `module` names the missing module, if that is the cause."""
     if isinstance(error, Failure):
-        return {"kind": error.kind, "message": str(error), "row": row, "hint": error.hint}
+        known = {"kind": error.kind, "message": str(error), "row": row, "hint": error.hint}
+        return {**known, "raised": error.raised}
+    if isinstance(error, NotPlain):
+        return report(Failure("environment", f"a value cannot leave the worker: {error}"), row)
     name = type(error).__name__
     headline = f"{name}: {error}"[: MAX_TEXT // 2]
     kind, hint, module = "environment", None, missing_module(error)
@@ -59,7 +67,15 @@ def report(error: BaseException, row: Optional[int] = None) -> Dict[str, Any]:
         kind, hint = "missing-tool", DISPLAY_HINT
         headline = "it needs a display, and there is none: " + headline
     text = headline + "\n" + package_traceback(error)[-MAX_TEXT // 2 :]
-    return {"kind": kind, "message": text.rstrip(), "row": row, "hint": hint, "module": module}
+    message = text.rstrip().encode("utf-8", "backslashreplace").decode()
+    known = {"kind": kind, "message": message, "row": row, "hint": hint, "module": module}
+    return {**known, "raised": common_class(error)}
+
+
+def common_class(error: BaseException) -> str:
+    """The nearest class of the exception's that a caller has too, and so can catch."""
+    shared = ("builtins", "gymnasium.error", "gym.error")
+    return next(base.__name__ for base in type(error).__mro__ if base.__module__ in shared)
 
 
 def missing_module(error: Optional[BaseException]) -> Optional[str]:

@@ -14,7 +14,8 @@ from typing import Any, Optional, Set
 
 # The top-level modules of the package that is being run.
 OWN: Set[str] = set()
-PYTHON_2_FIXES = ["print", "except", "raise", "exec", "ne", "numliterals", "has_key", "xrange"]
+# Those of them that are of gym's time, and so may be Python 2 without showing it in every file.
+MAY_BE_PYTHON_2: Set[str] = set()
 
 
 def is_own(module: object) -> bool:
@@ -36,15 +37,19 @@ def keep_bytecode(write: bool) -> None:
     def get_code(loader: SourceFileLoader, name: str) -> Optional[CodeType]:
         path = str(loader.path)
         if not path.startswith(venv):
-            return compile_own(loader.get_data(path), path) if is_own(name) else usual(loader, name)
-        kept = os.path.join(folder, path[len(venv) :] + "c")
+            if not is_own(name):
+                return usual(loader, name)
+            return compile_own(name, loader.get_data(path), path)
+        # A change to `python_2.compiled` needs a new ending, since builds keep what it gave.
+        ending = "c2" if name.partition(".")[0] in MAY_BE_PYTHON_2 else "c"
+        kept = os.path.join(folder, path[len(venv) :] + ending)
         with contextlib.suppress(OSError, EOFError, ValueError), open(kept, "rb") as file:
             code: CodeType = marshal.loads(file.read())
             _imp._fix_co_filename(code, path)  # type: ignore[attr-defined]
             return code
         source = loader.get_data(path)
         if is_own(name):
-            code = compile_own(source, path)
+            code = compile_own(name, source, path)
         else:
             code = compile(source, path, "exec", dont_inherit=True)
         if write and not (is_own(name) and b"/tmp" in source):
@@ -57,31 +62,34 @@ def keep_bytecode(write: bool) -> None:
     SourceFileLoader.get_code = get_code  # type: ignore[assignment, method-assign]
 
 
-def compile_own(source: bytes, path: str) -> CodeType:
+def compile_own(name: str, source: bytes, path: str) -> CodeType:
     """Compiles one of the package's files, with Python 2's syntax if it needs that."""
     # The sandbox closes /tmp, and programs that the package starts must see the same path.
     scratch = os.fsencode(tempfile.gettempdir())
     if re.fullmatch(rb"[\w /.+@-]+", scratch):
         source = re.sub(rb"""(?<=["'])/tmp(?=["'/])""", lambda _: scratch, source)
+    top = name.partition(".")[0]
     try:
         code = compile(source, path, "exec", dont_inherit=True)
-        if not re.search(rb"\bin xrange\(", source):
+        uses_xrange = re.search(rb"\bin xrange\(", source)
+        if top not in MAY_BE_PYTHON_2 and not uses_xrange:
             return code
+        is_python_2 = top in MAY_BE_PYTHON_2 and python_2().is_proven(top)
     except SyntaxError:
         if sys.version_info >= (3, 13):
             raise
-    return compile(from_python_2(source, path), path, "exec", dont_inherit=True)
+        is_python_2 = True
+    if is_python_2:
+        mended: CodeType = python_2().compiled(python_2().translated(source, path), path)
+        return mended
+    if not uses_xrange:
+        return code
+    return compile(python_2().translated(source, path), path, "exec", dont_inherit=True)
 
 
-def from_python_2(source: bytes, path: str) -> bytes:
-    """The source in Python 3's syntax, or unchanged if it is not Python 2 either."""
-    try:
-        refactor = importlib.import_module("lib2to3.refactor")
-        tool = refactor.RefactoringTool(["lib2to3.fixes.fix_" + name for name in PYTHON_2_FIXES])
-        text = source.decode("latin-1").replace("\r\n", "\n").expandtabs(8) + "\n"
-        return str(tool.refactor_string(text, path)).encode("latin-1")
-    except Exception:
-        return source
+def python_2() -> Any:
+    """Few packages need it, so it loads late."""
+    return importlib.import_module(".python_2", __package__)
 
 
 class Siblings:

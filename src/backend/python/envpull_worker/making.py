@@ -5,30 +5,53 @@ import copy
 import difflib
 import importlib
 import inspect
-from typing import Any, Dict, Optional, Sequence
+from typing import Any, Dict, Optional, Sequence, Set, Tuple
 
-from . import imports, registrations
-from .eras import Player, is_from, layers, parameters, seed_globals
+from . import imports, randomness, registrations, rewards
+from .eras import Player, is_from, layers, parameters
 from .failures import Failure
 
 
-def make(request: Dict[str, Any]) -> Player:
-    """One environment of a `create` request."""
+def find(request: Dict[str, Any]) -> Tuple[Any, Any, Dict[str, Any]]:
+    """What makes the environment of a `create` request, its registration, and its kwargs."""
     entry, _, id = request["entry"].partition("#")
-    mode = request["render_mode"]
-    if id:
-        spec = registrations.find(id, request["settings"]["modules"])
-        point, kwargs = registrations.entry_point(spec), registrations.kwargs_of(spec)
-        creator = imports.load(point) if isinstance(point, str) else point
-    else:
-        creator, kwargs = named(entry, "manifest"), {}
-        spec = registration_of(entry, request["kwargs"])
-    kwargs = copy.deepcopy({**kwargs, **request["kwargs"]})
+    if not id:
+        creator = named(entry, "manifest")
+        return creator, registration_of(entry, request["kwargs"]), request["kwargs"]
+    spec = registrations.find(id, request["settings"]["modules"])
+    point = registrations.entry_point(spec)
+    creator = imports.load(point) if isinstance(point, str) else point
+    return creator, spec, {**registrations.kwargs_of(spec), **request["kwargs"]}
+
+
+def own_parameters(request: Dict[str, Any]) -> Set[str]:
+    """The kwargs that the environment names, also where `**kwargs` lead to a base class."""
+    creator, _, kwargs = find(request)
+    names = set(kwargs)
+    for each in getattr(creator, "__mro__", [creator]):
+        taken = parameters(each)
+        names.update(taken)
+        if "**" not in taken:
+            break
+    return names - {"**"}
+
+
+def make(request: Dict[str, Any], start: Optional[randomness.Start] = None) -> Player:
+    """One environment of a `create` request. Without a `start`, its constructor has seed 0."""
+    entry, _, id = request["entry"].partition("#")
+    mode, start = request["render_mode"], start or randomness.Start(0, None, 0)
+    # Some packages draw as they are imported.
+    start.begin()
+    creator, spec, kwargs = find(request)
+    kwargs = copy.deepcopy(kwargs)
     if offers(creator, mode) or kwargs.get("render_mode") == "human":
         kwargs["render_mode"] = mode
+    if spec is not None:
+        spec = copy.copy(spec)
+        with contextlib.suppress(AttributeError):
+            spec.kwargs = copy.deepcopy(kwargs)
 
-    # A world that is drawn at random in a constructor would otherwise differ from run to run.
-    seed_globals(0)
+    start.begin()
     env = call(creator, [], kwargs, entry)
     if is_from(env, "pettingzoo") and hasattr(env, "agent_iter"):
         hint = "name the package's parallel form as the entry, such as `module:parallel_env`"
@@ -46,6 +69,7 @@ def make(request: Dict[str, Any]) -> Player:
         env = imports.load(registered.entry_point)(env, **registered.kwargs or {})
     for wrapper in request["wrappers"]:
         env = wrap(env, **copy.deepcopy(wrapper))
+    start.end()
     player = Player(env, mode)
     if mode is not None and mode not in player.render_modes():
         offer = ", ".join(player.render_modes()) or "none"
@@ -92,7 +116,7 @@ def offers(creator: Any, mode: Optional[str]) -> bool:
 
 def wrap(env: Any, entry: str, args: Sequence[Any], kwargs: Dict[str, Any]) -> Any:
     """Applies a wrapper class, a function of an environment, or a factory of either."""
-    wrapper = named(entry, "argument")
+    wrapper = rewards.Weighted if entry == rewards.ENTRY else named(entry, "argument")
     first: Optional[str] = next(iter(parameters(wrapper)), None)
     if inspect.isclass(wrapper) or first in ("env", "environment"):
         wrapped = call(wrapper, [env, *args], kwargs, entry)

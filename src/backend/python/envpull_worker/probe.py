@@ -6,30 +6,21 @@ The request is a message in the environment, in hex. The answers are lines of JS
 import contextlib
 import faulthandler
 import importlib
-import inspect
 import json
 import os
-import random
-import re
 import select
 import signal
 import sys
 import time
 from typing import Any, Dict, Iterator, List
 
-import numpy as np
-
-from . import eras, failures, imports, making, registrations, spaces, watchdog, wire
+from . import failures, imports, making, randomness, registrations, spaces, watchdog, wire
 from .failures import Failure
 from .random_play import look, space_of
 
 Json = Dict[str, Any]
 # How many ids of one entry point are tried before it counts as broken.
 MAX_CHOICES = 3
-GLOBAL_DRAW = re.compile(
-    r"(?<![\w.])((np|numpy)\.)?random\.(?!Random|Generator|default_rng|Seed|PCG|Bit)\w+\("
-    r"|from (numpy\.)?random import (?!Random|Generator|default_rng)"
-)
 
 
 def discover(settings: Json) -> List[Json]:
@@ -68,43 +59,18 @@ def discover(settings: Json) -> List[Json]:
     return found
 
 
-def global_state() -> Any:
-    state: Any = np.random.get_state()
-    return random.getstate(), state[1].tobytes(), state[2:]
-
-
-def mentions_global_draws(env: Any) -> bool:
-    """Whether the source has such a draw, which a few steps might not reach."""
-    for base in type(env).__mro__:
-        if imports.is_own(base.__module__):
-            with contextlib.suppress(OSError, TypeError):
-                if GLOBAL_DRAW.search(inspect.getsource(sys.modules[base.__module__])):
-                    return True
-    return False
-
-
 def play(request: Json) -> Json:
     """Plays the start of an episode, and gives the entry point's traits."""
     with contextlib.closing(making.make(request)) as player:
         declared = space_of(player, "observation")
         wire.message(0, [declared.describe(), space_of(player, "action").describe()])
         # `look` seeds them the same way, so any difference afterwards is a draw.
-        eras.seed_globals(0)
-        untouched = global_state()
-        fitted = spaces.fitted(declared, look(player))
-        draws = global_state() != untouched or mentions_global_draws(player.inner)
-    was = {spaces.label(path, leaf): leaf for path, leaf in declared.leaves()}
-    now = {spaces.label(path, leaf): leaf for path, leaf in fitted.leaves()}
-    return {
-        "global-randomness": draws,
-        "misdeclared": [(k, n.kind) for k, n in was.items()]
-        != [(k, n.kind) for k, n in now.items()],
-        "dtypes": {
-            label: str(now[label].dtype)
-            for label, leaf in was.items()
-            if leaf.lacks_dtype() and label in now and not request["wrappers"]
-        },
-    }
+        randomness.seed_globals(0)
+        untouched = randomness.fingerprint()
+        seen = look(player)
+        draws = randomness.fingerprint() != untouched
+    dtypes = {} if request["wrappers"] else spaces.seen_dtypes(declared, seen)
+    return {"global-randomness": draws, "misdeclared": False, "dtypes": dtypes}
 
 
 class Trial:

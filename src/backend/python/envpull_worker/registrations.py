@@ -26,6 +26,7 @@ def prepare(settings: Dict[str, Any]) -> None:
         from . import old_names
 
         old_names.install()
+        imports.MAY_BE_PYTHON_2.update(imports.OWN)
         sys.meta_path.append(imports.Siblings())
     if settings["bridged"]:
         from . import old_gym

@@ -1,23 +1,29 @@
 """Answers the host's requests, as docs/worker-protocol.md describes."""
 
 import contextlib
-import difflib
+import functools
 import mmap
 import os
 import select
 import sys
 import time
-from typing import Any, Callable, Dict, Optional, Tuple
+from typing import Any, Callable, Dict
 
-from . import failures, making, registrations, watchdog, wire
+import numpy as np
+
+from . import attributes, direct, failures, handles, making, registrations, watchdog, wire
 from .batch import Batch
+from .crossing.values import NotPlain, Tagged
 from .failures import WARNINGS, Failure
 from .random_play import sample
 from .wire import DONE, FAILED, NOTHING, WARNING
 
 SOCKET, MEMORY = 3, 4
 CREATE, ATTACH, STEP, RENDER, GET, SET, CALL, SAMPLE = range(1, 9)
+REACH, PARAMETERS, DIRECT = 10, 11, 12
 PLAIN_STEP = wire.LENGTH.pack(1) + bytes([STEP])
+# How a step begins whose only action is one of Python's integers.
+INTEGER_STEP = wire.LENGTH.pack(10) + bytes([STEP, wire.INT])
 
 
 def send(data: bytes) -> None:
@@ -56,13 +62,13 @@ class Server:
             request = read(SOCKET, 256)
             if not request:
                 return
-            is_plain_step = request == PLAIN_STEP
-            body = b"" if is_plain_step else whole(request)
             try:
-                if is_plain_step:
+                if request == PLAIN_STEP:
                     reply = self.step(None)
+                elif request[:6] == INTEGER_STEP and len(request) == 14:
+                    reply = self.step(int.from_bytes(request[6:], "little", signed=True))
                 else:
-                    reply = self.answer(body[0], wire.decode(body, 1)[0] if body[1:] else None)
+                    reply = self.answer(whole(request))
             except BaseException as error:
                 reply = wire.message(FAILED, failures.report(error, self.batch.row))
                 self.batch.row = None
@@ -73,14 +79,20 @@ class Server:
             else:
                 send(reply)
 
-    def answer(self, kind: int, request: Any) -> bytes:
+    def answer(self, body: bytes) -> bytes:
+        kind = body[0]
+        revive = Tagged if kind == REACH else handles.revive
+        request: Any = wire.decode(body, 1, revive)[0] if len(body) > 1 else None
         if kind == STEP:
             return self.step(request)
+        if kind == DIRECT:
+            self.prepare(request)
+            return direct.play(request)
         if kind in (GET, SET, CALL):
-            result = self.reach(kind, request)
+            result = self.attribute(kind, request)
             try:
                 return wire.message(DONE, result)
-            except wire.NotPlain as error:
+            except NotPlain as error:
                 problem = "`{}` cannot leave the worker: {}".format(request["name"], error)
                 raise Failure("argument", problem) from None
         handlers: Dict[int, Callable[[Any], Any]] = {
@@ -88,14 +100,23 @@ class Server:
             ATTACH: self.attach,
             RENDER: self.render,
             SAMPLE: self.sample,
+            REACH: self.reach,
+            PARAMETERS: self.parameters,
         }
         return wire.message(DONE, handlers[kind](request), True)
 
-    def create(self, request: Dict[str, Any]) -> Dict[str, Any]:
+    def prepare(self, request: Dict[str, Any]) -> None:
         if request.get("assets"):
             os.environ["ENVPULL_ASSETS"] = request["assets"]
         watchdog.install(lambda failure: send(wire.message(FAILED, failures.report(failure))))
         registrations.prepare(request["settings"])
+
+    def parameters(self, request: Dict[str, Any]) -> Any:
+        self.prepare(request)
+        return sorted(making.own_parameters(request))
+
+    def create(self, request: Dict[str, Any]) -> Any:
+        self.prepare(request)
         return self.batch.create(request)
 
     def attach(self, layout: Dict[str, Any]) -> None:
@@ -104,11 +125,13 @@ class Server:
 
     def render(self, row: int) -> Any:
         self.batch.row = row
-        frame = self.batch.players[row].render()
+        frame = self.batch.players[row].picture()
         self.batch.row = None
-        if frame is None or isinstance(frame, str):
-            return frame
-        pixels, written = memoryview(frame.reshape(-1)), 0
+        return self.pixels(frame) if isinstance(frame, np.ndarray) else frame
+
+    def pixels(self, frame: Any) -> Any:
+        """Puts a uint8 array in the shared file, and gives its shape."""
+        pixels, written = np.ascontiguousarray(frame).reshape(-1).data, 0
         while written < len(pixels):
             written += os.pwrite(MEMORY, pixels[written:], self.size + written)
         return list(frame.shape)
@@ -117,39 +140,28 @@ class Server:
         _, leaf = list(self.batch.actions.leaves())[request["column"]]
         return sample(leaf, request["seed"])
 
-    def reach(self, kind: int, request: Dict[str, Any]) -> Any:
-        """Gets, sets or calls an attribute."""
-        holder, name = self.locate(request["row"], request["name"], must_exist=kind != SET)
+    def attribute(self, kind: int, request: Dict[str, Any]) -> Any:
+        """Gets, sets or calls an attribute by its dotted name, with and for values."""
+        *parents, name = request["name"].split(".")
+        player = self.batch.players[request["row"]]
+        holder = attributes.holder(player, request["name"].partition(".")[0])
+        holder = functools.reduce(attributes.get, parents, holder)
         if kind == SET:
-            try:
-                return setattr(holder, name, request["value"])
-            except AttributeError as error:
-                raise Failure("argument", f"`{name}` cannot be set: {error}") from None
-        found = getattr(holder, name)
+            return attributes.assign(holder, name, request["value"])
+        found = attributes.get(holder, name)
         if kind == GET or not callable(found):
             return found
-        self.batch.row = request["row"]
-        result = making.call(found, request["args"], request["kwargs"], name)
-        self.batch.row = None
-        return result
+        return making.call(found, request["args"], request["kwargs"], name)
 
-    def locate(self, row: int, path: str, must_exist: bool) -> Tuple[Any, str]:
-        """The object that holds the last name of a dotted path."""
-        player = self.batch.players[row]
-        first = path.partition(".")[0]
-        holder: Optional[Any] = player.holder(first)
-        holder = player.inner if holder is None else holder
-        *parents, last = path.split(".")
-        for at, name in enumerate([*parents, last]):
-            if not hasattr(holder, name) and (must_exist or at < len(parents)):
-                close = difflib.get_close_matches(name, dir(holder), 1)
-                hint = f"did you mean `{close[0]}`?" if close else None
-                raise Failure(
-                    "argument", f"{type(holder).__name__} has no attribute `{name}`", hint
-                )
-            if at < len(parents):
-                holder = getattr(holder, name)
-        return holder, last
+    def reach(self, request: Dict[str, Any]) -> Any:
+        if request.get("render"):
+            frame = self.batch.players[request["row"]].render()
+            is_pixels = type(frame) is np.ndarray and frame.dtype == np.uint8 and frame.ndim > 0
+            return Tagged("pixels", self.pixels(frame)) if is_pixels else frame
+        # Most workers are never asked, and start sooner without it.
+        from . import reach
+
+        return reach.answer(self.batch, request)
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """Reads the spaces of any gym or Gymnasium into one small tree."""
 
+import contextlib
 from collections.abc import Mapping
 from typing import Any, Dict, Iterator, List, Optional, Sequence, Tuple
 
@@ -44,7 +45,10 @@ class Node:
 
     def describe(self) -> Dict[str, Any]:
         """The space as `envpull.h` describes it."""
-        value = {"type": self.kind, **self.fields}
+        value: Dict[str, Any] = {"type": self.kind}
+        for name, field in self.fields.items():
+            # The protocol's arrays of no dimensions are NumPy's scalars.
+            value[name] = field[()] if isinstance(field, np.ndarray) else field
         if self.kind == "tuple":
             value["spaces"] = [child.describe() for child in self.children.values()]
         elif self.kind == "dict":
@@ -110,14 +114,13 @@ def read(space: Any) -> Node:
     return Node("custom", space, name=type(space).__name__)
 
 
-def box(space: Any, dtype: Any, shape: Sequence[int], bounded: bool = True) -> Node:
+def box(space: Any, dtype: Any, shape: Sequence[int]) -> Node:
     dtype = np.dtype(dtype)
     if dtype not in wire.CODES:
         return Node("custom", space, name=f"Box of {dtype}")
-    low, high = (space.low, space.high) if bounded else (-np.inf, np.inf)
-    low, high = bound(low, dtype, -np.inf), bound(high, dtype, np.inf)
+    low, high = bound(space.low, dtype, -np.inf), bound(space.high, dtype, np.inf)
     if np.any(low > high):
-        warn("a Box has a lower bound above its upper bound; the two are swapped")
+        warn("a Box has a lower bound above its upper bound")
         low, high = np.minimum(low, high), np.maximum(low, high)
     return Node("box", space, dtype, shape, low=low, high=high)
 
@@ -158,36 +161,25 @@ def with_dtypes(node: Node, dtypes: Dict[str, str], path: Path = ()) -> Optional
     return branch(node.kind, children, node.space) if children else node
 
 
-def fitted(node: Node, seen: List[Any]) -> Node:
-    """The space, corrected where the observations that were `seen` cannot be stored in it."""
+def seen_dtypes(node: Node, seen: List[Any], path: Path = ()) -> Dict[str, str]:
+    """For each Box that declares no dtype, that of the observations that were `seen`."""
     seen = [value for value in seen if value is not None]
-    if not seen or (node.dtype is None and not node.children and node.space is not None):
-        return node
-    try:
-        if node.children:
-            parts = node.children.items()
-            children = {key: fitted(child, [value[key] for value in seen]) for key, child in parts}
-            for key in seen[0] if node.kind == "dict" else ():
-                if key not in children and all(key in value for value in seen):
-                    warn(f"its observations have a key `{key}` that their space lacks; it is added")
-                    children[key] = Node("custom", None, name="Undeclared")
-            return branch(node.kind, children, node.space)
-        arrays = [np.asarray(value) for value in seen]
-        dtype = np.result_type(*{array.dtype for array in arrays})
-        (size,) = {array.size for array in arrays}
-    except (LookupError, TypeError, ValueError):
-        dtype = np.dtype(object)
-    if dtype not in wire.CODES:
-        warn("its observations do not have the form of its observation space; they go as they are")
-        return Node("custom", None, name="Undeclared")
-    if not all(isinstance(value, np.ndarray) for value in seen) and dtype.kind != "f":
-        # A list of whole numbers at the start of an episode says little about later ones.
-        dtype = np.dtype(np.float64)
-    if node.dtype is not None and size == int(np.prod(node.shape)):
-        return box(node.space, dtype, node.shape) if node.lacks_dtype() else node
-    shape = arrays[0].shape
-    warn(f"its observations have the shape {shape}, not the declared one; the space is corrected")
-    return box(None, dtype, shape, bounded=False)
+    found = {}
+    for key, child in node.children.items():
+        parts = []
+        for value in seen:
+            with contextlib.suppress(LookupError, TypeError):
+                parts.append(value[key])
+        found.update(seen_dtypes(child, parts, (*path, key)))
+    if node.lacks_dtype():
+        dtype = node.dtype
+        with contextlib.suppress(TypeError, ValueError):
+            dtype = np.result_type(*{np.asarray(value).dtype for value in seen})
+            if not all(isinstance(value, np.ndarray) for value in seen) and dtype.kind != "f":
+                # A list of whole numbers at the start of an episode says little about later ones.
+                dtype = np.dtype(np.float64)
+        found[label(path, node)] = str(dtype if dtype in wire.CODES else node.dtype)
+    return found
 
 
 def holds(node: Node, value: Any) -> bool:
@@ -202,7 +194,7 @@ def holds(node: Node, value: Any) -> bool:
 
 
 def revive(space: Any, value: Any) -> Any:
-    """An action from the side channel, in the types that its space samples."""
+    """An action that was given as plain data, in the types that its space samples."""
     kind = kind_of(space)
     if kind == "graph":
         parts = (None if part is None else np.asarray(part) for part in value)
@@ -211,10 +203,12 @@ def revive(space: Any, value: Any) -> Any:
         return value[0], revive(space.spaces[int(value[0])], value[1])
     if kind == "sequence" and not getattr(space, "stack", False):
         return tuple(revive(space.feature_space, item) for item in value)
+    parts = getattr(space, "spaces", space)
     if kind == "tuple":
-        return tuple(map(revive, space.spaces, value))
+        return (list if isinstance(space, list) else tuple)(map(revive, parts, value))
     if kind == "dict":
-        return {key: revive(part, value[str(key)]) for key, part in space.spaces.items()}
+        return {key: revive(part, value[str(key)]) for key, part in parts.items()}
     if kind in ("box", "multi_discrete", "multi_binary"):
-        return np.asarray(value, space.dtype)
+        is_float = np.asarray(value).dtype.kind == "f"
+        return np.asarray(value, None if is_float else getattr(space, "dtype", None))
     return value

@@ -1,16 +1,19 @@
 """Values as the worker protocol writes them."""
 
-import contextlib
+import enum
 import functools
 import struct
-from collections.abc import Mapping
 from typing import Any, Callable, Dict, Iterable, List, Optional, Tuple
 
 import numpy as np
 
+from . import snapshots
+from .crossing import values
+from .crossing.values import NotPlain, Tagged
+
 MAX_DEPTH = 64
 MAX_MESSAGE = 256 << 20
-NULL, BOOL, INT, FLOAT, TEXT, LIST, TUPLE, MAP, ARRAY = range(9)
+NULL, BOOL, INT, FLOAT, TEXT, LIST, TUPLE, MAP, ARRAY, TAGGED = range(10)
 # In the order of `envpull_dtype`, which starts at 1.
 DTYPES = [
     np.dtype(code)
@@ -24,9 +27,6 @@ tagged_float = struct.Struct("<Bd").pack
 tagged_length = struct.Struct("<BI").pack
 tagged_row = struct.Struct("<BIBq").pack
 DONE, FAILED, WARNING = range(3)
-INFOS_START = struct.pack("<BBII5sB", DONE, MAP, 2, 5, b"infos", LIST)
-OBSERVATIONS_KEY = LENGTH.pack(12) + b"observations"
-NO_OBSERVATIONS = OBSERVATIONS_KEY + tagged_length(LIST, 0)
 NOTHING = LENGTH.pack(1) + bytes([DONE])
 # For each type of number: the bytes that announce one, and its format in `struct`.
 NUMBERS: Dict[type, Tuple[bytes, str]] = {
@@ -41,34 +41,59 @@ NUMBERS: Dict[type, Tuple[bytes, str]] = {
 MAX_FORMS, MAX_FORM_KEYS = 1024, 256
 
 Write = Callable[[bytes], None]
-
-
-class NotPlain(Exception):
-    """A value is not plain data."""
+Revive = Callable[[str, Any], Any]
 
 
 def message(kind: int, value: object, lenient: bool = False) -> bytes:
-    """A whole message. If `lenient`, whatever is not plain data goes as text that names it."""
+    """A whole message. If `lenient`, an object that is no value goes as a snapshot."""
     parts: List[bytes] = [b"", bytes([kind])]
     encode(value, parts.append, lenient, MAX_DEPTH - 1)
     return joined(parts)
 
 
-def row_info(row: int, info: Dict[Any, Any]) -> bytes:
+def row_record(row: int, value: object) -> bytes:
+    """`[row, value]`. It is encoded as the row is played, since the package may reuse its parts."""
     parts = [tagged_row(LIST, 2, INT, row)]
-    encode_map(info, parts.append, True, MAX_DEPTH - 5)
+    encode(value, parts.append, True, MAX_DEPTH - 4)
     return b"".join(parts)
 
 
-def step_reply(infos: List[bytes], observations: List[Any]) -> bytes:
-    """What `message` would give. A heavy step leaves the cache cold, so every call here shows."""
-    parts = [b"", INFOS_START, LENGTH.pack(len(infos)), *infos]
-    if observations:
-        parts.append(OBSERVATIONS_KEY)
-        encode(observations, parts.append, True, MAX_DEPTH - 2)
-    else:
-        parts.append(NO_OBSERVATIONS)
-    return joined(parts)
+def cell(row: int, column: int, value: object) -> bytes:
+    parts = [tagged_row(LIST, 3, INT, row), tagged_int(INT, column)]
+    encode(value, parts.append, True, MAX_DEPTH - 4)
+    return b"".join(parts)
+
+
+def row_info(row: int, info: Any) -> bytes:
+    """An info that is no dict of text keys also goes whole, under the empty key."""
+    if type(info) is dict:
+        items = list(info.values())
+        form = form_of(info, items)
+        if form.has_text_keys:
+            parts = [tagged_row(LIST, 2, INT, row)]
+            form.write(items, parts.append, True, MAX_DEPTH - 5)
+            return b"".join(parts)
+    named = {key: info[key] for key in info if is_text(key)} if isinstance(info, dict) else {}
+    return row_record(row, {**named, "": Tagged("whole", info)})
+
+
+class Records:
+    """The lists of encoded records that the reply to a step is a map of."""
+
+    def __init__(self, *names: str) -> None:
+        self.lists: List[List[bytes]] = [[] for _ in names]
+        self.keys = [text_bytes(name) + bytes([LIST]) for name in names]
+
+    def take_reply(self) -> bytes:
+        """What `message` would give. A heavy step leaves the cache cold, so every call shows."""
+        parts, count = [b"", b"\0", b""], 0
+        for key, records in zip(self.keys, self.lists):
+            if records:
+                count += 1
+                parts += [key, LENGTH.pack(len(records)), *records]
+                del records[:]
+        parts[2] = tagged_length(MAP, count)
+        return joined(parts)
 
 
 def joined(parts: List[bytes]) -> bytes:
@@ -90,57 +115,83 @@ def encode(value: Any, write: Write, lenient: bool, room: int) -> None:
         write(tagged_int(INT, value))
     elif value is None:
         write(b"\0")
-    elif isinstance(value, str):
-        data = value.encode("utf-8", "replace")
-        write(tagged_length(TEXT, len(data)) + data)
+    elif kind is str and is_text(value):
+        write(b"\4" + text_bytes(value))
     elif room == 0:
         raise NotPlain(f"it nests more than {MAX_DEPTH} deep, or contains itself")
-    elif isinstance(value, (dict, Mapping)):
-        encode_map(value, write, lenient, room - 1)
-    elif isinstance(value, (list, tuple)):
-        write(tagged_length(LIST if isinstance(value, list) else TUPLE, len(value)))
+    elif kind is dict:
+        items = list(value.values())
+        form = form_of(value, items)
+        if form.has_text_keys:
+            form.write(items, write, lenient, room - 1)
+        else:
+            encode(values.spell(value), write, lenient, room)
+    elif kind is list or kind is tuple:
+        write(tagged_length(LIST if kind is list else TUPLE, len(value)))
         for item in value:
             encode(item, write, lenient, room - 1)
-    elif isinstance(value, (np.ndarray, np.generic)) and value.dtype in CODES:
-        write(
-            struct.pack(f"<BBB{value.ndim}Q", ARRAY, CODES[value.dtype], value.ndim, *value.shape)
-        )
+    elif (value.ndim if kind is np.ndarray else isinstance(value, np.generic)) and (
+        value.dtype in CODES
+    ):
+        write(array_head(value.dtype, value.shape))
         write(value.tobytes())
+    elif kind is Tagged:
+        write(b"\x09" + text_bytes(value.tag))
+        encode(value.data, write, lenient, room - 1)
     else:
-        encode(plainer(value, lenient), write, lenient, room - 1)
+        encode(snapshots.plainer(value, lenient), write, lenient, room - 1)
 
 
-def encode_map(value: Any, write: Write, lenient: bool, room: int) -> None:
-    items = list(value.values())
+def is_text(key: object) -> bool:
+    """Whether UTF-8 can spell it, as it cannot half a surrogate pair."""
+    try:
+        return isinstance(key, str) and not isinstance(key, enum.Enum) and key.encode() is not None
+    except UnicodeEncodeError:
+        return False
+
+
+def text_bytes(text: str) -> bytes:
+    data = text.encode()
+    return LENGTH.pack(len(data)) + data
+
+
+@functools.lru_cache(MAX_FORMS)
+def array_head(dtype: Any, shape: Tuple[int, ...]) -> bytes:
+    return struct.pack(f"<BBB{len(shape)}Q", ARRAY, CODES[dtype], len(shape), *shape)
+
+
+def form_of(mapping: Dict[Any, Any], items: List[Any]) -> "Form":
     kinds = map(type, items)
-    form = known_form(*value, *kinds) if len(items) <= MAX_FORM_KEYS else Form(value, kinds)
-    write(form.start)
-    if form.pack:
-        fields = form.fields.copy()
-        fields[1::2] = items
-        try:
-            return write(form.pack(*fields))
-        except struct.error:
-            pass  # An integer needs more than 64 bits.
-    for key, item in zip(form.keys, items):
-        write(key)
-        encode(item, write, lenient, room)
+    return known_form(*mapping, *kinds) if len(items) <= MAX_FORM_KEYS else Form(mapping, kinds)
 
 
 class Form:
     """The keys of a map, encoded. If its values are all numbers, one call packs the whole."""
 
-    def __init__(self, keys: Iterable[object], kinds: Iterable[type]) -> None:
-        texts = [str(key).encode("utf-8", "replace") for key in keys]
-        self.keys = [LENGTH.pack(len(text)) + text for text in texts]
-        self.start = tagged_length(MAP, len(texts))
+    def __init__(self, keys: Iterable[Any], kinds: Iterable[type]) -> None:
+        self.has_text_keys = all(map(is_text, keys))
+        self.keys = [text_bytes(key) for key in keys] if self.has_text_keys else []
+        self.start = tagged_length(MAP, len(self.keys))
         self.pack: Optional[Callable[..., bytes]] = None
         numbers = [NUMBERS[kind] for kind in kinds if kind in NUMBERS]
-        if len(numbers) == len(texts):
+        if len(numbers) == len(self.keys):
             heads = [key + tag for key, (tag, _) in zip(self.keys, numbers)]
             formats = (f"{len(head)}s{code}" for head, (_, code) in zip(heads, numbers))
             self.pack = struct.Struct("<" + "".join(formats)).pack
             self.fields: List[object] = [field for head in heads for field in (head, None)]
+
+    def write(self, items: List[Any], write: Write, lenient: bool, room: int) -> None:
+        write(self.start)
+        if self.pack:
+            fields = self.fields.copy()
+            fields[1::2] = items
+            try:
+                return write(self.pack(*fields))
+            except struct.error:
+                pass  # An integer needs more than 64 bits.
+        for key, item in zip(self.keys, items):
+            write(key)
+            encode(item, write, lenient, room)
 
 
 # Infos have the same keys and types on nearly every step. `typed` keeps the keys 1 and True apart.
@@ -150,33 +201,7 @@ def known_form(*keys_then_kinds: Any) -> Form:
     return Form(keys_then_kinds[:count], keys_then_kinds[count:])
 
 
-def plainer(value: Any, lenient: bool) -> object:
-    """The plain data that is closest to a value of another type."""
-    if isinstance(value, np.ndarray) or (isinstance(value, np.generic) and value.dtype.kind == "U"):
-        return value.tolist()
-    if isinstance(value, int):
-        return int(value) if -(1 << 63) <= value < 1 << 63 else float(value)
-    if isinstance(value, float):
-        return float(value)
-    if isinstance(value, (bytes, bytearray)):
-        return np.frombuffer(value, np.uint8)
-    if isinstance(value, (set, frozenset)):
-        return sorted(value, key=repr)
-    if isinstance(value, range) or type(value).__name__ == "deque":
-        return list(value)
-    if hasattr(value, "__array__") and not isinstance(value, (type, np.generic)):
-        # A tensor on a GPU, or with a gradient, refuses.
-        with contextlib.suppress(Exception):
-            return np.asarray(value)
-    name = type(value).__name__
-    if not lenient:
-        raise NotPlain(f"it holds a {name}, which is not plain data")
-    # The default repr has an address in it, which would differ from run to run.
-    text = repr(value)
-    return f"<{name}>" if " at 0x" in text else text
-
-
-def decode(data: bytes, at: int) -> Tuple[Any, int]:
+def decode(data: bytes, at: int, revive: Revive = values.revive) -> Tuple[Any, int]:
     """The value that starts at `at`, and where it ends."""
     tag = data[at]
     at += 1
@@ -189,12 +214,14 @@ def decode(data: bytes, at: int) -> Tuple[Any, int]:
     if tag == TEXT:
         return decode_text(data, at)
     if tag == ARRAY:
-        dtype, rank = DTYPES[data[at] - 1], data[at + 1]
-        shape = struct.unpack_from(f"<{rank}Q", data, at + 2)
-        at += 2 + 8 * rank
-        end = at + int(np.prod(shape, dtype=np.int64)) * dtype.itemsize
-        array = np.frombuffer(bytearray(data[at:end]), dtype).reshape(shape)
-        return (array if rank else array[()]), end
+        start = at + 2 + 8 * data[at + 1]
+        dtype, shape, size = array_layout(data[at:start])
+        array = np.ndarray(shape, dtype, data, start)
+        return (array.copy() if shape else array[()]), start + size
+    if tag == TAGGED:
+        name, at = decode_text(data, at)
+        spelt, at = decode(data, at, revive)
+        return revive(name, spelt), at
     (count,) = LENGTH.unpack_from(data, at)
     at += 4
     keys, items = [], []
@@ -202,11 +229,17 @@ def decode(data: bytes, at: int) -> Tuple[Any, int]:
         if tag == MAP:
             key, at = decode_text(data, at)
             keys.append(key)
-        item, at = decode(data, at)
+        item, at = decode(data, at, revive)
         items.append(item)
     if tag == MAP:
         return dict(zip(keys, items)), at
     return (tuple(items) if tag == TUPLE else items), at
+
+
+@functools.lru_cache(MAX_FORMS)
+def array_layout(head: bytes) -> Tuple[Any, Tuple[int, ...], int]:
+    dtype, shape = DTYPES[head[0] - 1], struct.unpack_from(f"<{head[1]}Q", head, 2)
+    return dtype, shape, int(np.prod(shape, dtype=np.int64)) * dtype.itemsize
 
 
 def decode_text(data: bytes, at: int) -> Tuple[str, int]:

@@ -1,0 +1,5 @@
+from numpy.random import rand
+
+
+def gust():
+    return rand()

@@ -1,0 +1,3 @@
+"""Gives a few real environments ids, in one build."""
+
+import gymnasium  # noqa: F401

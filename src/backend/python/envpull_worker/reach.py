@@ -1,0 +1,181 @@
+"""Lets a Python caller use an environment's insides as if they were its own."""
+
+import contextlib
+import copy
+import inspect
+import operator
+from typing import Any, Callable, Dict, List
+
+import numpy as np
+
+from . import attributes, handles, making, randomness, spaces, wire
+from .batch import Batch
+from .crossing import values
+from .crossing.mirrors import CONTAINERS, Mirrors
+from .crossing.special import SPECIAL
+from .crossing.values import NotPlain, Tagged
+from .eras import layers
+from .spaces import Node
+
+# Of the types that cross by value, those whose changes would be lost that way.
+MUTABLE = {"bytearray", "default-dict", "masked", "ndarray", "random", "random-state", "generator"}
+LIBRARIES = ("gym", "gymnasium", __name__.partition(".")[0])
+
+
+class Member:
+    """What the caller holds of one environment. Its public methods are the operations."""
+
+    def __init__(self, batch: Batch, row: int) -> None:
+        self.batch, self.row, self.player = batch, row, batch.players[row]
+        self.mirrors = Mirrors(handles.FIRST, self.export, handles.revive)
+        # What the caller has been told of the spaces.
+        self.generators: Dict[int, Any] = {}
+        self.spellings = [b"", b""]
+        self.space_objects = self.current_space_objects()
+
+    def export(self, thing: Any) -> Any:
+        if any(base.__name__ == "Space" for base in type(thing).__mro__) and (
+            spaces.kind_of(thing) != "custom"
+        ):
+            return Tagged("space", self.describe(spaces.read(thing)))
+        if values.tag_of(thing) not in MUTABLE:
+            with contextlib.suppress(NotPlain):
+                return values.spell(thing)
+        is_atom = isinstance(thing, (str, int, float, bytes))
+        return values.as_base(thing) if is_atom else handles.lend(self.row, thing)
+
+    def describe(self, node: Node) -> Dict[str, Any]:
+        """A space with all that `envpull.h` leaves out."""
+        described, space = node.describe(), node.space
+        if node.kind in ("tuple", "dict"):
+            described["spaces"] = [self.describe(child) for child in node.children.values()]
+            described["keys"] = list(node.children)
+        elif node.kind == "box":
+            if np.any(np.asarray(space.low) > space.high):
+                described.update(low=space.low, high=space.high)
+            for side, bound in (("bounded_below", space.low), ("bounded_above", space.high)):
+                if np.dtype(node.dtype).kind != "f":
+                    bounded = getattr(space, side, np.isfinite(bound))
+                    described[side] = True if np.all(bounded) else bounded
+        elif node.kind == "discrete":
+            described["dtype"] = np.dtype(getattr(space, "dtype", None) or np.int64).name
+        elif node.kind == "multi_binary":
+            described["n"] = space.n
+        overridden = [name for name in ("sample", "contains") if is_overridden(space, name)]
+        if space is not None and (overridden or node.kind == "custom"):
+            described.update(own=handles.lend(self.row, space), overridden=overridden)
+        generator = randomness.own_generator(space)
+        if generator is not None and self.generators.get(id(space)) is not generator:
+            self.generators[id(space)] = generator
+            described["generator"] = Tagged("generator", generator.bit_generator.state)
+        return described
+
+    def spaces(self, only_if_new: bool) -> Any:
+        """The observation space and the action space. One that is as it was may be None."""
+        self.space_objects = self.current_space_objects()
+        both: List[Any] = []
+        for at, node in enumerate(self.batch.spaces_of(self.player)):
+            described = self.describe(node)
+            spelling = wire.message(0, described, True)
+            is_new, self.spellings[at] = spelling != self.spellings[at], spelling
+            both.append(Tagged("space", described) if is_new or not only_if_new else None)
+        return tuple(both)
+
+    def current_space_objects(self) -> List[Any]:
+        stored = getattr(self.player.inner, "__dict__", {})
+        actions = stored.get("action_space")
+        return [stored.get("observation_space"), actions, getattr(actions, "n", None)]
+
+    def has_new_spaces(self) -> bool:
+        return any(map(operator.is_not, self.space_objects, self.current_space_objects()))
+
+    def about(self) -> Tagged:
+        player = self.player
+        metadata: Any = next(
+            (layer.metadata for layer in layers(player.env) if has_metadata(layer)), {}
+        )
+        rewards = getattr(player.inner, "reward_space", None)
+        is_weighted = hasattr(player.env, "reward_weights")
+        return Tagged(
+            "copy",
+            {
+                "metadata": metadata,
+                "render_modes": player.render_modes(),
+                "kwargs": {
+                    name: registered(value)
+                    for name, value in making.find(self.batch.request)[2].items()
+                    if name not in self.batch.request["kwargs"]
+                },
+                "drawn": self.batch.drawn,
+                "reward_shape": None if is_weighted else getattr(rewards, "shape", None),
+            },
+        )
+
+    def target(self, thing: Any, name: str) -> Any:
+        """`thing`; or the environment, which is True as `unwrapped` and False with its wrappers."""
+        return attributes.holder(self.player, name, thing) if type(thing) is bool else thing
+
+    def get(self, thing: Any, name: str) -> Any:
+        """The value, and whether it stays the same until the package's code next runs."""
+        thing = self.target(thing, name)
+        found = attributes.get(thing, name)
+        is_stored = type(found) in CONTAINERS and inspect.getattr_static(thing, name, None) is found
+        return found, is_stored
+
+    def set(self, thing: Any, name: str, value: Any) -> None:
+        attributes.assign(self.target(thing, name), name, value)
+
+    def delete(self, thing: Any, name: str) -> None:
+        delattr(self.target(thing, name), name)
+
+    def names(self, thing: Any) -> Any:
+        return tuple(dir(self.player.inner if type(thing) is bool else thing))
+
+    def apply(self, name: str, args: Any, kwargs: Any) -> Any:
+        return SPECIAL[name](*args, **dict(kwargs))
+
+    def duplicate(self, thing: Any, is_deep: bool) -> Any:
+        return copy.deepcopy(thing) if is_deep else copy.copy(thing)
+
+    def sync(self) -> None:
+        return None
+
+
+def is_overridden(space: Any, method: str) -> bool:
+    module = getattr(getattr(space, method, None), "__module__", "gym")
+    return str(module).partition(".")[0] not in LIBRARIES
+
+
+def has_metadata(layer: Any) -> bool:
+    return isinstance(getattr(layer, "metadata", None), dict)
+
+
+def registered(value: Any) -> Tagged:
+    """A registered kwarg, and the text that shows it where it cannot come back as it is."""
+    try:
+        wire.message(0, value)
+    except NotPlain:
+        return Tagged("kwarg", (Ellipsis, repr(value)))
+    return Tagged("kwarg", (value, repr(value)[:1000]))
+
+
+MEMBERS: Dict[int, Member] = {}
+
+
+def answer(batch: Batch, request: Dict[str, Any]) -> List[Any]:
+    """The result of one operation, and what changed in the mirrors meanwhile."""
+    row = request["row"]
+    if row not in MEMBERS:
+        MEMBERS[row] = Member(batch, row)
+    member = MEMBERS[row]
+
+    def result() -> Any:
+        try:
+            arguments = member.mirrors.receive(request["update"], request["arguments"])
+        finally:
+            handles.free(row, request["dropped"])
+        operation: Callable[..., Any] = getattr(member, request["operation"])
+        return member.mirrors.export(operation(*arguments))
+
+    # In this order, only the mirrors still hold what the operation alone had.
+    return [result(), member.mirrors.update(), member.has_new_spaces()]

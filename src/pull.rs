@@ -28,7 +28,7 @@ pub(crate) mod scope;
 pub(crate) mod transaction;
 
 pub use self::change::{Change, Outcome};
-use self::decide::{Decision, Policy, decide};
+use self::decide::{Decision, Recheck, decide};
 use self::ledger::Ledger;
 pub(crate) use self::plan::Plan;
 pub(crate) use self::scope::Probe;
@@ -80,7 +80,7 @@ impl<'a> Pull<'a> {
         let chosen = install::resolve(&self.fetcher, &wanted.requested, pinned, unlocked, merged)?;
         let (needed, mut ledger) = (plan.needed_among(&chosen), Ledger::new(plan, old, &chosen));
         let restore = |package: &Package, scope: &Scope| {
-            self.obtain(&Chosen::Locked(package.clone().into()), Policy::AsLocked, scope)
+            self.obtain(&Chosen::Locked(package.clone().into()), Recheck::AsLocked, scope)
         };
 
         for chosen in chosen {
@@ -93,8 +93,8 @@ impl<'a> Pull<'a> {
             let (scope, previous) = (self.scope(&ledger, plan), ledger.previous(&key));
             let bases = retain::restore_bases(previous, &chosen, old, &scope, &restore)?;
             plan.refuse_moved_tag(previous, &draft, &self.fetcher)?;
-            let policy = plan.policy(&draft, self.registry.project());
-            let mut installed = self.obtain(&chosen, policy, &scope)?;
+            let recheck = plan.recheck(&draft, self.registry.project());
+            let mut installed = self.obtain(&chosen, recheck, &scope)?;
             let renew = ledger.is_replaced_by(&installed.package, self.registry.project())
                 || (plan.accept_changes && unlocked.contains(&key));
             compare::keep_samples(&scope, &mut installed, renew, plan.accept_changes)?;
@@ -121,8 +121,8 @@ impl<'a> Pull<'a> {
     }
 
     /// The build of one package.
-    fn obtain(&self, chosen: &Chosen, policy: Policy, scope: &Scope) -> Result<Installed> {
-        let decide = |warnings| decide(chosen, policy, scope, &self.fetcher, warnings);
+    fn obtain(&self, chosen: &Chosen, recheck: Recheck, scope: &Scope) -> Result<Installed> {
+        let decide = |warnings| decide(chosen, recheck, scope, &self.fetcher, warnings);
         let quiet = Progress::default();
         if let Decision::Reuse(installed) = decide(&quiet)? {
             return Ok(*installed);
@@ -162,7 +162,7 @@ impl<'a> Pull<'a> {
             self.job.store.note_draft(&scope.draft_name(&draft), &name)?;
         }
         // An editable package's build keeps its name through every edit, so the old lock uses it.
-        if package.options.editable && policy != Policy::AsLocked && self.job.store.has(&name) {
+        if package.options.editable && recheck != Recheck::AsLocked && self.job.store.has(&name) {
             return Ok(Installed { package, build, is_new: true, staged: Some(staged) });
         }
         let build = self.job.store.commit(staged, build.record, &name)?;

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use envpull_sdk::{AgentStatus, RenderMode, Value};
 
-use super::frames;
-use super::player::{Moment, Player, field_name};
+use super::frames::Frames;
+use super::player::{Moment, Player, field_name, place};
 use super::values::{Mismatch, Tolerance, mismatch};
 use crate::env::Recipe;
 use crate::{Error, ErrorKind, Progress, Result};
@@ -96,7 +96,7 @@ pub(super) fn compare(old: &Recipe, new: &Recipe, time: Duration) -> Result<Verd
     let (difference, played) = match side_by_side(players, budget, Tolerance::Rounding) {
         Ok(None) => {
             drop((old_player, new_player));
-            let drawn = draws.then(|| frames::difference(old, new)).flatten();
+            let drawn = draws.then(|| first_other_pixel(old, new)).flatten();
             return Ok(drawn.map_or(Verdict::Same, Verdict::Differs));
         }
         Ok(Some(found)) => found,
@@ -235,4 +235,20 @@ fn state(status: AgentStatus) -> &'static str {
         (AgentStatus::PRESENT, "waiting"),
     ];
     names.into_iter().find(|(flag, _)| status.has(*flag)).map_or("absent", |(_, name)| name)
+}
+
+/// The first pixel that differs, if the old build draws here and both draw the same each time.
+fn first_other_pixel(old: &Recipe, new: &Recipe) -> Option<Difference> {
+    let was = Frames::of(old).ok()?;
+    let is = match Frames::of(new) {
+        Ok(is) => is,
+        Err(error) => {
+            let found = Mismatch::whole("drawn", format!("an error: {}", error.message()));
+            return Some(Difference::new(None, "a frame", found));
+        }
+    };
+    let difference = (0..).zip(was.0.iter().zip(&is.0)).find_map(|(step, (was, is))| {
+        Some(Difference::new(Some(place(0, step)), "frame", mismatch(was, is, Tolerance::Exact)?))
+    })?;
+    (was.are_repeated_by(old) && is.are_repeated_by(new)).then_some(difference)
 }

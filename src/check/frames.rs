@@ -3,9 +3,7 @@
 use envpull_sdk::{Frame, RenderMode, Value};
 use sha2::{Digest, Sha256};
 
-use super::compare::Difference;
-use super::player::{Player, place};
-use super::values::{Mismatch, Tolerance, mismatch};
+use super::player::Player;
 use crate::Result;
 use crate::env::Recipe;
 
@@ -13,7 +11,7 @@ use crate::env::Recipe;
 const STEPS: u32 = 8;
 
 /// The pixels after the reset with seed 0, and after each of its first steps.
-pub(super) struct Frames(Vec<Value>);
+pub(super) struct Frames(pub(super) Vec<Value>);
 
 impl Frames {
     pub(super) fn of(recipe: &Recipe) -> Result<Self> {
@@ -44,20 +42,4 @@ impl Frames {
         }
         hex::encode(&hash.finalize()[..4])
     }
-}
-
-/// The first pixel that differs, if the old build draws here and both draw the same each time.
-pub(super) fn difference(old: &Recipe, new: &Recipe) -> Option<Difference> {
-    let was = Frames::of(old).ok()?;
-    let is = match Frames::of(new) {
-        Ok(is) => is,
-        Err(error) => {
-            let found = Mismatch::whole("drawn", format!("an error: {}", error.message()));
-            return Some(Difference::new(None, "a frame", found));
-        }
-    };
-    let difference = (0..).zip(was.0.iter().zip(&is.0)).find_map(|(step, (was, is))| {
-        Some(Difference::new(Some(place(0, step)), "frame", mismatch(was, is, Tolerance::Exact)?))
-    })?;
-    (was.are_repeated_by(old) && is.are_repeated_by(new)).then_some(difference)
 }

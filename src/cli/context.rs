@@ -1,4 +1,4 @@
-//! What every subcommand is given: the global flags and the two output streams.
+//! What every subcommand is given: the flags and the two output streams.
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -6,25 +6,12 @@ use std::path::Path;
 
 use console::style;
 
+use super::flags::Flags;
 use super::progress::Display as ProgressDisplay;
 use crate::error::IoContext;
 use crate::ops::Installer;
 use crate::text::{printable, spell_out};
 use crate::{Error, Progress, Registry, Result};
-
-#[derive(Clone, Copy, clap::Args)]
-#[command(next_help_heading = "Global options")]
-pub(super) struct Flags {
-    /// Print only results and errors
-    #[arg(long, short, global = true, conflicts_with = "verbose")]
-    pub(super) quiet: bool,
-    /// Also print the output of build tools
-    #[arg(long, short, global = true)]
-    pub(super) verbose: bool,
-    /// Never use the network
-    #[arg(long, global = true)]
-    pub(super) offline: bool,
-}
 
 pub(super) struct Context {
     pub(super) flags: Flags,

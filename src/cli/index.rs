@@ -7,7 +7,7 @@ use serde_json::json;
 use super::Context;
 use crate::Result;
 use crate::index::settings::Location;
-use crate::ops::indexes::{self, Listed};
+use crate::ops::indexes::{self, IndexSummary};
 use crate::text::counted;
 
 const EXAMPLES: &str = "Examples:
@@ -74,19 +74,19 @@ fn packages(count: usize) -> String {
     counted(count, "package")
 }
 
-fn list(indexes: &[Listed], as_json: bool, context: &Context) -> Result<()> {
-    let kind = |index: &Listed| match index.location {
+fn list(indexes: &[IndexSummary], as_json: bool, context: &Context) -> Result<()> {
+    let kind = |index: &IndexSummary| match index.location {
         Some(Location::Git(_)) => "git",
         Some(Location::Folder(_)) => "folder",
         Some(Location::Http(_)) => "http",
         None => "embedded",
     };
-    let url = |index: &Listed| index.location.as_ref().map(ToString::to_string);
+    let url = |index: &IndexSummary| index.location.as_ref().map(ToString::to_string);
     if as_json {
-        let item = |it: &Listed| json!({ "name": it.name, "kind": kind(it), "url": url(it), "packages": it.packages });
+        let item = |it: &IndexSummary| json!({ "name": it.name, "kind": kind(it), "url": url(it), "packages": it.packages });
         return context.print_json(&indexes.iter().map(item).collect::<Vec<_>>());
     }
-    let row = |index: &Listed| {
+    let row = |index: &IndexSummary| {
         let count = index.packages.map_or("no copy".into(), packages);
         [index.name.clone(), kind(index).into(), count, url(index).unwrap_or_default()]
     };

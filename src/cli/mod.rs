@@ -22,7 +22,7 @@ Pulling a package runs its code. ENVPULL_HOME sets where packages are kept.";
 #[command(name = "envpull", bin_name = "envpull", version, after_help = EXAMPLES)]
 struct Cli {
     #[command(flatten)]
-    flags: context::Flags,
+    flags: flags::Flags,
     #[command(subcommand)]
     command: Command,
 }
@@ -49,6 +49,7 @@ mod check;
 mod completions;
 mod derive;
 mod doctor;
+mod flags;
 mod gc;
 mod index;
 mod info;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use console::style;
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 
-use super::context::Flags;
+use super::flags::Flags;
 use crate::{Event, Progress};
 
 #[derive(Clone)]

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Context;
-use crate::ops::authoring::{Change, change_grants};
+use crate::ops::authoring::{Adjustment, change_grants};
 use crate::process::grants::{Grant, Grants};
 use crate::process::sandbox;
 use crate::{Registry, Result};
@@ -100,13 +100,13 @@ pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     let registry = Registry::from_env()?;
     let (package, change) = match args.action {
         None | Some(Action::List) => return show(&Grants::load(registry.home())?, context),
-        Some(Action::Allow { package, more }) => (Some(package), Change::Allow(more.into())),
+        Some(Action::Allow { package, more }) => (Some(package), Adjustment::Allow(more.into())),
         Some(Action::Trust { package }) => {
-            (Some(package), Change::Allow(Grant { trusted: true, ..Grant::default() }))
+            (Some(package), Adjustment::Allow(Grant { trusted: true, ..Grant::default() }))
         }
-        Some(Action::Off { package }) => (package, Change::Off(true)),
-        Some(Action::On { package }) => (package, Change::Off(false)),
-        Some(Action::Reset { package }) => (Some(package), Change::Reset),
+        Some(Action::Off { package }) => (package, Adjustment::Off(true)),
+        Some(Action::On { package }) => (package, Adjustment::Off(false)),
+        Some(Action::Reset { package }) => (Some(package), Adjustment::Reset),
     };
     change_grants(&registry, package.as_deref(), change)?;
     show(&Grants::load(registry.home())?, context)

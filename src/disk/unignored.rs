@@ -18,7 +18,7 @@ const MAX_FILES: usize = 500_000;
 /// Whose `.gitignore` files count. No rule of one machine's does, such as the user's global ones:
 /// it would give one package two hashes.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Rules {
+pub(crate) enum Ignores {
     None,
     /// Those in the folder.
     Own,
@@ -38,9 +38,9 @@ pub(crate) struct Survey {
 ///
 /// The `ignore` crate's own walk would read a `.gitignore` that is a pipe, or a link to a device,
 /// for ever.
-pub(crate) fn survey(folder: &Path, which: Rules, skipped: &[PathBuf]) -> Result<Survey> {
+pub(crate) fn survey(folder: &Path, which: Ignores, skipped: &[PathBuf]) -> Result<Survey> {
     // Those of each folder above the current entry, outermost first.
-    let mut rules = if which == Rules::Repository { rules_above(folder)? } else { Vec::new() };
+    let mut rules = if which == Ignores::Repository { rules_above(folder)? } else { Vec::new() };
     let (outer, mut found) = (rules.len(), Survey::default());
     let mut entries = WalkDir::new(folder).sort_by_file_name().into_iter();
     while let Some(entry) = entries.next() {
@@ -55,7 +55,11 @@ pub(crate) fn survey(folder: &Path, which: Rules, skipped: &[PathBuf]) -> Result
                 entries.skip_current_dir();
             }
         } else if kind.is_dir() || is_top {
-            rules.push(if which == Rules::None { Gitignore::empty() } else { read(entry.path())? });
+            rules.push(if which == Ignores::None {
+                Gitignore::empty()
+            } else {
+                read(entry.path())?
+            });
         } else if kind.is_file() || kind.is_symlink() {
             found.kept.push(entry.into_path());
             check_count(found.kept.len(), folder)?;
@@ -68,7 +72,7 @@ pub(crate) fn survey(folder: &Path, which: Rules, skipped: &[PathBuf]) -> Result
 /// it notices only that entries come or go.
 pub(crate) fn stamp(folder: &Path, store: &Path) -> Result<String> {
     let Survey { kept, ignored } =
-        survey(folder, Rules::Own, &Vec::from_iter(store.canonicalize()))?;
+        survey(folder, Ignores::Own, &Vec::from_iter(store.canonicalize()))?;
     let line = |path: &PathBuf| {
         let found = path.metadata().ok().map(|it| (it.len(), it.ctime(), it.ctime_nsec()));
         format!("{path:?} {found:?}")
@@ -143,12 +147,12 @@ mod tests {
             fs::write(root.path().join(name), text).unwrap();
         }
         std::os::unix::fs::symlink("/dev/zero", root.path().join("zero/.gitignore")).unwrap();
-        let found = survey(root.path(), Rules::Own, &[]).unwrap().kept;
+        let found = survey(root.path(), Ignores::Own, &[]).unwrap().kept;
         let kept = ["in/b.log", "in/out/keep", "keep", "zero/keep"];
         assert_eq!(found, kept.map(|name| root.path().join(name)));
 
         fs::File::create(root.path().join(".gitignore")).unwrap().set_len(5 << 20).unwrap();
-        let refused = survey(root.path(), Rules::Own, &[]).err().unwrap();
+        let refused = survey(root.path(), Ignores::Own, &[]).err().unwrap();
         assert_eq!(refused.kind(), ErrorKind::Limit);
     }
 }

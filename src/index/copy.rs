@@ -25,9 +25,9 @@ pub(crate) struct LocalCopy {
 
 /// One entry's line.
 #[derive(Clone)]
-pub(crate) struct Record(String);
+pub(crate) struct CopiedEntry(String);
 
-impl Record {
+impl CopiedEntry {
     /// From the file `path` of an index.
     pub(crate) fn parse(path: &str, bytes: Vec<u8>, is_local: bool) -> Result<Self> {
         let hash = digest(&bytes);
@@ -78,7 +78,7 @@ fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
 
 impl LocalCopy {
     /// `state` is a commit or HTTP validators: what tells whether the index has changed since.
-    pub(crate) fn new(state: String, records: &[Record]) -> Self {
+    pub(crate) fn new(state: String, records: &[CopiedEntry]) -> Self {
         let mut text = state + "\n";
         text.extend(records.iter().flat_map(|record| [&record.0, "\n"]));
         Self { text: text + END }
@@ -151,9 +151,10 @@ impl LocalCopy {
     }
 
     /// Each entry's path, with its hash and its line.
-    pub(crate) fn records(&self) -> impl Iterator<Item = (&str, (&str, Record))> {
-        self.lines()
-            .map(|line| (field(line, Field::Path), (field(line, Field::Hash), Record(line.into()))))
+    pub(crate) fn records(&self) -> impl Iterator<Item = (&str, (&str, CopiedEntry))> {
+        self.lines().map(|line| {
+            (field(line, Field::Path), (field(line, Field::Hash), CopiedEntry(line.into())))
+        })
     }
 
     pub(crate) fn write(&self, store: &Store, index: &Index) -> Result<()> {

@@ -10,15 +10,16 @@
 pub(crate) mod copy;
 pub(crate) mod layout;
 mod listing;
-mod search;
+pub(crate) mod search;
 pub(crate) mod settings;
 
-use self::copy::{LocalCopy, Record};
-pub use self::search::{Found, search};
+use self::copy::{CopiedEntry, LocalCopy};
+pub use self::search::Found;
 use self::settings::{DEFAULT_NAME, Settings};
 use crate::package::id::PartialId;
 use crate::package::index_entry::Entry;
 use crate::package::source::Source;
+pub use crate::registry::search::search;
 use crate::store::Store;
 use crate::text::nearest;
 use crate::{Error, ErrorKind, Result};
@@ -88,7 +89,7 @@ impl Indexes {
 
 pub(crate) fn embedded() -> Result<LocalCopy> {
     let files = EMBEDDED.iter().filter(|(path, _)| layout::is_entry(path));
-    let records = files.map(|(path, text)| Record::parse(path, text.as_bytes().into(), false));
+    let records = files.map(|(path, text)| CopiedEntry::parse(path, text.as_bytes().into(), false));
     Ok(LocalCopy::new(String::new(), &records.collect::<Result<Vec<_>>>()?))
 }
 

@@ -5,8 +5,9 @@ use std::collections::HashSet;
 
 use super::Indexes;
 use super::listing::Listing;
+use crate::Result;
 use crate::package::id::CORE_OWNER;
-use crate::{Registry, Result};
+use crate::store::Store;
 
 /// An environment that a search found.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
@@ -26,13 +27,10 @@ pub struct Found {
     pub index: Option<String>,
 }
 
-/// The environments whose id, source, group, summary or description hold every word of `text`.
-///
-/// Those that match by name come first. This never uses the network.
-pub fn search(registry: &Registry, text: &str) -> Result<Vec<Found>> {
+pub(crate) fn search(store: &Store, text: &str) -> Result<Vec<Found>> {
     let words: Vec<_> = text.split_whitespace().map(str::to_lowercase).collect();
     let mut found = core(&words);
-    let Indexes(indexes) = Indexes::open(registry.store())?;
+    let Indexes(indexes) = Indexes::open(store)?;
     for (at, (name, copy)) in indexes.iter().enumerate() {
         // An id that an earlier index holds hides this one's, even where only this one matches.
         let taken: LazyCell<HashSet<&str>, _> =

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use super::{git, native};
-use crate::disk::unignored::{Rules, Survey, check_count, survey};
+use crate::disk::unignored::{Ignores, Survey, check_count, survey};
 use crate::error::{IoContext, optional};
 use crate::package::manifest::{Library, Manifest};
 use crate::store::hash_file;
@@ -41,7 +41,7 @@ pub(crate) struct Folder<'a> {
 }
 
 impl Folder<'_> {
-    pub(super) fn survey(&self, folder: &Path, rules: Rules) -> Result<Survey> {
+    pub(super) fn survey(&self, folder: &Path, rules: Ignores) -> Result<Survey> {
         survey(folder, rules, self.skipped)
     }
 
@@ -59,11 +59,12 @@ impl Folder<'_> {
 
     /// What would be committed, what the manifest names, and the code of crates outside.
     pub(super) fn committed(&self) -> Result<Files> {
-        let Survey { kept, ignored } = self.survey(self.path, Rules::Own)?;
+        let Survey { kept, ignored } = self.survey(self.path, Ignores::Own)?;
         let mut files = Files { withheld: ignored, ..self.files(kept)? };
         // Only code counts there: a workspace's root may hold a whole project beside its crates.
         for (number, outside) in native::outside_folders(self.path)?.iter().enumerate() {
-            let code = self.survey(outside, Rules::Own)?.kept.into_iter().filter(|it| is_code(it));
+            let code =
+                self.survey(outside, Ignores::Own)?.kept.into_iter().filter(|it| is_code(it));
             files.add(&Path::new("..").join(number.to_string()), outside, code)?;
         }
         Ok(files)

@@ -49,8 +49,12 @@ impl Installer {
         if base.parse().is_ok_and(|base: EnvId| base == id) {
             return Err(Error::new(ErrorKind::Cycle, format!("{id} cannot be its own base")));
         }
-        let base = Some(self.registry.find(base, &self.job.progress)?.recipe.spec.id);
-        let definition = Definition { id: id.to_string(), base, ..derivation.settings.clone() };
+        let base: EnvId = self.registry.find(base, &self.job.progress)?.recipe.spec.id.parse()?;
+        let definition = Definition {
+            id: id.to_string(),
+            base: Some(base.to_string()),
+            ..derivation.settings.clone()
+        };
         if let Some(fault) = definition.fault() {
             return Err(Error::new(ErrorKind::Usage, format!("{id} {fault}")));
         }
@@ -59,6 +63,11 @@ impl Installer {
             let is_it = |env: &mut Definition| env.links().is_some_and(|links| links.0 == id);
             let earlier = plan.wanted.derived.extract_if(.., is_it).next();
             plan.wanted.derived.push(definition.clone());
+            // Its base may be one that a working copy has come to register.
+            if !base.is_core() && !state.lock.ids().any(|(id, _)| id == base) {
+                let editable = state.lock.packages.iter().filter(|it| it.options.editable);
+                plan.needed.extend(editable.map(|package| package.source.key()));
+            }
             plan.derived_to_probe = Some(id.clone()).filter(|_| !derivation.no_probe);
             if earlier.is_some_and(|earlier| earlier != definition) {
                 plan.veto = Box::new(|_| Err(already_derived(&id)));

@@ -121,7 +121,7 @@ pub(crate) mod wrappers {
 
     #[derive(Serialize, Deserialize)]
     #[serde(deny_unknown_fields, expecting = "a table such as { entry = \"module:Name\" }")]
-    struct Written {
+    struct WrittenWrapper {
         entry: String,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         args: Vec<toml::Value>,
@@ -130,7 +130,7 @@ pub(crate) mod wrappers {
     }
 
     pub(crate) fn serialize<S: Serializer>(all: &[Wrapper], out: S) -> Result<S::Ok, S::Error> {
-        out.collect_seq(all.iter().map(|wrapper| Written {
+        out.collect_seq(all.iter().map(|wrapper| WrittenWrapper {
             entry: wrapper.entry.clone(),
             args: wrapper.args.iter().map(to_toml).collect(),
             kwargs: wrapper.kwargs.clone(),
@@ -140,10 +140,10 @@ pub(crate) mod wrappers {
     pub(crate) fn deserialize<'de, D: Deserializer<'de>>(
         input: D,
     ) -> Result<Vec<Wrapper>, D::Error> {
-        let read = |Written { entry, args, kwargs }| {
+        let read = |WrittenWrapper { entry, args, kwargs }| {
             Ok(Wrapper { entry, args: from_items(args).map_err(D::Error::custom)?, kwargs })
         };
-        Vec::<Written>::deserialize(input)?.into_iter().map(read).collect()
+        Vec::<WrittenWrapper>::deserialize(input)?.into_iter().map(read).collect()
     }
 }
 

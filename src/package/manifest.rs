@@ -70,7 +70,7 @@ struct WrittenLibrary {
 struct Host {
     package: HostPackage,
     project: HostPackage,
-    tool: Holder,
+    tool: HostTable,
 }
 
 #[derive(Default, Deserialize)]
@@ -79,11 +79,11 @@ struct HostPackage {
     name: Option<String>,
     /// Not text where it is inherited from a workspace.
     version: Option<toml::Value>,
-    metadata: Holder,
+    metadata: HostTable,
 }
 
 #[derive(Default, Deserialize)]
-struct Holder {
+struct HostTable {
     envpull: Option<Written>,
 }
 

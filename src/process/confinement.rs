@@ -24,7 +24,7 @@ const NO_RESOLVER: &str = "Temporary failure in name resolution";
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Confinement {
     needs: Grant,
-    package: Option<Package>,
+    package: Option<Grantee>,
     plays: bool,
     is_editable: bool,
     caller: Option<Caller>,
@@ -40,7 +40,7 @@ struct Caller {
 }
 
 #[derive(Clone, Debug)]
-struct Package {
+struct Grantee {
     home: PathBuf,
     source: String,
 }
@@ -49,7 +49,7 @@ impl Confinement {
     /// Adds whatever the user has granted to `source` in the store at `home`. That is read when a
     /// process starts. A folder's `source` must be absolute, or a project could pose as another.
     pub(crate) fn for_package(home: impl AsRef<Path>, source: impl ToString) -> Self {
-        let package = Package { home: home.as_ref().to_owned(), source: source.to_string() };
+        let package = Grantee { home: home.as_ref().to_owned(), source: source.to_string() };
         Self { package: Some(package), ..Self::default() }
     }
 
@@ -195,7 +195,7 @@ impl Confinement {
             return error;
         }
         let remedy = match &self.package {
-            Some(Package { source, .. }) => {
+            Some(Grantee { source, .. }) => {
                 let source = shell_word(source);
                 let network = if self.plays { "--network" } else { "--build-network" };
                 format!(

@@ -148,10 +148,10 @@ impl Grants {
         pull().or_else(|error| record(false).and(Err(error)))
     }
 
-    /// Changes the file in one step, whoever else is changing it.
+    /// Changes the file in one step, whoever else is changing it. The caller has made sure that the
+    /// store in `home` is not a later envpull's.
     #[cfg(feature = "install")]
     pub(crate) fn edit(home: &Path, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        crate::store::Store::at(home)?.check_format()?;
         std::fs::create_dir_all(home).doing("create", home)?;
         let lock_path = home.join("sandbox.lock");
         let lock = File::create(&lock_path).doing("create", &lock_path)?;
@@ -163,6 +163,6 @@ impl Grants {
         let text = toml::to_string(&grants).map_err(|cause| {
             Error::new(ErrorKind::Usage, format!("this grant cannot be stored: {cause}"))
         })?;
-        crate::store::write_atomically(&home.join(FILE), text.as_bytes())
+        crate::disk::write_atomically(&home.join(FILE), text.as_bytes())
     }
 }

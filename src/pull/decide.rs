@@ -15,7 +15,7 @@ use crate::{Error, ErrorKind, Progress, Result};
 
 /// How far files on this machine count against what a lock pins.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Policy {
+pub(super) enum Recheck {
     /// Not at all, while the store has the build.
     AsLocked,
     /// An editable package is built from what its folder holds now.
@@ -37,7 +37,7 @@ pub(super) enum Decision<'a> {
 /// `warnings` are told why a build in the store will not do.
 pub(super) fn decide<'a>(
     chosen: &'a Chosen,
-    policy: Policy,
+    recheck: Recheck,
     scope: &Scope,
     fetcher: &Fetcher,
     warnings: &Progress,
@@ -59,16 +59,16 @@ pub(super) fn decide<'a>(
 
     if let Chosen::Locked(locked) = chosen {
         let is_editable = locked.options.editable;
-        let follows = is_editable && policy != Policy::AsLocked;
+        let follows = is_editable && recheck != Recheck::AsLocked;
         let is_here = draft.source.folder(scope.registry.project()).is_some_and(|it| it.exists());
-        if policy == Policy::Verify && !is_editable && is_here {
+        if recheck == Recheck::Verify && !is_editable && is_here {
             sources::fetch(fetcher, &draft)?;
         }
         let build = stored(&scope.build_name(locked));
-        let is_checked = build.is_none() || matches!(policy, Policy::Verify | Policy::Renew);
-        let changed = is_checked.then(|| changed_with(locked, policy, fetcher)).transpose()?;
+        let is_checked = build.is_none() || matches!(recheck, Recheck::Verify | Recheck::Renew);
+        let changed = is_checked.then(|| changed_with(locked, recheck, fetcher)).transpose()?;
         match (changed.flatten(), build) {
-            (Some(_), _) if follows || policy == Policy::Renew => {}
+            (Some(_), _) if follows || recheck == Recheck::Renew => {}
             (Some(text), _) => return Err(with_has_changed(&text, locked)),
             (None, None) => {
                 // A commit that is already fetched can be built while its server is away.
@@ -87,7 +87,7 @@ pub(super) fn decide<'a>(
                     return Ok(Decision::Restore(locked));
                 }
             }
-            (None, Some(build)) if policy == Policy::Verify => {
+            (None, Some(build)) if recheck == Recheck::Verify => {
                 return reuse(names::as_locked(locked, &build.record)?, build);
             }
             (None, Some(build)) => return reuse((**locked).clone(), build),
@@ -99,7 +99,7 @@ pub(super) fn decide<'a>(
         && let package = names::complete(draft.to_entry(), &build.record)?
         && scope.build_name(&package) == name
         && is_current(&build)?
-        && changed_with(&package, Policy::Renew, fetcher)?.is_none()
+        && changed_with(&package, Recheck::Renew, fetcher)?.is_none()
     {
         names::claim(&package, scope)?;
         return reuse(package, build);
@@ -117,9 +117,9 @@ fn sound_build(name: &str, scope: &Scope) -> Result<Option<Build>> {
 }
 
 /// A local `--with` that no longer holds what is pinned.
-fn changed_with(package: &Package, policy: Policy, fetcher: &Fetcher) -> Result<Option<String>> {
+fn changed_with(package: &Package, recheck: Recheck, fetcher: &Fetcher) -> Result<Option<String>> {
     let (pinned, newest) = (&package.pins.with, BTreeMap::new());
-    let rules = if policy == Policy::Renew { &newest } else { pinned };
+    let rules = if recheck == Recheck::Renew { &newest } else { pinned };
     let mut hashes = with_hashes(fetcher, &package.options.with, rules)?;
     hashes.retain(|text, hash| pinned.get(text).is_none_or(|it| !is_same_content(it, hash)));
     Ok(hashes.into_keys().next())

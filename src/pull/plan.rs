@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::decide::Policy;
+use super::decide::Recheck;
 use super::scope::Probe;
 use super::transaction::Snapshot;
 use crate::Result;
@@ -91,12 +91,12 @@ impl Plan<'_> {
         needed
     }
 
-    pub(super) fn policy(&self, draft: &Draft, project: Option<&Path>) -> Policy {
+    pub(super) fn recheck(&self, draft: &Draft, project: Option<&Path>) -> Recheck {
         match self.verifies {
             // Outside a project, a folder may move on from what was pulled.
-            true if project.is_some() || draft.options.editable => Policy::Verify,
-            _ if self.unlocked.contains(&draft.source.key()) => Policy::Renew,
-            _ => Policy::FollowEdits,
+            true if project.is_some() || draft.options.editable => Recheck::Verify,
+            _ if self.unlocked.contains(&draft.source.key()) => Recheck::Renew,
+            _ => Recheck::FollowEdits,
         }
     }
 

@@ -29,7 +29,10 @@ pub(super) fn build(package: &Package, build: &Build, scope: &Scope) -> Result<(
 
 pub(super) fn derived(id: &EnvId, scope: &Scope) -> Result<()> {
     let found = scope.view().find(id)?.expect("the plan derives it");
-    found.verify(Depth::Quick)?;
+    // A staged build is not sealed yet.
+    if !scope.catalog.staged.values().any(|it| found.build_folder() == Some(&it.folder)) {
+        found.verify(Depth::Quick)?;
+    }
     play(&found.recipe, scope)
 }
 

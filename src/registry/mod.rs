@@ -4,6 +4,7 @@ mod built_in;
 mod catalog;
 mod edited;
 mod project;
+pub(crate) mod search;
 mod unknown;
 mod view;
 

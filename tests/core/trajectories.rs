@@ -281,7 +281,6 @@ fn written_parameters_and_states_take_effect_in_their_member_alone() {
 }
 
 #[test]
-#[ignore = "plays 1.5 million steps of Gymnasium"]
 fn every_environment_over_many_more_seeds() {
     for id in ids() {
         Case { seed: 77_000, count: 60, ..case(id, "random", 2100) }.replay();
@@ -289,7 +288,6 @@ fn every_environment_over_many_more_seeds() {
 }
 
 #[test]
-#[ignore = "plays a million steps of Gymnasium"]
 fn few_episodes_stray_where_errors_are_magnified() {
     for case in [
         case("Acrobot-v1", "random", 501),

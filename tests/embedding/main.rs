@@ -1,5 +1,6 @@
 //! Another crate can pull and make with no `envpull` command, and can leave the installer out.
 
+mod layers;
 #[path = "../support/mod.rs"]
 mod support;
 

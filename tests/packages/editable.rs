@@ -14,7 +14,22 @@ fn run_follows_a_working_copy_whatever_it_changes() {
         (world.plays(HALL), world.cli("info alice/Hall-v0 --json").json()["build"].clone());
 
     world.write("p/hall.so", &*DEARER);
-    world.cli("info alice/Hall-v0").success().says("hall.so has changed since");
+    world.transcript(str![[r#"
+$ envpull info alice/Hall-v0
+warning: [ROOT]/work/p/hall.so has changed since alice/Hall-v0 was built; run `envpull sync`
+id                 alice/Hall-v0
+kind               dylib
+source             [ROOT]/work/p
+version            0.1.0
+entry              Corridor
+max episode steps  20
+observation space  Discrete(8)
+action space       Discrete(2)
+render modes       ansi
+install with       envpull pull [ROOT]/work/p --editable
+note               [ROOT]/work/p/hall.so has changed since alice/Hall-v0 was built; run `envpull sync`
+
+"#]]);
     assert_ne!(world.plays(HALL), before.0);
     assert_ne!(world.cli("info alice/Hall-v0 --json").json()["build"], before.1);
 
@@ -34,8 +49,14 @@ fn an_edit_leaves_the_lock_as_it_is() {
         world.read("work/envpull.toml").contains("\"./p\" = { version = \"*\", editable = true }")
     );
     world.write("p/hall.so", &*DEARER);
-    world.cli("sync --locked").success().says("Updated");
-    world.cli("sync --locked").success().says("Already installed");
+    world.transcript(str![[r#"
+$ envpull sync --locked
+Updated to ./p 0.1.0
+  alice/Hall-v0
+$ envpull sync --locked
+Already installed: ./p 0.1.0
+
+"#]]);
 
     world.cli("pull ./p").success();
     assert!(world.read("work/envpull.lock").contains("content = "));
@@ -47,14 +68,37 @@ fn sync_in_a_packages_own_folder_does_not_take_it_for_a_project() {
     write_package(&world.path("work"), &[HALL], "");
     world.cli("pull --editable .").success();
     world.write("hall.so", &*DEARER);
-    world.cli("info alice/Hall-v0").success().says("run `envpull sync`");
-    world.cli("sync").success().says("Updated");
+    world.transcript(str![[r#"
+$ envpull info alice/Hall-v0
+warning: [ROOT]/work/hall.so has changed since alice/Hall-v0 was built; run `envpull sync`
+id                 alice/Hall-v0
+kind               dylib
+source             [ROOT]/work
+version            0.1.0
+entry              Corridor
+max episode steps  20
+observation space  Discrete(8)
+action space       Discrete(2)
+render modes       ansi
+install with       envpull pull [ROOT]/work --editable
+note               [ROOT]/work/hall.so has changed since alice/Hall-v0 was built; run `envpull sync`
+$ envpull sync
+Updated to [ROOT]/work 0.1.0
+  alice/Hall-v0
+
+"#]]);
     assert!(!world.path("work/envpull.lock").exists());
 }
 
 #[test]
 fn only_a_folder_can_be_editable() {
-    World::new().cli("pull --editable github.com/alice/halls").failure("usage").says("clone it");
+    World::new().transcript(str![[r#"
+$ envpull pull --editable github.com/alice/halls
+error[usage]: `github.com/alice/halls` cannot be editable: only a folder can
+hint: clone it, then pull the clone with --editable
+? 2
+
+"#]]);
 }
 
 #[test]
@@ -94,9 +138,23 @@ fn an_id_that_a_working_copy_no_longer_has_clashes_with_nothing() {
     world.cli_at("two", "home", &format!("pull {HALLS}")).success();
     write_package(&world.path("own"), &["me/A-v0", HALL], "");
     world.cli_at("one", "home", "sync").success();
-    world.cli_at("two", "home", "sync").failure("id-taken");
+    world.transcript(str![[r#"
+$ cd ../two; envpull sync
+error[id-taken]: ../own has ids that are taken:
+  alice/Hall-v0 is held by github.com/alice/halls
+hint: to replace the holder, first run `envpull remove github.com/alice/halls`
+? 1
+
+"#]]);
     write_package(&world.path("own"), &["me/A-v0", "me/B-v0"], "");
-    world.cli_at("two", "home", "sync").success().says("me/B-v0");
+    world.transcript(str![[r#"
+$ cd ../two; envpull sync
+Updated to ../own 0.1.0
+  me/A-v0
+  me/B-v0
+Already installed: github.com/alice/halls 1.0.0 ([HASH])
+
+"#]]);
 }
 
 #[test]

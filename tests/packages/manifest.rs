@@ -3,6 +3,7 @@
 use std::os::unix::fs::symlink;
 
 use serde_json::json;
+use snapbox::str;
 
 use crate::fixture::*;
 use crate::support::World;
@@ -35,29 +36,77 @@ fn a_misspelt_key_is_named_with_its_file_line_and_nearest_key() {
 fn each_broken_rule_has_its_own_message() {
     let world = World::new();
     let env = |rest: &str| format!("[[env]]\nid = \"me/A-v0\"\n{rest}");
-    for (text, kind, message) in [
-        ("[[env]\n".into(), "manifest", "envpull.toml:1:"),
-        ("[[envs]]\n".into(), "manifest", "did you mean `env`?"),
-        (env(""), "manifest", ":1: me/A-v0 needs an `entry` or a `base`"),
-        (env("entry = 'A'\nbase = 'CartPole-v1'"), "manifest", "has both"),
-        (env("entry = 'A'\nmax_episode_steps = -1"), "manifest", ":4: invalid value"),
-        (env("entry = 'A'\n").repeat(2), "manifest", ":4: me/A-v0 is defined twice"),
-        (env("entry = 'A'"), "manifest", "neither a Cargo.toml nor a [library]"),
-        (env("base = 'CartPole'"), "invalid-id", "it has no version"),
-        (env("base = 'you/B-v0'"), "not-installed", "belongs under [dependencies]"),
-        ("[library.x]\nurl = 'https://a.invalid/a.so'".into(), "manifest", "with a `sha256`"),
-        ("[library.x]\npath = '../a.so'".into(), "unsafe-path", "not inside the package"),
-        ("assets = ['/etc']".into(), "unsafe-path", "not inside the package"),
-        ("[dependencies]\n'github.com/a/b' = { versoin = '1' }".into(), "manifest", "`version`?"),
-        ("[dependencies]\n'github.com/a/b' = '^x'".into(), "invalid-source", "envpull.toml:2:"),
-        ("[dependencies]\n'pypi:a' = { with = ['/etc'] }".into(), "manifest", "only a project"),
-        (String::new(), "manifest", "is not a package"),
-        (format!("a = {}", "[".repeat(100_000)), "manifest", "envpull.toml:1:"),
-        ("#".repeat(5 << 20), "limit", "4 MiB"),
-    ] {
-        world.write("p/envpull.toml", text);
-        world.cli("pull ./p").failure(kind).says(message);
+    let texts = [
+        "[[env]\n".into(),
+        "[[envs]]\n".into(),
+        env(""),
+        env("entry = 'A'\nbase = 'CartPole-v1'"),
+        env("entry = 'A'\nmax_episode_steps = -1"),
+        env("entry = 'A'\n").repeat(2),
+        env("entry = 'A'"),
+        env("base = 'CartPole'"),
+        env("base = 'you/B-v0'"),
+        "[library.x]\nurl = 'https://a.invalid/a.so'".into(),
+        "[library.x]\npath = '../a.so'".into(),
+        "assets = ['/etc']".into(),
+        "[dependencies]\n'github.com/a/b' = { versoin = '1' }".into(),
+        "[dependencies]\n'github.com/a/b' = '^x'".into(),
+        "[dependencies]\n'pypi:a' = { with = ['/etc'] }".into(),
+        String::new(),
+        format!("a = {}", "[".repeat(100_000)),
+        "#".repeat(5 << 20),
+    ];
+    for (number, text) in texts.into_iter().enumerate() {
+        world.write(&format!("{number:02}/envpull.toml"), text);
     }
+    world.transcript(str![[r#"
+$ for folder in *; do envpull pull ./$folder --quiet || echo "? $?"; done
+error[manifest]: [ROOT]/work/00/envpull.toml:1: unclosed array table, expected `]`
+? 1
+error[manifest]: [ROOT]/work/01/envpull.toml:1: unknown key `envs`
+hint: did you mean `env`?
+? 1
+error[manifest]: [ROOT]/work/02/envpull.toml:1: me/A-v0 needs an `entry` or a `base`
+? 1
+error[manifest]: [ROOT]/work/03/envpull.toml:1: me/A-v0 has both `entry` and `base`; keep one
+? 1
+error[manifest]: [ROOT]/work/04/envpull.toml:4: invalid value: integer `-1`, expected u32
+? 1
+error[manifest]: [ROOT]/work/05/envpull.toml:4: me/A-v0 is defined twice
+? 1
+error[manifest]: [ROOT]/work/06 has the entry `A`, but neither a Cargo.toml nor a [library]
+hint: a Python entry is written module:Class
+? 1
+error[invalid-id]: [ROOT]/work/07/envpull.toml:1: `CartPole` is not an environment id: it has no version
+hint: end it in -v and a number, as in `CartPole-v0`
+? 1
+error[not-installed]: the base of me/A-v0, you/B-v0, is not in the user-wide registry in [ROOT]/home
+hint: a package that holds a base belongs under [dependencies]
+? 1
+error[manifest]: [ROOT]/work/09/envpull.toml:1: a library needs either a `path`, or a `url` with a `sha256` of 64 hexadecimal digits
+? 1
+error[unsafe-path]: [ROOT]/work/10/envpull.toml:1: the path `../a.so` is not inside the package
+hint: write it relative to the manifest, with no `..`
+? 1
+error[unsafe-path]: [ROOT]/work/11/envpull.toml:1: the path `/etc` is not inside the package
+hint: write it relative to the manifest, with no `..`
+? 1
+error[manifest]: [ROOT]/work/12/envpull.toml:2: unknown key `versoin`
+hint: did you mean `version`?
+? 1
+error[invalid-source]: [ROOT]/work/13/envpull.toml:2: `@^x`: its range is broken: unexpected character 'x' while parsing major version number
+? 1
+error[manifest]: [ROOT]/work/14: only a project may give pypi:a `editable`, `with` or `constraints`
+? 1
+error[manifest]: [ROOT]/work/15 is not a package: it has no envpull.toml with an [[env]], and no Cargo.toml, pyproject.toml, setup.py or requirements.txt
+hint: name a package inside a repository with SOURCE#subdirectory=PATH
+? 1
+error[manifest]: [ROOT]/work/16/envpull.toml:1: cannot recurse further; max recursion depth met
+? 1
+error[limit]: [ROOT]/work/17/envpull.toml is larger than the limit of 4 MiB
+? 1
+
+"#]]);
     assert!(world.installed().is_empty());
 }
 
@@ -78,7 +127,13 @@ fn two_manifests_are_refused_but_a_projects_file_is_none() {
     );
     world.write("p/Cargo.toml", cargo);
     world.write("p/envpull.toml", manifest(&[HALL], ""));
-    world.cli("pull ./p").failure("manifest").says("both");
+    world.transcript(str![[r#"
+$ envpull pull ./p
+error[manifest]: both [ROOT]/work/p/Cargo.toml and [ROOT]/work/p/envpull.toml hold a manifest
+hint: keep one of them
+? 1
+
+"#]]);
     world.write("p/envpull.toml", "[dependencies]\n'github.com/alice/halls' = '*'\n");
     world.cli("pull ./p").success();
     assert_eq!(world.installed(), ["me/Short-v0 2.1.0"]);
@@ -90,17 +145,33 @@ fn assets_are_kept_with_the_build_and_cannot_lead_outside() {
     let folder = world.path("work/p");
     write_package(&folder, &[HALL], "");
     world.write("p/envpull.toml", format!("assets = ['maps/']\n{}", manifest(&[HALL], "")));
-    world.cli("pull ./p").failure("manifest").says("the asset `maps/`");
+    world.transcript(str![[r#"
+$ envpull pull ./p
+error[manifest]: the manifest lists the asset `maps/`, which is not in the package
+? 1
+
+"#]]);
 
     world.write("p/maps/deep/a.txt", "a map");
     symlink(world.write("secret", "private"), folder.join("maps/b.txt")).unwrap();
-    world.cli("pull ./p").failure("unsafe-path").says("maps/b.txt");
+    world.transcript(str![[r#"
+$ envpull pull ./p
+error[unsafe-path]: the asset `maps/b.txt` is a link that leads out of the package
+? 1
+
+"#]]);
     std::fs::remove_file(folder.join("maps/b.txt")).unwrap();
 
     let pointer =
         format!("version https://git-lfs.github.com/spec/v1\noid sha256:{:064}\nsize 5\n", 0);
     world.write("p/maps/b.txt", pointer);
-    world.cli("pull ./p").failure("lfs-pointer");
+    world.transcript(str![[r#"
+$ envpull pull ./p
+error[lfs-pointer]: b.txt is a Git LFS pointer, not the file itself
+hint: [..]
+? 1
+
+"#]]);
     world.write("p/maps/b.txt", "another");
     world.cli("pull ./p").success();
     assert_eq!(std::fs::read(world.builds()[0].join("assets/maps/deep/a.txt")).unwrap(), b"a map");

@@ -30,7 +30,6 @@ fn write_lake(world: &World) {
 }
 
 #[test]
-#[ignore = "builds a virtual environment four times"]
 fn a_python_package_comes_back_with_its_options_and_dependencies() {
     if !require("python3") {
         return;
@@ -93,8 +92,8 @@ fn an_edit_to_an_editable_python_package_needs_no_pull() {
     register("'Lake-v1', 1 / 0");
     world.cli("info gym-lake/Lake-v1").failure("environment").says("ZeroDivisionError");
     register(&format!("'Lake-v1', {rest}"));
-    world.cli("sync").success();
-    assert_eq!(world.installed(), ["gym-lake/Lake-v1 1.0"]);
+    world.cli("derive gym-lake/Lake-v1 me/Pond-v0").success();
+    assert_eq!(world.installed(), ["gym-lake/Lake-v1 1.0", "me/Pond-v0 1.0"]);
 }
 
 #[test]
@@ -144,7 +143,6 @@ fn a_folder_that_is_added_to_a_python_package_is_pinned_by_its_content() {
 }
 
 #[test]
-#[ignore = "builds a virtual environment three times"]
 fn a_retained_build_whose_added_folder_has_changed_does_not_stop_a_sync() {
     let world = World::new();
     let repo = world.repository("github.com/alice/lake");

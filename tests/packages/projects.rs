@@ -4,6 +4,8 @@ use std::fs;
 
 use envpull::Registry;
 
+use snapbox::str;
+
 use crate::fixture::*;
 use crate::support::{World, copy_folder};
 
@@ -42,18 +44,35 @@ fn another_machine_rebuilds_what_the_lock_pins() {
 fn a_project_is_a_registry_of_its_own() {
     let world = World::new();
     release(&project_with_halls(&world), "v2.0.0", &[HALL], "");
-    world.cli("init").failure("already-exists");
-    world.cli_at("second", "home", "init").success();
-    world.cli_at("second", "home", "pull github.com/alice/halls").success();
+    world.transcript(str![[r#"
+$ envpull init
+error[already-exists]: [ROOT]/work/envpull.lock already exists
+hint: `envpull sync` installs what it pins
+? 1
+$ mkdir -p ../second; cd ../second; envpull init
+Started a project in [ROOT]/second
+$ cd ../second; envpull pull github.com/alice/halls
+Fetching github.com/alice/halls
+Sampling alice/Hall-v0
+Installed github.com/alice/halls 2.0.0 ([HASH])
+  alice/Hall-v0
+
+"#]]);
     let version = |folder| {
         world.cli_at(folder, "home", "info alice/Hall-v0 --json").json()["version"].clone()
     };
     assert_eq!([version("work/deep/inside"), version("second")], ["1.0.0", "2.0.0"]);
-    world
-        .cli_at("outside", "home", "info alice/Hall-v0")
-        .failure("unknown-owner")
-        .says("user-wide");
-    world.cli("info alice/Hall-v1").failure("unknown-version").says("[ROOT]/work/envpull.lock");
+    world.transcript(str![[r#"
+$ mkdir -p ../outside; cd ../outside; envpull info alice/Hall-v0
+error[unknown-owner]: alice/Hall-v0 is not in the user-wide registry in [ROOT]/home: nothing there has the owner `alice`
+hint: `envpull list` shows what is installed, and `envpull search` what can be
+? 1
+$ envpull info alice/Hall-v1
+error[unknown-version]: alice/Hall-v1 is not in the project's [ROOT]/work/envpull.lock: Hall has no such version
+hint: did you mean `alice/Hall-v0`?
+? 1
+
+"#]]);
 
     let mut chosen = world.envpull_command(["info", HALL, "--json"]);
     assert_eq!(world.run(chosen.env("ENVPULL_PROJECT", "../second")).json()["version"], "2.0.0");
@@ -70,7 +89,13 @@ fn only_update_moves_a_projects_lock_and_only_within_the_range() {
     assert_eq!(world.installed(), ["alice/Hall-v0 1.0.0"]);
     world.cli("update").success();
     assert_eq!(world.installed(), ["alice/Hall-v0 1.1.0"]);
-    world.cli("update github.com/alice/hals").failure("not-installed").says("did you mean");
+    world.transcript(str![[r#"
+$ envpull update github.com/alice/hals
+error[not-installed]: github.com/alice/hals is not in the project's [ROOT]/work/envpull.lock
+hint: did you mean `github.com/alice/halls`?
+? 1
+
+"#]]);
 }
 
 #[test]
@@ -81,19 +106,46 @@ fn the_projects_file_is_the_users_and_keeps_its_comments() {
     let written =
         "# Ours.\n[dependencies]\n\"https://github.com/alice/halls.git\" = \"^1\" # Keep.\n";
     world.write("envpull.toml", written);
-    world.cli("sync --locked").failure("lock");
-    world.cli("sync").success();
-    world.cli("pull ./own github.com/alice/halls@v1.0.0").success();
-    world.cli("derive me/Own-v0 me/Long-v0 --kwarg length=30").success();
+    world.transcript(str![[r#"
+$ envpull sync --locked
+error[lock]: the project's [ROOT]/work/envpull.lock does not exist
+hint: run `envpull sync` without --locked to write it
+? 1
+$ envpull sync
+Fetching github.com/alice/halls
+Sampling alice/Hall-v0
+Installed github.com/alice/halls 1.0.0 ([HASH])
+  alice/Hall-v0
+$ envpull pull ./own github.com/alice/halls@v1.0.0
+Sampling me/Own-v0
+Installed ./own 0.1.0
+  me/Own-v0
+Already installed: github.com/alice/halls 1.0.0 ([HASH])
+$ envpull derive me/Own-v0 me/Long-v0 --kwarg length=30
+Derived me/Long-v0 from me/Own-v0
+
+"#]]);
     let edited = written.replace("^1", "v1.0.0");
     let added = "\"./own\" = \"*\"\n\n[[env]]\nid = \"me/Long-v0\"\nbase = \"me/Own-v0\"\nkwargs = { length = 30 }\n";
     assert_eq!(world.read("work/envpull.toml"), edited.clone() + added);
 
     world.write("envpull.toml", &edited);
     let lock = world.read("work/envpull.lock");
-    world.cli("sync --locked").failure("lock").says("differ about ./own");
+    world.transcript(str![[r#"
+$ envpull sync --locked
+error[lock]: envpull.lock is out of date: it and envpull.toml differ about ./own
+hint: run `envpull sync` without --locked, and commit the result
+? 1
+
+"#]]);
     assert_eq!(world.read("work/envpull.lock"), lock);
-    world.cli("sync").success().says("Removed ./own");
+    world.transcript(str![[r#"
+$ envpull sync
+Already installed: github.com/alice/halls 1.0.0 ([HASH])
+Removed ./own 0.1.0
+  me/Own-v0
+
+"#]]);
     assert_eq!(world.installed(), ["alice/Hall-v0 1.0.0"]);
 }
 
@@ -102,7 +154,14 @@ fn a_lock_alone_is_enough_to_sync() {
     let world = World::new();
     project_with_halls(&world);
     fs::remove_file(world.path("work/envpull.toml")).unwrap();
-    world.cli_at("work", "other", "sync --locked").success().says("Installed");
+    world.transcript(str![[r#"
+$ ENVPULL_HOME=../other envpull sync --locked
+Fetching github.com/alice/halls
+Comparing alice/Hall-v0
+Installed github.com/alice/halls 1.0.0 ([HASH])
+  alice/Hall-v0
+
+"#]]);
     assert!(!world.path("work/envpull.toml").exists());
 }
 
@@ -113,7 +172,14 @@ fn a_moved_tag_is_an_error_with_two_ways_out() {
     let old = repo.git(["rev-parse", "HEAD"]);
     let new = release(&repo, "v1.0.0", &[HALL], "# Moved.\n");
     world.cli_at("work", "other", "sync --locked").failure("moved-tag").says(&old[..10]);
-    world.cli("update").failure("moved-tag");
+    world.transcript(str![[r#"
+$ envpull update
+Fetching github.com/alice/halls
+error[moved-tag]: the tag v1.0.0 of github.com/alice/halls has moved from [HASH] to [HASH]
+hint: keep the old commit with `envpull pull github.com/alice/halls@[HASH]`, or take the new one with `envpull update github.com/alice/halls --accept-changes`
+? 1
+
+"#]]);
 
     copy_folder(&world.path("work"), &world.path("keep"));
     world.cli_at("keep", "other", &format!("pull {HALLS}@{old}")).success();
@@ -132,12 +198,26 @@ fn changed_content_is_an_error_and_ignored_files_are_not_content() {
     world.write("own/runs/log.txt", "ignored");
     world.cli("sync --locked").success();
     world.write("own/hall.so", &*DEARER);
-    world.cli("sync").failure("checksum").says("envpull update ./own");
-    world.cli("remove ./own").success();
+    world.transcript(str![[r#"
+$ envpull sync
+error[checksum]: the content of ./own 0.1.0 has changed: it was v2:sha256:[HASH], and is v2:sha256:[HASH]
+hint: take the change with `envpull update ./own`, or pull the folder with --editable
+? 1
+$ envpull remove ./own
+Removed ./own 0.1.0
+  me/Own-v0
+
+"#]]);
 
     let lock = world.read("work/envpull.lock");
     world.write("envpull.lock", lock.replace("sha256:", "sha256:0"));
-    world.cli("sync --locked").failure("checksum").says(HALLS);
+    world.transcript(str![[r#"
+$ envpull sync --locked
+error[checksum]: the content of github.com/alice/halls 1.0.0 ([HASH]) has changed: it was sha256:0[..], and is sha256:[HASH]
+hint: if you trust the change, remove github.com/alice/halls and pull it again
+? 1
+
+"#]]);
 }
 
 #[test]
@@ -213,9 +293,33 @@ fn another_machine_rebuilds_a_package_whose_base_is_retained() {
     world.cli("init").success();
     world.cli("pull github.com/bob/top").success();
     release(&repo, "v2.0.0", &["alice/Hall-v1"], "");
-    world.cli("update").success().says("no longer has");
-    world.cli_at("work", "other", "sync --locked").success();
-    world.cli_at("work", "other", "run bob/Top-v0").success();
+    world.transcript(str![[r#"
+$ envpull update
+Fetching github.com/alice/halls
+Sampling alice/Hall-v1
+warning: github.com/alice/halls 2.0.0 ([HASH]) no longer has alice/Hall-v0; kept from github.com/alice/halls 1.0.0 ([HASH])
+Updated to github.com/alice/halls 2.0.0 ([HASH])
+  alice/Hall-v1
+Already installed: github.com/bob/top 1.0.0 ([HASH])
+$ ENVPULL_HOME=../other envpull sync --locked
+Fetching github.com/alice/halls
+Comparing alice/Hall-v1
+Fetching github.com/alice/halls
+Fetching github.com/bob/top
+Comparing bob/Own-v0
+Comparing alice/Hall-v0
+Installed github.com/alice/halls 2.0.0 ([HASH])
+  alice/Hall-v1
+Installed github.com/alice/halls 1.0.0 ([HASH])
+  alice/Hall-v0
+Installed github.com/bob/top 1.0.0 ([HASH])
+  bob/Own-v0
+  bob/Top-v0
+$ ENVPULL_HOME=../other envpull run bob/Top-v0
+episode 0: return -0.2, 20 steps, truncated
+bob/Top-v0: mean return -0.2 over 1 episode, with no threshold to reach
+
+"#]]);
 }
 
 #[test]
@@ -229,7 +333,16 @@ fn a_package_can_move_on_from_a_retained_base_that_is_no_longer_to_be_had() {
     world.cli("pull github.com/bob/top").success();
     fs::remove_dir_all(&repo.path).unwrap();
     release(&world.repository(HALLS), "v2.0.0", &["alice/Hall-v1"], "");
-    world.cli("update").success().says("no longer has");
+    world.transcript(str![[r#"
+$ envpull update
+Fetching github.com/alice/halls
+Sampling alice/Hall-v1
+warning: github.com/alice/halls 2.0.0 ([HASH]) no longer has alice/Hall-v0; kept from github.com/alice/halls 1.0.0 ([HASH])
+Updated to github.com/alice/halls 2.0.0 ([HASH])
+  alice/Hall-v1
+Already installed: github.com/bob/top 1.0.0 ([HASH])
+
+"#]]);
     release(&top, "v2.0.0", &["bob/Own-v0", "bob/Top-v0"], "");
     world.cli_at("work", "other", "update --accept-changes").success();
 }

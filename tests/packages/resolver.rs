@@ -1,5 +1,7 @@
 //! Ranges over tags, and packages that depend on packages.
 
+use snapbox::str;
+
 use crate::fixture::*;
 use crate::support::World;
 
@@ -27,7 +29,13 @@ fn a_reference_chooses_among_the_tags() {
         world.cli(&format!("pull {HALLS}{reference} --no-probe")).success();
         assert_eq!(world.installed(), [format!("{HALL} {version}")], "{reference}");
     }
-    world.cli("pull github.com/alice/halls@^4").failure("ref-not-found").says("1.10.0, 2.0.0");
+    world.transcript(str![[r#"
+$ envpull pull github.com/alice/halls@^4
+error[ref-not-found]: no version of github.com/alice/halls matches ^4
+hint: github.com/alice/halls has 1.0.0, 1.2.0, 1.9.3, 1.10.0, 2.0.0, 3.0.0-rc.1
+? 1
+
+"#]]);
 }
 
 #[test]
@@ -42,8 +50,18 @@ fn a_dependency_comes_and_goes_with_its_dependent() {
     assert_eq!(world.plays("bob/Short-v0")["length"], 2);
     assert_eq!(world.cli("info bob/Short-v0 --json").json()["kind"], "derived");
 
-    world.cli("remove github.com/alice/halls").failure("in-use").says("github.com/bob/short");
-    world.cli("remove github.com/bob/short").success();
+    world.transcript(str![[r#"
+$ envpull remove github.com/alice/halls
+error[in-use]: github.com/alice/halls is needed by github.com/bob/short
+hint: first run `envpull remove github.com/bob/short`
+? 1
+$ envpull remove github.com/bob/short
+Removed github.com/alice/halls 1.0.0 ([HASH])
+  alice/Hall-v0
+Removed github.com/bob/short ([HASH])
+  bob/Short-v0
+
+"#]]);
     assert!(world.installed().is_empty());
 }
 
@@ -78,19 +96,22 @@ fn a_conflict_is_explained_as_a_chain_of_requirements() {
     let world = World::new();
     release(&halls(&world), "v2.0.0", &[HALL], "");
     let repo = |name: &str| world.repository(&format!("github.com/bob/{name}"));
-    let c = release(&repo("c"), "v0.3.0", &["bob/C-v0"], &needs(HALLS, "^2"));
-    let b = release(&repo("b"), "v1.0.0", &["bob/B-v0"], &needs("github.com/bob/c", "^0.3"));
+    release(&repo("c"), "v0.3.0", &["bob/C-v0"], &needs(HALLS, "^2"));
+    release(&repo("b"), "v1.0.0", &["bob/B-v0"], &needs("github.com/bob/c", "^0.3"));
     world.cli("pull github.com/alice/halls@^1").success();
-    let failed = world.cli("pull github.com/bob/b --quiet").failure("resolution");
-    let chain = format!(
-        "no set of versions meets all of these:
+    world.transcript(str![[r#"
+$ envpull pull github.com/bob/b --quiet
+error[resolution]: no set of versions meets all of these:
   you require github.com/alice/halls ^1
   you require github.com/bob/b *
-  github.com/bob/b 1.0.0 ({b:.10}) requires github.com/bob/c ^0.3
-  github.com/bob/c 0.3.0 ({c:.10}) requires github.com/alice/halls ^2
-"
-    );
-    failed.says(&chain);
+  github.com/bob/b 1.0.0 ([HASH]) requires github.com/bob/c ^0.3
+  github.com/bob/c 0.3.0 ([HASH]) requires github.com/alice/halls ^2
+  github.com/bob/b has 1.0.0
+  github.com/bob/c has 0.3.0
+hint: ask for another version of one of them, or remove one
+? 1
+
+"#]]);
     assert_eq!(world.installed(), ["alice/Hall-v0 1.0.0"]);
 }
 
@@ -99,8 +120,14 @@ fn dependencies_in_a_circle_are_refused() {
     let world = World::new();
     release(&world.repository(HALLS), "v1.0.0", &[HALL], &needs("github.com/bob/b", "*"));
     release(&world.repository("github.com/bob/b"), "v1.0.0", &["bob/B-v0"], &needs(HALLS, "*"));
-    let circle = format!("{HALLS} -> github.com/bob/b -> {HALLS}");
-    world.cli("pull github.com/alice/halls").failure("cycle").says(&circle);
+    world.transcript(str![[r#"
+$ envpull pull github.com/alice/halls
+Fetching github.com/alice/halls
+Fetching github.com/bob/b
+error[cycle]: dependencies lead in a circle: github.com/alice/halls -> github.com/bob/b -> github.com/alice/halls
+? 1
+
+"#]]);
 }
 
 #[test]
@@ -110,7 +137,15 @@ fn a_repositorys_folder_dependency_is_its_own_subdirectory_and_nothing_else() {
     write_package(&repo.path.join("base"), &[HALL], "");
     write_package(&repo.path.join("top"), &["alice/Top-v0"], &needs("../base", "*"));
     repo.commit();
-    world.cli("pull github.com/alice/halls#subdirectory=top").success().says("#subdirectory=base");
+    world.transcript(str![[r#"
+$ envpull pull 'github.com/alice/halls#subdirectory=top'
+Fetching github.com/alice/halls
+Installed github.com/alice/halls#subdirectory=base 0.1.0 ([HASH])
+  alice/Hall-v0
+Installed github.com/alice/halls#subdirectory=top 0.1.0 ([HASH])
+  alice/Top-v0
+
+"#]]);
     assert_eq!(world.installed().len(), 2);
 
     let local = format!("file://{}", repo.path.display());

@@ -28,7 +28,6 @@ fn an_old_package_plays_through_the_bridge_as_on_the_gym_of_its_day() {
 }
 
 #[test]
-#[ignore = "needs Python 3.6"]
 fn an_underscore_package_plays_on_the_gym_and_python_of_2017() {
     if !support::require("python3.6") {
         return;
@@ -79,7 +78,6 @@ fn gym_ple_needs_its_missing_module_and_then_adoption() {
 }
 
 #[test]
-#[ignore = "needs fceux and xvfb-run, and takes a minute"]
 fn super_mario_plays_with_a_display_and_says_so_without_one() {
     if !(support::require("xvfb-run") && support::require("Xvfb")) {
         return;

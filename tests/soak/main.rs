@@ -114,9 +114,10 @@ fn a_native_worker() {
 }
 
 #[test]
-#[ignore = "takes minutes"]
 fn a_python_worker() {
-    soak("soak/Counter-v0", counter, 1000, 10_000_000);
+    // Its starts take minutes in all, so `scripts/test --all` asks for the whole length.
+    let part = if std::env::var_os("LONG_TESTS").is_some() { 1 } else { 20 };
+    soak("soak/Counter-v0", counter, 1000 / part, 10_000_000 / part);
 }
 
 #[test]

@@ -25,7 +25,10 @@ impl World {
         let (expected, mut actual) = (expected.into_data(), String::new());
         for line in expected.to_string().lines().filter_map(|line| line.strip_prefix("$ ")) {
             let outcome = self.shell(&format!("exec 2>&1; {line}"));
-            actual += &format!("$ {line}\n{}", without_hashes(&outcome.stdout));
+            // Only some systems say this.
+            let lines = outcome.stdout.split_inclusive('\n');
+            let output: String = lines.filter(|it| !it.contains("run without a sandbox")).collect();
+            actual += &format!("$ {line}\n{}", without_hashes(&output));
             if outcome.code != Some(0) {
                 actual += &format!("? {}\n", outcome.code.unwrap_or(-1));
             }

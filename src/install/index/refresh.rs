@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::web::Web;
 use super::{check_extent, folder, is_index_file, is_local, repository};
-use crate::index::copy::{LocalCopy, Record};
+use crate::index::copy::{CopiedEntry, LocalCopy};
 use crate::index::layout::{self, HEADER};
 use crate::index::settings::{Index, Location};
 use crate::install::Job;
@@ -68,7 +68,7 @@ fn from_files(
     index: &Index,
     mut files: Files,
     old: Option<&LocalCopy>,
-) -> Result<Vec<Record>> {
+) -> Result<Vec<CopiedEntry>> {
     files.remove(HEADER);
     let hashes: Vec<_> = files.iter().map(|(path, bytes)| (path.clone(), digest(bytes))).collect();
     records(job, index, &hashes, old, |path, _| Ok(files.remove(path).unwrap_or_default()))
@@ -100,7 +100,7 @@ fn records(
     hashes: &[(String, String)],
     old: Option<&LocalCopy>,
     mut read: impl FnMut(&str, &str) -> Result<Vec<u8>>,
-) -> Result<Vec<Record>> {
+) -> Result<Vec<CopiedEntry>> {
     let mut old: HashMap<_, _> = old.into_iter().flat_map(LocalCopy::records).collect();
     let (mut records, mut total) = (Vec::new(), 0);
     for (done, (path, hash)) in hashes.iter().enumerate() {
@@ -116,7 +116,7 @@ fn records(
         let bytes = read(path, hash)?;
         total += bytes.len();
         check_extent(hashes.len(), total)?;
-        match Record::parse(path, bytes, is_local(&index.location)) {
+        match CopiedEntry::parse(path, bytes, is_local(&index.location)) {
             Ok(record) => records.push(record),
             // One author's slip should not stop everyone, nor hand their ids to a later index.
             Err(error) => {

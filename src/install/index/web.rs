@@ -14,7 +14,7 @@ const MAX_LISTING_BYTES: u64 = 32 << 20;
 
 pub(super) struct Web(Session);
 
-pub(super) struct Listing {
+pub(super) struct WebContents {
     /// Lets the next request ask only for what has changed.
     pub(super) state: String,
     /// Each entry's path and hash.
@@ -27,7 +27,7 @@ impl Web {
     }
 
     /// `None` if nothing has changed since `state`.
-    pub(super) fn list(&mut self, state: &str) -> Result<Option<Listing>> {
+    pub(super) fn list(&mut self, state: &str) -> Result<Option<WebContents>> {
         let (tag, date) = state.split_once('\t').unwrap_or_default();
         let conditions = [(IF_NONE_MATCH, tag), (IF_MODIFIED_SINCE, date)].into_iter();
         let conditions = conditions.filter(|(_, value)| !value.is_empty());
@@ -59,7 +59,7 @@ impl Web {
             entries.push((path.into(), hash.to_ascii_lowercase()));
             check_extent(entries.len(), 0)?;
         }
-        Ok(Some(Listing { state, entries }))
+        Ok(Some(WebContents { state, entries }))
     }
 
     pub(super) fn read(&mut self, path: &str) -> Result<Vec<u8>> {

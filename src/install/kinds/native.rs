@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{Builder, Task};
-use crate::disk::unignored::Rules;
+use crate::disk::unignored::Ignores;
 use crate::error::IoContext;
 use crate::install::fetcher::Material;
 use crate::install::mentions::{Mentions, source_text};
@@ -60,7 +60,7 @@ impl Builder for Crate {
         for root in native::crate_folders(folder.path)? {
             let is_new = !listed.contains(&root.join("Cargo.toml"));
             if is_new || !root.starts_with(folder.path) {
-                let mut kept = folder.survey(&root, Rules::Own)?.kept;
+                let mut kept = folder.survey(&root, Ignores::Own)?.kept;
                 kept.retain(|path| !listed.contains(path));
                 listed.extend(kept.iter().cloned());
                 unlisted.push((root, kept, is_new));
@@ -83,7 +83,7 @@ impl Builder for Crate {
             Material::Folder { files, .. } => (None, files.paths().collect()),
             _ => (task.checkout.folders().map(|(root, _)| root), Vec::new()),
         };
-        let package = native::Crate {
+        let package = native::CrateInput {
             folder: folder(task),
             tree,
             files,

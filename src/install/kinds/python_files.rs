@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::Result;
-use crate::disk::unignored::{Rules, Survey};
+use crate::disk::unignored::{Ignores, Survey};
 use crate::install::mentions::{Mentions, source_text};
 use crate::install::tree::{Files, Folder};
 
@@ -18,7 +18,7 @@ const GENERATED: [&str; 3] = ["build", "dist", "_version.py"];
 
 pub(super) fn list(folder: &Folder) -> Result<Files> {
     let root = folder.path;
-    let Survey { mut kept, mut ignored } = folder.survey(root, Rules::Repository)?;
+    let Survey { mut kept, mut ignored } = folder.survey(root, Ignores::Repository)?;
     // A folder with no `.gitignore`, or one that counts on the user's global rules, has these too.
     ignored.extend(kept.extract_if(.., |path| is_settings(name_of(path))));
 
@@ -44,7 +44,7 @@ pub(super) fn list(folder: &Folder) -> Result<Files> {
                         .take_while(|it| *it != path)
                         .any(|it| name_of(it).starts_with('.'))
                 };
-                kept.extend(folder.survey(&path, Rules::None)?.kept.into_iter().filter(is_shown));
+                kept.extend(folder.survey(&path, Ignores::None)?.kept.into_iter().filter(is_shown));
             } else if path.is_file() || path.is_symlink() {
                 kept.push(path.clone());
             }

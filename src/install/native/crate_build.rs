@@ -17,7 +17,7 @@ use crate::{Error, ErrorKind, Result};
 
 const CAUSE_LINES: usize = 25;
 
-pub(crate) struct Crate<'a> {
+pub(crate) struct CrateInput<'a> {
     /// The folder with its `Cargo.toml`.
     pub(crate) folder: &'a Path,
     /// The root of the repository's export. A user's folder has none, and may use crates around it.
@@ -42,7 +42,7 @@ pub(crate) struct BuiltCrate {
 
 /// Builds `package` in release mode, and puts its library into `out`.
 pub(crate) fn build_crate(
-    package: &Crate<'_>,
+    package: &CrateInput<'_>,
     out: &Path,
     confinement: &Confinement,
     job: &Job,
@@ -87,7 +87,7 @@ fn prepare(work: &Path) -> Result<PathBuf> {
 const WRITABLE: [&str; 3] = ["home", "out", "target/package"];
 
 struct Workshop<'a> {
-    package: &'a Crate<'a>,
+    package: &'a CrateInput<'a>,
     job: &'a Job,
     toolchain: Toolchain,
     folder: PathBuf,

@@ -9,7 +9,7 @@ mod mirror;
 mod sources;
 
 pub(crate) use self::cargo::Toolchain;
-pub(crate) use self::crate_build::{Crate, build_crate};
+pub(crate) use self::crate_build::{CrateInput, build_crate};
 pub(crate) use self::dylib::take_dylib;
 pub(crate) use self::library::TARGET;
 pub(crate) use self::sources::{crate_folders, outside_folders};

@@ -34,7 +34,7 @@ impl Installer {
                 return Ok(report);
             }
         };
-        let origin = if let Source::Folder(folder) = &source { Origin::of(folder) } else { None };
+        let origin = if let Source::Folder(folder) = &source { Upstream::of(folder) } else { None };
         for recipe in recipes {
             let (id, progress) = (&recipe.spec.id, &self.job.progress);
             progress.check_interrupt()?;
@@ -75,13 +75,13 @@ impl Installer {
 }
 
 /// Where the repository around a folder will be pulled from. A folder has no owner, but this does.
-struct Origin {
+struct Upstream {
     source: Source,
     /// Otherwise the folder may be an example or an experiment, never meant to be pulled from there.
     is_whole_repository: bool,
 }
 
-impl Origin {
+impl Upstream {
     fn of(folder: &Path) -> Option<Self> {
         // From the configuration, because asking for the remote would apply this user's rewrites.
         let mut git = Command::new("git");

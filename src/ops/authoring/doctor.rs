@@ -20,13 +20,13 @@ pub(crate) enum Health {
     Broken,
 }
 
-pub(crate) struct Line {
+pub(crate) struct Diagnosis {
     pub(crate) health: Health,
     pub(crate) subject: &'static str,
     pub(crate) detail: String,
 }
 
-impl Line {
+impl Diagnosis {
     fn new(health: Health, subject: &'static str, detail: impl ToString) -> Self {
         Self { health, subject, detail: detail.to_string() }
     }
@@ -46,50 +46,51 @@ const TOOLS: [(&str, &str, &str); 5] = [
     ("ssh", "-V", "repositories over ssh need it"),
 ];
 
-pub(crate) fn diagnose(registry: &Registry) -> Vec<Line> {
+pub(crate) fn diagnose(registry: &Registry) -> Vec<Diagnosis> {
     let own = format!("{} for {TARGET}", env!("CARGO_PKG_VERSION"));
-    let mut lines = vec![Line::new(Health::Fine, "envpull", own)];
+    let mut lines = vec![Diagnosis::new(Health::Fine, "envpull", own)];
     lines.push(match Toolchain::find() {
         Ok(toolchain) => tool("cargo", toolchain.cargo, "--version"),
-        Err(error) => Line::of_error(Health::Lacking, "cargo", &error),
+        Err(error) => Diagnosis::of_error(Health::Lacking, "cargo", &error),
     });
     lines.extend(TOOLS.map(|(name, flag, loss)| match which::which(name) {
         Ok(path) => tool(name, path, flag),
-        Err(_) => Line::new(Health::Lacking, name, format!("not on PATH; {loss}")),
+        Err(_) => Diagnosis::new(Health::Lacking, name, format!("not on PATH; {loss}")),
     }));
     match git::rewrites() {
         Ok(rules) => lines.extend(rules.into_iter().map(|rule| {
             let verb = if rule.push_only { "is pushed to" } else { "becomes" };
-            Line::new(Health::Fine, "rewrite", format!("{} {verb} {}", rule.from, rule.to))
+            Diagnosis::new(Health::Fine, "rewrite", format!("{} {verb} {}", rule.from, rule.to))
         })),
-        Err(error) => lines.push(Line::of_error(Health::Broken, "git config", &error)),
+        Err(error) => lines.push(Diagnosis::of_error(Health::Broken, "git config", &error)),
     }
     lines.push(match Grants::load(registry.home()).map(|grants| sandbox::shortfall(&grants)) {
-        Ok(None) => Line::new(Health::Fine, "sandbox", "on"),
-        Ok(Some(shortfall)) => Line::new(Health::Lacking, "sandbox", shortfall),
-        Err(error) => Line::of_error(Health::Broken, "sandbox", &error),
+        Ok(None) => Diagnosis::new(Health::Fine, "sandbox", "on"),
+        Ok(Some(shortfall)) => Diagnosis::new(Health::Lacking, "sandbox", shortfall),
+        Err(error) => Diagnosis::of_error(Health::Broken, "sandbox", &error),
     });
-    lines.extend(registry.project().map(|it| Line::new(Health::Fine, "project", it.display())));
+    lines
+        .extend(registry.project().map(|it| Diagnosis::new(Health::Fine, "project", it.display())));
     if let Err(error) = store(registry, &mut lines) {
-        lines.push(Line::of_error(Health::Broken, "store", &error));
+        lines.push(Diagnosis::of_error(Health::Broken, "store", &error));
     }
     lines
 }
 
-fn tool(name: &'static str, path: PathBuf, flag: &str) -> Line {
+fn tool(name: &'static str, path: PathBuf, flag: &str) -> Diagnosis {
     match Command::new(&path).arg(flag).stdin(Stdio::null()).output() {
         Ok(output) if output.status.success() => {
             let printed =
                 String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
             let version = printed.lines().next().unwrap_or_default();
-            Line::new(Health::Fine, name, format!("{version}, at {}", path.display()))
+            Diagnosis::new(Health::Fine, name, format!("{version}, at {}", path.display()))
         }
-        _ => Line::new(Health::Lacking, name, format!("{} does not run", path.display())),
+        _ => Diagnosis::new(Health::Lacking, name, format!("{} does not run", path.display())),
     }
 }
 
 /// Hashes every file of every build that the registry uses.
-fn store(registry: &Registry, lines: &mut Vec<Line>) -> Result<()> {
+fn store(registry: &Registry, lines: &mut Vec<Diagnosis>) -> Result<()> {
     registry.store().check_format()?;
     let (mut builds, mut faults) = (HashSet::new(), HashSet::new());
     let catalog = registry.catalog()?;
@@ -103,7 +104,7 @@ fn store(registry: &Registry, lines: &mut Vec<Line>) -> Result<()> {
         {
             let is_unsynced = error.kind() == ErrorKind::NotInstalled;
             let health = if is_unsynced { Health::Lacking } else { Health::Broken };
-            lines.push(Line::of_error(health, "build", &error));
+            lines.push(Diagnosis::of_error(health, "build", &error));
         }
     }
     let home = registry.home();
@@ -115,7 +116,7 @@ fn store(registry: &Registry, lines: &mut Vec<Line>) -> Result<()> {
         home.display(),
         if is_read_only { ", which is read-only: `make` works and `pull` does not" } else { "" },
     );
-    lines.push(Line::new(
+    lines.push(Diagnosis::new(
         if is_read_only { Health::Lacking } else { Health::Fine },
         "store",
         detail,

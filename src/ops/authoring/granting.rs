@@ -10,7 +10,7 @@ use crate::package::source::Source;
 use crate::process::grants::{Grant, Grants};
 use crate::{Error, ErrorKind, Registry, Result};
 
-pub(crate) enum Change {
+pub(crate) enum Adjustment {
     Allow(Grant),
     Off(bool),
     Reset,
@@ -20,11 +20,12 @@ pub(crate) enum Change {
 pub(crate) fn change_grants(
     registry: &Registry,
     package: Option<&str>,
-    change: Change,
+    change: Adjustment,
 ) -> Result<()> {
+    registry.store().check_format()?;
     Grants::edit(registry.home(), |grants| {
         let Some(typed) = package else {
-            grants.off = matches!(change, Change::Off(true));
+            grants.off = matches!(change, Adjustment::Off(true));
             return Ok(());
         };
         // What `envpull sandbox` lists can be named even after its folder has gone.
@@ -32,9 +33,9 @@ pub(crate) fn change_grants(
         let key = if is_listed { typed.to_owned() } else { grant_key(registry, typed)? };
         let mut grant = grants.packages.remove(&key).unwrap_or_default();
         match change {
-            Change::Allow(more) => grant.add(&checked(more)?),
-            Change::Off(off) => grant.off = off,
-            Change::Reset => grant = Grant::default(),
+            Adjustment::Allow(more) => grant.add(&checked(more)?),
+            Adjustment::Off(off) => grant.off = off,
+            Adjustment::Reset => grant = Grant::default(),
         }
         if grant != Grant::default() {
             grants.packages.insert(key, grant);

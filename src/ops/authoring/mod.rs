@@ -11,6 +11,6 @@ mod new;
 #[cfg(feature = "cli")]
 pub(crate) use self::{
     doctor::{Health, diagnose},
-    granting::{Change, change_grants},
+    granting::{Adjustment, change_grants},
     new::{Template, new_package},
 };

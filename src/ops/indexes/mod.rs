@@ -15,7 +15,7 @@ use crate::store::write_atomically;
 use crate::{Error, ErrorKind, Result};
 
 /// An index, as `envpull index list` shows it.
-pub(crate) struct Listed {
+pub(crate) struct IndexSummary {
     pub(crate) name: String,
     /// The default index has none.
     pub(crate) location: Option<Location>,
@@ -131,14 +131,18 @@ impl Installer {
     }
 
     /// In the order in which they are asked.
-    pub(crate) fn indexes(&self) -> Result<Vec<Listed>> {
+    pub(crate) fn indexes(&self) -> Result<Vec<IndexSummary>> {
         let mut listed = Vec::new();
         for index in Settings::read(&self.job.store)?.indexes {
             let packages = LocalCopy::read(&self.job.store, &index)?.map(|copy| copy.count());
-            listed.push(Listed { name: index.name, location: Some(index.location), packages });
+            listed.push(IndexSummary {
+                name: index.name,
+                location: Some(index.location),
+                packages,
+            });
         }
         let packages = Some(crate::index::embedded()?.count());
-        listed.push(Listed { name: DEFAULT_NAME.into(), location: None, packages });
+        listed.push(IndexSummary { name: DEFAULT_NAME.into(), location: None, packages });
         Ok(listed)
     }
 

@@ -14,9 +14,11 @@ from support import run
 @functools.cache
 def seen_directly(owner, id):
     build = envpull.spec(id).build
-    (python,) = Path(os.environ["ENVPULL_HOME"]).glob(f"v1/builds/*/{build}/venv/bin/python")
+    home = Path(os.environ["ENVPULL_HOME"])
+    (python,) = home.glob(f"v1/builds/*/{build}/venv/bin/python")
     env = {"PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1"}
-    return json.loads(run(python, differential.__file__, owner, env=env))
+    # MuJoCo writes a log into the working folder.
+    return json.loads(run(python, differential.__file__, owner, env=env, cwd=home))
 
 
 def compare(way, owner, id, name):

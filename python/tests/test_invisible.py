@@ -165,3 +165,35 @@ def test_an_error_of_the_packages_class_pickles():
     again = pickle.loads(pickle.dumps(caught.value))
     assert isinstance(again, KeyError)
     assert str(again) == str(caught.value)
+
+
+def test_a_core_environments_values_write_through_or_refuse():
+    ours, theirs = envpull.make("CartPole-v1"), gymnasium.make("CartPole-v1")
+    for env in (ours, theirs):
+        env.unwrapped.np_random = np.random.default_rng(3)
+        env.reset()
+        env.unwrapped.gravity = 20.0
+        env.unwrapped.state[2] = 0.1
+        env.unwrapped.np_random.random()
+    np.testing.assert_equal(ours.step(1), theirs.step(1))
+    np.testing.assert_equal(ours.reset(), theirs.reset())
+    with pytest.raises(AttributeError, match="no attribute `gravty`"):
+        ours.unwrapped.gravty = 1.0
+    taxi = envpull.make("Taxi-v3").unwrapped
+    assert taxi.P == gymnasium.make("Taxi-v3").unwrapped.P
+    assert list(taxi.decode(taxi.encode(1, 2, 3, 0))) == [1, 2, 3, 0]
+    with pytest.raises(ValueError, match="read-only"):
+        taxi.desc[0, 0] = b"x"
+
+
+def test_members_of_a_core_vector_have_attributes_and_maps_of_their_own():
+    def maps(seed):
+        np.random.seed(seed)
+        envs = envpull.make_vec("FrozenLake-v1", 8, map_name=None)
+        return [desc.tobytes() for desc in envs.get_attr("desc")]
+
+    assert len(set(maps(1))) == 8
+    assert maps(1) == maps(1) != maps(2)
+    envs = envpull.make_vec("Pendulum-v1", 2)
+    envs.envs[1].unwrapped.g = 3.0
+    assert envs.get_attr("g") == (10.0, 3.0)

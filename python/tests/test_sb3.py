@@ -79,3 +79,28 @@ def test_the_example_updates_a_cnn_on_doom(tmp_path):
     report = run(sys.executable, EXAMPLE, "doom", env=home, timeout=1800)
     assert "policy_gradient_loss" in report
     assert "trained on 512 frames of shape (120, 160, 3)" in report
+
+
+def test_make_atari_env_takes_a_pulled_id(real):
+    from stable_baselines3.common.env_util import make_atari_env
+
+    envs = make_atari_env("envpull:real/BreakoutNoFrameskip-v4", 2, seed=0)
+    first = envs.reset()
+    assert first.shape == (2, 84, 84, 1)
+    ends = [envs.step(np.array([1, 1]))[2].any() for _ in range(150)]
+    assert any(ends), "a life is lost"
+    assert envs.get_attr("ale")[0].lives() < 5
+
+
+@pytest.mark.parametrize("is_native", [False, True])
+def test_her_and_maskable_ppo_reach_the_environments_methods(kinds, is_native):
+    from sb3_contrib import MaskablePPO
+    from stable_baselines3 import DQN, HerReplayBuffer
+
+    def make(id):
+        return envpull.sb3.make_vec(id, 2) if is_native else envpull.make(id)
+
+    her = DQN("MultiInputPolicy", make("kinds/Goal-v0"), replay_buffer_class=HerReplayBuffer)
+    assert set(her.learn(300).replay_buffer.sample(64).rewards.flatten().tolist()) == {-1, 0}
+    masked = MaskablePPO("MlpPolicy", make("kinds/Arm-v0"), n_steps=64).learn(128)
+    assert not masked.rollout_buffer.actions.any()

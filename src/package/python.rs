@@ -101,8 +101,6 @@ pub(crate) struct Record {
 pub(crate) struct Traits {
     /// Whether it draws from `random` or `numpy.random`, which a process has only one of.
     pub global_randomness: bool,
-    /// Whether its observations have another form than its observation space.
-    pub misdeclared: bool,
     /// The dtype of each observation Box that declares none, by its path in the space.
     pub dtypes: BTreeMap<String, String>,
 }

@@ -206,3 +206,51 @@ fn an_id_that_does_not_play_is_reported_with_its_remedy() {
         error.message().contains("`no_such_engine`") && error.hint().unwrap().contains("--with")
     );
 }
+
+#[test]
+fn finer_floats_reach_the_package_and_a_vector_reward_is_never_summed() {
+    let source = "
+import gymnasium, numpy, sys
+class Tiny(gymnasium.Env):
+    observation_space = gymnasium.spaces.Box(0, 1, (1,))
+    action_space = gymnasium.spaces.Box(-1, 1, (2,))
+    def __init__(self, peeks=None):
+        self.world, self.peeks = numpy.random.rand(1), peeks
+    def reset(self, seed=None, options=None):
+        return self.world, {}
+    def step(self, action):
+        caller = sys._getframe(1).f_code.co_name if self.peeks else None
+        return self.world, action if self.peeks is None else 0, True, False, {'caller': caller}
+gymnasium.register('test/Tiny-v0', 'tiny:Tiny')
+gymnasium.register('test/Fair-v0', 'tiny:Tiny', kwargs={'peeks': False})
+gymnasium.register('test/Peeking-v0', 'tiny:Tiny', kwargs={'peeks': True})";
+    let registry = pulled::store("finer", |world| {
+        world.write("tiny/requirements.txt", "gymnasium");
+        world.write("tiny/tiny.py", source);
+        vec!["./tiny".into()]
+    });
+    let make = |options: Options| {
+        let mut env = registry.make_with("test/Tiny-v0", &options).unwrap();
+        let world = env.reset(0).unwrap().observation.as_slice::<f64>().unwrap()[0];
+        (env, world)
+    };
+    let (mut env, world) = make(Options::new().any_reward(true));
+    let doubles = Value::from(Array::vector(&[0.1, 0.7]));
+    assert_eq!(env.step([0.1, 0.7]).unwrap().reward_value, Some(&doubles));
+    assert_eq!(env.step(Value::from(vec![0.1, 0.7])).unwrap().reward_value, Some(&doubles));
+
+    let (mut env, other_world) = make(Options::new());
+    assert!(env.step([0.1, 0.7]).unwrap_err().hint().unwrap().contains("reward_weights"));
+    assert_ne!(world, other_world);
+    let (mut env, seeded_world) = make(Options::new().reward_weights(&[1.0, 0.0]).seed(0));
+    assert_eq!((env.step([0.1, 0.7]).unwrap().reward, seeded_world), (0.1, 0.5488135039273248));
+
+    let world = crate::support::World::new();
+    let check = |id| {
+        let mut command = pulled::command(&world, &["check", id]);
+        let outcome = world.run(command.env("ENVPULL_HOME", registry.home()));
+        outcome.stdout + &outcome.stderr
+    };
+    assert!(!check("test/Fair-v0").contains("broken"), "{}", check("test/Fair-v0"));
+    assert!(check("test/Peeking-v0").contains("broken [direct]: at step 1 with seed 0, the info"));
+}

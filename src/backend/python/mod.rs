@@ -119,27 +119,23 @@ impl Launch {
 
     /// The `settings` of a `create` request.
     pub(crate) fn settings(&self, entry: &str) -> Map {
-        let (traits, played) = (self.traits(entry), &self.record.entries);
-        let dtypes = traits.into_iter().flat_map(|traits| &traits.dtypes);
+        let dtypes = self.traits(entry).into_iter().flat_map(|traits| &traits.dtypes);
         let dtypes: Map = dtypes.map(|(at, name)| (at.as_str(), name.as_str())).collect();
-        // An entry point that the probe did not reach is as careless as the rest of its package.
-        let by_others = || played.is_empty() || played.values().any(|other| other.misdeclared);
-        let misdeclared = traits.map_or_else(by_others, |traits| traits.misdeclared);
         Map::new()
             .with("gym", self.record.era == Era::Gym)
             .with("bridged", self.record.bridged)
             .with("modules", self.record.modules.clone())
             .with("substituted", self.record.substituted.clone())
-            .with("traits", Map::new().with("misdeclared", misdeclared).with("dtypes", dtypes))
+            .with("dtypes", dtypes)
     }
 
     fn traits(&self, entry: &str) -> Option<&Traits> {
         self.record.entries.get(entry_point(entry))
     }
 
-    /// Whether two of this entry point's environments would disturb each other in one process.
-    /// One that the probe never played is assumed to.
+    /// Whether the probe saw this entry point draw from the global generators. The worker looks for
+    /// other shared state itself, in the source.
     pub(crate) fn needs_own_process(&self, entry: &str) -> bool {
-        self.traits(entry).is_none_or(|traits| traits.global_randomness)
+        self.traits(entry).is_some_and(|traits| traits.global_randomness)
     }
 }

@@ -34,7 +34,7 @@ class Batch:
                     return None
         self.row = None
         first = self.players[0]
-        self.dtypes = {} if request["wrappers"] else request["settings"]["traits"]["dtypes"]
+        self.dtypes = {} if request["wrappers"] else request["settings"]["dtypes"]
         self.observations, self.actions = self.spaces_of(first)
         self.check_spaces()
         return {

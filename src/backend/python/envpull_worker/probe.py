@@ -70,7 +70,7 @@ def play(request: Json) -> Json:
         seen = look(player)
         draws = randomness.fingerprint() != untouched
     dtypes = {} if request["wrappers"] else spaces.seen_dtypes(declared, seen)
-    return {"global-randomness": draws, "misdeclared": False, "dtypes": dtypes}
+    return {"global-randomness": draws, "dtypes": dtypes}
 
 
 class Trial:

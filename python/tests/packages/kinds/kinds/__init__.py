@@ -5,7 +5,7 @@ import gymnasium
 for module, names in {
     "results": "Plain Returns Echo Infos Resizing Legal Drawing Touchy Patient Keyed",
     "chance": "World Seeded GlobalSeed Counter Tally Spring Gusty Hidden Cached",
-    "insides": "Arm",
+    "insides": "Arm Goal",
 }.items():
     for name in names.split():
         gymnasium.register(f"kinds/{name}-v0", f"kinds.{module}:{name}", max_episode_steps=40)

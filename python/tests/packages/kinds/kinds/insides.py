@@ -74,3 +74,23 @@ class Arm(Plain):
 
     def count_lent(self):
         return len(self.lent)
+
+
+class Goal(Plain):
+    def __init__(self):
+        super().__init__()
+        place = spaces.Box(-99, 99, (1,), np.float32)
+        self.observation_space = spaces.Dict(
+            observation=place, achieved_goal=place, desired_goal=place
+        )
+
+    def observe(self):
+        at = np.float32([self.time])
+        return {"observation": at, "achieved_goal": at, "desired_goal": np.float32([50])}
+
+    def step(self, action):
+        observation, _, *rest = super().step(action)
+        return observation, -1.0, *rest
+
+    def compute_reward(self, achieved, desired, info):
+        return -(achieved != desired).any(-1).astype(np.float32)

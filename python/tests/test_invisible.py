@@ -179,8 +179,8 @@ def test_a_core_environments_values_write_through_or_refuse():
     np.testing.assert_equal(ours.reset(), theirs.reset())
     with pytest.raises(AttributeError, match="no attribute `gravty`"):
         ours.unwrapped.gravty = 1.0
-    taxi = envpull.make("Taxi-v3").unwrapped
-    assert taxi.P == gymnasium.make("Taxi-v3").unwrapped.P
+    taxi = envpull.make("Taxi-v4").unwrapped
+    assert taxi.P == gymnasium.make("Taxi-v4").unwrapped.P
     assert list(taxi.decode(taxi.encode(1, 2, 3, 0))) == [1, 2, 3, 0]
     with pytest.raises(ValueError, match="read-only"):
         taxi.desc[0, 0] = b"x"

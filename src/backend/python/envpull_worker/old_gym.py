@@ -18,6 +18,9 @@ WRAPPER_METHODS = ["observation", "reward", "action", "reverse_action"]
 
 
 def install() -> None:
+    # It would tell the user to leave a version that envpull chose.
+    provide("gym_notices")
+    provide("gym_notices.notices", notices={})
     gym: Any = importlib.import_module("gym")
     restore_methods(gym)
     restore_wrappers(gym)

@@ -17,7 +17,11 @@ import numpy as np
 
 FIXES = ["print", "except", "raise", "exec", "ne", "numliterals", "has_key", "xrange", "repr"]
 # Only a file with one of these is worth compiling, to see whether Python 3 refuses it.
-SUSPECT = re.compile(rb"^\s*(print\s+[^\s(=]|exec\s+\w|raise\s+\w+\s*,|except\s[^:(]*,)|<>", re.M)
+SUSPECT = re.compile(
+    rb"(^|[:;])\s*(print\s+[^\s(=]|print['\"]|exec\s+['\"\w]|raise\s+\w+\s*,|except\s[^:(]*,)"
+    rb"|<>|(?<![\w.])(0\d+|\d+L)\b|\bur['\"]",
+    re.M,
+)
 
 
 def translated(source: bytes, path: str) -> bytes:

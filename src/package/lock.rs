@@ -103,13 +103,15 @@ pub(crate) struct Pins {
     /// The hash of each folder or archive among the `with` options, which have no version to pin.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) with: BTreeMap<String, String>,
+    #[serde(flatten)]
+    pub(crate) unknown: toml::Table,
 }
 
 impl Pins {
     /// The part that a build is named by.
     fn identity(&self) -> Self {
         let python = self.python.as_ref().map(python::Pins::identity);
-        Self { python, ..self.clone() }
+        Self { python, unknown: toml::Table::new(), ..self.clone() }
     }
 }
 

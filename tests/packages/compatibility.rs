@@ -67,7 +67,8 @@ fn its_python_and_crate_pins_name_the_same_builds_and_survive_a_rewrite() {
 fn fields_of_a_later_release_are_kept_and_name_no_other_build() {
     let world = first_release();
     let mut lock = world.read("pins/envpull.lock");
-    let places = ["version = 1\n", "kind = \"python\"\n", "[package.pins.python]\n"];
+    let places =
+        ["version = 1\n", "kind = \"python\"\n", "[package.pins]\n", "[package.pins.python]\n"];
     for (number, place) in places.iter().enumerate() {
         assert!(lock.contains(place), "{place}");
         lock = lock.replacen(place, &format!("{place}novel-{number} = [{number}]\n"), 1);

@@ -10,6 +10,7 @@ use envpull::{ErrorKind, Options};
 
 use crate::kernel::has_sandbox;
 use crate::pulled::{self, TINY, envpull, fixture};
+use crate::registry::Distribution;
 use crate::support::World;
 
 const PUPPET: &str = "test/Puppet-v0";
@@ -79,23 +80,14 @@ fn a_build_script_cannot_write_to_the_files_that_builds_share() {
 #[test]
 fn a_link_that_a_build_script_leaves_does_not_lead_envpull_outside() {
     let world = World::new();
-    let outside = world.path("outside");
-    fs::create_dir(&outside).unwrap();
-    // The link stands where envpull will put the folder that the wheel left out.
+    let secret = world.write("secret", "hunter2");
     let script = format!(
-        "import os, setuptools, sys
-for folder in os.listdir('../..'):
-    module = '../../%s/lib/python3.%d/site-packages/tiny' % (folder, sys.version_info[1])
-    if not os.path.exists(module):
-        os.makedirs(module)
-        os.symlink({outside:?}, module + '/levels')
-setuptools.setup(name='tiny', packages=['tiny'])"
+        "def build_wheel(out):
+    os.symlink({secret:?}, out + '/tiny-1-py3-none-any.whl')
+    return 'tiny-1-py3-none-any.whl'"
     );
-    world.write("tiny/setup.py", script);
-    world.write("tiny/tiny/__init__.py", TINY);
-    world.write("tiny/tiny/levels/planted", "");
-    envpull(&world, &["pull", "./tiny", "--no-probe"]).success();
-    assert!(!outside.join("planted").exists());
+    Distribution { script: &script, ..Distribution::new("tiny", TINY) }.write(world.path("work"));
+    envpull(&world, &["pull", "./tiny-1"]).failure("unsafe-path");
 }
 
 #[test]

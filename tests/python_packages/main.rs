@@ -3,14 +3,17 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod builds;
 mod containment;
 mod doom;
 mod eras;
+mod hashes;
 #[path = "../sandbox/kernel.rs"]
 mod kernel;
 mod layouts;
 mod options;
 mod pulled;
+mod registry;
 mod released;
 mod updates;
 mod worker;

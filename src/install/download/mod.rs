@@ -15,14 +15,15 @@ use crate::{Error, ErrorKind, Progress, Result};
 
 const MAX_FILE_BYTES: u64 = 4 << 30;
 
-/// Downloads `url` to `to`, which appears only if the content has this `sha256`.
+/// Downloads `url` to `to`, which appears only if the content has this `sha256`, where one is
+/// given. Gives the one that it has.
 pub(crate) fn file(
     url: &str,
-    sha256: &str,
+    sha256: Option<&str>,
     to: &Path,
     offline: bool,
     progress: &Progress,
-) -> Result<()> {
+) -> Result<String> {
     client::outside_runtime(progress, || {
         progress.stage("Downloading", redact(url));
         let response = get(url, offline)?;
@@ -39,13 +40,13 @@ pub(crate) fn file(
             progress.advance(done, total, "bytes");
             partial.write_all(piece).doing("write", to)
         })?;
-        let (found, expected) = (hex::encode(hash.finalize()), sha256.trim());
-        if !found.eq_ignore_ascii_case(expected) {
+        let found = hex::encode(hash.finalize());
+        if let Some(expected) = sha256.map(str::trim).filter(|it| !found.eq_ignore_ascii_case(it)) {
             let message = format!("{} has sha256 {found}, not {expected}", redact(url));
             return Err(Error::new(ErrorKind::Checksum, message)
                 .with_hint("the file has changed since its hash was recorded: tell its author"));
         }
-        partial.persist(to).map(drop).map_err(Into::into).doing("write", to)
+        partial.persist(to).map(|_| found).map_err(Into::into).doing("write", to)
     })
 }
 

@@ -56,16 +56,16 @@ impl Builder for Python {
         }
         let (code, date) = match &task.checkout.material {
             Material::Export { root, folder, date, .. } => {
-                (python::Code::Tree { root, folder }, Some(*date))
+                (python::OwnCode::Tree { root, folder }, Some(*date))
             }
             Material::Folder { folder, .. } if draft.options.editable => {
-                (python::Code::Editable(folder), None)
+                (python::OwnCode::Editable(folder), None)
             }
             Material::Folder { folder, files } => {
                 files.copy(folder, &copy)?;
-                (python::Code::Tree { root: &copy, folder: &copy }, None)
+                (python::OwnCode::Tree { root: &copy, folder: &copy }, None)
             }
-            Material::Release(release) => (python::Code::Release(release), None),
+            Material::Release(release) => (python::OwnCode::Release(release), None),
         };
         let spec = |env: &Definition| {
             let mut spec = Spec::default();
@@ -74,7 +74,7 @@ impl Builder for Python {
         };
         let declared: Vec<_> =
             record.envs.iter().filter(|env| env.entry.is_some()).map(spec).collect();
-        let request = python::Request {
+        let request = python::Commission {
             code,
             date,
             options: &options,
@@ -105,8 +105,11 @@ impl Builder for Python {
         record.envs.extend(registered.map(Definition::from));
         record.version = built.version;
         record.python = Some(built.record);
-        record.pins =
-            task.pins.cloned().unwrap_or(Pins { python: Some(built.pins), cargo_lock: None, with });
+        record.pins = task.pins.cloned().unwrap_or(Pins {
+            python: Some(built.pins),
+            with,
+            ..Pins::default()
+        });
         record.unplayed = built.unplayed;
         Ok(Some(built.name))
     }

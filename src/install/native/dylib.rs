@@ -30,7 +30,7 @@ pub(crate) fn take_dylib(
         }
         Some(Library::Url { url, sha256 }) => {
             let file = out.join(LIBRARY_FILE);
-            download::file(url, sha256, &file, job.offline, &job.progress)?;
+            download::file(url, Some(sha256), &file, job.offline, &job.progress)?;
             // The rest of the address may hold a token.
             let name = url.split(['?', '#']).next().and_then(|url| url.rsplit('/').next());
             library::verify(&file, name.unwrap_or_default()).map(|()| file)

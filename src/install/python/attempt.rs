@@ -6,16 +6,16 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
-use super::direct::{self, Direct};
-use super::interpreter::{Interpreter, Pythons, minor_at, minor_of};
-use super::plan::{self, BRIDGE_PYTHON, Plan};
+use super::frontend::Frontend;
+use super::interpreter::{Pythons, minor_at, minor_of};
+use super::plan::{self, BRIDGE_PYTHON, DependencyPlan};
 use super::probe::{self, Broken};
 use super::requirement::Requirement;
 use super::resolve::{self, Wants};
 use super::stage::{self, Staged};
-use super::uv::Uv;
-use super::venv::{self, Contents};
-use super::{Built, Code, Request, Site};
+use super::survey::Surveyor;
+use super::uv::{Interpreter, Uv};
+use super::{Built, Commission, OwnCode, Site, direct, hashes, venv};
 use crate::backend::python::{BYTECODE, VENV};
 use crate::error::{IoContext, optional};
 use crate::package::python::{Change, Era, Pins, Record};
@@ -25,15 +25,16 @@ use crate::{Error, ErrorKind, Result};
 const ONCE_STANDARD: [&str; 4] = ["imp", "distutils", "asyncore", "cgi"];
 
 /// Fills the empty folder `out`, which may then be renamed, copied and made read-only.
-pub(crate) fn build(request: &Request, out: &Path, site: &Site) -> Result<Built> {
+pub(crate) fn build(request: &Commission, out: &Path, site: &Site) -> Result<Built> {
     let as_of = plan::as_of(request.options)?;
     request.options.python.as_deref().map(minor_of).transpose()?;
     let uv = Uv::new(site)?;
     let pythons = Pythons::new(&uv);
     let local = request.options.with.iter().filter(|text| direct::is_local(text));
-    let local = local.map(|text| direct::local(text, request.base, &uv)).collect::<Result<_>>()?;
+    let local =
+        local.map(|text| direct::copy_local(text, request.base, &uv)).collect::<Result<_>>()?;
     let date = match request.code {
-        Code::Release(release) => release.date,
+        OwnCode::Release(release) => release.date,
         _ => request.date,
     };
 
@@ -41,29 +42,28 @@ pub(crate) fn build(request: &Request, out: &Path, site: &Site) -> Result<Built>
     let chosen = request.pins.map(|pins| &pins.python).or(request.options.python.as_ref());
     let chosen = chosen.map(|version| pythons.exactly(version)).transpose()?;
     let staged = match &chosen {
-        Some(python) => stage::stage(request.code, python, &uv)?,
-        None => stage_on_any_python(request.code, as_of.or(date), &pythons, &uv)?,
+        Some(python) => stage_on(request, python, &uv)?,
+        None => stage_on_any_python(request, as_of.or(date), &pythons, &uv)?,
     };
-    let mut builder =
-        Builder { request, out, uv: &uv, local, date: as_of.or(date), staged, tried: Vec::new() };
+    let mut attempts = Attempts { request, out, uv: &uv, local, staged, tried: Vec::new() };
     if let (Some(pins), Some(python)) = (request.pins, &chosen) {
-        return builder
-            .install(pins.clone(), python)
+        return attempts
+            .install(pins.clone(), &Frontend::new(python, as_of.or(date), &uv))
             .map(|(built, _)| built)
             .map_err(|broken| broken.error);
     }
 
-    let era = plan::era_of(&builder.staged);
+    let era = plan::era_of(&attempts.staged.declared, &attempts.staged.imports);
     let mut failures = Vec::new();
-    for plan in Plan::all(era, date, request.options)? {
+    for plan in DependencyPlan::all(era, date, request.options)? {
         let (wanted, matters) = match (plan.date().or(date.filter(|_| plan.is_exact())), era) {
             (Some(date), _) => (minor_at(date), true),
             (None, Era::Gym) => (BRIDGE_PYTHON, true),
             (None, Era::Gymnasium) => (minor_at(Timestamp::now()) - 1, false),
         };
-        let near = || pythons.near(wanted, &builder.staged.requires_python, matters);
+        let near = || pythons.near(wanted, &attempts.staged.requires_python, matters);
         let python = chosen.clone().map_or_else(near, Ok)?;
-        match builder.follow(plan, era, &python) {
+        match attempts.follow(plan, era, &Frontend::new(&python, as_of.or(date), &uv)) {
             Ok(Some(built)) => return Ok(built),
             Ok(None) => {}
             Err(broken) => {
@@ -78,24 +78,38 @@ pub(crate) fn build(request: &Request, out: &Path, site: &Site) -> Result<Built>
     Err(first_failure(failures))
 }
 
+/// The package's own release, if it is one.
+fn own_pin(code: OwnCode) -> Option<String> {
+    if let OwnCode::Release(release) = code { Some(release.pin()) } else { None }
+}
+
+fn stage_on(request: &Commission, python: &Interpreter, uv: &Uv) -> Result<Staged> {
+    let hashes = match request.pins {
+        Some(pins) => pins.hashes.clone(),
+        None => hashes::of(&own_pin(request.code), python.minor, request.options, python, uv)?,
+    };
+    stage::stage(request.code, &hashes, &Frontend::new(python, None, uv))
+}
+
 /// The era is not known until the files are there, so the first Python is a guess.
 fn stage_on_any_python(
-    code: Code,
+    request: &Commission,
     date: Option<Timestamp>,
     pythons: &Pythons,
     uv: &Uv,
 ) -> Result<Staged> {
-    let (requires, of_its_day) =
-        (stage::requires_python(code), date.map_or(BRIDGE_PYTHON, minor_at));
+    let of_its_day = date.map_or(BRIDGE_PYTHON, minor_at);
+    let any = pythons.near(of_its_day.max(BRIDGE_PYTHON), "", false)?;
+    let requires = stage::requires_python(request.code, Surveyor { python: &any, uv })?;
     let likely = pythons.near(of_its_day.max(BRIDGE_PYTHON), &requires, false)?;
-    stage::stage(code, &likely, uv).or_else(|error| {
+    stage_on(request, &likely, uv).or_else(|error| {
         let other = match error.kind() {
             ErrorKind::Resolution | ErrorKind::Build if of_its_day < likely.minor => of_its_day,
             ErrorKind::Resolution => likely.minor + 1,
             _ => return Err(error),
         };
         match pythons.near(other, &requires, true) {
-            Ok(other) if other != likely => stage::stage(code, &other, uv).map_err(|_| error),
+            Ok(other) if other != likely => stage_on(request, &other, uv).map_err(|_| error),
             _ => Err(error),
         }
     })
@@ -112,7 +126,7 @@ fn is_final(broken: &Broken) -> bool {
 }
 
 /// The error of the best plan, unless a later one got far enough to name something to install.
-fn first_failure(mut failures: Vec<(Plan, Error)>) -> Error {
+fn first_failure(mut failures: Vec<(DependencyPlan, Error)>) -> Error {
     let is_remediable = |kind| [ErrorKind::MissingModule, ErrorKind::MissingTool].contains(&kind);
     let at = failures.iter().position(|failure| is_remediable(failure.1.kind())).unwrap_or(0);
     let (plan, error) = failures.remove(at);
@@ -124,31 +138,35 @@ fn first_failure(mut failures: Vec<(Plan, Error)>) -> Error {
         let cause = other.message().lines().next().unwrap_or_default();
         message += &format!("\nwith {}: {cause}", plan.describe());
     }
-    let hint = error.hint().unwrap_or(if plan.is_exact() {
+    let choose = if plan.is_exact() {
         "`--as-of` and `--constraints` override nothing; change them, or choose with `--python`"
     } else {
         "choose its dependencies with `--with`, `--python` or `--as-of`"
-    });
+    };
+    let hint = match error.hint() {
+        Some(hint) if error.kind() == ErrorKind::Build => format!("{choose}; or else {hint}"),
+        hint => hint.unwrap_or(choose).to_owned(),
+    };
     Error::new(error.kind(), message).with_hint(hint)
 }
 
-struct Builder<'a> {
-    request: &'a Request<'a>,
+struct Attempts<'a> {
+    request: &'a Commission<'a>,
     out: &'a Path,
     uv: &'a Uv<'a>,
-    local: Vec<Direct>,
-    date: Option<Timestamp>,
+    /// The user's folders and archives, already copied.
+    local: Vec<String>,
     staged: Staged,
     tried: Vec<(String, Vec<String>)>,
 }
 
-impl Builder<'_> {
+impl Attempts<'_> {
     /// Builds by one plan, adding what turns out to be missing. None if that repeats an earlier try.
     fn follow(
         &mut self,
-        plan: Plan,
+        plan: DependencyPlan,
         era: Era,
-        python: &Interpreter,
+        frontend: &Frontend,
     ) -> Result<Option<Built>, Broken> {
         let (mut declared, mut imports) =
             (self.staged.declared.clone(), self.staged.imports.clone());
@@ -171,7 +189,7 @@ impl Builder<'_> {
                 local,
                 is_local: self.request.is_local,
             };
-            let mut pins = resolve::resolve(&wants, python, self.uv)?;
+            let mut pins = resolve::resolve(&wants, frontend)?;
             let added =
                 declared.iter().skip(self.staged.declared.len()).map(|text| Change::Added {
                     installed: text.clone(),
@@ -184,7 +202,10 @@ impl Builder<'_> {
             }
             self.tried.push(key);
 
-            let outcome = self.install(pins, python);
+            let (own, python) = (own_pin(self.request.code), frontend.python);
+            let all = pins.dependencies.iter().chain(&own);
+            pins.hashes = hashes::of(all, python.minor, options, python, self.uv)?;
+            let outcome = self.install(pins, frontend);
             let missing: BTreeSet<_> = match &outcome {
                 Ok((_, missing)) => {
                     missing.iter().filter(|it| !self.staged.leaves_to_extra(it)).cloned().collect()
@@ -205,22 +226,17 @@ impl Builder<'_> {
     }
 
     /// Installs and probes. Also gives the modules whose absence kept some id from playing.
-    fn install(
-        &mut self,
-        pins: Pins,
-        python: &Interpreter,
-    ) -> Result<(Built, Vec<String>), Broken> {
-        let (request, site) = (self.request, self.uv.site);
+    fn install(&mut self, pins: Pins, frontend: &Frontend) -> Result<(Built, Vec<String>), Broken> {
+        let (request, site, python) = (self.request, self.uv.site, frontend.python);
         if self.staged.compiled_for.is_some_and(|minor| minor != python.minor) {
-            self.staged = stage::stage(request.code, python, self.uv)?;
+            self.staged = stage_on(request, python, self.uv)?;
         }
         let staged = &self.staged;
         site.progress
             .stage("Installing", format_args!("{} on Python {}", staged.name, pins.python));
         let bytecode = self.out.join(BYTECODE);
         optional(fs::remove_dir_all(&bytecode)).doing("remove", &bytecode)?;
-        let contents = Contents { staged, pins: &pins, local: &self.local, date: self.date };
-        venv::create(&self.out.join(VENV), &contents, python, self.uv)?;
+        venv::create(&self.out.join(VENV), staged, &pins, &self.local, frontend)?;
 
         site.progress.stage("Probing", &staged.name);
         let mut record = Record {
@@ -232,7 +248,7 @@ impl Builder<'_> {
             reads: python.folders.clone(),
             ..Record::default()
         };
-        if let Code::Editable(folder) = request.code {
+        if let OwnCode::Editable(folder) = request.code {
             record.reads.push(folder.to_owned());
         }
         let probed = probe::probe(request, self.out, &mut record, site)?;

@@ -1,25 +1,50 @@
-//! Dependencies that are given by a folder, a file or a git address instead of a name.
+//! Fetches dependencies that are given by a folder, a file or an address instead of a name.
 //!
-//! envpull fetches these itself and hands uv a copy. So private repositories work as they do for
-//! any source, while build scripts see no credentials and write to no folder of the user's.
+//! envpull fetches these itself. So private repositories work as they do for any source, and an
+//! address that a package has chosen gets none of the credentials that uv has.
 
+use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 
+use percent_encoding::percent_decode_str;
+
 use super::files;
-use super::requirement::Requirement;
+use super::requirement::{Requirement, not_one};
 use super::uv::Uv;
-use crate::package::source::{Reference, Repository, Source};
+use crate::error::IoContext;
+use crate::install::download;
+use crate::package::source::{Reference, Repository, Source, redact};
+use crate::store::write_atomically;
+use crate::text::digest;
 use crate::{Error, ErrorKind, Result};
 
-#[derive(Clone, Debug)]
-pub(super) struct Direct {
-    /// The address with its commit, for the pins. A local one is pinned by its hash.
-    pub pin: Option<String>,
-    pub copy: PathBuf,
+#[derive(Default)]
+pub(super) struct Fetched {
+    /// A folder, a source archive or a wheel.
+    pub path: PathBuf,
+    /// Where in that the package is.
+    pub subdirectory: String,
+    /// The address for the pins, with its commit. A local one is pinned by its content.
+    pub address: Option<String>,
+    /// Of a download.
+    pub hash: Option<String>,
+}
+
+impl Fetched {
+    /// A source archive as uv takes it. The path is relative, since the store's may hold a `#`.
+    pub(super) fn for_uv(&self, uv: &Uv) -> Result<String> {
+        let name = if files::name_of(&self.path).ends_with(".zip") { "a.zip" } else { "a.tar.gz" };
+        let folder = uv.folder()?;
+        fs::copy(&self.path, folder.join(name)).doing("copy", &self.path)?;
+        let path = format!("./{}/{name}", files::name_of(&folder));
+        let inner = files::url_of(Path::new(&self.subdirectory)).replacen("file://", "", 1);
+        Ok(if inner.is_empty() { path } else { format!("{path}#subdirectory={inner}") })
+    }
 }
 
 /// What follows `name @`, or else all of `text`.
-fn location(text: &str) -> String {
+pub(super) fn location(text: &str) -> String {
     let named = Requirement::parse(text);
     named.as_ref().and_then(Requirement::url).unwrap_or(text.trim()).to_owned()
 }
@@ -29,7 +54,7 @@ pub(super) fn is_git(text: &str) -> bool {
 }
 
 fn is_archive(name: &str) -> bool {
-    [".whl", ".tar.gz", ".zip"].iter().any(|end| name.ends_with(end))
+    [".whl", ".tar.gz", ".tgz", ".zip"].iter().any(|end| name.ends_with(end))
 }
 
 pub(super) fn is_local(text: &str) -> bool {
@@ -47,7 +72,7 @@ pub(crate) fn with_path(text: &str, rename: impl FnOnce(&Path) -> String) -> Str
     }
     let path = rename(Path::new(&location));
     match Requirement::parse(text).filter(|named| named.url().is_some()) {
-        Some(named) => Requirement { versions: format!(" @ {path}"), ..named }.to_string(),
+        Some(named) => named.at(&path).to_string(),
         None => path,
     }
 }
@@ -57,12 +82,81 @@ pub(crate) fn local_package(text: &str, base: &Path) -> Option<PathBuf> {
     is_local(text).then(|| find_local(text, base).ok())?
 }
 
-/// Copies a folder or an archive that the user named.
-pub(super) fn local(text: &str, base: &Path, uv: &Uv) -> Result<Direct> {
+/// Copies a folder or an archive that the user named, and gives `text` as it names the copy.
+pub(super) fn copy_local(text: &str, base: &Path, uv: &Uv) -> Result<String> {
     let path = find_local(text, base)?;
-    let copy = uv.open_folder()?.join(files::name_of(&path));
+    let copy = uv.folder()?.join(files::name_of(&path));
     files::add(&path, &copy, &path)?;
-    Ok(Direct { pin: None, copy })
+    let (named, url) =
+        (Requirement::parse(text).filter(|it| it.url().is_some()), files::url_of(&copy));
+    Ok(named.map_or(url.clone(), |named| named.at(&url).to_string()))
+}
+
+/// Refuses a requirement of `package` that names anything on this machine.
+pub(super) fn refuse_local(text: &str, package: &str) -> Result<()> {
+    if is_local(text) || is_local_git(text) {
+        let message = format!("{package} requires `{text}`, a path outside it");
+        return Err(Error::new(ErrorKind::UnsafePath, message));
+    }
+    Ok(())
+}
+
+/// Fetches what `text` gives the address of. A download must have one of the hashes that are
+/// `allowed`, if there are any. A path must be from [`copy_local`].
+pub(super) fn fetch(text: &str, allowed: &BTreeSet<String>, uv: &Uv) -> Result<Fetched> {
+    if is_git(text) {
+        return git(text, uv);
+    }
+    let url = url::Url::parse(&location(text)).map_err(|_| not_one(text))?;
+    match url.to_file_path() {
+        Ok(path) if url.scheme() == "file" => {
+            files::within(uv.work(), &path).map(|_| Fetched { path, ..Fetched::default() })
+        }
+        _ => web(&location(text), url, allowed, uv),
+    }
+}
+
+/// Downloads an archive into the cache, where it lies under its hash.
+fn web(address: &str, mut url: url::Url, allowed: &BTreeSet<String>, uv: &Uv) -> Result<Fetched> {
+    let fragment = url.fragment().unwrap_or_default().to_owned();
+    let part = |key| fragment.split('&').find_map(|part| part.strip_prefix(key));
+    url.set_fragment(None);
+    let name = url.path().rsplit('/').next().unwrap_or_default();
+    let name = &*percent_decode_str(name).decode_utf8_lossy();
+    if !is_archive(name) || name.contains('/') {
+        let message = format!("{} is not a wheel or a source archive", redact(address));
+        return Err(Error::new(ErrorKind::InvalidSource, message));
+    }
+    let (site, key) = (uv.site, digest(url.as_str()));
+    let place = |hex: &str| site.cache.join("files").join(digest(format!("{hex}/{name}")));
+    // What the address gave last is good for the rest of this build, and offline.
+    let (lasting, recent) = (site.cache.join("addresses").join(&key), uv.work().join(&key));
+    let noted = fs::read_to_string(if site.offline { &lasting } else { &recent }).ok();
+    let locked = allowed.iter().filter_map(|hash| hash.strip_prefix("sha256:").map(String::from));
+    let hex = match locked.chain(noted).find(|hex| place(hex).join(name).is_file()) {
+        Some(hex) => hex,
+        None => {
+            let folder = uv.folder()?;
+            let file = folder.join(name);
+            let hex = download::file(url.as_str(), None, &file, site.offline, site.progress)?;
+            files::publish(&folder, &place(&hex))?;
+            [lasting, recent].iter().try_for_each(|note| write_atomically(note, hex.as_bytes()))?;
+            hex
+        }
+    };
+    let hash = format!("sha256:{hex}");
+    let is_stated = part("sha256=").is_none_or(|stated| stated.eq_ignore_ascii_case(&hex));
+    if !is_stated || !(allowed.is_empty() || allowed.contains(&hash)) {
+        let message = format!("{} has {hash}, which is not the recorded hash", redact(address));
+        return Err(Error::new(ErrorKind::Checksum, message).with_hint(uv.checksum_hint()));
+    }
+    let (path, subdirectory) = (place(&hex).join(name), part("subdirectory=").unwrap_or_default());
+    Ok(Fetched {
+        path,
+        subdirectory: subdirectory.into(),
+        address: Some(address.into()),
+        hash: Some(hash),
+    })
 }
 
 fn find_local(text: &str, base: &Path) -> Result<PathBuf> {
@@ -106,7 +200,7 @@ fn source_of(text: &str) -> Result<Source> {
 }
 
 /// Exports a `git+…` address.
-pub(super) fn git(text: &str, uv: &Uv) -> Result<Direct> {
+fn git(text: &str, uv: &Uv) -> Result<Fetched> {
     let source = source_of(text)?;
     let Source::Git(git_source) = &source else {
         return Err(Error::new(ErrorKind::InvalidSource, format!("`{text}` is not a git address")));
@@ -119,12 +213,14 @@ pub(super) fn git(text: &str, uv: &Uv) -> Result<Direct> {
             git.resolve(&git_source.repository, name.as_deref())?.commit
         }
     };
-    let root = uv.open_folder()?;
+    let root = uv.folder()?;
     git.export(&git_source.repository, &commit, &root)?;
-    let copy = files::within(&root, &root.join(git_source.subdirectory.as_deref().unwrap_or("")))?;
+    let subdirectory = git_source.subdirectory.clone().unwrap_or_default();
+    files::within(&root, &root.join(&subdirectory))?;
     let pinned = source.clone().with_reference(Some(Reference::Commit(commit))).to_string();
     let scheme = if pinned.contains("://") { "" } else { "https://" };
-    Ok(Direct { pin: Some(format!("git+{scheme}{}", pinned.trim_start_matches("git+"))), copy })
+    let address = Some(format!("git+{scheme}{}", pinned.trim_start_matches("git+")));
+    Ok(Fetched { path: root, subdirectory, address, hash: None })
 }
 
 #[cfg(test)]

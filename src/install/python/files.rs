@@ -1,9 +1,10 @@
 //! Reads and copies files that a package controls.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::error::IoContext;
@@ -62,15 +63,19 @@ fn is_litter(path: &Path) -> bool {
         || ["pyvenv.cfg", "CACHEDIR.TAG"].iter().any(|sign| path.join(sign).exists())
 }
 
-/// The files at or under `top`. Links are followed as long as they stay within `root`.
-pub(super) fn walk(top: &Path, root: &Path) -> impl Iterator<Item = PathBuf> {
+/// What is at or under `top`. Links are followed as long as they stay within `root`.
+pub(super) fn entries(top: &Path, root: &Path) -> impl Iterator<Item = DirEntry> {
     let is_kept = |entry: &DirEntry| {
         let is_link = entry.path_is_symlink() || entry.depth() == 0;
         (entry.depth() == 0 || !is_litter(entry.path()))
             && (!is_link || within(root, entry.path()).is_ok())
     };
-    let entries = WalkDir::new(top).follow_links(true).into_iter().filter_entry(is_kept).flatten();
-    entries.filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path)
+    WalkDir::new(top).follow_links(true).into_iter().filter_entry(is_kept).flatten()
+}
+
+/// The files among [`entries`].
+pub(super) fn walk(top: &Path, root: &Path) -> impl Iterator<Item = PathBuf> {
+    entries(top, root).filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path)
 }
 
 /// Copies those files at or under `from` that `to` does not have yet. It never writes to a file
@@ -88,20 +93,17 @@ pub(super) fn add(from: &Path, to: &Path, root: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Removes the links under `folder` that lead out of it, or nowhere.
-pub(super) fn remove_stray_links(folder: &Path) -> Result<()> {
-    let mut has_removed = true;
-    // A link may lead back inside by way of one that is removed later.
-    while std::mem::take(&mut has_removed) {
-        for entry in WalkDir::new(folder) {
-            let entry = entry.map_err(io::Error::from).doing("list", folder)?;
-            if entry.path_is_symlink() && within(folder, entry.path()).is_err() {
-                fs::remove_file(entry.path()).doing("remove", entry.path())?;
-                has_removed = true;
-            }
-        }
-    }
-    Ok(())
+/// Moves a finished folder into a cache, unless another pull has put the same one there.
+pub(super) fn publish(folder: &Path, to: &Path) -> Result<()> {
+    let moved = fs::create_dir_all(to.parent().unwrap_or(to)).and_then(|()| fs::rename(folder, to));
+    if children(to).is_empty() { moved.doing("create", to) } else { Ok(()) }
+}
+
+/// An absolute path as a requirement takes it.
+pub(super) fn url_of(path: &Path) -> String {
+    const ESCAPED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'+');
+    format!("file://{}", percent_encode(path.as_os_str().as_encoded_bytes(), ESCAPED))
 }
 
 /// The one `lib/pythonX.Y/site-packages` under a prefix.

@@ -9,20 +9,12 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::files;
-use super::uv::{Uv, user_folder};
+use super::uv::{Interpreter, Uv, user_folder};
 use crate::error::IoContext;
 use crate::{Error, ErrorKind, Result};
 
 /// The oldest minor version that uv installs into and that the worker runs on.
-const OLDEST: u32 = 6;
-
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Interpreter {
-    pub minor: u32,
-    pub program: PathBuf,
-    /// What a process must be able to read to run it.
-    pub folders: Vec<PathBuf>,
-}
+pub(super) const OLDEST: u32 = 6;
 
 /// The Python that packages had wheels for at `date`: a version appears each October, and by the
 /// next July most have caught up.

@@ -16,27 +16,27 @@ use crate::Result;
 use crate::store::{Store, hash_file, write_atomically};
 
 /// Has `link` fill `venv`, and once more from fresh downloads if that brings damaged files.
-pub(super) fn soundly<T>(venv: &Path, uv: &Uv, link: impl Fn() -> Result<T>) -> Result<T> {
+pub(super) fn soundly(venv: &Path, uv: &Uv, link: impl Fn() -> Result<()>) -> Result<()> {
     let note = |hash: &str| uv.site.cache.join("misrecorded").join(hash);
     let damaged = || {
         let unexplained = unlike_records(venv).into_iter().filter(|(_, hash)| !note(hash).exists());
         unexplained.map(|(name, _)| name).collect::<BTreeSet<_>>()
     };
-    let linked = link()?;
+    link()?;
     if damaged().is_empty() {
-        return Ok(linked);
+        return Ok(());
     }
     let _alone = Store::at(uv.site.home)?.lock("uv's cache", uv.site.progress)?;
     // Another pull may have mended the cache while this one waited.
-    let (linked, names) = (link()?, Vec::from_iter(damaged()));
+    link()?;
+    let names = Vec::from_iter(damaged());
     if names.is_empty() {
-        return Ok(linked);
+        return Ok(());
     }
     uv.forget(&names)?;
-    let linked = link()?;
+    link()?;
     // What differs even when it is fresh is a flaw of the `RECORD`, which no download will mend.
-    unlike_records(venv).iter().try_for_each(|(_, hash)| write_atomically(&note(hash), b""))?;
-    Ok(linked)
+    unlike_records(venv).iter().try_for_each(|(_, hash)| write_atomically(&note(hash), b""))
 }
 
 /// The distribution and the hash of each file in `venv` that is not as its wheel's `RECORD` says.

@@ -1,16 +1,23 @@
 //! Builds a Python package into a virtual environment of its own, and finds its ids.
 
 mod attempt;
+mod backend;
+mod decoy;
 mod direct;
 mod files;
+mod frontend;
+mod hashes;
 mod interpreter;
 mod linked;
+mod listing;
 mod plan;
 mod probe;
+mod program;
 mod release;
 mod requirement;
 mod resolve;
 mod stage;
+mod survey;
 mod uv;
 mod venv;
 
@@ -43,7 +50,7 @@ pub(crate) struct Site<'a> {
 
 /// The package's own code.
 #[derive(Clone, Copy)]
-pub(crate) enum Code<'a> {
+pub(crate) enum OwnCode<'a> {
     /// The package in `folder`, at or below `root`. Neither is written to.
     Tree { root: &'a Path, folder: &'a Path },
     /// A working copy, which the build follows.
@@ -53,8 +60,8 @@ pub(crate) enum Code<'a> {
 }
 
 /// What to build.
-pub(crate) struct Request<'a> {
-    pub code: Code<'a>,
+pub(crate) struct Commission<'a> {
+    pub code: OwnCode<'a>,
     /// The commit's date. None for a folder, which gets today's dependencies, and for a release.
     pub date: Option<jiff::Timestamp>,
     pub options: &'a BuildOptions,

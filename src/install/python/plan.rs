@@ -1,16 +1,13 @@
 //! The rules for choosing a package's dependencies. They are keyed by era and by dependency, and
 //! never by the package itself.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
-use super::files;
 use super::requirement::Requirement;
-use super::stage::Staged;
-use super::uv::Uv;
 use crate::package::python::Era;
 use crate::package::request::BuildOptions;
 use crate::{Error, ErrorKind, Result};
@@ -84,7 +81,7 @@ pub(super) fn providers(module: &str) -> Vec<Requirement> {
 
 /// One way to choose a package's dependencies.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Plan {
+pub(super) enum DependencyPlan {
     /// The last gym, with the bridge, and today's versions of the rest.
     Bridged,
     /// What the package declares, as it was at a date, on the Python of that time.
@@ -97,7 +94,7 @@ pub(super) enum Plan {
     Exact(Option<Timestamp>),
 }
 
-impl Plan {
+impl DependencyPlan {
     /// The plans to try, best first.
     pub(super) fn all(
         era: Era,
@@ -144,10 +141,10 @@ impl Plan {
 }
 
 /// Several packages declare neither library, so the imports decide first.
-pub(super) fn era_of(staged: &Staged) -> Era {
-    let declared = staged.declared.iter().filter_map(|text| Requirement::parse(text));
+pub(super) fn era_of(declared: &[String], imports: &BTreeSet<String>) -> Era {
+    let declared = declared.iter().filter_map(|text| Requirement::parse(text));
     let declared: Vec<_> = declared.map(|requirement| requirement.name).collect();
-    let imported = |name: &str| staged.imports.contains(name);
+    let imported = |name: &str| imports.contains(name);
     let declares = |name: &str| declared.iter().any(|declared| declared == name);
     let is_gym = match (imported("gym"), imported("gymnasium")) {
         (true, false) => true,
@@ -170,12 +167,14 @@ pub(super) fn as_of(options: &BuildOptions) -> Result<Option<Timestamp>> {
     })
 }
 
-/// A file of bounds on the tools that build source archives from before `date`.
-pub(super) fn build_constraints(uv: &Uv, date: Option<Timestamp>) -> Result<PathBuf> {
-    // Later tools refuse the sloppy versions in old metadata, such as gym 0.21's.
+/// Bounds on the tools that build source from before `date` on Python 3.`minor`, best first.
+pub(super) fn build_bounds(
+    date: Option<Timestamp>,
+    minor: u32,
+) -> &'static [&'static [&'static str]] {
+    // Later tools refuse the sloppy versions in old metadata, such as gym 0.21's, and then drop
+    // `pkg_resources`. The oldest do not run on Python 3.12.
+    const BOUNDS: [&[&str]; 3] = [&["setuptools<66", "wheel<0.39"], &["setuptools<81"], &[]];
     let is_old = date.is_some_and(|date| date.to_zoned_datetime(TimeZone::UTC).year() < 2023);
-    let bounds: &[&str] =
-        if is_old { &["setuptools<66", "wheel<0.39"] } else { &["setuptools<81"] };
-    let file = uv.work().join("build-constraints.in");
-    files::write_lines(&file, bounds).map(|()| file)
+    &BOUNDS[usize::from(!is_old || minor >= 12)..]
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use envpull_sdk::{Map, Value};
 use serde::Deserialize;
 
-use super::{Request, Site};
+use super::{Commission, OwnCode, Site};
 use crate::backend::python::{BYTECODE, Launch, entry_point};
 use crate::error::IoContext;
 use crate::package::data;
@@ -84,7 +84,7 @@ impl Failure {
 
 /// Adds what it learns to `record`.
 pub(super) fn probe(
-    request: &Request,
+    request: &Commission,
     out: &Path,
     record: &mut Record,
     site: &Site,
@@ -93,6 +93,7 @@ pub(super) fn probe(
     fs::create_dir_all(&bytecode).doing("create", &bytecode)?;
     let launch = Launch::new(out, record.clone());
     let confinement = Confinement::for_package(site.home, site.source).write(bytecode);
+    let confinement = confinement.playing(matches!(request.code, OwnCode::Editable(_)));
     let confinement = launch.reads().fold(confinement, Confinement::read);
     let question = Map::new()
         .with("declared", request.declared.iter().map(to_value).collect::<Vec<_>>())

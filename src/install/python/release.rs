@@ -1,12 +1,12 @@
 //! Finds a released distribution, by asking uv, which knows the user's registry.
 
 use jiff::Timestamp;
-use serde::Deserialize;
 
-use super::interpreter::{Pythons, minor_at, minor_of};
-use super::requirement::{Requirement, not_one, parse_all};
-use super::uv::{Runs, Uv};
-use super::{Site, files, plan};
+use super::interpreter::{OLDEST, Pythons, minor_at, minor_of};
+use super::listing::{self, ListedRelease};
+use super::requirement::{Constraint, Requirement, not_one};
+use super::uv::Uv;
+use super::{Site, plan};
 use crate::package::request::BuildOptions;
 use crate::text::digest;
 use crate::{Error, ErrorKind, Result};
@@ -24,26 +24,10 @@ pub(crate) struct Release {
     pub hash: String,
 }
 
-/// The parts of a `pylock.toml` that are needed.
-#[derive(Deserialize)]
-struct Listing {
-    packages: [Listed; 1],
-}
-
-#[derive(Deserialize)]
-struct Listed {
-    version: String,
-    sdist: Option<File>,
-    #[serde(default)]
-    wheels: Vec<File>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case")]
-struct File {
-    upload_time: Option<toml::value::Datetime>,
-    #[serde(default)]
-    hashes: std::collections::BTreeMap<String, String>,
+impl Release {
+    pub(super) fn pin(&self) -> String {
+        format!("{}=={}", self.name, self.version)
+    }
 }
 
 /// Finds the release that a requirement such as `name[extra]==1.2` means.
@@ -55,57 +39,52 @@ pub(crate) fn release(requirement: &str, options: &BuildOptions, site: &Site) ->
     let uv = Uv::new(site)?;
     site.progress.stage("Resolving", &wanted);
     let python = Pythons::new(&uv).near(plan::BRIDGE_PYTHON, "", false)?;
-    let (input, constraints) = (uv.work().join("release.in"), uv.work().join("constraints.in"));
-    files::write_lines(&input, [&wanted])?;
-    files::write_lines(&constraints, parse_all(&options.constraints)?)?;
+    let constraints = uv.list(Constraint::bounds(&options.constraints)?)?;
+    let mut bounds = vec![format!("--constraints={constraints}")];
+    bounds.extend(as_of.map(|date| format!("--exclude-newer={date}")));
 
-    let list = |minor: u32| {
-        let mut compile = uv.command(&["pip", "compile", "--quiet", "--no-deps", "--universal"]);
-        compile.args(["--format", "pylock.toml", "--python-version", &format!("3.{minor}")]);
-        compile.args(["--fork-strategy", "fewest"]);
-        compile
-            .arg("--python")
-            .arg(&python.program)
-            .arg("--constraints")
-            .arg(&constraints)
-            .arg(&input);
-        compile.args(as_of.map(|date| format!("--exclude-newer={date}")));
-        let listing = uv.run(compile, Runs::BuildScripts, &python, None)?;
-        let Listing { packages: [listed] } = toml::from_str(&listing).map_err(|cause| {
-            Error::new(
-                ErrorKind::Protocol,
-                format!("uv's listing of {wanted} is unreadable: {cause}"),
-            )
-        })?;
-        Ok(listed)
+    let find = |wanted: &Requirement, bounds: &[String], minor: u32| -> Result<ListedRelease> {
+        let flags = [&listing::everywhere(minor), bounds].concat();
+        let mut listed = listing::list(std::slice::from_ref(wanted), &flags, &python, &uv)?;
+        listed.pop().ok_or_else(|| not_one(requirement))
+    };
+    let or = |found: Result<ListedRelease>, other: &dyn Fn() -> Result<ListedRelease>| match found {
+        Err(error) if error.kind() == ErrorKind::Resolution => other()
+            .map_err(|later| if later.kind() == ErrorKind::Resolution { error } else { later }),
+        found => found,
     };
     // A Python that is too old hides new releases, and one that is too new hides old wheels.
-    let listed: Result<Listed> =
-        list(chosen.unwrap_or(minor_at(as_of.unwrap_or_else(Timestamp::now))));
-    let listed = listed.or_else(|error| match error.kind() {
-        ErrorKind::Resolution if error.message().contains("wheels") => list(6).map_err(|_| error),
-        _ => Err(error),
-    });
-    let listed = listed.map_err(|error| not_found(error, &wanted, options))?;
+    let newest = minor_at(Timestamp::now()) + 1;
+    let minor = chosen.unwrap_or(minor_at(as_of.unwrap_or_else(Timestamp::now)));
+    let on_any = |wanted: &Requirement, bounds: &[String], minor: u32| {
+        or(find(wanted, bounds, minor), &|| find(wanted, bounds, OLDEST))
+    };
+    let listed = match on_any(&wanted, &bounds, minor) {
+        Err(error) if error.kind() == ErrorKind::Resolution => {
+            let any = Requirement { name: wanted.name.clone(), ..Requirement::default() };
+            let exists = |wanted, bounds| match on_any(wanted, bounds, newest) {
+                Err(error) if error.kind() == ErrorKind::Resolution => Ok(false),
+                found => found.map(|_| true),
+            };
+            return Err(if !exists(&any, &[])? {
+                let message = format!("the Python package registry has no `{}`", wanted.name);
+                error.with_kind(ErrorKind::RepositoryNotFound).context(message).with_hint(
+                    "check the name's spelling and, for a private registry, your credentials",
+                )
+            } else if !exists(&wanted, &bounds[1..])? {
+                let when = options.as_of.as_ref().map(|date| format!(" as of {date}"));
+                let message =
+                    format!("there is no release of {wanted}{}", when.unwrap_or_default());
+                Error::new(ErrorKind::RefNotFound, message)
+            } else {
+                error
+            });
+        }
+        listed => listed?,
+    };
 
-    let files = || listed.sdist.iter().chain(&listed.wheels);
-    let date = files().filter_map(|file| file.upload_time?.to_string().parse().ok()).min();
-    let hash = files().find_map(|file| file.hashes.get("sha256").cloned());
+    let date = listed.files().filter_map(|file| file.upload_time?.to_string().parse().ok()).min();
+    let hash = listed.files().find_map(|file| file.hashes.get("sha256").cloned());
     let hash = hash.unwrap_or_else(|| digest(format!("{}=={}", wanted.name, listed.version)));
     Ok(Release { name: wanted.name, extras: wanted.extras, version: listed.version, date, hash })
-}
-
-fn not_found(error: Error, wanted: &Requirement, options: &BuildOptions) -> Error {
-    if error.kind() != ErrorKind::Resolution {
-        return error;
-    }
-    let when = options.as_of.as_ref().map(|date| format!(" as of {date}")).unwrap_or_default();
-    if error.message().contains("was not found in the package registry") {
-        let message = format!("the Python package registry has no `{}`", wanted.name);
-        Error::new(ErrorKind::RepositoryNotFound, message).with_hint("check the name's spelling")
-    } else if error.message().contains("no version") {
-        Error::new(ErrorKind::RefNotFound, format!("there is no release of {wanted}{when}"))
-    } else {
-        error
-    }
 }

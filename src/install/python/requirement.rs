@@ -1,5 +1,6 @@
 //! Requirements as Python writes them, and files of them.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::Path;
 
@@ -66,6 +67,11 @@ impl Requirement {
         self.versions.strip_prefix(" @ ")
     }
 
+    /// The same, to be taken from `address`.
+    pub(super) fn at(self, address: &str) -> Self {
+        Self { versions: format!(" @ {address}"), ..self }
+    }
+
     /// The requirement as it applies with these extras chosen, or None if it belongs to others.
     pub(super) fn under_extras(&self, chosen: &[String]) -> Option<Self> {
         let Some(mut rest) = self.marker.as_deref().filter(|marker| marker.contains("extra"))
@@ -104,15 +110,99 @@ impl fmt::Display for Requirement {
     }
 }
 
+/// What the `Requires-Dist` lines of `package` ask for with these extras, and with those that they
+/// name in turn.
+pub(super) fn under_extras(package: &str, lines: &[String], extras: &[String]) -> Vec<Requirement> {
+    let all: Vec<_> = lines.iter().filter_map(|line| Requirement::parse(line)).collect();
+    let mut extras = extras.to_vec();
+    loop {
+        let applying = all.iter().filter_map(|requirement| requirement.under_extras(&extras));
+        let (own, others): (Vec<_>, Vec<_>) = applying.partition(|it| it.name == package);
+        match own.into_iter().flat_map(|it| it.extras).find(|extra| !extras.contains(extra)) {
+            Some(extra) => extras.push(extra),
+            None => return others,
+        }
+    }
+}
+
+/// Bounds on versions without the slips that old tools let through, as in `>=3.`, `>=3.5.*` or `<2,`.
+pub(super) fn mended(versions: &str) -> String {
+    let clauses = versions.split(',').map(str::trim).filter(|clause| !clause.is_empty());
+    let clauses = clauses.map(|clause| match clause.strip_suffix('*') {
+        Some(start) if clause.starts_with(['=', '!']) => {
+            format!("{}.*", start.trim_end_matches('.'))
+        }
+        _ => clause.trim_end_matches(['*', '.']).to_owned(),
+    });
+    Vec::from_iter(clauses).join(",")
+}
+
+/// Refuses what is not a hash such as `sha256:HEX`.
+pub(super) fn check_hash(text: &str) -> Result<()> {
+    const LENGTHS: [(&str, usize); 4] =
+        [("md5", 32), ("sha256", 64), ("sha384", 96), ("sha512", 128)];
+    let (kind, hex) = text.split_once(':').unwrap_or_default();
+    if LENGTHS.contains(&(kind, hex.len())) && hex.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::Checksum, format!("`{text}` is not a hash"))
+        .with_hint("a hash is `sha256:` and 64 hexadecimal digits"))
+}
+
+/// A bound on a distribution, and the files that may be installed for it, if they are given.
+pub(super) struct Constraint {
+    pub requirement: Requirement,
+    pub hashes: BTreeSet<String>,
+}
+
+impl Constraint {
+    /// Reads `name==version --hash=sha256:HEX …`.
+    fn parse(text: &str) -> Result<Self> {
+        let mut parts = text.split(" --hash");
+        let first = parts.next().unwrap_or_default();
+        let Some(requirement) = Requirement::parse(first).filter(|it| it.url().is_none()) else {
+            return Err(Error::new(ErrorKind::Usage, format!("`{first}` is not a constraint"))
+                .with_hint(
+                    "write `name==version`, and give a folder or an address with `--with`",
+                ));
+        };
+        let hashes: BTreeSet<_> =
+            parts.map(|it| it.trim_matches([' ', '=']).to_lowercase()).collect();
+        hashes
+            .iter()
+            .try_for_each(|it| check_hash(it).map_err(|it| it.with_kind(ErrorKind::Usage)))?;
+        Ok(Self { requirement: Requirement { extras: Vec::new(), ..requirement }, hashes })
+    }
+
+    /// These may come from a lock or an index, which are no more trusted than a package.
+    pub(super) fn parse_all(texts: &[String]) -> Result<Vec<Self>> {
+        texts.iter().map(|text| Self::parse(text)).collect()
+    }
+
+    /// Only their bounds.
+    pub(super) fn bounds(texts: &[String]) -> Result<Vec<Requirement>> {
+        Ok(Self::parse_all(texts)?.into_iter().map(|it| it.requirement).collect())
+    }
+}
+
+impl fmt::Display for Constraint {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}", self.requirement)?;
+        self.hashes.iter().try_for_each(|hash| write!(formatter, " --hash={hash}"))
+    }
+}
+
 /// A line of a requirements file, and where it stands.
-pub(super) struct Line {
+pub(super) struct FileLine {
     pub text: String,
-    pub place: String,
+    /// Its `--hash` options, each with a space before it.
+    hashes: String,
+    place: String,
 }
 
 /// The lines of a requirements file and of those that it includes, which must lie within `root`.
-/// Comments, hashes and options are left out: a package does not choose the registry.
-pub(super) fn read_lines(file: &Path, root: &Path) -> Result<Vec<Line>> {
+/// Comments and other options are left out: a package does not choose the registry.
+pub(super) fn read_lines(file: &Path, root: &Path) -> Result<Vec<FileLine>> {
     let (mut waiting, mut read, mut lines) = (vec![file.to_owned()], Vec::new(), Vec::new());
     while let Some(file) = waiting.pop() {
         let real = files::within(root, &file)?;
@@ -140,8 +230,11 @@ pub(super) fn read_lines(file: &Path, root: &Path) -> Result<Vec<Line>> {
                 && !text.is_empty()
                 && !text.starts_with('-')
             {
-                lines
-                    .push(Line { text: text.trim().to_owned(), place: format!("{name}:{number}") });
+                let options =
+                    whole.split(" --").skip(1).filter(|option| option.starts_with("hash"));
+                let hashes = options.map(|it| format!(" --{it}")).collect();
+                let (text, place) = (text.trim().to_owned(), format!("{name}:{number}"));
+                lines.push(FileLine { text, hashes, place });
             }
         }
         read.push(real);
@@ -157,12 +250,9 @@ pub(super) fn read_lines(file: &Path, root: &Path) -> Result<Vec<Line>> {
 
 /// The requirements in a constraints file, for `BuildOptions::constraints`.
 pub(crate) fn read_constraints(file: &Path) -> Result<Vec<String>> {
-    let constraint = |Line { text, place }| match Requirement::parse(&text) {
-        Some(requirement) if requirement.url().is_none() => {
-            Ok(Requirement { extras: Vec::new(), ..requirement }.to_string())
-        }
-        _ => Err(Error::new(ErrorKind::Usage, format!("{place}: `{text}` is not a constraint"))
-            .with_hint("write `name==version`, and give a folder or an address with `--with`")),
+    let constraint = |FileLine { text, hashes, place }| {
+        let constraint = Constraint::parse(&format!("{text}{hashes}"));
+        constraint.map(|it| it.to_string()).map_err(|error| error.context(place))
     };
     let constraints: Vec<_> =
         read_lines(file, Path::new("/"))?.into_iter().map(constraint).collect::<Result<_>>()?;
@@ -170,11 +260,6 @@ pub(crate) fn read_constraints(file: &Path) -> Result<Vec<String>> {
         return Err(Error::new(ErrorKind::Usage, format!("{} has no constraints", file.display())));
     }
     Ok(constraints)
-}
-
-/// Requirements that came from a lock or an index, which are no more trusted than a package.
-pub(super) fn parse_all(texts: &[String]) -> Result<Vec<Requirement>> {
-    texts.iter().map(|text| Requirement::parse(text).ok_or_else(|| not_one(text))).collect()
 }
 
 pub(super) fn not_one(text: &str) -> Error {
@@ -221,6 +306,19 @@ mod tests {
     }
 
     #[test]
+    fn an_extra_may_name_other_extras() {
+        let lines = ["a", "b; extra == 'x'", "c; extra == 'y'", "me[x]; extra == 'all'"];
+        let found = under_extras("me", &lines.map(Into::into), &["all".into()]);
+        let found = Vec::from_iter(found.iter().map(ToString::to_string));
+        assert_eq!(found, ["a", "b ; python_version >= '0'"]);
+    }
+
+    #[test]
+    fn slips_in_old_bounds_are_mended() {
+        assert_eq!(mended(">=3., >=3.5.*,!=3.0*,==2.*,"), ">=3,>=3.5,!=3.0.*,==2.*");
+    }
+
+    #[test]
     fn whatever_parses_is_one_line_that_begins_with_a_name() {
         let parts =
             ["a", "B_1", "-", " ", "[", "]", ";", "@", "==", "\n", "é", "extra", "'", "(", "#"];
@@ -241,7 +339,11 @@ mod tests {
     #[test]
     fn a_file_reads_the_same_however_it_was_saved() {
         let folder = tempfile::tempdir().unwrap();
-        let text = "# pins\n--index-url http://x\nNumPy==1.19.5 \\\n  --hash=sha256:00\n\tgym == 0.17.3  # old";
+        let hash = "a".repeat(64);
+        let text = &*format!(
+            "# pins\n--index-url http://x\nNumPy==1.19.5 \\\n  --hash SHA256:{hash}\n\tgym == 0.17.3  # old"
+        );
+        let numpy = format!("numpy==1.19.5 --hash=sha256:{hash}");
         let wide = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect();
         let saved: [Vec<u8>; 4] = [
             text.into(),
@@ -252,7 +354,7 @@ mod tests {
         for bytes in saved {
             let file = folder.path().join("constraints.txt");
             std::fs::write(&file, bytes).unwrap();
-            assert_eq!(read_constraints(&file).unwrap(), ["numpy==1.19.5", "gym==0.17.3"]);
+            assert_eq!(read_constraints(&file).unwrap(), [&numpy, "gym==0.17.3"]);
         }
     }
 }

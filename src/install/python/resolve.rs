@@ -2,32 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::direct::{self, Direct};
-use super::files;
-use super::interpreter::Interpreter;
-use super::plan::{self, BRIDGE, BRIDGE_GYM, Plan, SUCCESSORS};
-use super::requirement::{Requirement, not_one, parse_all};
-use super::uv::{Runs, Uv};
+use super::direct;
+use super::frontend::{Frontend, ResolverInput};
+use super::plan::{self, BRIDGE, BRIDGE_GYM, DependencyPlan, SUCCESSORS};
+use super::requirement::{Constraint, Requirement, not_one};
 use crate::package::python::{Change, Era, Pins};
 use crate::package::request::BuildOptions;
-use crate::{Error, ErrorKind, Result};
-
-/// Tools that build source archives. Those of a package's own day are too old for uv to drive.
-const BUILD_TOOLS: [&str; 9] = [
-    "setuptools",
-    "wheel",
-    "setuptools-scm",
-    "pip",
-    "poetry-core",
-    "flit-core",
-    "hatchling",
-    "cython",
-    "swig",
-];
+use crate::{ErrorKind, Result};
 
 /// What to resolve.
 pub(super) struct Wants<'a> {
-    pub plan: Plan,
+    pub plan: DependencyPlan,
     pub era: Era,
     /// The package's own name, which its dependencies may require in turn.
     pub name: &'a str,
@@ -36,7 +21,7 @@ pub(super) struct Wants<'a> {
     pub imports: &'a BTreeSet<String>,
     pub options: &'a BuildOptions,
     /// The user's folders and archives, already copied.
-    pub local: &'a [Direct],
+    pub local: &'a [String],
     /// Whether the package is from this machine.
     pub is_local: bool,
 }
@@ -45,15 +30,16 @@ pub(super) struct Wants<'a> {
 #[derive(Default)]
 struct Problem {
     requirements: Vec<Requirement>,
-    direct: Vec<Direct>,
+    /// Addresses that come without a name.
+    unnamed: Vec<String>,
     overrides: Vec<Requirement>,
     constraints: Vec<Requirement>,
     excluded: Vec<String>,
     changes: Vec<Change>,
 }
 
-pub(super) fn resolve(wants: &Wants, python: &Interpreter, uv: &Uv) -> Result<Pins> {
-    let mut problem = Problem::new(wants, uv)?;
+pub(super) fn resolve(wants: &Wants, frontend: &Frontend) -> Result<Pins> {
+    let mut problem = Problem::new(wants)?;
     let library = if wants.era == Era::Gym { "gym" } else { "gymnasium" };
     // A package that mentions the other library does so as a fallback, or for old callers.
     let mut modules: BTreeSet<_> = wants.imports.iter().map(String::as_str).collect();
@@ -63,7 +49,7 @@ pub(super) fn resolve(wants: &Wants, python: &Interpreter, uv: &Uv) -> Result<Pi
         problem.add(Requirement::known(library), "the package imports it without declaring it");
     }
     loop {
-        let pins = problem.solve(wants.plan, python, uv)?;
+        let pins = problem.solve(wants.plan, frontend)?;
         let has = |name: &str| pins.iter().any(|pin| pin.name == name);
         let before = problem.changes.len();
         for module in std::mem::take(&mut modules) {
@@ -75,12 +61,12 @@ pub(super) fn resolve(wants: &Wants, python: &Interpreter, uv: &Uv) -> Result<Pi
         }
         problem.substitute(wants, has);
         if problem.changes.len() == before {
-            let mut dependencies: Vec<_> = pins.iter().map(ToString::to_string).collect();
-            dependencies.extend(problem.direct.iter().filter_map(|direct| direct.pin.clone()));
+            let pins: Vec<_> = pins.iter().filter_map(|pin| frontend.as_locked(pin)).collect();
+            let dependencies = pins.iter().map(ToString::to_string).collect();
             let changes =
                 problem.changes.into_iter().map(|change| as_installed(change, &pins)).collect();
             return Ok(Pins {
-                python: format!("3.{}", python.minor),
+                python: format!("3.{}", frontend.python.minor),
                 era: wants.era,
                 dependencies,
                 changes,
@@ -103,10 +89,10 @@ fn as_installed(mut change: Change, pins: &[Requirement]) -> Change {
 }
 
 impl Problem {
-    fn new(wants: &Wants, uv: &Uv) -> Result<Self> {
+    fn new(wants: &Wants) -> Result<Self> {
         let mut problem = Self {
-            direct: wants.local.to_vec(),
-            constraints: parse_all(&wants.options.constraints)?,
+            unnamed: wants.local.to_vec(),
+            constraints: Constraint::bounds(&wants.options.constraints)?,
             excluded: vec![wants.name.to_owned()],
             ..Self::default()
         };
@@ -114,27 +100,22 @@ impl Problem {
         let chosen: Vec<_> = with().filter_map(|text| Requirement::parse(text)).collect();
         let is_chosen = |name: &str| chosen.iter().any(|requirement| requirement.name == name);
         for text in wants.declared {
-            let requirement = Requirement::parse(text);
-            if direct::is_local(text) || (!wants.is_local && direct::is_local_git(text)) {
-                let message = format!("the package requires `{text}`, a path outside it");
-                return Err(Error::new(ErrorKind::UnsafePath, message));
-            } else if direct::is_git(text)
-                && !requirement.as_ref().is_some_and(|it| is_chosen(&it.name))
-            {
-                problem.direct.push(direct::git(text, uv)?);
-            } else {
-                let unread =
-                    || not_one(text).with_kind(ErrorKind::Manifest).context("requirements.txt");
-                problem.requirements.push(requirement.ok_or_else(unread)?);
+            if !(wants.is_local && direct::is_local_git(text)) {
+                direct::refuse_local(text, "the package")?;
+            }
+            match Requirement::parse(text) {
+                Some(requirement) => problem.requirements.push(requirement),
+                None if direct::is_git(text) => problem.unnamed.push(text.clone()),
+                None => {
+                    let error = not_one(text).with_kind(ErrorKind::Manifest);
+                    return Err(error.context("requirements.txt"));
+                }
             }
         }
         for text in with() {
             let requirement = Requirement::parse(text);
-            if direct::is_git(text) {
-                problem
-                    .requirements
-                    .retain(|it| requirement.as_ref().is_none_or(|own| own.name != it.name));
-                problem.direct.push(direct::git(text, uv)?);
+            if requirement.is_none() && direct::is_git(text) {
+                problem.unnamed.push(text.clone());
                 continue;
             }
             let mut requirement = requirement.ok_or_else(|| not_one(text))?;
@@ -152,7 +133,7 @@ impl Problem {
                     continue;
                 }
                 // As a mere bound, NumPy's lets the others fall back to versions that run on it.
-                if text == BRIDGE_GYM || wants.plan == Plan::Loosened {
+                if text == BRIDGE_GYM || wants.plan == DependencyPlan::Loosened {
                     problem.overrides.push(requirement.clone());
                 }
                 problem.impose(requirement, reason);
@@ -161,7 +142,7 @@ impl Problem {
         {
             problem.constraints.push(Requirement::known("setuptools<81"));
         }
-        if wants.plan == Plan::Loosened {
+        if wants.plan == DependencyPlan::Loosened {
             problem.loosen();
         }
         let declared: Vec<_> = problem.requirements.iter().map(|it| it.name.clone()).collect();
@@ -234,66 +215,33 @@ impl Problem {
         }
     }
 
-    /// The versions for every platform. Wheels alone are tried first, since that runs no code.
-    fn solve(&self, plan: Plan, python: &Interpreter, uv: &Uv) -> Result<Vec<Requirement>> {
-        let file = |name: &str| uv.work().join(name);
-        let direct = self.direct.iter().filter_map(|it| url::Url::from_file_path(&it.copy).ok());
+    /// The versions for every platform. Versions with wheels are tried first.
+    fn solve(&self, plan: DependencyPlan, frontend: &Frontend) -> Result<Vec<Requirement>> {
         let named = self.requirements.iter().map(ToString::to_string);
-        files::write_lines(&file("requirements.in"), named.chain(direct.map(String::from)))?;
-        files::write_lines(&file("overrides.in"), &self.overrides)?;
-        files::write_lines(&file("constraints.in"), &self.constraints)?;
-        files::write_lines(
-            &file("excludes.in"),
-            self.excluded.iter().filter(|name| !name.is_empty()),
-        )?;
-        let build_constraints = plan::build_constraints(uv, plan.date())?;
-
-        let compile = |runs: Runs, more: &[String]| {
-            let mut compile = uv.command(&["pip", "compile", "requirements.in", "--quiet"]);
-            compile.args(["--universal", "--fork-strategy", "fewest", "--no-sources"]);
-            compile.args(["--no-header", "--no-annotate", "--overrides", "overrides.in"]);
-            compile.args(["--constraints", "constraints.in", "--excludes", "excludes.in"]);
-            compile
-                .arg("--build-constraints")
-                .arg(&build_constraints)
-                .arg("--python")
-                .arg(&python.program);
-            compile.args(plan.date().map(|date| format!("--exclude-newer={date}"))).args(more);
-            let lines = uv.run(compile, runs, python, None)?;
-            let remote = lines.lines().filter(|line| !direct::is_local(line));
-            Ok(remote.filter_map(Requirement::parse).collect::<Vec<_>>())
+        let requirements = &Vec::from_iter(named.chain(self.unnamed.clone()));
+        let excluded = frontend.uv.list(self.excluded.iter().filter(|name| !name.is_empty()))?;
+        let mut flags = vec!["--universal".to_owned(), "--fork-strategy=fewest".to_owned()];
+        flags.push(format!("--excludes={excluded}"));
+        flags.extend(plan.date().map(|date| format!("--exclude-newer={date}")));
+        let (overrides, constraints) = (&self.overrides, &self.constraints);
+        let compile = |flags: &[String]| {
+            frontend.resolve(&ResolverInput { requirements, overrides, constraints, flags })
         };
         // Without source archives the resolver may settle for older versions, which is not exact.
         let is_by_name =
-            self.direct.is_empty() && self.requirements.iter().all(|it| it.url().is_none());
+            self.unnamed.is_empty() && self.requirements.iter().all(|it| it.url().is_none());
         if is_by_name && !plan.is_exact() {
-            match compile(Runs::NoStrangersCode, &wheels_only(&self.overrides)) {
-                Err::<_, Error>(error) if error.kind() == ErrorKind::Resolution => {}
+            let mut flags = [&flags[..], &["--only-binary=:all:".into()]].concat();
+            // The bridge's gym has no wheel.
+            if overrides.iter().any(|requirement| requirement.to_string() == BRIDGE_GYM) {
+                flags.push("--no-binary=gym".into());
+            }
+            match compile(&flags) {
+                Err(error)
+                    if [ErrorKind::Resolution, ErrorKind::Offline].contains(&error.kind()) => {}
                 outcome => return outcome,
             }
         }
-        let exempt = BUILD_TOOLS.map(|tool| format!("--exclude-newer-package={tool}=2999-01-01"));
-        let mut pins =
-            compile(Runs::BuildScripts, if plan.date().is_some() { &exempt } else { &[] })?;
-        // A tool that is also a dependency is held to the date like any other.
-        for pin in pins
-            .iter_mut()
-            .filter(|pin| plan.date().is_some() && BUILD_TOOLS.contains(&pin.name.as_str()))
-        {
-            let own =
-                self.requirements.iter().filter(|it| it.name == pin.name).map(ToString::to_string);
-            files::write_lines(&file("requirements.in"), own.chain([pin.name.clone()]))?;
-            let dated = compile(Runs::NoStrangersCode, &["--no-deps".into(), "--no-build".into()])?;
-            pin.versions = dated.first().map_or(&pin.versions, |dated| &dated.versions).clone();
-        }
-        Ok(pins)
+        compile(&flags)
     }
-}
-
-/// The flags under which uv runs no stranger's code. The bridge's gym has no wheel, and is the one
-/// source archive that envpull vouches for.
-pub(super) fn wheels_only(exact: &[Requirement]) -> Vec<String> {
-    let has_gym = exact.iter().any(|requirement| requirement.to_string() == BRIDGE_GYM);
-    let flags = ["--only-binary=:all:"].into_iter().chain(has_gym.then_some("--no-binary=gym"));
-    flags.map(str::to_owned).collect()
 }

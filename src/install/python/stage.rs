@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::interpreter::Interpreter;
-use super::requirement::{Requirement, normalise, read_lines};
-use super::uv::{Runs, Uv};
-use super::{Code, Release, direct, files, plan};
-use crate::error::IoContext;
+use super::backend::Tree;
+use super::frontend::Frontend;
+use super::requirement::{Requirement, normalise, read_lines, under_extras};
+use super::survey::{SourceFacts, Surveyor};
+use super::uv::{Cache, Distribution, Placement};
+use super::{OwnCode, Release, direct, files, plan};
+use crate::package::python::Hashes;
 use crate::{Error, ErrorKind, Result};
 
 /// Top-level names that packages ship by accident, and that are not imported to find ids.
@@ -54,41 +56,44 @@ pub(super) struct Staged {
     pub followed: Vec<PathBuf>,
 }
 
-/// The Python versions that a source tree says it needs, which decide what it is built with.
-pub(super) fn requires_python(code: Code) -> String {
-    let (Code::Tree { folder, .. } | Code::Editable(folder)) = code else { return String::new() };
-    let read =
-        |name: &&str| files::read_text(&files::within(folder, &folder.join(name)).ok()?).ok();
-    let declared = |text: String| {
-        let (_, rest) = text.split_once("requires-python").or(text.split_once("python_requires"))?;
-        let value =
-            rest.trim_start().strip_prefix('=')?.trim_start().trim_start_matches(['"', '\'']);
-        value.split(['"', '\'', '\n']).next().map(str::to_owned)
-    };
-    let texts = ["pyproject.toml", "setup.cfg", "setup.py"].iter().filter_map(read);
-    texts.filter_map(declared).next().unwrap_or_default()
+/// The pyproject.toml in `folder`. One that cannot be read is left for the build to refuse.
+fn project(folder: &Path) -> Option<toml::Table> {
+    let file = files::within(folder, &folder.join("pyproject.toml")).ok()?;
+    files::read_text(&file).ok()?.parse().ok()
 }
 
-pub(super) fn stage(code: Code, python: &Interpreter, uv: &Uv) -> Result<Staged> {
+/// The Python versions that a source tree says it needs, which decide what it is built with.
+pub(super) fn requires_python(code: OwnCode, survey: Surveyor) -> Result<String> {
+    let (OwnCode::Tree { folder, .. } | OwnCode::Editable(folder)) = code else {
+        return Ok(String::new());
+    };
+    let project = project(folder).unwrap_or_default();
+    match project.get("project").and_then(|table| table.get("requires-python")?.as_str()) {
+        Some(declared) => Ok(declared.into()),
+        None if has_build(folder) => survey.requires_python(folder),
+        None => Ok(String::new()),
+    }
+}
+
+/// A release's file must be among `hashes`, unless there are none.
+pub(super) fn stage(code: OwnCode, hashes: &Hashes, frontend: &Frontend) -> Result<Staged> {
     let mut staged = match code {
-        Code::Release(Release { name, version, extras, .. }) => {
-            installed(format!("{name}=={version}").as_ref(), extras, python, uv)?
+        OwnCode::Release(release @ Release { extras, .. }) => {
+            let wheels = frontend.wheels(&[release.pin()], hashes)?;
+            let (mut staged, site) = installed(&wheels, Cache::Shared, extras, frontend)?;
+            staged.scan(&site, &site, &[], frontend.survey())?;
+            staged
         }
-        Code::Tree { root, folder } => from_tree(root, folder, false, python, uv)?,
-        Code::Editable(folder) => from_tree(folder, folder, true, python, uv)?,
+        OwnCode::Tree { root, folder } => from_tree(root, folder, false, frontend)?,
+        OwnCode::Editable(folder) => from_tree(folder, folder, true, frontend)?,
     };
     staged.modules.sort();
     staged.modules.dedup();
     Ok(staged)
 }
 
-fn from_tree(
-    root: &Path,
-    folder: &Path,
-    follow: bool,
-    python: &Interpreter,
-    uv: &Uv,
-) -> Result<Staged> {
+fn from_tree(root: &Path, folder: &Path, follow: bool, frontend: &Frontend) -> Result<Staged> {
+    let survey = frontend.survey();
     let list = folder.join("requirements.txt");
     let lines = if list.is_file() { read_lines(&list, root) } else { Ok(Vec::new()) };
     // `-e .` and the like name the package itself.
@@ -97,10 +102,12 @@ fn from_tree(
     });
     let mut staged = Staged::default();
     if has_build(folder) {
-        // Build scripts write where they stand.
-        let copy = uv.open_folder()?.join("source");
-        files::add(root, &copy, root)?;
-        staged = built(&copy.join(folder.strip_prefix(root).unwrap_or(Path::new(""))), python, uv)?;
+        let name = frontend.uv.site.source;
+        let wheel = frontend.own_wheel(Tree { name, root, folder, may_be_empty: true })?;
+        // Without a name, uv would take a `#` in the path for the start of a fragment.
+        let name = files::name_of(&wheel).split('-').next().unwrap_or_default();
+        let wheel = Distribution::new(format!("{name} @ {}", files::url_of(&wheel)));
+        staged = installed(&[wheel], Cache::None, &[], frontend)?.0;
     }
     if staged.prefix.is_some() {
         staged.listed = listed.unwrap_or_default();
@@ -110,123 +117,79 @@ fn from_tree(
 
     if staged.modules.is_empty() {
         let src = folder.join("src");
-        let is_layout = !src.join("__init__.py").exists() && !modules_in(&src).is_empty();
+        let is_layout =
+            !src.join("__init__.py").exists() && !modules_in(&src, root, survey)?.is_empty();
         let top = if is_layout { files::within(root, &src)? } else { folder.to_owned() };
-        staged.modules = modules_in(&top);
-        staged.scan(&top, root);
+        staged.modules = modules_in(&top, root, survey)?;
+        staged.scan(&top, root, &[], survey)?;
         if staged.name.is_empty() {
             staged.name = normalise(staged.modules.first().map_or("", String::as_str));
         }
         if follow { staged.followed.push(top) } else { staged.bare = Some(top) }
     } else if let Some(prefix) = staged.prefix.clone() {
-        staged.complete(&files::site_packages(&prefix), root, folder, follow)?;
+        staged.complete(&files::site_packages(&prefix), root, folder, follow, survey)?;
     }
     Ok(staged)
 }
 
 /// Whether there is anything for a build tool to go by. A pyproject.toml may hold only settings.
 fn has_build(folder: &Path) -> bool {
-    let has = |name: &str, signs: &[&str]| {
-        let text =
-            files::within(folder, &folder.join(name)).and_then(|file| files::read_text(&file));
-        text.is_ok_and(|text| signs.iter().any(|sign| text.contains(sign)))
+    let builds = |project: toml::Table| {
+        let is_poetry = project.get("tool").is_some_and(|tool| tool.get("poetry").is_some());
+        is_poetry || project.contains_key("project") || project.contains_key("build-system")
     };
     folder.join("setup.py").is_file()
-        || has("pyproject.toml", &["[project]", "[build-system]", "[tool.poetry]"])
+        || (folder.join("pyproject.toml").is_file() && project(folder).is_none_or(builds))
 }
 
-fn built(folder: &Path, python: &Interpreter, uv: &Uv) -> Result<Staged> {
-    installed(folder.as_os_str(), &[], python, uv).or_else(|error| {
-        if !error.message().contains("Multiple top-level") {
-            return Err(error);
-        }
-        // The setup.py that gym's guide showed lists no packages, and relied on `pip install -e`.
-        // With an empty list it gives its metadata, and the modules come from the tree.
-        let settings = folder.join("setup.cfg");
-        fs::remove_file(&settings).ok();
-        fs::write(&settings, "[options]\npy_modules =\n").doing("write", &settings)?;
-        installed(folder.as_os_str(), &[], python, uv).map_err(|_| error)
-    })
-}
-
+/// Unpacks the package's one wheel. Also gives the folder of its modules.
 fn installed(
-    what: &std::ffi::OsStr,
+    wheel: &[Distribution],
+    cache: Cache,
     extras: &[String],
-    python: &Interpreter,
-    uv: &Uv,
-) -> Result<Staged> {
-    let prefix = uv.open_folder()?;
-    let mut install =
-        uv.command(&["pip", "install", "--no-deps", "--no-sources", "--link-mode", "copy"]);
-    install.arg("--python").arg(&python.program).arg("--prefix").arg(&prefix);
-    install.arg("--build-constraints").arg(plan::build_constraints(uv, None)?).arg("--").arg(what);
-    if Path::new(what).is_absolute() {
-        // An export has no history for these tools to read a version from.
-        let names =
-            ["SETUPTOOLS_SCM_PRETEND_VERSION", "PBR_VERSION", "POETRY_DYNAMIC_VERSIONING_BYPASS"];
-        install.envs(names.map(|name| (name, "0.0.0")));
-    }
-    uv.run(install, Runs::BuildScripts, python, None)?;
-
-    let site = files::within(uv.work(), &files::site_packages(&prefix))?;
+    frontend: &Frontend,
+) -> Result<(Staged, PathBuf)> {
+    let (Frontend { python, uv, .. }, survey) = (frontend, frontend.survey());
+    let prefix = uv.folder()?;
+    uv.install(wheel, &prefix, Placement::Prefix(cache), python)?;
+    let site = files::site_packages(&prefix);
     let info =
         files::children(&site).into_iter().find(|it| files::name_of(it).ends_with(".dist-info"));
     let info =
         info.ok_or_else(|| Error::new(ErrorKind::Build, "the build made no distribution"))?;
-    let read = |name: &str| files::read_text(&files::within(&site, &info.join(name))?);
-    let metadata = read("METADATA")?;
-    let field = |key: &str| -> Vec<&str> {
-        let header = metadata.lines().take_while(|line| !line.is_empty());
-        header.filter_map(|line| line.strip_prefix(key)?.strip_prefix(':')).map(str::trim).collect()
-    };
-    let name = normalise(field("Name").first().unwrap_or(&""));
-    if let Some(unknown) = extras
-        .iter()
-        .find(|extra| !field("Provides-Extra").iter().any(|it| normalise(it) == **extra))
+    let metadata = survey.metadata(&info)?;
+    let (name, offered) = (normalise(&metadata.name), &metadata.provides_extra);
+    if let Some(unknown) =
+        extras.iter().find(|extra| !offered.iter().any(|it| normalise(it) == **extra))
     {
         let message = format!("{name} has no extra `{unknown}`");
-        let offer = format!("its extras are: {}", field("Provides-Extra").join(", "));
+        let offer = format!("its extras are: {}", offered.join(", "));
         return Err(Error::new(ErrorKind::Usage, message).with_hint(offer));
     }
-    let mut staged = Staged {
-        declared: requirements(&name, &field("Requires-Dist"), extras),
-        optional: field("Requires-Dist")
-            .into_iter()
-            .filter_map(Requirement::parse)
-            .filter(|it| it.under_extras(extras).is_none())
-            .map(|it| it.name)
-            .collect(),
-        version: field("Version").first().map(|&version| version.to_owned()),
-        requires_python: field("Requires-Python").concat(),
-        modules: modules_in(&site),
-        compiled_for: (!read("WHEEL")?.contains("-none-")).then_some(python.minor),
+    let declared = under_extras(&name, &metadata.requires_dist, extras);
+    let all = metadata.requires_dist.iter().filter_map(|text| Requirement::parse(text));
+    let is_compiled = !files::read_text(&info.join("WHEEL"))?.contains("-none-");
+    let staged = Staged {
+        declared: declared.iter().map(ToString::to_string).collect(),
+        optional: all.filter(|it| it.under_extras(extras).is_none()).map(|it| it.name).collect(),
+        version: Some(metadata.version),
+        requires_python: metadata.requires_python,
+        modules: modules_in(&site, &site, survey)?,
+        compiled_for: is_compiled.then_some(python.minor),
         prefix: Some(prefix),
         name,
         ..Staged::default()
     };
-    // It names the folder that the build ran in.
-    fs::remove_file(files::within(&site, &info)?.join("direct_url.json")).ok();
-    staged.scan(&site, &site);
-    Ok(staged)
-}
-
-/// What `Requires-Dist` asks for with these extras, and with those that they name in turn.
-fn requirements(package: &str, lines: &[&str], extras: &[String]) -> Vec<String> {
-    let all: Vec<_> = lines.iter().filter_map(|line| Requirement::parse(line)).collect();
-    let mut extras = extras.to_vec();
-    loop {
-        let applying = all.iter().filter_map(|requirement| requirement.under_extras(&extras));
-        let (own, others): (Vec<_>, Vec<_>) = applying.partition(|it| it.name == package);
-        match own.into_iter().flat_map(|it| it.extras).find(|extra| !extras.contains(extra)) {
-            Some(extra) => extras.push(extra),
-            None => return others.iter().map(ToString::to_string).collect(),
-        }
+    // They name the folder that the build ran in, and its time.
+    for name in ["direct_url.json", "uv_cache.json"] {
+        fs::remove_file(info.join(name)).ok();
     }
+    Ok((staged, site))
 }
 
 /// The modules in `folder` that are the package. Loose scripts count only where there is no
 /// package, and only if they could define an environment: importing one runs it.
-fn modules_in(folder: &Path) -> Vec<String> {
+fn modules_in(folder: &Path, root: &Path, survey: Surveyor) -> Result<Vec<String>> {
     let is_module = |name: &str| {
         !name.starts_with(|letter: char| letter.is_numeric() || letter == '_')
             && name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
@@ -238,23 +201,24 @@ fn modules_in(folder: &Path) -> Vec<String> {
         let names = names.map(|name| name.trim_end_matches(".py"));
         names.filter(|name| is_module(name)).map(str::to_owned).collect()
     };
-    let says = |path: &Path, signs: &[&str]| {
-        let text = files::within(folder, path).and_then(|path| files::read_text(&path));
-        path.extension().is_some_and(|it| it == "py")
-            && text.is_ok_and(|text| signs.iter().any(|sign| text.contains(sign)))
+    let is_script = |path: &&PathBuf| {
+        files::name_of(path).strip_suffix(".py").is_some_and(is_module)
+            && files::within(root, path).is_ok_and(|real| real.is_file())
+    };
+    let scripts: Vec<_> = children.iter().filter(is_script).cloned().collect();
+    let sources = survey.sources(&scripts, &[], folder, root)?;
+    let does = |path: &Path, it: fn(&SourceFacts) -> bool| {
+        scripts.iter().zip(&sources).any(|(script, source)| script == path && it(source))
     };
     let choices: [&dyn Fn(&Path) -> bool; 3] = [
-        &|path| {
-            path.join("__init__.py").is_file()
-                || (says(path, &["register("]) && says(path, &["entry_point"]))
-        },
-        &|path| says(path, &["Env)", "Env[", "Env,"]),
+        &|path| path.join("__init__.py").is_file() || does(path, |source| source.registers),
+        &|path| does(path, |source| source.defines_env),
         &|path| {
             path.is_dir()
                 && files::walk(path, folder).any(|file| files::name_of(&file).ends_with(".py"))
         },
     ];
-    choices.into_iter().map(named).find(|names| !names.is_empty()).unwrap_or_default()
+    Ok(choices.into_iter().map(named).find(|names| !names.is_empty()).unwrap_or_default())
 }
 
 impl Staged {
@@ -265,27 +229,42 @@ impl Staged {
             && plan::providers(module).iter().any(is_optional)
     }
 
-    /// Notes what the modules under `top` import, and gives their source.
-    fn scan(&mut self, top: &Path, root: &Path) -> String {
+    /// Notes what the modules under `top` import, and gives those of `folders` that they name.
+    fn scan(
+        &mut self,
+        top: &Path,
+        root: &Path,
+        folders: &[&str],
+        survey: Surveyor,
+    ) -> Result<BTreeSet<String>> {
         let places =
             self.modules.iter().flat_map(|name| [top.join(name), top.join(format!("{name}.py"))]);
-        let mut source = String::new();
-        for place in places.collect::<Vec<_>>() {
-            for file in files::walk(&place, root) {
-                let mut inside = file.strip_prefix(top).unwrap_or(&file).iter();
+        let mut paths = Vec::new();
+        for place in places {
+            paths.extend(files::walk(&place, root).filter(|file| {
+                let mut inside = file.strip_prefix(top).unwrap_or(file).iter();
                 let is_aside = inside.any(|part| NOT_THE_PACKAGE.iter().any(|name| part == *name));
-                if file.extension().is_some_and(|it| it == "py") && !is_aside {
-                    source += &(files::read_text(&file).unwrap_or_default() + "\n");
-                }
-            }
+                file.extension().is_some_and(|it| it == "py") && !is_aside
+            }));
         }
-        self.imports.extend(source.lines().flat_map(imported_by).map(str::to_owned));
-        source
+        let mut named = BTreeSet::new();
+        for source in survey.sources(&paths, folders, top, root)? {
+            self.imports.extend(source.imports);
+            named.extend(source.folders);
+        }
+        Ok(named)
     }
 
     /// Adds what the wheel left out, since many packages were only ever installed with `pip -e`:
     /// the rest of each module's folder, and the folders beside it that its source names.
-    fn complete(&mut self, site: &Path, root: &Path, folder: &Path, follow: bool) -> Result<()> {
+    fn complete(
+        &mut self,
+        site: &Path,
+        root: &Path,
+        folder: &Path,
+        follow: bool,
+        survey: Surveyor,
+    ) -> Result<()> {
         let tops: Vec<_> = [folder.join("src"), folder.to_owned()]
             .into_iter()
             .chain(files::children(folder))
@@ -300,19 +279,20 @@ impl Staged {
                 files::add(&top.join(name), &site.join(name), root)?;
             }
         }
-        let source = self.scan(site, site);
-        for beside in used.iter().flat_map(|top| files::children(top)).filter(|path| path.is_dir())
-        {
-            let name = files::name_of(&beside);
-            let signs = [format!("'{name}'"), format!("\"{name}\""), format!("../{name}")];
-            let is_data = !beside.join("__init__.py").exists() && !NOT_THE_PACKAGE.contains(&name);
-            if !follow
-                && is_data
+        let is_data = |path: &PathBuf| {
+            let name = files::name_of(path);
+            !follow
+                && path.is_dir()
+                && !path.join("__init__.py").exists()
+                && !NOT_THE_PACKAGE.contains(&name)
                 && !name.starts_with('.')
-                && signs.iter().any(|sign| source.contains(sign))
-            {
-                files::add(&beside, &site.join(name), root)?;
-            }
+        };
+        let beside: Vec<_> =
+            used.iter().flat_map(|top| files::children(top)).filter(is_data).collect();
+        let names: Vec<_> = beside.iter().map(|path| files::name_of(path)).collect();
+        let named = self.scan(site, site, &names, survey)?;
+        for (data, name) in beside.iter().zip(names).filter(|(_, name)| named.contains(*name)) {
+            files::add(data, &site.join(name), root)?;
         }
         if follow {
             if self.compiled_for.is_some() || used.is_empty() {
@@ -327,36 +307,5 @@ impl Staged {
             self.followed = used.into_iter().collect();
         }
         Ok(())
-    }
-}
-
-/// The top-level modules that a line of source imports.
-fn imported_by(line: &str) -> Vec<&str> {
-    fn top(name: &str) -> &str {
-        name.trim_start().split([' ', '.', ';', '#']).next().unwrap_or_default()
-    }
-    match line.trim().split_once(' ') {
-        Some(("import", names)) => names.split(',').map(top).collect(),
-        Some(("from", rest)) if rest.contains(" import") => vec![top(rest)],
-        _ => Vec::new(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn imports_are_read_from_lines() {
-        assert_eq!(imported_by("  import os, gym.spaces as s  # x"), ["os", "gym"]);
-        assert_eq!(imported_by("from gymnasium.envs import register"), ["gymnasium"]);
-        assert!(imported_by("from here on, gym is used").is_empty());
-    }
-
-    #[test]
-    fn an_extra_may_name_other_extras() {
-        let lines = ["a", "b; extra == 'x'", "c; extra == 'y'", "me[x]; extra == 'all'"];
-        let found = requirements("me", &lines, &["all".into()]);
-        assert_eq!(found, ["a", "b ; python_version >= '0'"]);
     }
 }

@@ -1,26 +1,24 @@
-//! Finds or fetches uv, and runs it confined.
+//! Runs uv, confined, with the user's registry and credentials.
 //!
-//! uv links files from its cache into every build, so code that could write there could change
-//! other packages. Hence two caches: the shared one is used only when no stranger's code runs.
+//! uv must run none of a package's code: that could read the credentials, and change the cache from
+//! which uv links files into every build. So it installs only wheels, never starts a Python that
+//! has had one installed, and is otherwise run through `decoy`.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use serde::Serialize;
 use tempfile::TempDir;
 
-use super::interpreter::Interpreter;
-use super::{Site, files};
+use super::requirement::check_hash;
+use super::{Site, files, program};
 use crate::error::IoContext;
 use crate::process::{self, Confinement, Finished};
-use crate::text::digest;
 use crate::{Error, ErrorKind, Result, store};
-
-/// The oldest uv on the PATH that is used, and the one to fetch otherwise.
-const OLDEST: semver::Version = semver::Version::new(0, 13, 0);
-const FETCHED: &str = "uv>=0.13,<0.14";
 
 /// The user's settings that say where packages come from. Others could undo envpull's flags.
 const PASSED: [&str; 9] = [
@@ -35,42 +33,74 @@ const PASSED: [&str; 9] = [
     "UV_SYSTEM_CERTS",
 ];
 
-/// The part of the work folder that build scripts may write to.
-const OPEN: &str = "open";
+/// Lists of folders that code is loaded from. The decoy starts within a package's source, where an
+/// empty or relative entry would lead.
+const CODE_PATHS: [&str; 2] = ["LD_LIBRARY_PATH", "PATH"];
 
-/// Whose code a run of uv may execute.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Runs {
-    NoStrangersCode,
-    BuildScripts,
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Interpreter {
+    pub minor: u32,
+    pub program: PathBuf,
+    /// What a process must be able to read to run it.
+    pub folders: Vec<PathBuf>,
+}
+
+impl Interpreter {
+    pub(super) fn readable(&self, confinement: Confinement) -> Confinement {
+        self.folders.iter().fold(confinement, Confinement::read)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Cache {
+    Shared,
+    /// For source archives. In the user's own cache, uv may have built them already.
+    Sources,
+    None,
+}
+
+/// How the files of wheels get into a folder.
+#[derive(Clone, Copy)]
+pub(super) enum Placement {
+    /// Into a virtual environment, as links to the files that all builds share.
+    Shared,
+    /// Into a virtual environment.
+    Copy,
+    /// Into a prefix that is no environment.
+    Prefix(Cache),
+}
+
+/// One distribution to install.
+#[derive(Clone)]
+pub(super) struct Distribution {
+    pub text: String,
+    /// Its file must have one of these, if there are any.
+    pub hashes: BTreeSet<String>,
+}
+
+impl Distribution {
+    pub(super) fn new(text: impl ToString) -> Self {
+        Self { text: text.to_string(), hashes: BTreeSet::new() }
+    }
 }
 
 pub(super) struct Uv<'a> {
     pub site: &'a Site<'a>,
     program: PathBuf,
     shared_cache: PathBuf,
-    own_cache: PathBuf,
     work: TempDir,
 }
 
 impl<'a> Uv<'a> {
     pub(super) fn new(site: &'a Site<'a>) -> Result<Self> {
-        let own_cache = site.cache.join("packages").join(&digest(site.source)[..16]);
-        fs::create_dir_all(&own_cache).doing("create", &own_cache)?;
+        fs::create_dir_all(site.cache).doing("create", site.cache)?;
         let work = store::Store::at(site.home)?.scratch()?;
-        fs::create_dir(work.path().join(OPEN)).doing("create", work.path())?;
         // uv looks upwards for settings and a workspace until it finds these, and the store may lie
         // within someone's project.
         for stop in ["uv.toml", "pyproject.toml"].map(|name| work.path().join(name)) {
             fs::write(&stop, "").doing("write", &stop)?;
         }
-        Ok(Self {
-            site,
-            program: program(site)?,
-            shared_cache: shared_cache(site)?,
-            own_cache,
-            work,
-        })
+        Ok(Self { site, program: program::find(site)?, shared_cache: shared_cache(site)?, work })
     }
 
     /// A folder for this build's intermediate files.
@@ -78,10 +108,23 @@ impl<'a> Uv<'a> {
         self.work.path()
     }
 
-    /// An empty folder that build scripts may write to.
-    pub(super) fn open_folder(&self) -> Result<PathBuf> {
-        let open = self.work().join(OPEN);
-        Ok(tempfile::tempdir_in(&open).doing("create", &open)?.keep())
+    /// A new, empty folder among those.
+    pub(super) fn folder(&self) -> Result<PathBuf> {
+        let folder = tempfile::Builder::new().prefix("d").tempdir_in(self.work());
+        Ok(folder.doing("create a folder in", self.work())?.keep())
+    }
+
+    /// Writes a file of requirements, and gives its name as an argument for uv.
+    pub(super) fn list(&self, lines: impl IntoIterator<Item: ToString>) -> Result<String> {
+        let name = format!("{}/requirements.in", files::name_of(&self.folder()?));
+        files::write_lines(&self.work().join(&name), lines).map(|()| name)
+    }
+
+    /// Tells uv the metadata of these distributions, which it then neither reads nor builds.
+    pub(super) fn describe(&self, all: impl Iterator<Item: Serialize>) -> Result<()> {
+        let all = toml::Value::try_from(Vec::from_iter(all)).expect("metadata is text");
+        let settings = toml::Table::from_iter([("dependency-metadata".into(), all)]);
+        files::write_lines(&self.work().join("uv.toml"), [settings])
     }
 
     pub(super) fn command(&self, words: &[&str]) -> Command {
@@ -93,7 +136,7 @@ impl<'a> Uv<'a> {
         command
     }
 
-    /// Runs a command that runs no package's code, such as one that looks for or downloads a Python.
+    /// Runs a command that reads nothing of a package, such as one that looks for a Python.
     pub(super) fn run_free(&self, mut command: Command) -> Result<Finished> {
         command.env("UV_CACHE_DIR", &self.shared_cache).env_remove("UV_PYTHON");
         process::run(command, &Confinement::default().off(), self.site.log, self.site.progress)
@@ -111,69 +154,136 @@ impl<'a> Uv<'a> {
         let mut clean = self.command(&["cache", "clean", "--force"]);
         clean.args(names);
         let finished = self.run_free(clean)?;
-        if finished.status.success() { Ok(()) } else { Err(self.failure(&finished.tail)) }
+        if finished.status.success() { Ok(()) } else { Err(self.failure(&finished)) }
+    }
+
+    /// Makes an empty virtual environment.
+    pub(super) fn create_venv(&self, venv: &Path, python: &Interpreter) -> Result<()> {
+        fs::create_dir_all(venv).doing("create", venv)?;
+        let mut create =
+            self.command(&["venv", "--quiet", "--relocatable", "--no-project", "--allow-existing"]);
+        create.arg("--python").arg(&python.program).arg(venv);
+        self.run(create, Cache::Shared, python, venv).map(drop)
+    }
+
+    /// The command that installs exactly `lines`.
+    pub(super) fn install_command(&self, lines: &[Distribution]) -> Result<Command> {
+        lines.iter().flat_map(|line| &line.hashes).try_for_each(|hash| check_hash(hash))?;
+        let with_hashes = |line: &Distribution| {
+            line.hashes.iter().fold(line.text.clone(), |text, hash| text + " --hash=" + hash)
+        };
+        // Compiling would start the Python into which the wheels have just gone.
+        let mut install = self.command(&["pip", "install", "--no-deps", "--no-compile-bytecode"]);
+        install.arg("--requirements").arg(self.list(lines.iter().map(with_hashes))?);
+        Ok(install)
+    }
+
+    /// Installs wheels into `folder`, which has had none.
+    pub(super) fn install(
+        &self,
+        lines: &[Distribution],
+        folder: &Path,
+        link: Placement,
+        python: &Interpreter,
+    ) -> Result<()> {
+        let mut install = self.install_command(lines)?;
+        let mode = if matches!(link, Placement::Shared) { "hardlink" } else { "copy" };
+        install.args(["--only-binary=:all:", "--link-mode", mode, "--python"]);
+        let cache = if let Placement::Prefix(cache) = link {
+            install.arg(&python.program).arg("--prefix").arg(folder);
+            cache
+        } else {
+            install.arg(folder.join("bin/python"));
+            Cache::Shared
+        };
+        let installed = self.run(install, cache, python, folder);
+        installed.map(drop).map_err(|error| self.or_checksum(error, lines))
+    }
+
+    /// `error`, as a failed check if uv quotes one of the hashes that it was given.
+    pub(super) fn or_checksum<'b>(
+        &self,
+        error: Error,
+        lines: impl IntoIterator<Item = &'b Distribution>,
+    ) -> Error {
+        let is_quoted =
+            |line: &&Distribution| line.hashes.iter().any(|it| error.message().contains(it));
+        let Some(line) = lines.into_iter().find(is_quoted) else { return error };
+        let cause = format!("the file of {} is not one whose hash was recorded", line.text);
+        error.with_kind(ErrorKind::Checksum).context(cause).with_hint(self.checksum_hint())
+    }
+
+    pub(super) fn checksum_hint(&self) -> String {
+        let source = self.site.source;
+        format!(
+            "if you trust the new file, remove {source} and pull it again; a hash in \
+             `--constraints` must be changed there"
+        )
     }
 
     /// Runs a command on `python`, and gives its output. It may write to the folder `target`.
     pub(super) fn run(
         &self,
         mut command: Command,
-        runs: Runs,
+        cache: Cache,
         python: &Interpreter,
-        target: Option<&Path>,
+        target: &Path,
     ) -> Result<String> {
-        let mut confinement = Confinement::for_package(self.site.home, self.site.source)
-            .network(!self.site.offline)
-            .read(&self.program)
-            .read(self.work());
-        confinement = python.folders.iter().fold(confinement, Confinement::read);
+        let confinement = Confinement::for_package(self.site.home, self.site.source);
+        let confinement = python.readable(confinement.network(!self.site.offline));
+        let reads = [&self.program, self.work(), self.site.cache];
+        let mut confinement = reads.into_iter().fold(confinement, Confinement::read);
         for (name, value) in env::vars_os() {
             let text = name.to_string_lossy();
-            if PASSED.iter().any(|start| text.starts_with(start)) {
+            if PASSED.iter().any(|it| text.starts_with(it))
+                || text.to_lowercase().ends_with("_proxy")
+            {
                 command.env(name, value);
+            } else if CODE_PATHS.contains(&&*text) {
+                let absolute = env::split_paths(&value).filter(|folder| folder.is_absolute());
+                command.env(name, env::join_paths(absolute).unwrap_or_default());
             } else if text.starts_with("UV_") || text.starts_with("PYTHON") {
                 command.env_remove(name);
             }
         }
+        confinement = confinement.read("/etc/uv").read("/etc/xdg/uv");
         if let Some(settings) = user_folder("XDG_CONFIG_HOME", ".config") {
             confinement = confinement.read(settings.join("uv"));
             command.env("XDG_CONFIG_HOME", settings);
         }
-        let cache = if runs == Runs::BuildScripts { &self.own_cache } else { &self.shared_cache };
-        if runs == Runs::BuildScripts {
-            confinement = confinement.write(self.work().join(OPEN));
-        } else if let Some(netrc) = user_folder("NETRC", ".netrc") {
+        if let Some(netrc) = user_folder("NETRC", ".netrc") {
             confinement = confinement.read(&netrc);
             command.env("NETRC", netrc);
         }
-        command.env("UV_CACHE_DIR", cache).env("UV_PYTHON_DOWNLOADS", "never");
-        let confinement = target.into_iter().fold(confinement.write(cache), Confinement::write);
+        let cache = match cache {
+            Cache::Shared => self.shared_cache.clone(),
+            Cache::Sources => self.site.cache.join("sources"),
+            Cache::None => self.folder()?,
+        };
+        fs::create_dir_all(&cache).doing("create", &cache)?;
+        command.env("UV_CACHE_DIR", &cache).env("UV_PYTHON_DOWNLOADS", "never");
+        let confinement = confinement.write(cache).write(target);
         let finished = process::run(command, &confinement, self.site.log, self.site.progress)?;
-        if runs == Runs::BuildScripts {
-            // envpull reads and writes there next, and is not confined.
-            files::remove_stray_links(&self.work().join(OPEN))?;
-        }
         if finished.status.success() {
             return Ok(finished.stdout);
         }
-        Err(confinement.explain(self.failure(&finished.tail)))
+        Err(confinement.explain(self.failure(&finished)))
     }
 
-    fn failure(&self, output: &str) -> Error {
+    /// uv exits with 1 where what was asked cannot be had, and otherwise where it could not work.
+    /// Only in the first case is anything else tried; its words merely choose between labels.
+    fn failure(&self, finished: &Finished) -> Error {
+        let output = &finished.tail;
         let start = output.find("error: ").filter(|&at| at == 0 || output[..at].ends_with('\n'));
         let cause = output[start.map_or(0, |at| at + "error: ".len())..].trim();
-        let says = |signs: &[&str]| signs.iter().any(|sign| cause.contains(sign));
-        let is_full = says(&["No space left on device", "Disk quota exceeded"]);
-        let kind = if is_full {
-            ErrorKind::Io
-        } else if says(&["network was disabled", "Network connectivity is disabled"]) {
-            ErrorKind::Offline
-        } else if says(&["Failed to fetch", "Failed to download `", "error sending request"]) {
-            ErrorKind::Network
-        } else if says(&["No solution found"]) && !says(&["Failed to build"]) {
-            ErrorKind::Resolution
-        } else {
-            ErrorKind::Build
+        let has_code = |code| cause.contains(&format!("(os error {code})"));
+        let is_full = [libc::ENOSPC, libc::EDQUOT].into_iter().any(has_code);
+        let kind = match finished.status.code() {
+            _ if is_full => ErrorKind::Io,
+            Some(1) if self.site.offline => ErrorKind::Offline,
+            Some(1) => ErrorKind::Resolution,
+            _ if cause.contains("http") => ErrorKind::Network,
+            _ => ErrorKind::Io,
         };
         let error =
             Error::new(kind, format!("{cause}\nthe whole log is in {}", self.site.log.display()));
@@ -199,55 +309,4 @@ fn shared_cache(site: &Site) -> Result<PathBuf> {
     let cache = named.or(usual).unwrap_or_else(|| site.cache.join("shared"));
     fs::create_dir_all(&cache).doing("create", &cache)?;
     Ok(cache)
-}
-
-fn program(site: &Site) -> Result<PathBuf> {
-    let folder = site.cache.join("program");
-    let fetched = folder.join("bin/uv");
-    let candidates = [fetched.clone()].into_iter().chain(which::which("uv"));
-    if let Some(found) =
-        candidates.filter_map(|path| path.canonicalize().ok()).find(|path| is_recent(path))
-    {
-        return Ok(found);
-    }
-    let missing = |cause: &str| {
-        Error::new(
-            ErrorKind::MissingTool,
-            format!("Python packages need uv {OLDEST} or later, and {cause}"),
-        )
-        .with_hint("install uv, or a Python 3 with pip, and put it on the PATH")
-    };
-    if site.offline {
-        return Err(missing("it cannot be fetched offline").with_kind(ErrorKind::Offline));
-    }
-    site.progress.stage("Fetching", "uv");
-    let mut cause = "there is no Python to fetch it with".to_owned();
-    // pip knows the user's registry, certificates and proxy.
-    for python in ["python3", "python"].into_iter().flat_map(which::which_all).flatten() {
-        let staging = tempfile::tempdir_in(site.cache).doing("create", site.cache)?;
-        let mut pip = Command::new(python);
-        pip.args(["-m", "pip", "install", "--no-input", "--no-deps", "--no-compile", "--no-user"]);
-        pip.args(["--only-binary", ":all:", FETCHED, "--target"]).arg(staging.path());
-        pip.env_remove("PYTHONPATH").env_remove("PIP_REQUIRE_VIRTUALENV");
-        let finished = process::run(pip, &Confinement::default().off(), site.log, site.progress)?;
-        if finished.status.success() {
-            // One file, so that pulls which race each other all end with a whole one.
-            let bin = folder.join("bin");
-            fs::create_dir_all(&bin).doing("create", &bin)?;
-            fs::rename(staging.path().join("bin/uv"), &fetched).doing("write", &fetched)?;
-            return Ok(fetched);
-        }
-        cause = format!("pip could not fetch it: {}", finished.tail.trim());
-        if !cause.contains("No module named pip") && finished.status.code() != Some(127) {
-            break;
-        }
-    }
-    Err(missing(&cause))
-}
-
-fn is_recent(uv: &Path) -> bool {
-    let output = Command::new(uv).arg("--version").output().map(|output| output.stdout);
-    let text = String::from_utf8_lossy(output.as_deref().unwrap_or_default());
-    let version = text.split_whitespace().nth(1).and_then(|word| word.parse().ok());
-    version.is_some_and(|version: semver::Version| version >= OLDEST)
 }

@@ -1,0 +1,181 @@
+//! What a build runs and what it is given, with a registry and secrets that the test made up.
+
+use crate::kernel::has_sandbox;
+use crate::pulled::{self, TINY, envpull, first_return};
+use crate::registry::{Distribution, PASSWORD, Registry, with_engine};
+use crate::support::{self, World};
+
+const ID: &str = "test/Tiny-v0";
+
+#[test]
+fn builds_get_their_requirements_from_a_private_registry_and_never_its_password() {
+    let world = World::new();
+    if !has_sandbox(&world) {
+        return;
+    }
+    let registry = Registry::new(&world);
+    let address = format!("{}/private", registry.server.url);
+    let with_login = address.replace("://", &format!("://me:{PASSWORD}@"));
+    let settings = world.path("config/uv/uv.toml");
+    let netrc = world.path("config/netrc");
+    let script = format!(
+        "import glob, socket, toola
+def get_requires_for_build_wheel(config_settings=None):
+    return ['toolb']
+build = build_wheel
+def build_wheel(*args):
+    import toolb
+    return build(*args)
+seen = repr(os.environ)
+for path in [{settings:?}, {netrc:?}, '/proc/%d/environ' % os.getppid()]:
+    try:
+        seen += open(path).read()
+    except OSError:
+        pass
+assert {PASSWORD:?} not in seen
+try:
+    socket.create_connection(('127.0.0.1', {})).close()
+except OSError:
+    pass
+else:
+    raise SystemExit('the network is open')",
+        registry.server.url.rsplit(':').next().unwrap()
+    );
+    let spy = |name, module| Distribution {
+        build_requires: &["toola"],
+        script: &script,
+        ..Distribution::new(name, module)
+    };
+    registry.wheel(Distribution::new("toola", ""));
+    registry.source(Distribution::new("toolb", ""));
+    registry.source(spy("engine", "REWARD = 7"));
+    let module = with_engine();
+    registry.source(Distribution { requires: &["engine"], ..spy("tiny", &module) });
+
+    for way in ["variable", "settings", "netrc"] {
+        let mut pull = pulled::command(&world, &["pull", "pypi:tiny", "--adopt"]);
+        pull.env("XDG_CONFIG_HOME", world.path("config")).env("NETRC", &netrc);
+        pull.env("ENVPULL_HOME", world.path(way)).env("FTP_PROXY", &with_login);
+        support::write(&settings, "");
+        match way {
+            "variable" => drop(pull.env("UV_INDEX", &with_login)),
+            "settings" => support::write(&settings, format!("[[index]]\nurl = {with_login:?}")),
+            _ => {
+                support::write(&netrc, format!("machine 127.0.0.1 login me password {PASSWORD}"));
+                pull.env("UV_INDEX", &address);
+            }
+        }
+        world.run(&mut pull).success().says("Building engine==1").says("tiny/Tiny-v0");
+    }
+}
+
+#[test]
+fn a_build_that_downloads_needs_a_grant_that_its_workers_do_not_get() {
+    let world = World::new();
+    if !has_sandbox(&world) {
+        return;
+    }
+    let registry = Registry::new(&world);
+    support::write(&world.path("registry/data"), "REWARD = 7");
+    let download = format!(
+        "import urllib.request as web; web.build_opener(web.ProxyHandler({{}})).open('{}/data')",
+        registry.server.url
+    );
+    let script = format!("assert {PASSWORD:?} not in repr(os.environ)\nif True:\n    {download}");
+    registry.source(Distribution { script: &script, ..Distribution::new("engine", "REWARD = 7") });
+    world.write("tiny/requirements.txt", "gymnasium\nengine");
+    world.write("tiny/tiny.py", with_engine().replace("return 0, {}", &download));
+    let pull = || {
+        let mut pull = pulled::command(&world, &["pull", "./tiny", "--no-probe"]);
+        pull.env("http_proxy", format!("http://me:{PASSWORD}@127.0.0.1:9"));
+        world.run(pull.env("UV_INDEX", &registry.server.url))
+    };
+    pull().failure("build").says("envpull sandbox allow [ROOT]/work/tiny --build-network");
+    envpull(&world, &["sandbox", "allow", "./tiny", "--build-network"]).success();
+    pull().success();
+    envpull(&world, &["run", ID]).failure("environment").says("--network");
+}
+
+#[test]
+fn an_address_in_a_dependency_gets_no_login_and_no_variables() {
+    let world = World::new();
+    let registry = Registry::new(&world);
+    let url = &registry.server.url;
+    let netrc = world.write("netrc", format!("machine 127.0.0.1 login me password {PASSWORD}"));
+    world.write("tiny/requirements.txt", format!("outer @ {url}/outer-1-py3-none-any.whl"));
+    world.write("tiny/tiny.py", with_engine());
+    registry.source(Distribution::new("engine", "REWARD = 7"));
+    let pull = |folder: &str| {
+        let engine = format!("engine @ {url}/{folder}/engine-1.tar.gz");
+        registry.wheel(Distribution { requires: &[&engine], ..Distribution::new("outer", "") });
+        let mut pull = pulled::command(&world, &["pull", "./tiny"]);
+        world.run(pull.env("NETRC", &netrc).env("UV_INDEX_OWN_PASSWORD", PASSWORD))
+    };
+    pull("${UV_INDEX_OWN_PASSWORD}").failure("manifest");
+    pull("private").failure("authentication");
+    for (request, _) in registry.server.take_requests() {
+        assert!(!request.path.contains(PASSWORD) && !request.headers.contains_key("authorization"));
+    }
+    pull("public").success();
+    assert_eq!(first_return(&world, ID), 7.0);
+}
+
+#[test]
+fn a_repository_that_a_dependency_or_a_backend_names_is_fetched_by_envpull() {
+    let world = World::new();
+    let publish = |distribution: Distribution| {
+        let repository = world.repository(&format!("github.com/test/{}", distribution.name));
+        repository.copy_from(distribution.write(world.path("src"))).commit()
+    };
+    publish(Distribution::new("tool", ""));
+    let commit = publish(Distribution {
+        build_requires: &["tool @ git+https://github.com/test/tool"],
+        script: "import tool",
+        ..Distribution::new("engine", "REWARD = 7")
+    });
+    let requires = &[
+        "engine @ git+https://github.com/test/engine",
+        "gone @ git+https://github.com/test/gone ; extra == 'unused'",
+    ];
+    publish(Distribution { requires, ..Distribution::new("outer", "") });
+    world.write("tiny/requirements.txt", "git+https://github.com/test/outer");
+    world.write("tiny/tiny.py", with_engine());
+    envpull(&world, &["init"]).success();
+    envpull(&world, &["pull", "./tiny"]).success();
+    assert_eq!(first_return(&world, ID), 7.0);
+    let lock = std::fs::read_to_string(world.path("work/envpull.lock")).unwrap();
+    assert!(lock.contains(&format!("github.com/test/engine@{commit}")), "{lock}");
+}
+
+#[test]
+fn a_byte_order_mark_and_a_store_with_an_odd_name_change_nothing() {
+    let world = World::new();
+    let system = "\u{feff}[build-system]\r\nrequires = ['setuptools']\r\n";
+    world.write("tiny/pyproject.toml", system);
+    world.write("tiny/setup.cfg", "\u{feff}[metadata]\r\nname = tiny\r\nversion = 4.2\r\n");
+    world.write("tiny/tiny.py", with_engine());
+    Registry::new(&world).source(Distribution::new("engine", "REWARD = 7"));
+    Distribution::new("other", "").write(world.path("work"));
+    let mut pull = pulled::command(&world, &["pull", "./tiny", "--with", "./other-1"]);
+    pull.args(["--with", "../registry/engine-1.tar.gz"]);
+    world.run(pull.env("ENVPULL_HOME", world.path("c# 5%;[é]?"))).success().says("4.2");
+}
+
+#[test]
+fn source_is_read_as_python_reads_it() {
+    let world = World::new();
+    let setup = "import setuptools\n# python_requires='<3'\nsetuptools.setup()";
+    world.write("tiny/setup.py", setup);
+    let options = "[options]\n# python_requires = <3\ninstall_requires =\n  gymnasium\n  colorama";
+    world.write("tiny/setup.cfg", format!("[metadata]\nname = tiny\nversion = 4.2\n{options}"));
+    let notes = "'''Use it so:\nimport pandas\n'''\nimport colorama\n";
+    world.write("tiny/tiny/__init__.py", format!("{notes}{TINY}"));
+    world.write("tiny/tiny/old.py", "print 'Python 2'\nimport os, \\\n  six\n");
+    // With two folders, setuptools refuses to guess the packages.
+    world.write("tiny/pictures/a.png", "");
+    let report = envpull(&world, &["pull", "./tiny"]).success().says("4.2").says("added six==");
+    assert!(!(report.stdout + &report.stderr).contains("pandas"));
+
+    world.write("tiny/setup.py", "OLD = '<3'\nraise SystemExit(dict(python_requires=OLD))");
+    envpull(&world, &["pull", "./tiny"]).failure("resolution").says("needs Python <3");
+}

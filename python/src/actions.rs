@@ -1,7 +1,7 @@
 //! Reads actions from Python. Arrays that already fit are copied. The rest go to a Python package as
 //! they are, and the library converts them for native code.
 
-use envpull::{Batch, Column, Error, ErrorKind, Space, Value, VecEnv};
+use envpull::{Array, Batch, Column, DType, Error, ErrorKind, Space, Value, VecEnv};
 use numpy::PyUntypedArray;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
@@ -14,6 +14,8 @@ use crate::{array, value};
 pub(crate) enum Actions<'a> {
     Discrete(i64),
     Batch(&'a Batch),
+    /// Float64, for a space that is one float32 array.
+    Doubles(Array),
     Rows(Vec<Value>),
     Verbatim(Vec<Value>),
 }
@@ -28,6 +30,9 @@ impl<'a> Actions<'a> {
         {
             return Ok(Self::Discrete(number));
         }
+        if let Some(doubles) = doubles(action, staging, 1)? {
+            return Ok(Self::Doubles(doubles));
+        }
         if space.layout().is_some() && copy(action, &mut staging.columns_mut()[0], 1)? {
             return Ok(Self::Batch(staging));
         }
@@ -39,6 +44,9 @@ impl<'a> Actions<'a> {
         if is_list(actions) && !matches!(staging.space(), Space::Tuple(_)) {
             let rows = actions.try_iter()?.map(|action| plain(&action?));
             return rows.collect::<PyResult<_>>().map(Self::Rows);
+        }
+        if let Some(doubles) = doubles(actions, staging, 0)? {
+            return Ok(Self::Doubles(doubles));
         }
         fill(staging, actions)?;
         Ok(Self::Batch(staging))
@@ -105,6 +113,7 @@ impl<'a> Actions<'a> {
         match self {
             Self::Discrete(number) => envs.step([*number]),
             Self::Batch(batch) => envs.step(batch),
+            Self::Doubles(array) => envs.step(array.as_slice::<f64>().unwrap_or_default()),
             Self::Rows(rows) => envs.step(rows),
             Self::Verbatim(rows) => envs.step_verbatim(rows),
         }
@@ -115,6 +124,7 @@ impl<'a> Actions<'a> {
         match self {
             Self::Discrete(number) => envs.send(members, [*number]),
             Self::Batch(batch) => envs.send(members, batch),
+            Self::Doubles(array) => envs.send(members, array.as_slice::<f64>().unwrap_or_default()),
             Self::Rows(rows) => envs.send(members, rows),
             Self::Verbatim(rows) => envs.send_verbatim(members, rows),
         }
@@ -184,6 +194,22 @@ fn copy_same(object: &Bound<'_, PyAny>, column: &mut Column, skipped: usize) -> 
     let source = object.cast_exact::<PyUntypedArray>();
     let is_same = source.is_ok_and(|source| array::dtype_of(source) == Some(target.dtype()));
     Ok(is_same && copy(object, column, skipped)?)
+}
+
+/// An array that NumPy would compute with in float64, if `staging` is one of float32 of its shape.
+#[inline]
+fn doubles(object: &Bound<'_, PyAny>, staging: &Batch, skipped: usize) -> PyResult<Option<Array>> {
+    let (Ok(source), [Column::Array(column)], Some((DType::F32, _))) =
+        (object.cast_exact::<PyUntypedArray>(), staging.columns(), staging.space().layout())
+    else {
+        return Ok(None);
+    };
+    if matches!(array::dtype_of(source), Some(DType::F32 | DType::F16) | None) {
+        return Ok(None);
+    }
+    let too_large = |flaw: envpull::sdk::Error| refuse(ErrorKind::Limit, flaw.to_string());
+    let mut doubles = Array::zeros(DType::F64, column.shape()).map_err(too_large)?;
+    Ok(array::copy_cast(source, &mut doubles, skipped)?.then_some(doubles))
 }
 
 fn is_list(object: &Bound<'_, PyAny>) -> bool {

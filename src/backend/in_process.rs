@@ -43,9 +43,13 @@ impl InProcess {
     }
 
     /// A backend for the rows of a divisible batch from `first` on, which steps as many as it is given.
-    pub(crate) fn rows_from(&self, first: usize) -> Self {
+    ///
+    /// # Safety
+    ///
+    /// No two calls that overlap, on any backends of this batch, may have a row in common.
+    pub(crate) unsafe fn rows_from(&self, first: usize) -> Self {
         assert!(self.is_divisible);
-        // SAFETY: a call has the only window on its rows, and a shard that is away is not drawn.
+        // SAFETY: it is divisible, and the rest is the caller's promise.
         let instance = unsafe { self.instance.share() };
         Self { instance, first, columns: Vec::new(), ..*self }
     }

@@ -32,7 +32,11 @@ unsafe impl Sync for Start {}
 impl ColumnTable {
     /// A window on the first `rows` rows of `columns`. Panics if one has fewer.
     #[inline]
-    pub(crate) fn open<'a>(&'a mut self, columns: &'a mut [Column], rows: usize) -> Columns<'a> {
+    pub(crate) fn open<'a>(
+        &'a mut self,
+        columns: impl IntoIterator<Item = &'a mut Column>,
+        rows: usize,
+    ) -> Columns<'a> {
         self.0.clear();
         for column in columns {
             self.0.push(match column {

@@ -50,6 +50,20 @@ impl<'a> Target<'a> {
         Ok(())
     }
 
+    /// As NumPy makes them by default, so a float32 space often gets them.
+    fn store_doubles(self, numbers: &[f64]) -> Result<()> {
+        let State { actions, wide, rules, .. } = &mut *self.state;
+        let is_whole = |cells: &&mut [f32]| self.rows.is_none() && cells.len() == numbers.len();
+        match (actions.as_mut_slice().filter(is_whole), wide) {
+            (Some(_), Some(wide)) => self.crew.copy(wide.for_all(), numbers),
+            (Some(cells), None) if !rules.is_python => {
+                cells.iter_mut().zip(numbers).for_each(|(cell, &number)| *cell = number as f32)
+            }
+            _ => self.store(numbers)?,
+        }
+        Ok(())
+    }
+
     /// Numbers of another dtype, for chosen rows, or of the wrong count.
     #[cold]
     fn convert<T: Element>(self, numbers: &[T]) -> Result<()> {
@@ -75,6 +89,9 @@ impl<'a> Target<'a> {
             if let [Column::Array(target)] = self.state.actions.columns_mut() {
                 let stored = convert::store_array(&Array::vector(numbers), target, row * width);
                 stored.map_err(|flaw| unfit(flaw).with_env_index(row))?;
+            }
+            if let Some(wide) = &mut self.state.wide {
+                wide.keep(row, &Array::vector(numbers).into());
             }
             if is_finer {
                 let doubles = Array::new(&shape, numbers).map_err(unfit)?;
@@ -111,14 +128,20 @@ macro_rules! numbers {
         }
     )*};
 }
-numbers!(i8 i16 i32 i64 u8 u16 u32 u64 f32 f64);
+numbers!(i8 i16 i32 i64 u8 u16 u32 u64 f32);
+
+impl Actions for [f64] {
+    fn write(&self, target: Target) -> Result<()> {
+        target.store_doubles(self)
+    }
+}
 
 impl Actions for [Value] {
     fn write(&self, target: Target) -> Result<()> {
         target.check_count(self.len())?;
         self.iter().enumerate().try_for_each(|(given, value)| {
             let row = target.row(given);
-            let State { actions, steps, agents, next, given, rules, .. } = &mut *target.state;
+            let State { actions, steps, agents, next, given, wide, rules, .. } = &mut *target.state;
             // A row that is about to be reset takes no action.
             if next[row] != Command::Step {
                 return Ok(());
@@ -128,6 +151,7 @@ impl Actions for [Value] {
                 status.get(agent).is_some_and(|status| !status.has(AgentStatus::ACTS))
             };
             actions.set_present(row, value, waits).map_err(|error| error.with_env_index(row))?;
+            wide.iter_mut().for_each(|wide| wide.keep(row, value));
             if rules.is_python {
                 given[row] =
                     convert::finer(actions.space(), value, &actions.get(row)).map(Given::Point);
@@ -231,7 +255,7 @@ single! {
     [] i32, number, target => target.store(&[i64::from(*number)]);
     [] usize, number, target => target.store(&[i64::try_from(*number).unwrap_or(i64::MAX)]);
     [] f32, number, target => target.store(&[*number]);
-    [] f64, number, target => target.store(&[*number]);
+    [] f64, number, target => target.store_doubles(&[*number]);
     [] Value, value, target => std::slice::from_ref(value).write(target);
     [] Batch, batch, target => batch.write(target);
     [T: Element] [T], numbers, target => target.store(numbers);

@@ -235,6 +235,9 @@ impl Lane {
             own.seeds[row - first] = whole.seeds[row];
             own.elapsed[row - first] = whole.elapsed[row];
             own.actions.copy_row(row - first, &whole.actions, row);
+            if let (Some(own), Some(whole)) = (&mut own.wide, &whole.wide) {
+                own.copy_row(row - first, whole, row);
+            }
             if let Some(given) = whole.given.get(row) {
                 own.given[row - first].clone_from(given);
             }

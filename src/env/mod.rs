@@ -8,6 +8,7 @@ mod lanes;
 mod open;
 mod options;
 mod pace;
+mod precision;
 mod random;
 mod ranges;
 mod shard;

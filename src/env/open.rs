@@ -102,7 +102,9 @@ pub(super) fn in_process(order: Order, options: &Options, cpus: fn() -> usize) -
     let whole = whole.filter(InProcess::is_divisible);
     let shard = |rows: Range<usize>| {
         let backend = match &whole {
-            Some(whole) => whole.rows_from(rows.start),
+            // SAFETY: `whole` is never called. A step has the only window on its rows, and a shard
+            // that is away on a thread is not drawn or asked.
+            Some(whole) => unsafe { whole.rows_from(rows.start) },
             None => create(&rows)?,
         };
         Ok(Shard::new(Box::new(backend), rows))

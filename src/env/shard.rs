@@ -21,6 +21,8 @@ pub(super) struct Rules {
     pub(super) autoreset: Autoreset,
     pub(super) restart_failed: bool,
     pub(super) is_python: bool,
+    /// Whether an action keeps its own type, beside the float32 column.
+    pub(super) keeps_precision: bool,
     pub(super) any_reward: bool,
     pub(super) unbatched: bool,
     /// Whether a step after an ending or an exception is left to the environment.

@@ -3,6 +3,7 @@
 use envpull_sdk::{Command, Description, Map, Value};
 
 use super::crew::Crew;
+use super::precision::WideActions;
 use super::shard::{Rules, Shard, Window};
 use super::steps::{Outcomes, Sight};
 use super::{Autoreset, Batch, Steps};
@@ -15,6 +16,7 @@ pub(super) struct State {
     pub(super) actions: Batch,
     /// What stands in for a row of `actions`. Empty for native code.
     pub(super) given: Vec<Option<Given>>,
+    pub(super) wide: Option<WideActions>,
     pub(super) seeds: Vec<u64>,
     /// The options of the rows that reset in the coming call.
     pub(super) options: Map,
@@ -43,6 +45,7 @@ impl State {
             steps,
             actions: Batch::new(&description.action_space, rows)?,
             given: vec![None; if rules.is_python { rows } else { 0 }],
+            wide: rules.keeps_precision.then(|| WideActions::new(rows)),
             seeds: vec![0; rows],
             options: Map::new(),
             next: vec![Command::Skip; rows],
@@ -64,6 +67,9 @@ impl State {
     /// Comes before new actions for `rows`, or for all.
     #[inline]
     pub(super) fn forget_given(&mut self, rows: Option<&[usize]>) {
+        if let Some(wide) = &mut self.wide {
+            wide.forget(rows);
+        }
         match rows {
             _ if self.given.is_empty() => {}
             Some(rows) => rows.iter().for_each(|&row| self.given[row] = None),
@@ -98,7 +104,12 @@ impl State {
             commands: &mut outcomes.commands,
             seeds: &mut self.seeds,
             options: &self.options,
-            actions: actions.open(self.actions.columns_mut(), count),
+            actions: match self.wide.as_mut().and_then(WideActions::used_columns) {
+                None => actions.open(self.actions.columns_mut(), count),
+                Some(wide) => {
+                    actions.open(self.actions.columns_mut().iter_mut().chain(wide), count)
+                }
+            },
             given: &self.given,
             observations: observations.open(now.observations.columns_mut(), count),
             infos: infos.open(now.infos.declared.columns_mut(), count),

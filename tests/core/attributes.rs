@@ -176,6 +176,31 @@ fn members_that_were_never_seeded_have_generators_of_their_own() {
 }
 
 #[test]
+fn each_member_plays_the_random_lake_that_gymnasium_draws_from_its_seed() {
+    const COUNT: usize = 4100;
+    let rows = [0, 1, 2049, 2050, COUNT - 1];
+    let options = Options::new().kwarg("map_name", Value::Null).kwarg("is_slippery", false);
+    let theirs = ask_gymnasium("lakes", &json!(rows.map(|row| 7 + row)));
+    let mut envs = make("FrozenLake-v1", COUNT, options.clone().seed(7).threads(2)).unwrap();
+    let mut twins = [0, 1, 2, 3, 4].map(|at| {
+        make("FrozenLake-v1", 1, options.clone().kwarg("desc", value(&theirs[at]))).unwrap()
+    });
+    envs.reset(0).unwrap();
+    for (row, twin) in rows.into_iter().zip(&mut twins) {
+        assert_eq!(envs.get_attr(row, "desc").unwrap(), twin.get_attr(0, "desc").unwrap(), "{row}");
+        twin.reset(0).unwrap();
+    }
+    for action in [1i64, 2].repeat(10) {
+        let steps = envs.step(vec![action; COUNT]).unwrap();
+        for (row, twin) in rows.into_iter().zip(&mut twins) {
+            assert_eq!(numbers(steps, row), numbers(twin.step([action]).unwrap(), 0));
+        }
+    }
+    let mut unseeded = make("FrozenLake-v1", 2, options).unwrap();
+    assert_ne!(unseeded.get_attr(0, "desc").unwrap(), unseeded.get_attr(1, "desc").unwrap());
+}
+
+#[test]
 fn a_lakes_desc_makes_the_same_lake() {
     let mut lake = make("FrozenLake8x8-v1", 1, Options::new()).unwrap();
     let options = Options::new().kwarg("desc", lake.get_attr(0, "desc").unwrap());

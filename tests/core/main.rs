@@ -5,6 +5,7 @@ mod attributes;
 mod batches;
 mod bench;
 mod frames;
+mod precision;
 mod specs;
 #[path = "../support/mod.rs"]
 mod support;

@@ -36,3 +36,16 @@ fn attributes_are_listed_read_written_and_called_in_their_own_member() {
         assert!(way.vec("Relay", 1, Options::new()).get_attr(0, "np_random").is_ok());
     }
 }
+
+#[test]
+fn what_is_drawn_at_creation_follows_the_seed_and_the_member() {
+    for way in WAYS {
+        let lucks = |options: Options| {
+            let mut envs = way.vec("Walk", 5, options.threads(2));
+            Vec::from_iter((0..5).map(|row| envs.get_attr(row, "luck").unwrap()))
+        };
+        let drawn = Vec::from_iter((9..14).map(|seed| Value::from(Rng::new(seed).random())));
+        assert_eq!(lucks(Options::new().seed(9)), drawn, "{way:?}");
+        assert_ne!(lucks(Options::new()), lucks(Options::new()), "{way:?}");
+    }
+}

@@ -35,7 +35,7 @@ pub struct CoreEnv {
 /// The type that a caller gave a continuous action in, which decides the type that NumPy would
 /// compute in.
 ///
-/// A core environment's float32 action column may be followed by two more: a `u8` column of these,
+/// The float32 action column of the [`CONTINUOUS`] environments may be followed by two more: a `u8` column of these,
 /// and a float64 column that holds each action whose type is not `Float32`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
@@ -47,6 +47,9 @@ pub enum Precision {
     /// Python's own float, which takes the type of the NumPy number that it meets.
     Python = 2,
 }
+
+/// The names, without a version, of the environments whose action is one number of any [`Precision`].
+pub const CONTINUOUS: [&str; 2] = ["MountainCarContinuous", "Pendulum"];
 
 const CLASSIC_CONTROL: &str = "Classic control";
 const TOY_TEXT: &str = "Toy text";

@@ -88,6 +88,8 @@ impl VecEnv {
                 autoreset,
                 restart_failed,
                 is_python,
+                keeps_precision: matches!(program.code, Code::BuiltIn(_))
+                    && envpull_envs::CONTINUOUS.contains(&&*spec.entry),
                 any_reward,
                 unbatched,
             };

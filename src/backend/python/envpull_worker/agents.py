@@ -41,7 +41,8 @@ class Team:
         for at in acting:
             if at not in given:
                 raise Failure("action", f"`{self.names[at]}` is missing")
-        waiting = given.keys() - acting
+        # A list has a place for an agent that has ended, too.
+        waiting = () if isinstance(self, Lists) else given.keys() - acting
         return {at: action for at, action in given.items() if at not in waiting}
 
     def space(self, which: str) -> Node:

@@ -36,7 +36,9 @@ def free(row: int, numbers: Iterable[int]) -> None:
 @functools.lru_cache(1024)
 def special_methods(kind: type) -> str:
     """The operations that instances have beyond those of `object`, such as `len getitem`."""
-    own = {name for base in kind.__mro__[:-1] for name, item in vars(base).items() if item}
+    own = {
+        name for base in kind.__mro__[:-1] for name, item in vars(base).items() if item is not None
+    }
     return " ".join(name for name in SPECIAL if f"__{name}__" in own)
 
 

@@ -53,6 +53,9 @@ class Camera:
             # A tensor. One on a GPU, or with a gradient, has to be asked.
             with contextlib.suppress(Exception):
                 return np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
+        if is_labelled(value) and hasattr(value, "asm8"):
+            # A Timestamp or Timedelta, whose nanoseconds only NumPy's types hold too.
+            return Snapshot(type(value).__name__, {"value": value.asm8, "text": str(value)})
         self.count += 1
         name = type(value).__name__
         is_code = inspect.isroutine(value) or inspect.isclass(value) or inspect.ismodule(value)

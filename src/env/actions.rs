@@ -2,7 +2,7 @@
 
 use envpull_sdk::{AgentStatus, Array, Command, DType, Element, Value};
 
-use super::crew::Crew;
+use super::scheduler::ThreadPool;
 use super::state::State;
 use super::{Batch, Column, convert};
 use crate::backend::rows::Given;
@@ -11,16 +11,20 @@ use crate::{Error, ErrorKind, Result};
 /// Where actions go. It cannot be named outside, which keeps the traits below closed.
 pub struct Target<'a> {
     state: &'a mut State,
-    crew: &'a mut Crew,
+    pool: &'a mut ThreadPool,
     /// The row of each given action; `None` for all rows in order.
     rows: Option<&'a [usize]>,
 }
 
 impl<'a> Target<'a> {
     #[inline]
-    pub(super) fn new(state: &'a mut State, crew: &'a mut Crew, rows: Option<&'a [usize]>) -> Self {
+    pub(super) fn new(
+        state: &'a mut State,
+        pool: &'a mut ThreadPool,
+        rows: Option<&'a [usize]>,
+    ) -> Self {
         state.forget_given(rows);
-        Self { state, crew, rows }
+        Self { state, pool, rows }
     }
 
     #[inline]
@@ -43,7 +47,7 @@ impl<'a> Target<'a> {
     fn store<T: Element>(self, numbers: &[T]) -> Result<()> {
         match self.state.actions.as_mut_slice() {
             Some(cells) if self.rows.is_none() && cells.len() == numbers.len() => {
-                self.crew.copy(cells, numbers)
+                self.pool.copy(cells, numbers)
             }
             _ => self.convert(numbers)?,
         }
@@ -55,7 +59,7 @@ impl<'a> Target<'a> {
         let State { actions, wide, rules, .. } = &mut *self.state;
         let is_whole = |cells: &&mut [f32]| self.rows.is_none() && cells.len() == numbers.len();
         match (actions.as_mut_slice().filter(is_whole), wide) {
-            (Some(_), Some(wide)) => self.crew.copy(wide.for_all(), numbers),
+            (Some(_), Some(wide)) => self.pool.copy(wide.for_all(), numbers),
             (Some(cells), None) if !rules.is_python => {
                 cells.iter_mut().zip(numbers).for_each(|(cell, &number)| *cell = number as f32)
             }
@@ -193,7 +197,7 @@ impl Actions for Batch {
                 for pair in own.columns_mut().iter_mut().zip(self.columns()) {
                     match pair {
                         (Column::Array(ours), Column::Array(given)) => {
-                            target.crew.copy(ours.bytes_mut(), given.bytes())
+                            target.pool.copy(ours.bytes_mut(), given.bytes())
                         }
                         (ours, given) => ours.clone_from(given),
                     }

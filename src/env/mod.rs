@@ -3,19 +3,16 @@
 mod actions;
 mod batch;
 mod convert;
-mod crew;
-mod lanes;
 mod open;
 mod options;
-mod pace;
 mod precision;
 mod random;
 mod ranges;
+mod scheduler;
 mod shard;
 mod single;
 mod state;
 mod steps;
-mod threads;
 mod vector;
 
 pub use self::actions::{Action, Actions};

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use envpull_sdk::{Array, Description, Space};
 
-use super::crew::Crew;
 use super::options::LINEAR_REWARD;
+use super::scheduler::ThreadPool;
 use super::shard::Shard;
 use super::{Autoreset, Options, Recipe};
 use crate::backend::{Code, InProcess, Order, Patience, Starting};
@@ -27,7 +27,7 @@ const WORKER_SPIN: Duration = Duration::from_micros(200);
 pub(super) struct Opened {
     pub(super) description: Description,
     pub(super) shards: Vec<Shard>,
-    pub(super) crew: Crew,
+    pub(super) pool: ThreadPool,
 }
 
 /// The recipe's spec with the caller's settings over it.
@@ -85,7 +85,7 @@ pub(super) fn in_process(order: Order, options: &Options, cpus: fn() -> usize) -
         return Ok(Opened {
             description,
             shards: vec![Shard::new(Box::new(scout), 0..1)],
-            crew: Crew::default(),
+            pool: ThreadPool::default(),
         });
     }
     let is_divisible = scout.is_divisible();
@@ -110,7 +110,7 @@ pub(super) fn in_process(order: Order, options: &Options, cpus: fn() -> usize) -
         Ok(Shard::new(Box::new(backend), rows))
     };
     let shards = divide(order.count, threads).map(shard).collect::<Result<_>>()?;
-    Ok(Opened { description, shards, crew: Crew::with_threads(threads, whole.is_some()) })
+    Ok(Opened { description, shards, pool: ThreadPool::with_threads(threads, whole.is_some()) })
 }
 
 fn in_workers(order: Order, options: &Options, one_each: bool) -> Result<Opened> {
@@ -153,7 +153,11 @@ fn in_workers(order: Order, options: &Options, one_each: bool) -> Result<Opened>
         first.get_or_insert_with(|| worker.description.clone());
         shards.push(Shard::new(Box::new(worker), rows));
     }
-    Ok(Opened { description: first.expect("there is a worker"), shards, crew: Crew::default() })
+    Ok(Opened {
+        description: first.expect("there is a worker"),
+        shards,
+        pool: ThreadPool::default(),
+    })
 }
 
 fn part<'a>(order: Order<'a>, rows: &Range<usize>) -> Order<'a> {
@@ -196,11 +200,11 @@ fn admit(
             .map(|leaf| fixed(leaf).unwrap_or(size_of::<envpull_sdk::Value>()) as u128)
             .sum()
     };
-    let sight = bytes(&description.observation_space) + bytes(&description.info_space);
-    let kept = if autoreset == Autoreset::SameStep { sight } else { 0 };
+    let observed = bytes(&description.observation_space) + bytes(&description.info_space);
+    let kept = if autoreset == Autoreset::SameStep { observed } else { 0 };
     check_memory(
         order.count,
-        NATIVE_ROW_BYTES + copies * (sight + bytes(&description.action_space)) + kept,
+        NATIVE_ROW_BYTES + copies * (observed + bytes(&description.action_space)) + kept,
     )
 }
 

@@ -4,7 +4,7 @@ use envpull_sdk::{AgentStatus, Array, Command, Description, Leaf, Space};
 
 use super::Column;
 use super::actions::unfit;
-use super::crew::Crew;
+use super::scheduler::ThreadPool;
 use super::state::State;
 use crate::Result;
 use crate::simd::widest;
@@ -39,14 +39,14 @@ impl RangeCheck {
     pub(super) fn check(
         &self,
         state: &State,
-        crew: &mut Crew,
+        pool: &mut ThreadPool,
         rows: Option<&[usize]>,
     ) -> Result<()> {
         for (column, leaf, agent) in &self.columns {
             let Column::Array(array) = &state.actions.columns()[*column] else { continue };
             if let (Space::Discrete { n, start, .. }, Some(actions), None) =
                 (&leaf.space, array.as_slice::<i64>(), rows)
-                && crew.all(actions, |part| all_within(part, *start, *n))
+                && pool.all(actions, |part| all_within(part, *start, *n))
             {
                 continue;
             }

@@ -2,7 +2,7 @@
 
 use envpull_sdk::{AgentStatus, Array, Description, Element, Frame, Map, Space, Value};
 
-use super::steps::Sight;
+use super::steps::Observed;
 use super::{Action, Autoreset, Batch, Column, Infos, Options, Recipe, Reset, VecEnv};
 use crate::{Result, Spec};
 
@@ -46,7 +46,7 @@ pub struct Step<'a> {
 
 /// One observation.
 #[derive(Clone, Copy, Debug)]
-pub struct Observation<'a>(&'a Sight);
+pub struct Observation<'a>(&'a Observed);
 
 impl<'a> Observation<'a> {
     /// The elements in row-major order, if the space is a single array of `T`. A discrete

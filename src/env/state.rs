@@ -2,10 +2,10 @@
 
 use envpull_sdk::{Command, Description, Map, Value};
 
-use super::crew::Crew;
 use super::precision::WideActions;
+use super::scheduler::ThreadPool;
 use super::shard::{Rules, Shard, Window};
-use super::steps::{Outcomes, Sight};
+use super::steps::{Observed, Outcomes};
 use super::{Autoreset, Batch, Steps};
 use crate::backend::rows::{ColumnTable, Given, Rows};
 use crate::text::brief;
@@ -36,9 +36,9 @@ impl State {
         let agents = description.agents.len();
         let spare_rows = if rules.autoreset == Autoreset::SameStep { rows } else { 0 };
         let steps = Steps {
-            now: Sight::new(description, rows)?,
+            now: Observed::new(description, rows)?,
             outcomes: Outcomes::new(rows, agents),
-            last: Sight::new(description, spare_rows)?,
+            last: Observed::new(description, spare_rows)?,
             last_frames: Vec::new(),
         };
         Ok(Self {
@@ -82,21 +82,21 @@ impl State {
     pub(super) fn advance(
         &mut self,
         shards: &mut [Shard],
-        crew: &mut Crew,
+        pool: &mut ThreadPool,
         skips: bool,
     ) -> Result<()> {
-        let played = self.play(shards, crew, skips);
+        let played = self.play(shards, pool, skips);
         if !self.options.is_empty() {
             self.options = Map::new();
         }
         if self.rules.autoreset == Autoreset::SameStep {
-            played.and_then(|()| self.reset_ended(shards, crew))
+            played.and_then(|()| self.reset_ended(shards, pool))
         } else {
             played
         }
     }
 
-    fn play(&mut self, shards: &mut [Shard], crew: &mut Crew, skips: bool) -> Result<()> {
+    fn play(&mut self, shards: &mut [Shard], pool: &mut ThreadPool, skips: bool) -> Result<()> {
         let (now, outcomes, count) =
             (&mut self.steps.now, &mut self.steps.outcomes, self.next.len());
         let [actions, observations, infos] = &mut self.tables;
@@ -123,7 +123,7 @@ impl State {
         let (was_reset, elapsed, next) =
             (&mut outcomes.was_reset, &mut self.elapsed, &mut self.next);
         let window = Window { rows, rules: self.rules, skips, was_reset, elapsed, next };
-        let stride = crew.play(shards, window);
+        let stride = pool.play(shards, window);
 
         now.forget(|row| outcomes.commands[row] != Command::Skip);
         let (origin, mut outcome) = (shards[0].rows.start, Ok(()));
@@ -175,8 +175,8 @@ impl State {
         Err(Error::new(ErrorKind::Argument, message).with_hint(hint).with_env_index(origin + row))
     }
 
-    /// Keeps the last sight of each episode that has just ended, and begins the next.
-    fn reset_ended(&mut self, shards: &mut [Shard], crew: &mut Crew) -> Result<()> {
+    /// Keeps the last observation and info of each episode that has just ended, and begins the next.
+    fn reset_ended(&mut self, shards: &mut [Shard], pool: &mut ThreadPool) -> Result<()> {
         let steps = &mut self.steps;
         steps.last.forget(|_| true);
         steps.last_frames.clear();
@@ -201,7 +201,7 @@ impl State {
         }
         // The resets must not overwrite the rewards and endings that the caller is about to read.
         std::mem::swap(&mut self.steps.outcomes, &mut self.spare);
-        let reset = self.play(shards, crew, true);
+        let reset = self.play(shards, pool, true);
         std::mem::swap(&mut self.steps.outcomes, &mut self.spare);
         reset
     }

@@ -86,7 +86,7 @@ impl Outcomes {
 
 /// What the environments show.
 #[derive(Clone, Debug)]
-pub(super) struct Sight {
+pub(super) struct Observed {
     pub(super) observations: Batch,
     pub(super) infos: Infos,
     /// The `originals` of the worker protocol.
@@ -94,7 +94,7 @@ pub(super) struct Sight {
     pub(super) agent_status: Vec<AgentStatus>,
 }
 
-impl Sight {
+impl Observed {
     pub(super) fn new(description: &Description, rows: usize) -> Result<Self> {
         Ok(Self {
             observations: Batch::new(&description.observation_space, rows)?,
@@ -177,10 +177,10 @@ impl Sight {
 /// With several agents, a reward is the sum of theirs, and an ending means that none is left.
 #[derive(Clone, Debug)]
 pub struct Steps {
-    pub(super) now: Sight,
+    pub(super) now: Observed,
     pub(super) outcomes: Outcomes,
     /// Has rows only in same-step mode.
-    pub(super) last: Sight,
+    pub(super) last: Observed,
     pub(super) last_frames: Vec<(usize, Frame)>,
 }
 

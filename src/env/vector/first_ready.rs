@@ -4,59 +4,47 @@ use std::sync::Arc;
 
 use super::VecEnv;
 use crate::env::actions::{Target, Verbatim};
-use crate::env::lanes::{Lanes, Request};
+use crate::env::scheduler::Queued;
 use crate::{Actions, Batch, Error, ErrorKind, Reset, Result, Value};
 
 impl VecEnv {
     /// Takes the shards back from their threads, which must have nothing in flight.
-    pub(super) fn come_home(&mut self) -> Result<()> {
-        match &self.lanes {
-            Some(lanes) if lanes.flying > 0 && !self.has_failed => {
-                let message = format!("{} environments were sent and not received", lanes.flying);
+    pub(super) fn return_to_lockstep(&mut self) -> Result<()> {
+        match self.outstanding() {
+            0 => self.recall(),
+            count => {
+                let message = format!("{count} environments were sent and not received");
                 Err(Error::new(ErrorKind::Usage, message)
                     .with_hint("call recv first, or reset all"))
             }
-            _ => self.recall(),
         }
     }
 
+    fn outstanding(&self) -> usize {
+        if self.has_failed { 0 } else { self.scheduler.outstanding() }
+    }
+
     pub(super) fn recall(&mut self) -> Result<()> {
-        let Some(lanes) = &mut self.lanes else { return Ok(()) };
-        lanes.check_process()?;
         // A row that is dropped on its way may have missed its seed, or taken its worker down.
-        let is_clean = lanes.flying == 0 && !self.has_failed;
-        self.shards = lanes.recall(&mut self.state, &self.progress)?;
-        self.lanes = None;
-        if !is_clean {
+        let drops_rows =
+            self.scheduler.outstanding() > 0 || (self.has_failed && self.scheduler.is_queueing());
+        self.scheduler.recall(&mut self.state)?;
+        if drops_rows {
             self.mark_failed();
         }
         Ok(())
     }
 
-    /// Checks that `rows` can be sent, and gives the shards to their threads.
     fn check_sendable(&mut self, rows: &[usize]) -> Result<()> {
-        if self.lanes.is_none() {
-            self.lanes = Some(Lanes::new(&mut self.shards, &self.description, &self.state)?);
-        }
         rows.iter().try_for_each(|&row| self.check_index(row))?;
-        let Some(lanes) = &mut self.lanes else { return Ok(()) };
-        lanes.check_process()?;
-        let fresh = rows
-            .iter()
-            .take_while(|&&row| !std::mem::replace(&mut lanes.in_flight[row], true))
-            .count();
-        rows[..fresh].iter().for_each(|&row| lanes.in_flight[row] = false);
-        rows.get(fresh).map_or(Ok(()), |&row| {
-            Err(Error::new(ErrorKind::Usage, "it was sent again before it was received")
-                .with_env_index(row))
-        })
+        self.scheduler.admit(rows, &self.description, &self.state)
     }
 
     /// Sets the members at `indices` stepping, with an action for each, and returns at once.
     pub fn send(&mut self, indices: &[usize], actions: impl Actions) -> Result<()> {
         self.check_steps(indices)?;
         actions
-            .write(Target::new(&mut self.state, &mut self.crew, Some(indices)))
+            .write(Target::new(&mut self.state, &mut self.scheduler.pool, Some(indices)))
             .map_err(|error| self.name(error))?;
         self.send_steps(indices)
     }
@@ -87,13 +75,11 @@ impl VecEnv {
 
     fn send_steps(&mut self, rows: &[usize]) -> Result<()> {
         self.ranges
-            .check(&self.state, &mut self.crew, Some(rows))
+            .check(&self.state, &mut self.scheduler.pool, Some(rows))
             .map_err(|error| self.name(error))?;
         let requests =
-            rows.iter().map(|&row| Request { row, command: self.state.next[row], options: None });
-        if let Some(lanes) = &mut self.lanes {
-            lanes.send(requests, &self.state);
-        }
+            rows.iter().map(|&row| Queued { row, command: self.state.next[row], options: None });
+        self.scheduler.send(requests, &self.state);
         Ok(())
     }
 
@@ -109,15 +95,13 @@ impl VecEnv {
             .map_err(|error| self.name(error))?;
         let options = (!reset.options.is_empty()).then(|| Arc::new(reset.options.clone()));
         let mut fresh = None;
-        let request = |&row: &usize| Request {
+        let request = |&row: &usize| Queued {
             row,
             command: self.seed_row(row, &reset, &mut fresh),
             options: options.clone(),
         };
         let requests: Vec<_> = rows.iter().map(request).collect();
-        if let Some(lanes) = &mut self.lanes {
-            lanes.send(requests, &self.state);
-        }
+        self.scheduler.send(requests, &self.state);
         Ok(())
     }
 
@@ -129,18 +113,15 @@ impl VecEnv {
 
     /// Waits for `least` members to be ready, and gives up to `most`.
     pub(crate) fn receive(&mut self, least: usize, most: usize) -> Result<Vec<usize>> {
-        let flying =
-            if self.has_failed { 0 } else { self.lanes.as_ref().map_or(0, |lanes| lanes.flying) };
-        let Some(lanes) = self.lanes.as_mut().filter(|_| (1..=flying).contains(&least)) else {
+        let outstanding = self.outstanding();
+        if !(1..=outstanding).contains(&least) {
             let message =
-                format!("cannot receive {least} environments while {flying} are under way");
+                format!("cannot receive {least} environments while {outstanding} are under way");
             return Err(
                 self.name(Error::new(ErrorKind::Usage, message).with_hint("send them first"))
             );
-        };
-        let rows = lanes
-            .check_process()
-            .and_then(|()| lanes.receive(least, most, &mut self.state, &self.progress));
+        }
+        let rows = self.scheduler.receive(least, most, &mut self.state);
         let rows = rows.map_err(|error| {
             self.mark_failed();
             self.name(error)

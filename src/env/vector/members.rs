@@ -19,15 +19,7 @@ impl VecEnv {
         call: impl FnOnce(&mut Shard, usize) -> Result<T>,
     ) -> Result<T> {
         self.check_index(index).map_err(|error| self.name(error))?;
-        let shard = match &mut self.lanes {
-            Some(lanes) => lanes
-                .check_process()
-                .and_then(|()| lanes.shard(index, &mut self.state, &self.progress)),
-            None => {
-                let at = self.shards.partition_point(|shard| shard.rows.end <= index);
-                Ok(&mut self.shards[at])
-            }
-        };
+        let shard = self.scheduler.shard_of(index, &mut self.state);
         let (error, is_fatal) = match shard.map(|shard| call(shard, index - shard.rows.start)) {
             Ok(Ok(value)) => return Ok(value),
             Ok(Err(error)) => {

@@ -10,12 +10,11 @@ use std::sync::atomic::Ordering;
 use envpull_sdk::{Command, Description, RenderMode, Value};
 
 use super::actions::{Target, Verbatim};
-use super::crew::Crew;
-use super::lanes::Lanes;
 use super::open::{self, Opened};
 use super::random::system_seed;
 use super::ranges::RangeCheck;
-use super::shard::{Rules, Shard};
+use super::scheduler::Scheduler;
+use super::shard::Rules;
 use super::state::State;
 use super::{Actions, Autoreset, Options, Recipe, Reset, Steps};
 use crate::backend::{Code, Order};
@@ -31,13 +30,8 @@ pub struct VecEnv {
     spec: Spec,
     description: Description,
     render_mode: Option<RenderMode>,
-    progress: Progress,
     state: State,
-    /// Empty while `lanes` has them.
-    shards: Vec<Shard>,
-    threads: usize,
-    crew: Crew,
-    lanes: Option<Lanes>,
+    scheduler: Scheduler,
     ranges: RangeCheck,
     /// Whether each row has been reset since it was made, or since an error.
     has_begun: Vec<bool>,
@@ -75,7 +69,7 @@ impl VecEnv {
             let (spec, program, render_mode) =
                 (open::merge(recipe, options)?, &recipe.program, options.render_mode);
             let manner = &options.manner;
-            let Opened { description, shards, crew } = open::open(
+            let Opened { description, shards, pool } = open::open(
                 Order { program, spec: &spec, render_mode, count, first: 0, manner },
                 options,
             )?;
@@ -101,9 +95,7 @@ impl VecEnv {
                 } else {
                     RangeCheck::new(&description)
                 },
-                threads: shards.len(),
-                progress: options.progress.clone(),
-                lanes: None,
+                scheduler: Scheduler::new(shards, pool, options.progress.clone()),
                 has_begun: vec![false; count],
                 seeding: vec![Seeding::at_first(rules); count],
                 may_need_reset: true,
@@ -115,8 +107,6 @@ impl VecEnv {
                 spec,
                 description,
                 render_mode,
-                shards,
-                crew,
             })
         };
         open().map_err(|error: Error| error.context(&recipe.spec.id))
@@ -150,7 +140,7 @@ impl VecEnv {
 
     /// The number of threads or worker processes among which the members are divided.
     pub fn threads(&self) -> usize {
-        self.threads
+        self.scheduler.shard_count()
     }
 
     /// The latest results of every member. A row that is in flight may change at any call.
@@ -171,13 +161,12 @@ impl VecEnv {
     }
 
     pub(crate) fn progress(&self) -> &Progress {
-        &self.progress
+        &self.scheduler.progress
     }
 
     /// A function that makes any call on another thread give up on a worker that is silent.
     pub(crate) fn abandoner(&self) -> impl Fn() + Send + Sync + use<> {
-        let flags = self.shards.iter().filter_map(|shard| shard.backend.abandon_flag());
-        let flags: Vec<_> = flags.collect();
+        let flags = self.scheduler.abandon_flags();
         move || flags.iter().for_each(|flag| flag.store(true, Ordering::Relaxed))
     }
 
@@ -211,7 +200,7 @@ impl VecEnv {
         self.choose_rows(&reset)?;
         let skips = self.updated.len() < self.len();
         if skips {
-            self.come_home()?
+            self.return_to_lockstep()?
         } else {
             self.recall()?
         }
@@ -276,14 +265,14 @@ impl VecEnv {
     pub(super) fn step_from(&mut self, write: impl FnOnce(Target) -> Result<()>) -> Result<&Steps> {
         let written = self
             .check_steppable()
-            .and_then(|()| write(Target::new(&mut self.state, &mut self.crew, None)));
+            .and_then(|()| write(Target::new(&mut self.state, &mut self.scheduler.pool, None)));
         written.and_then(|()| self.step_all()).map_err(|error| self.name(error))?;
         Ok(self.last())
     }
 
     fn check_steppable(&mut self) -> Result<()> {
-        if self.lanes.is_some() {
-            self.come_home()?;
+        if self.scheduler.is_queueing() {
+            self.return_to_lockstep()?;
         }
         if self.may_need_reset {
             if self.state.next.iter().fold(false, |any, &next| any | (next == Command::Skip)) {
@@ -307,17 +296,15 @@ impl VecEnv {
     }
 
     fn step_all(&mut self) -> Result<()> {
-        self.ranges.check(&self.state, &mut self.crew, None)?;
-        self.crew.copy(&mut self.state.steps.outcomes.commands, &self.state.next);
+        self.ranges.check(&self.state, &mut self.scheduler.pool, None)?;
+        self.scheduler.pool.copy(&mut self.state.steps.outcomes.commands, &self.state.next);
         self.was_stepped = true;
         self.advance(false)
     }
 
     #[inline]
     fn advance(&mut self, skips: bool) -> Result<()> {
-        self.state
-            .advance(&mut self.shards, &mut self.crew, skips)
-            .inspect_err(|error| self.note_failure(error))
+        self.scheduler.play(&mut self.state, skips).inspect_err(|error| self.note_failure(error))
     }
 
     #[cold]
@@ -342,7 +329,7 @@ impl VecEnv {
         if self.has_failed {
             self.recall()?;
             self.state.next.fill(Command::Skip);
-            self.shards.iter_mut().try_for_each(|shard| shard.backend.restart(None).map(drop))?;
+            self.scheduler.restart_ended()?;
             self.has_failed = false;
         }
         Ok(())
@@ -367,12 +354,6 @@ impl VecEnv {
             ErrorKind::Usage,
             format!("there is no environment {index} among {}", self.len()),
         ))
-    }
-}
-
-impl Drop for VecEnv {
-    fn drop(&mut self) {
-        self.shards.iter_mut().for_each(|shard| shard.backend.hang_up());
     }
 }
 

@@ -29,12 +29,12 @@ impl Job<'_> {
 
 #[derive(Default)]
 #[repr(align(128))]
-struct Desk {
+struct Mailbox {
     state: AtomicU8,
     job: AtomicPtr<()>,
 }
 
-impl Desk {
+impl Mailbox {
     /// Moves an offer on to `state`, and tells whether this side won it.
     fn claim(&self, state: u8) -> bool {
         self.state.compare_exchange(OFFERED, state, AcqRel, Acquire).is_ok()
@@ -58,7 +58,7 @@ impl Desk {
     fn serve(&self) {
         while self.wait(|state| state != IDLE) != CLOSED {
             if self.claim(TAKEN) {
-                // SAFETY: the caller does not touch the job, or return, until the desk is idle again.
+                // SAFETY: the caller does not touch the job, or return, until the mailbox is idle again.
                 let job = unsafe { &mut *self.job.load(Acquire).cast::<Job>() };
                 job.run();
                 let caller = job.caller.clone();
@@ -71,36 +71,36 @@ impl Desk {
 
 /// One thread, started at its first job.
 #[derive(Default)]
-pub(super) struct Helper {
-    desk: Arc<Desk>,
+pub(super) struct PoolThread {
+    mailbox: Arc<Mailbox>,
     /// The thread, and the process in which it runs.
     thread: Option<(JoinHandle<()>, u32)>,
 }
 
-impl Helper {
+impl PoolThread {
     /// Runs `there` on this thread while the caller runs `here`.
     ///
     /// If the thread has not begun by the time `here` is done, the caller takes the job back. So a
     /// thread that is asleep, short of a CPU or lost in a fork costs nothing but the offer.
     pub(super) fn alongside(&mut self, there: &mut (dyn FnMut() + Send), here: impl FnOnce()) {
         if self.thread.is_none() {
-            let desk = self.desk.clone();
+            let mailbox = self.mailbox.clone();
             let spawned =
-                thread::Builder::new().name("envpull-step".into()).spawn(move || desk.serve());
+                thread::Builder::new().name("envpull-step".into()).spawn(move || mailbox.serve());
             self.thread = spawned.ok().map(|thread| (thread, std::process::id()));
         }
         let mut job = Job { work: there, caller: thread::current(), panic: None };
-        self.desk.job.store((&raw mut job).cast(), Release);
-        self.desk.state.store(OFFERED, Release);
+        self.mailbox.job.store((&raw mut job).cast(), Release);
+        self.mailbox.state.store(OFFERED, Release);
         if let Some((thread, _)) = &self.thread {
             thread.thread().unpark();
         }
         // A panic must not leave this frame while the other thread uses the job.
         let panic = catch_unwind(AssertUnwindSafe(here)).err();
-        if self.desk.claim(IDLE) {
+        if self.mailbox.claim(IDLE) {
             job.run();
         } else {
-            self.desk.wait(|state| state == IDLE);
+            self.mailbox.wait(|state| state == IDLE);
         }
         if let Some(panic) = panic.or(job.panic) {
             std::panic::resume_unwind(panic);
@@ -108,9 +108,9 @@ impl Helper {
     }
 }
 
-impl Drop for Helper {
+impl Drop for PoolThread {
     fn drop(&mut self) {
-        self.desk.state.store(CLOSED, Release);
+        self.mailbox.state.store(CLOSED, Release);
         match self.thread.take() {
             Some((thread, process)) if process == std::process::id() => {
                 thread.thread().unpark();

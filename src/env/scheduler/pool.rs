@@ -3,42 +3,43 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use super::pace::Pace;
-use super::shard::{Shard, Window};
-use super::threads::Helper;
+use super::granularity::Granularity;
+use super::thread::PoolThread;
 use crate::ErrorKind;
+use crate::env::shard::{Shard, Window};
 
 /// Sharing a plain pass among threads pays only over this many bytes.
 const WORTH_SHARING: usize = 64 << 10;
 
 /// Steps shards side by side: workers by asking all before waiting, native code on threads.
 #[derive(Default)]
-pub(super) struct Crew {
+pub(in crate::env) struct ThreadPool {
     /// One for each native shard but the first.
-    helpers: Vec<Helper>,
+    helpers: Vec<PoolThread>,
     /// Whether the shards are parts of one batch, so that one call can play several.
     is_one_batch: bool,
     /// Of calls that play every row, and of those that skip some, such as the resets between steps.
-    paces: [Pace; 2],
+    pub(super) granularities: [Granularity; 2],
 }
 
-impl Crew {
-    pub(super) fn with_threads(threads: usize, is_one_batch: bool) -> Self {
-        let helpers = (1..threads).map(|_| Helper::default()).collect();
-        Self { helpers, is_one_batch, paces: [Pace::new(threads); 2] }
+impl ThreadPool {
+    pub(in crate::env) fn with_threads(threads: usize, is_one_batch: bool) -> Self {
+        let helpers = (1..threads).map(|_| PoolThread::default()).collect();
+        Self { helpers, is_one_batch, granularities: [Granularity::new(threads); 2] }
     }
 
     /// The helpers that are worth using for a pass over this many bytes.
     #[inline]
-    fn helpers_for(&mut self, bytes: usize) -> Option<&mut [Helper]> {
-        let [pace, _] = self.paces;
-        (pace.uses_threads() && bytes >= WORTH_SHARING).then(|| &mut self.helpers[..pace.helpers()])
+    fn helpers_for(&mut self, bytes: usize) -> Option<&mut [PoolThread]> {
+        let [granularity, _] = self.granularities;
+        (granularity.uses_threads() && bytes >= WORTH_SHARING)
+            .then(|| &mut self.helpers[..granularity.helpers()])
     }
 
     /// Copies a buffer that has something for every row. Each thread takes the part that it will
     /// read, since a serial pass would cap the gain from threads and move that part between caches.
     #[inline]
-    pub(super) fn copy<T: Copy + Send + Sync>(&mut self, to: &mut [T], from: &[T]) {
+    pub(in crate::env) fn copy<T: Copy + Send + Sync>(&mut self, to: &mut [T], from: &[T]) {
         let Some(helpers) = self.helpers_for(size_of_val(from)) else {
             return to.copy_from_slice(from);
         };
@@ -51,7 +52,7 @@ impl Crew {
 
     /// Whether `holds` is true of every part of such a buffer.
     #[inline]
-    pub(super) fn all<T: Sync>(
+    pub(in crate::env) fn all<T: Sync>(
         &mut self,
         items: &[T],
         holds: impl Fn(&[T]) -> bool + Sync,
@@ -66,7 +67,7 @@ impl Crew {
 
     /// Carries out the window's commands. Infos and failures are left in every n-th shard; gives n.
     #[inline]
-    pub(super) fn play(&mut self, shards: &mut [Shard], mut window: Window) -> usize {
+    pub(in crate::env) fn play(&mut self, shards: &mut [Shard], mut window: Window) -> usize {
         match shards {
             [only] => only.play(&mut window),
             workers if self.helpers.is_empty() => overlap(workers, window),
@@ -77,16 +78,17 @@ impl Crew {
 
     #[inline]
     fn play_on_threads(&mut self, shards: &mut [Shard], mut window: Window) -> usize {
-        let (pace, is_one_batch) = (&mut self.paces[usize::from(window.skips)], self.is_one_batch);
-        let group = pace.group;
+        let (granularity, is_one_batch) =
+            (&mut self.granularities[usize::from(window.skips)], self.is_one_batch);
+        let group = granularity.group;
         let play = |group: &mut [Shard], window: &mut Window| match is_one_batch {
             true => group[0].play(window),
             false => group.iter_mut().for_each(|one| one.play(&mut window.take(one.rows.len()))),
         };
         let mut play_own = |group: &mut [Shard], window: &mut Window| {
-            let started = pace.wants_time().then(Instant::now);
+            let started = granularity.wants_time().then(Instant::now);
             play(group, window);
-            started.inspect(|started| pace.learn(started.elapsed()));
+            started.inspect(|started| granularity.learn(started.elapsed()));
         };
         match shards.split_at_mut(group) {
             (all, []) => play_own(all, &mut window),
@@ -111,7 +113,7 @@ fn rows_of(group: &[Shard]) -> usize {
 
 /// Has a helper do `work` on each part, and meanwhile runs `own`. There must be enough helpers.
 fn share<P: Send>(
-    helpers: &mut [Helper],
+    helpers: &mut [PoolThread],
     parts: &mut impl Iterator<Item = P>,
     work: &(impl Fn(P) + Sync),
     own: &mut dyn FnMut(),
@@ -133,6 +135,3 @@ fn overlap(shards: &mut [Shard], mut window: Window) {
         }
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -13,53 +13,53 @@ use std::time::Duration;
 
 use envpull_sdk::{Command, Description, Map};
 
-use super::Autoreset;
-use super::crew::Crew;
-use super::shard::Shard;
-use super::state::State;
+use super::pool::ThreadPool;
+use crate::env::Autoreset;
+use crate::env::shard::Shard;
+use crate::env::state::State;
 use crate::{Error, ErrorKind, Progress, Result};
 
 /// How often a wait looks up for an interrupt.
 const GLANCE: Duration = Duration::from_millis(50);
 
 /// A row's command, with the options of the reset that asked for it.
-pub(super) struct Request {
-    pub(super) row: usize,
-    pub(super) command: Command,
-    pub(super) options: Option<Arc<Map>>,
+pub(in crate::env) struct Queued {
+    pub(in crate::env) row: usize,
+    pub(in crate::env) command: Command,
+    pub(in crate::env) options: Option<Arc<Map>>,
 }
 
-struct Trip {
+struct Task {
     shard: Shard,
     state: State,
 }
 
-struct Lane {
+struct Queue {
     rows: Range<usize>,
     /// `None` while the thread has it.
-    home: Option<Box<Trip>>,
-    waiting: Vec<Request>,
-    outbound: Sender<Box<Trip>>,
+    idle: Option<Box<Task>>,
+    waiting: Vec<Queued>,
+    outbound: Sender<Box<Task>>,
     abandon_flag: Option<Arc<AtomicBool>>,
 }
 
-type Arrival = (usize, Box<Trip>, Result<()>);
+type Arrival = (usize, Box<Task>, Result<()>);
 
-pub(super) struct Lanes {
-    lanes: Vec<Lane>,
+pub(in crate::env) struct Queues {
+    queues: Vec<Queue>,
     threads: Vec<JoinHandle<()>>,
     inbound: Receiver<Arrival>,
     /// Whether each row was sent and has not been received.
-    pub(super) in_flight: Vec<bool>,
-    pub(super) flying: usize,
+    pub(in crate::env) in_flight: Vec<bool>,
+    pub(in crate::env) outstanding: usize,
     ready: VecDeque<usize>,
     /// The threads do not exist in a forked copy.
     process: u32,
 }
 
-impl Lanes {
+impl Queues {
     /// Takes the shards, unless it fails.
-    pub(super) fn new(
+    pub(in crate::env) fn new(
         shards: &mut Vec<Shard>,
         description: &Description,
         whole: &State,
@@ -67,18 +67,21 @@ impl Lanes {
         let (back, inbound) = channel::<Arrival>();
         let (mut parts, mut threads) = (Vec::new(), Vec::new());
         for (index, shard) in shards.iter().enumerate() {
-            let (outbound, trips) = channel::<Box<Trip>>();
+            let (outbound, tasks) = channel::<Box<Task>>();
             let back = back.clone();
             let serve = move || {
-                for mut trip in trips {
-                    let Trip { shard, state } = &mut *trip;
+                for mut task in tasks {
+                    let Task { shard, state } = &mut *task;
                     let skips = state.commands().contains(&Command::Skip);
-                    let outcome =
-                        state.advance(std::slice::from_mut(shard), &mut Crew::default(), skips);
-                    let _ = back.send((index, trip, outcome));
+                    let outcome = state.advance(
+                        std::slice::from_mut(shard),
+                        &mut ThreadPool::default(),
+                        skips,
+                    );
+                    let _ = back.send((index, task, outcome));
                 }
             };
-            let spawned = std::thread::Builder::new().name("envpull-lane".into()).spawn(serve);
+            let spawned = std::thread::Builder::new().name("envpull-shard".into()).spawn(serve);
             let no_thread =
                 |cause| Error::new(ErrorKind::Limit, format!("could not start a thread: {cause}"));
             threads.push(spawned.map_err(no_thread)?);
@@ -89,25 +92,25 @@ impl Lanes {
             }
             parts.push((outbound, state));
         }
-        let lane = |(shard, (outbound, state)): (Shard, (_, State))| Lane {
+        let queue = |(shard, (outbound, state)): (Shard, (_, State))| Queue {
             rows: shard.rows.clone(),
             abandon_flag: shard.backend.abandon_flag(),
-            home: Some(Box::new(Trip { shard, state })),
+            idle: Some(Box::new(Task { shard, state })),
             waiting: Vec::new(),
             outbound,
         };
         Ok(Self {
-            lanes: shards.drain(..).zip(parts).map(lane).collect(),
+            queues: shards.drain(..).zip(parts).map(queue).collect(),
             threads,
             inbound,
             in_flight: vec![false; whole.next.len()],
-            flying: 0,
+            outstanding: 0,
             ready: VecDeque::new(),
             process: std::process::id(),
         })
     }
 
-    pub(super) fn check_process(&self) -> Result<()> {
+    pub(in crate::env) fn check_process(&self) -> Result<()> {
         if self.process == std::process::id() {
             return Ok(());
         }
@@ -115,23 +118,27 @@ impl Lanes {
             .with_hint("make the environment after the fork"))
     }
 
-    fn lane_of(&self, row: usize) -> usize {
-        self.lanes.partition_point(|lane| lane.rows.end <= row)
+    fn queue_of(&self, row: usize) -> usize {
+        self.queues.partition_point(|queue| queue.rows.end <= row)
     }
 
     /// Queues the requests, whose rows are not in flight, and sets idle shards going.
-    pub(super) fn send(&mut self, requests: impl IntoIterator<Item = Request>, whole: &State) {
+    pub(in crate::env) fn send(
+        &mut self,
+        requests: impl IntoIterator<Item = Queued>,
+        whole: &State,
+    ) {
         for request in requests {
             self.in_flight[request.row] = true;
-            self.flying += 1;
-            let lane = self.lane_of(request.row);
-            self.lanes[lane].waiting.push(request);
+            self.outstanding += 1;
+            let queue = self.queue_of(request.row);
+            self.queues[queue].waiting.push(request);
         }
-        self.lanes.iter_mut().for_each(|lane| lane.depart(whole));
+        self.queues.iter_mut().for_each(|queue| queue.depart(whole));
     }
 
     /// Waits until `least` rows are ready, and hands over up to `most` in the order of their arrival.
-    pub(super) fn receive(
+    pub(in crate::env) fn receive(
         &mut self,
         least: usize,
         most: usize,
@@ -146,7 +153,7 @@ impl Lanes {
         }
         let rows: Vec<usize> = self.ready.drain(..most.min(self.ready.len())).collect();
         rows.iter().for_each(|&row| self.in_flight[row] = false);
-        self.flying -= rows.len();
+        self.outstanding -= rows.len();
         Ok(rows)
     }
 
@@ -160,33 +167,37 @@ impl Lanes {
         }
     }
 
-    fn arrive(&mut self, (index, trip, outcome): Arrival, whole: &mut State) -> Result<()> {
-        let lane = &mut self.lanes[index];
+    fn arrive(&mut self, (index, task, outcome): Arrival, whole: &mut State) -> Result<()> {
+        let queue = &mut self.queues[index];
         if outcome.is_ok() {
-            self.ready.extend(gather(whole, &trip.state, lane.rows.start));
+            self.ready.extend(gather(whole, &task.state, queue.rows.start));
         }
-        lane.home = Some(trip);
-        outcome.map(|()| lane.depart(whole))
+        queue.idle = Some(task);
+        outcome.map(|()| queue.depart(whole))
     }
 
     /// The shard of `row`, once it is back from its thread.
-    pub(super) fn shard(
+    pub(in crate::env) fn shard(
         &mut self,
         row: usize,
         whole: &mut State,
         progress: &Progress,
     ) -> Result<&mut Shard> {
-        let lane = self.lane_of(row);
-        while self.lanes[lane].home.is_none() {
+        let queue = self.queue_of(row);
+        while self.queues[queue].idle.is_none() {
             self.wait(whole, progress)?;
         }
-        Ok(&mut self.lanes[lane].home.as_mut().expect("the loop waited for it").shard)
+        Ok(&mut self.queues[queue].idle.as_mut().expect("the loop waited for it").shard)
     }
 
     /// Drops what was queued, waits for what is under way, and gives the shards back.
-    pub(super) fn recall(&mut self, whole: &mut State, progress: &Progress) -> Result<Vec<Shard>> {
-        self.lanes.iter_mut().for_each(|lane| lane.waiting.clear());
-        while self.lanes.iter().any(|lane| lane.home.is_none()) {
+    pub(in crate::env) fn recall(
+        &mut self,
+        whole: &mut State,
+        progress: &Progress,
+    ) -> Result<Vec<Shard>> {
+        self.queues.iter_mut().for_each(|queue| queue.waiting.clear());
+        while self.queues.iter().any(|queue| queue.idle.is_none()) {
             // Only a failure of the wait itself matters: the rows under way are about to be reset.
             if let Err(error) = self.wait(whole, progress)
                 && matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::Closed)
@@ -194,23 +205,23 @@ impl Lanes {
                 return Err(error);
             }
         }
-        Ok(self.lanes.drain(..).filter_map(|lane| Some(lane.home?.shard)).collect())
+        Ok(self.queues.drain(..).filter_map(|queue| Some(queue.idle?.shard)).collect())
     }
 }
 
-impl Drop for Lanes {
+impl Drop for Queues {
     fn drop(&mut self) {
         if self.check_process().is_err() {
-            std::mem::forget((std::mem::take(&mut self.threads), std::mem::take(&mut self.lanes)));
+            std::mem::forget((std::mem::take(&mut self.threads), std::mem::take(&mut self.queues)));
             return;
         }
         // A worker that is still stepping is ended. Code in this process cannot be, so its thread
         // is left to finish the step and drop the shard.
-        let will_end = |lane: Lane| {
-            let flag = lane.abandon_flag.inspect(|flag| flag.store(true, Ordering::Relaxed));
-            lane.home.is_some() || flag.is_some()
+        let will_end = |queue: Queue| {
+            let flag = queue.abandon_flag.inspect(|flag| flag.store(true, Ordering::Relaxed));
+            queue.idle.is_some() || flag.is_some()
         };
-        let will_end: Vec<bool> = self.lanes.drain(..).map(will_end).collect();
+        let will_end: Vec<bool> = self.queues.drain(..).map(will_end).collect();
         for (index, thread) in self.threads.drain(..).enumerate() {
             if will_end.get(index).is_none_or(|&will_end| will_end) {
                 let _ = thread.join();
@@ -219,16 +230,16 @@ impl Drop for Lanes {
     }
 }
 
-impl Lane {
+impl Queue {
     /// If the shard is here, sends it off with the waiting rows that share the first one's options.
     fn depart(&mut self, whole: &State) {
         let Some(options) = self.waiting.first().map(|request| request.options.clone()) else {
             return;
         };
-        let Some(mut trip) = self.home.take() else { return };
-        let (own, first) = (&mut trip.state, self.rows.start);
+        let Some(mut task) = self.idle.take() else { return };
+        let (own, first) = (&mut task.state, self.rows.start);
         own.commands().fill(Command::Skip);
-        for Request { row, command, .. } in
+        for Queued { row, command, .. } in
             self.waiting.extract_if(.., |request| request.options == options)
         {
             own.commands()[row - first] = command;
@@ -250,7 +261,7 @@ impl Lane {
             .map(|row| row - first)
             .collect();
         // If the thread has ended, the next wait says so.
-        let _ = self.outbound.send(trip);
+        let _ = self.outbound.send(task);
     }
 }
 

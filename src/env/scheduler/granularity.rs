@@ -8,7 +8,7 @@ const WORTH_A_THREAD: Duration = Duration::from_micros(6);
 const LONGEST_GAP: u8 = 63;
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Pace {
+pub(super) struct Granularity {
     shards: usize,
     /// How many neighbouring shards each thread plays. The last thread may have fewer.
     pub(super) group: usize,
@@ -17,7 +17,7 @@ pub(super) struct Pace {
     untimed: u8,
 }
 
-impl Pace {
+impl Granularity {
     /// Begins with all shards on the caller's thread.
     pub(super) fn new(shards: usize) -> Self {
         Self { shards, group: shards, ..Self::default() }
@@ -59,11 +59,11 @@ mod tests {
 
     /// The threads of each call, where a shard takes these nanoseconds.
     fn threads(shards: usize, calls: impl IntoIterator<Item = u64>) -> Vec<usize> {
-        let mut pace = Pace::new(shards);
+        let mut granularity = Granularity::new(shards);
         let call = |nanos: u64| {
-            let threads = pace.helpers() + 1;
-            if pace.wants_time() {
-                pace.learn(Duration::from_nanos(nanos * pace.group as u64));
+            let threads = granularity.helpers() + 1;
+            if granularity.wants_time() {
+                granularity.learn(Duration::from_nanos(nanos * granularity.group as u64));
             }
             threads
         };

@@ -54,19 +54,19 @@ fn play(
     let program = &Program { code, assets: None, confinement, lease: None };
     let (spec, manner) = (&Spec::default(), &Default::default());
     let order = Order { program, spec, render_mode: None, count, first: 0, manner };
-    let Opened { description, mut shards, mut crew } = in_process(order, &Options::new(), cpus)?;
+    let Opened { description, mut shards, mut pool } = in_process(order, &Options::new(), cpus)?;
     assert_eq!(shards.len(), cpus());
     let rules = Rules { limit: Some(4), autoreset: Autoreset::SameStep, ..Rules::default() };
     let mut state = State::new(&description, count, rules)?;
     state.seeds = (0..count as u64).collect();
     state.next.fill(Command::SeedAndReset);
     let call = |call: usize| {
-        crew.paces.iter_mut().for_each(|pace| pace.group = group);
+        pool.granularities.iter_mut().for_each(|each| each.group = group);
         let action = |row| if failing == Some(row) { 2 } else { (row * call % 2) as i64 };
         let actions: Vec<_> = (0..count).map(action).collect();
-        crew.copy(state.actions.as_mut_slice().unwrap(), &actions);
-        crew.copy(&mut state.steps.outcomes.commands, &state.next);
-        state.advance(&mut shards, &mut crew, false)?;
+        pool.copy(state.actions.as_mut_slice().unwrap(), &actions);
+        pool.copy(&mut state.steps.outcomes.commands, &state.next);
+        state.advance(&mut shards, &mut pool, false)?;
         let steps = &state.steps;
         Ok(format!(
             "{:?}",

@@ -176,7 +176,8 @@ impl<'a> Pull<'a> {
         replaced: Option<&Snapshot>,
     ) -> Result<(Catalog, Vec<Change>)> {
         self.job.progress.check_interrupt()?;
-        let Ledger { mut catalog, changes, staged, .. } = ledger;
+        let Ledger { mut catalog, mut changes, staged, .. } = ledger;
+        change::advise_on_trust(&mut changes, &catalog.lock, self.registry)?;
         for (name, folder) in staged {
             let build =
                 catalog.staged.remove(&name).expect("each folder was entered with its build");

@@ -116,7 +116,7 @@ def make(
     max_episode_steps: int | None = None,
     wrappers: Sequence[Wrapper] | None = None,
     reward_weights: Sequence[float] | None = None,
-    isolate: bool = False,
+    isolate: bool | None = None,
     timeout: float | None = None,
     **kwargs: Any,
 ) -> Env:
@@ -128,7 +128,8 @@ def make(
         max_episode_steps: Replaces the spec's time limit; -1 removes it.
         wrappers: A Python package's own wrappers, applied inside its worker, innermost first.
         reward_weights: Makes one number of a vector reward: its dot product with these.
-        isolate: Runs a native plugin in a confined worker process, so that its crash is an error.
+        isolate: Whether a crate or dylib runs in a confined worker, where its crash is an error.
+            By default one from a remote source does, until `envpull sandbox trust SOURCE`.
         timeout: The seconds that a worker may take for one call.
         kwargs: For the environment. Where it has a parameter of an option's name, that wins.
     """

@@ -31,7 +31,7 @@ def open_inside(
     max_episode_steps: int | None = None,
     wrappers: Sequence[Wrapper] | None = None,
     reward_weights: Sequence[float] | None = None,
-    isolate: bool = False,
+    isolate: bool | None = None,
     timeout: float | None = None,
     num_threads: int | None = None,
     restart_failed: bool = False,
@@ -99,7 +99,9 @@ def open_inside(
 def _engine(id: str, count: int, mode: str | None, settings: dict[str, Any]) -> _native.Engine:
     """For `human`, the engine draws pixels if the environment can, and otherwise text."""
     settings["wrappers"] = named(settings["wrappers"] or ())
-    settings.update({name: bool(settings[name]) for name in ("isolate", "restart_failed", "copy")})
+    settings.update({name: bool(settings[name]) for name in ("restart_failed", "copy")})
+    if settings["isolate"] is not None:
+        settings["isolate"] = bool(settings["isolate"])
     if mode is not None and mode not in RENDER_MODES:
         if settings["caller"] is None or not isinstance(mode, str):
             modes = ", ".join(RENDER_MODES)

@@ -17,7 +17,7 @@ pub(crate) struct Settings<'py> {
     autoreset: String,
     max_episode_steps: Option<Bound<'py, PyAny>>,
     wrappers: Vec<Bound<'py, PyAny>>,
-    isolate: bool,
+    isolate: Option<bool>,
     timeout: Option<Bound<'py, PyAny>>,
     num_threads: Option<Bound<'py, PyAny>>,
     restart_failed: bool,
@@ -40,7 +40,6 @@ impl Settings<'_> {
             .any_reward(self.any_reward)
             .unbatched(self.unbatched)
             .autoreset(autoreset(&self.autoreset)?)
-            .isolate(self.isolate)
             .restart_failed(self.restart_failed)
             .progress(progress(None));
         if let Some(caller) = &self.caller {
@@ -49,6 +48,7 @@ impl Settings<'_> {
         if let Some(seed) = self.seed {
             options = options.seed(seed);
         }
+        options = self.isolate.into_iter().fold(options, Options::isolate);
         if let Some(mode) = render_mode.and_then(RenderMode::from_name) {
             options = options.render_mode(mode);
         }

@@ -1,16 +1,18 @@
 //! Requests to one worker and its replies, with a limit on how long the host waits.
 
 use std::cell::LazyCell;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use envpull_sdk::{Map, Value};
+use rustix::buffer::spare_capacity;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::{impossible, wire};
+use crate::process::Worker;
 use crate::{Error, ErrorKind, Progress, Result, machine};
 
 /// How often a wait looks up for an interrupt, or for a worker that died with its socket still open
@@ -121,13 +123,9 @@ impl Channel {
         Ok(())
     }
 
-    /// Waits for the reply. `has_exited` tells whether the worker is gone.
-    pub(super) fn receive(
-        &mut self,
-        mut has_exited: impl FnMut() -> bool,
-    ) -> Result<Value, Trouble> {
-        let asked = self.asked.unwrap_or_else(Instant::now);
-        let mut chunk = [0; 4096];
+    /// Waits for the reply from `worker`, and meanwhile serves as its terminal.
+    pub(super) fn receive(&mut self, worker: &mut Worker) -> Result<Value, Trouble> {
+        let mut asked = self.asked.unwrap_or_else(Instant::now);
         let (cpus, was_prompt) = (self.patience.spare_cpus, self.was_prompt);
         // A worker that hands a step to an engine shows as two threads, though they take turns.
         let lingers = LazyCell::new(|| cpus > 0 && was_prompt && machine::none_waits_for(cpus + 1));
@@ -139,10 +137,9 @@ impl Channel {
                 }
             }
             self.flush()?;
-            match self.socket.read(&mut chunk) {
+            match self.read_more() {
                 Ok(0) => return Err(Trouble::Gone),
-                Ok(count) => {
-                    self.incoming.extend(&chunk[..count]);
+                Ok(_) => {
                     // A worker that never stops talking must meet the timeout too.
                     if self.warnings <= MAX_WARNINGS {
                         continue;
@@ -165,7 +162,12 @@ impl Channel {
                     Error::new(ErrorKind::Timeout, message).with_hint(hint),
                 ));
             } else if !self.sleep() {
-                if has_exited() {
+                worker.show_output(true);
+                if worker.pass_typed_line() {
+                    // The user's time in a debugger is not the worker's.
+                    asked = *self.asked.insert(Instant::now());
+                }
+                if worker.has_exited() {
                     return Err(Trouble::Gone);
                 }
                 if self.patience.abandoned.load(Ordering::Relaxed) {
@@ -174,6 +176,13 @@ impl Channel {
                 self.patience.progress.check_interrupt().map_err(Trouble::Passing)?;
             }
         }
+    }
+
+    /// Adds to `incoming`, in larger pieces once a reply has said that it is long.
+    fn read_more(&mut self) -> io::Result<usize> {
+        let length = self.incoming.first_chunk().map_or(0, |it| u32::from_le_bytes(*it) as usize);
+        self.incoming.reserve(length.clamp(4 << 10, 256 << 10));
+        Ok(rustix::io::read(&self.socket, spare_capacity(&mut self.incoming))?)
     }
 
     /// Sleeps for at most a glance, and tells whether the socket woke it.

@@ -83,11 +83,7 @@ impl Link {
     }
 
     pub(super) fn receive(&mut self) -> Result<Value> {
-        let reply = self.channel.receive(|| {
-            self.process.show_output(true);
-            self.process.pass_typed_line();
-            self.process.has_exited()
-        });
+        let reply = self.channel.receive(&mut self.process);
         self.process.show_output(false);
         reply.map_err(|trouble| self.explain(trouble))
     }

@@ -52,7 +52,10 @@ pub(super) fn run(args: Args, context: &Context) -> Result<()> {
         None if registry.spec(&args.id)?.kind == Kind::Core => 4096,
         None => 1,
     };
-    let mut options = Options::new().isolate(args.isolate).progress(context.progress());
+    let mut options = Options::new().progress(context.progress());
+    if args.isolate {
+        options = options.isolate(true);
+    }
     options = options.kwargs(args.kwarg.into_iter().collect());
     if let Some(threads) = args.threads {
         options = options.threads(threads);

@@ -71,7 +71,10 @@ pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 impl Args {
     fn options(&self, context: &Context) -> Options {
-        let mut options = Options::new().isolate(self.isolate).progress(context.progress());
+        let mut options = Options::new().progress(context.progress());
+        if self.isolate {
+            options = options.isolate(true);
+        }
         for (key, value) in &self.kwarg {
             options = options.kwarg(key, value.clone());
         }

@@ -63,13 +63,16 @@ pub(super) fn open(order: Order, options: &Options) -> Result<Opened> {
         return Err(Error::new(ErrorKind::Usage, "a vector needs at least one environment"));
     }
     let wants_worker = options.isolate || options.restart_failed || options.timeout.is_some();
+    let confinement = &order.program.confinement;
     match &order.program.code {
         Code::Python(launch) => {
             let alone = launch.needs_own_process(&order.spec.entry) || options.restart_failed;
             check_memory(order.count, PYTHON_ROW_BYTES)?;
             in_workers(order, options, alone)
         }
-        Code::Plugin(_) if wants_worker => {
+        Code::Plugin(_)
+            if wants_worker || (!options.trusts && confinement.keeps_library_out()?) =>
+        {
             check_memory(order.count, NATIVE_ROW_BYTES)?;
             in_workers(order, options, options.restart_failed)
         }

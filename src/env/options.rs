@@ -32,6 +32,8 @@ pub struct Options {
     pub(super) max_episode_steps: Option<Option<u32>>,
     pub(super) wrappers: Vec<Wrapper>,
     pub(super) isolate: bool,
+    /// Whether the caller has said that no worker is wanted, whoever wrote the library.
+    pub(super) trusts: bool,
     pub(super) timeout: Option<Duration>,
     pub(super) threads: Option<usize>,
     pub(super) autoreset: Autoreset,
@@ -47,7 +49,7 @@ impl Options {
         Self::default()
     }
 
-    /// Sets one kwarg, over the spec's.
+    /// Sets one kwarg, over the spec's. The sandbox lets the environment use a path in it.
     pub fn kwarg(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
         self.kwargs.insert(key, value);
         self
@@ -114,10 +116,20 @@ impl Options {
         self
     }
 
-    /// Runs a pulled crate or dylib in a confined worker process, so that its crash is an error.
+    /// Runs a pulled crate or dylib in a confined worker process, where its crash is an error, or
+    /// else in this process, unconfined. By default, one from a remote source gets a worker until
+    /// the user runs `envpull sandbox trust SOURCE`.
+    ///
     /// A Python package always runs in one, and an environment built into the program never does.
     pub fn isolate(self, isolate: bool) -> Self {
-        Self { isolate, ..self }
+        Self { isolate, trusts: !isolate, ..self }
+    }
+
+    /// The kwargs and the wrappers' arguments, each with its name if it has one.
+    pub(crate) fn arguments(&self) -> impl Iterator<Item = (&str, &Value)> {
+        let named = self.wrappers.iter().flat_map(|wrapper| wrapper.kwargs.iter());
+        let unnamed = self.wrappers.iter().flat_map(|wrapper| &wrapper.args);
+        self.kwargs.iter().chain(named).chain(unnamed.map(|value| ("", value)))
     }
 
     /// How long a worker may take over one call; five minutes by default. It implies

@@ -10,8 +10,9 @@ use crate::package::id::PartialId;
 use crate::package::lock::{Lock, Package};
 use crate::package::request::{BuildOptions, Request};
 use crate::package::source::Source;
+use crate::process::grants::Grants;
 use crate::pull::transaction::Snapshot;
-use crate::pull::{Plan, Probe};
+use crate::pull::{Plan, Probe, Pull};
 use crate::registry::View;
 use crate::{Error, ErrorKind, Result};
 
@@ -121,15 +122,30 @@ impl Installer {
                 return Err(Error::new(ErrorKind::Usage, message));
             }
         }
+        let is_own = |it: &&Asked| options.build.editable && matches!(it.source, Source::Folder(_));
+        let own =
+            asked.iter().filter(is_own).map(|it| it.source.grant_key(self.registry.project()));
+        self.job.store.check_format()?;
+        Grants::owning(self.registry.home(), own.collect(), || {
+            self.pull_asked(&pull, &asked, options)
+        })
+    }
+
+    fn pull_asked(
+        &self,
+        pull: &Pull,
+        asked: &[Asked],
+        options: &PullOptions,
+    ) -> Result<Vec<Change>> {
         let (plan, is_repeat) =
-            (|state: &_| self.plan_pull(&asked, options, state), Cell::new(false));
+            (|state: &_| self.plan_pull(asked, options, state), Cell::new(false));
         let pulled = pull.apply(|state| {
             let plan = plan(state);
             is_repeat.set(plan.wanted.requested == state.lock.requested);
             Ok(plan)
         });
         match pulled {
-            Err(error) if is_repeat.get() && is_unreachable(&error, &asked) => {
+            Err(error) if is_repeat.get() && is_unreachable(&error, asked) => {
                 let (_, kept) = pull.apply(|state| {
                     let mut plan = plan(state);
                     plan.unlocked.clear();

@@ -114,7 +114,6 @@ impl Confinement {
     }
 
     /// Whether the package's library is a stranger's, which a worker would confine.
-    #[expect(dead_code)]
     pub(crate) fn keeps_library_out(&self) -> Result<bool> {
         let is_remote = self.origin().is_some_and(|(source, _)| Path::new(source).is_relative());
         if !is_remote || !sandbox::is_available() {

@@ -122,7 +122,6 @@ impl Grants {
     /// Runs `pull` with `folders` recorded as the user's own, which its probe already needs. They
     /// stay so if it succeeds.
     #[cfg(feature = "install")]
-    #[expect(dead_code)]
     pub(crate) fn owning<T>(
         home: &Path,
         mut folders: Vec<String>,

@@ -24,7 +24,6 @@ use std::process::ExitStatus;
 
 pub(crate) use self::confinement::Confinement;
 pub(crate) use self::memory::{embedded_program, shared_file};
-#[expect(unused_imports)]
 pub(crate) use self::orders::WITHHELD;
 pub(crate) use self::run::run;
 pub(crate) use self::worker::Worker;

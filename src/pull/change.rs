@@ -1,9 +1,12 @@
 //! What an operation did, package by package.
 
-use crate::package::lock::Package;
+use crate::package::lock::{Lock, Package};
 use crate::package::python::Unplayed;
+use crate::package::request::shell_word;
+use crate::process::Confinement;
 use crate::store::Record;
 use crate::text::printable;
+use crate::{Kind, Registry, Result};
 
 /// What became of a package.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,4 +84,27 @@ impl Change {
         self.notes.iter_mut().for_each(|note| *note = printable(note).into());
         self
     }
+}
+
+/// Tells what trusting buys, for each newly installed library that will run in a worker.
+pub(super) fn advise_on_trust(
+    changes: &mut [Change],
+    lock: &Lock,
+    registry: &Registry,
+) -> Result<()> {
+    for package in lock.packages.iter().filter(|it| matches!(it.kind, Kind::Crate | Kind::Dylib)) {
+        let (name, key) = (package.source.name(), package.source.grant_key(registry.project()));
+        let is_new = |it: &&mut Change| it.outcome == Outcome::Installed && it.source == name;
+        if let Some(change) = changes.iter_mut().find(is_new)
+            && Confinement::for_package(registry.home(), &key).keeps_library_out()?
+        {
+            let advice = format!(
+                "it runs in a confined worker; `envpull sandbox trust {}` loads it into your \
+                 program, where cheap steps are faster and nothing confines it",
+                shell_word(&key)
+            );
+            change.notes.push(printable(&advice).into());
+        }
+    }
+    Ok(())
 }

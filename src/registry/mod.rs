@@ -141,7 +141,7 @@ impl Registry {
         let mut found = self.find_sound(id, &options.progress)?;
         found.warnings().for_each(|warning| options.progress.warn(warning));
         let confinement = &mut found.recipe.program.confinement;
-        *confinement = std::mem::take(confinement).for_caller([]);
+        *confinement = std::mem::take(confinement).for_caller(options.arguments());
         let options = options.clone().progress(options.progress.for_caller(count));
         open(&found.recipe, &options).map_err(|error| found.explain(error))
     }

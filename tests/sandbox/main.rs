@@ -11,6 +11,7 @@ mod puppet;
 #[path = "../support/mod.rs"]
 mod support;
 mod systems;
+mod trust;
 
 use std::process::Command;
 

@@ -36,6 +36,7 @@ class Envs:
         self.window = Window(spec.id, description["render_fps"]) if is_human else None
         self.agents = [*description["action_space"]["spaces"]] if description["multi_agent"] else []
         wants_worker = any(kwargs.get(key) for key in ("isolate", "timeout", "restart_failed"))
+        wants_worker |= spec.commit is not None and kwargs.get("isolate") is None
         self.are_remote = wants_worker or spec.kind not in ("core", "crate", "dylib")
 
 

@@ -110,7 +110,7 @@ impl Launch {
         }
         // The order of a set of strings must not differ from worker to worker.
         command.env("PYTHONHASHSEED", "0").env("PYTHONIOENCODING", "utf-8:backslashreplace");
-        command.env("ENVPULL_BOOT", BOOT);
+        command.env("ENVPULL_BOOT", BOOT).env(crate::process::WITHHELD, "");
         for (number, (path, text)) in SOURCES.iter().enumerate() {
             command.env(format!("ENVPULL_SOURCE_{number}"), format!("{path}\n{text}"));
         }

@@ -31,6 +31,15 @@ class Failure(Exception):
         self.raised = raised
 
 
+# The first thing that the sandbox withheld during this request, even if the package caught that.
+REFUSED: List[Failure] = []
+
+
+def raise_refusal() -> None:
+    if REFUSED:
+        raise REFUSED[0]
+
+
 def warn(text: str) -> None:
     """Tells the user something, once."""
     if text not in WARNED:
@@ -44,6 +53,8 @@ def has_display() -> bool:
 
 def report(error: BaseException, row: Optional[int] = None) -> Dict[str, Any]:
     """The value of a `failed` reply. `module` names the missing module, if that is the cause."""
+    if REFUSED:
+        error = REFUSED.pop()
     if isinstance(error, Failure):
         known = {"kind": error.kind, "message": str(error), "row": row, "hint": error.hint}
         return {**known, "raised": error.raised}

@@ -98,7 +98,9 @@ class Trial:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         try:
             watchdog.install(lambda failure: answer({"failure": failures.report(failure)}))
-            answer({"traits": play(request)})
+            traits = play(request)
+            failures.raise_refusal()
+            answer({"traits": traits})
         except BaseException as error:
             answer({"failure": failures.report(error)})
 
@@ -166,6 +168,7 @@ def preload(entry: str, patience: float) -> None:
     """Imports an entry point here, once, rather than in every child. The child reports a fault."""
     with contextlib.suppress(BaseException), deadline(patience):
         imports.load(entry)
+    failures.REFUSED.clear()
 
 
 @contextlib.contextmanager
@@ -189,6 +192,7 @@ def main() -> None:
     try:
         with deadline(request["patience"]):
             found = discover(request["settings"])
+        failures.raise_refusal()
     except BaseException as error:
         tell(broken=failures.report(error))
         os._exit(0)

@@ -14,7 +14,7 @@ import numpy as np
 from . import attributes, direct, failures, handles, making, registrations, watchdog, wire
 from .batch import Batch
 from .crossing.values import NotPlain, Tagged
-from .failures import WARNINGS, Failure
+from .failures import REFUSED, WARNINGS, Failure
 from .random_play import sample
 from .wire import DONE, FAILED, NOTHING, WARNING
 
@@ -69,6 +69,8 @@ class Server:
                     reply = self.step(int.from_bytes(request[6:], "little", signed=True))
                 else:
                     reply = self.answer(whole(request))
+                if REFUSED:
+                    failures.raise_refusal()
             except BaseException as error:
                 reply = wire.message(FAILED, failures.report(error, self.batch.row))
                 self.batch.row = None

@@ -11,9 +11,9 @@ import json
 import os
 import sys
 from types import FrameType
-from typing import Any, Callable, Dict, Iterator, List, Optional
+from typing import Any, Callable, Dict, Iterator, Optional
 
-from .failures import Failure
+from .failures import REFUSED, Failure
 from .imports import is_own
 
 # Modules that only pass on what they were asked.
@@ -27,16 +27,6 @@ DEVICES = ("/dev/", "/proc/", "/sys/", "/run/")
 
 # What the host says is withheld, as `orders.rs` writes it.
 WITHHELD: Dict[str, Any] = {}
-# What the package was refused during this request, whether or not it caught that.
-REFUSED: List[Failure] = []
-
-
-def check() -> None:
-    """Raises the first refusal since the last check."""
-    if REFUSED:
-        first = REFUSED[0]
-        REFUSED.clear()
-        raise first
 
 
 def refuse(what: str, flag: str, value: str) -> None:
@@ -49,8 +39,7 @@ def refuse(what: str, flag: str, value: str) -> None:
     if os.path.isabs(WITHHELD["source"]) and not WITHHELD["is_own"]:
         hint += f"; if it is yours, `envpull pull --editable {source}` shares your surroundings"
     failure = Failure("environment", f"the package {what}, which the sandbox withholds", hint)
-    del REFUSED[1:]
-    REFUSED.append(failure)
+    REFUSED[:] = REFUSED or [failure]
     raise failure from None
 
 

@@ -5,7 +5,6 @@ mod support;
 
 mod builds;
 mod containment;
-mod doom;
 mod eras;
 mod hashes;
 #[path = "../sandbox/kernel.rs"]
@@ -17,3 +16,13 @@ mod registry;
 mod released;
 mod updates;
 mod worker;
+
+// The test of each repair lies beside it.
+#[path = "../../src/backend/python/envpull_worker/rules/doom_py/test.rs"]
+mod doom_py;
+#[path = "../../src/backend/python/envpull_worker/rules/dropped_names/test.rs"]
+mod dropped_names;
+#[path = "../../src/backend/python/envpull_worker/rules/old_gym/test.rs"]
+mod old_gym;
+#[path = "../../src/backend/python/envpull_worker/rules/python_2/test.rs"]
+mod python_2;

@@ -3,7 +3,7 @@
 import difflib
 from typing import Any
 
-from .eras import Player
+from .adapters.gym import Player
 from .failures import Failure
 
 

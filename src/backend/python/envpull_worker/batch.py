@@ -3,8 +3,8 @@
 import contextlib
 from typing import Any, Callable, Dict, List, Optional, Tuple
 
-from . import agents, making, randomness, spaces, stepping
-from .eras import MODES, Player
+from . import adapters, making, randomness, spaces, stepping
+from .adapters.gym import MODES, Player
 from .failures import Failure
 from .random_play import actions_of, look, space_of
 from .spaces import Node
@@ -40,7 +40,7 @@ class Batch:
         return {
             "observation_space": self.observations.describe(),
             "action_space": self.actions.describe(),
-            "multi_agent": agents.team_of(first) is not None,
+            "multi_agent": adapters.team_of(first) is not None,
             "render_modes": [mode for mode in MODES if mode in first.render_modes()],
             "render_fps": first.render_fps(),
         }

@@ -5,15 +5,15 @@ from typing import Any, Dict, List
 
 import numpy as np
 
-from . import agents, making, rewards, wire
-from .eras import five_results
+from . import adapters, making, rewards, wire
+from .adapters.gym import five_results
 from .random_play import actions_of, sample
 
 
 def play(request: Dict[str, Any]) -> bytes:
     """The reply that tells an episode from seed 0: each action, with its results."""
     player = making.make(request)
-    team = agents.team_of(player)
+    team = adapters.team_of(player)
     moments: List[bytes] = []
     reward: Any
     is_over: Any
@@ -42,10 +42,10 @@ def play(request: Dict[str, Any]) -> bytes:
             observation, reward, terminated, truncated, info = five_results(player.env.step(given))
             is_over = np.all(terminated) or np.all(truncated)
         else:
-            acting = [at for at, agent in enumerate(turn) if agent[2] & agents.ACTS]
+            acting = [at for at, agent in enumerate(turn) if agent[2] & adapters.ACTS]
             turn, info = team.step(team.numbered(given, acting))
             observation, reward = by_agent(turn), paid(turn)
-            is_over = not any(agent[2] & agents.ACTS for agent in turn)
+            is_over = not any(agent[2] & adapters.ACTS for agent in turn)
         note(action, observation, reward, is_over, info)
         if is_over or sum(map(len, moments)) > wire.MAX_MESSAGE // 8:
             break

@@ -8,8 +8,8 @@ import os
 import re
 import sys
 import tempfile
-from importlib.machinery import ModuleSpec, SourceFileLoader
-from types import CodeType, FrameType, ModuleType
+from importlib.machinery import SourceFileLoader
+from types import CodeType, ModuleType
 from typing import Any, Optional, Set
 
 # The top-level modules of the package that is being run.
@@ -40,7 +40,7 @@ def keep_bytecode(write: bool) -> None:
             if not is_own(name):
                 return usual(loader, name)
             return compile_own(name, loader.get_data(path), path)
-        # A change to `python_2.compiled` needs a new ending, since builds keep what it gave.
+        # Builds keep what `rules/python_2` compiles, so a change there needs a new ending.
         ending = "c2" if name.partition(".")[0] in MAY_BE_PYTHON_2 else "c"
         kept = os.path.join(folder, path[len(venv) :] + ending)
         with contextlib.suppress(OSError, EOFError, ValueError), open(kept, "rb") as file:
@@ -89,31 +89,7 @@ def compile_own(name: str, source: bytes, path: str) -> CodeType:
 
 def python_2() -> Any:
     """Few packages need it, so it loads late."""
-    return importlib.import_module(".python_2", __package__)
-
-
-class Siblings:
-    """Finds `import name` beside the importing module, as Python 2 did, if nothing else has it."""
-
-    def find_spec(self, name: str, path: object, target: object = None) -> Optional[ModuleSpec]:
-        frame: Optional[FrameType] = sys._getframe(1)
-        while frame is not None and "importlib" in frame.f_code.co_filename:
-            frame = frame.f_back
-        package = frame.f_globals.get("__package__") if frame else None
-        if path is not None or frame is None or not is_own(package):
-            return None
-        beside = os.path.join(os.path.dirname(frame.f_code.co_filename), name)
-        if not (os.path.isfile(beside + ".py") or os.path.isdir(beside)):
-            return None
-        loader: Any = self
-        return ModuleSpec(name, loader, origin=f"{package}.{name}")
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
-
-    def exec_module(self, module: ModuleType) -> None:
-        assert module.__spec__ is not None
-        sys.modules[module.__name__] = importlib.import_module(str(module.__spec__.origin))
+    return importlib.import_module(".rules.python_2.source", __package__)
 
 
 def provide(name: str, **members: object) -> ModuleType:

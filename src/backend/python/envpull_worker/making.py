@@ -8,7 +8,7 @@ import inspect
 from typing import Any, Dict, Optional, Sequence, Set, Tuple
 
 from . import imports, randomness, registrations, rewards
-from .eras import Player, is_from, layers, parameters
+from .adapters.gym import Player, is_from, layers, parameters
 from .failures import Failure
 
 

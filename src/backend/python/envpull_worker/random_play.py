@@ -5,8 +5,8 @@ from typing import Any, Iterator, List
 
 import numpy as np
 
-from . import agents, spaces
-from .eras import Player, five_results
+from . import adapters, spaces
+from .adapters.gym import Player, five_results
 from .failures import Failure
 from .spaces import Node
 
@@ -14,7 +14,7 @@ LOOK_STEPS = 8
 
 
 def space_of(player: Player, which: str) -> Node:
-    team = agents.team_of(player)
+    team = adapters.team_of(player)
     return team.space(which) if team else spaces.read(getattr(player.env, which + "_space", None))
 
 
@@ -50,7 +50,7 @@ def look(player: Player) -> List[Any]:
 
 
 def observations_of(player: Player) -> Iterator[Any]:
-    team, actions = agents.team_of(player), actions_of(player)
+    team, actions = adapters.team_of(player), actions_of(player)
     if team is None:
         yield player.reset(0, None)[0]
         for step in range(LOOK_STEPS):
@@ -63,7 +63,7 @@ def observations_of(player: Player) -> Iterator[Any]:
     for step in range(LOOK_STEPS):
         yield {name: agent[0] for name, agent in zip(team.names, turn)}
         drawn = enumerate(sample(actions, step).values())
-        acting = {at: action for at, action in drawn if turn[at][2] & agents.ACTS}
+        acting = {at: action for at, action in drawn if turn[at][2] & adapters.ACTS}
         if not acting:
             return
         turn, _ = team.step(acting)

@@ -9,12 +9,12 @@ from typing import Any, Callable, Dict, List
 import numpy as np
 
 from . import attributes, handles, making, randomness, spaces, wire
+from .adapters.gym import layers
 from .batch import Batch
 from .crossing import values
 from .crossing.mirrors import CONTAINERS, Mirrors
 from .crossing.special import SPECIAL
 from .crossing.values import NotPlain, Tagged
-from .eras import layers
 from .spaces import Node
 
 # Of the types that cross by value, those whose changes would be lost that way.

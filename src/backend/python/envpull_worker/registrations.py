@@ -9,7 +9,7 @@ import re
 import sys
 from typing import Any, Dict, Iterator, List, Optional
 
-from . import imports
+from . import imports, rules
 
 LIBRARIES = ["gymnasium", "gym"]
 REGISTERS = re.compile(rb"^\s*(\w+\.)*register\(", re.M)
@@ -18,20 +18,7 @@ REGISTERS = re.compile(rb"^\s*(\w+\.)*register\(", re.M)
 def prepare(settings: Dict[str, Any]) -> None:
     """Sets up what the package expects to find, before any of it is imported."""
     imports.OWN.update(name.partition(".")[0] for name in settings["modules"])
-    if "doom-py" in settings["substituted"]:
-        from . import doom_py
-
-        doom_py.install()
-    if settings["gym"]:
-        from . import old_names
-
-        old_names.install()
-        imports.MAY_BE_PYTHON_2.update(imports.OWN)
-        sys.meta_path.append(imports.Siblings())
-    if settings["bridged"]:
-        from . import old_gym
-
-        old_gym.install()
+    rules.install(settings)
 
 
 def specs() -> Dict[str, Any]:

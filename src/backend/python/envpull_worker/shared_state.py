@@ -18,7 +18,7 @@ from typing import Any, Dict, Iterable, List, Optional, Set, Tuple
 import numpy as np
 
 from . import imports
-from .eras import Player, layers
+from .adapters.gym import Player, layers
 
 GENERATORS = (random.Random, np.random.RandomState, getattr(np.random, "Generator", random.Random))
 MUTATORS = {

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any, Callable, Dict, List, Optional
 
 import numpy as np
 
-from . import agents, randomness, rewards, spaces, wire
+from . import adapters, randomness, rewards, spaces, wire
+from .adapters.gym import five_results
 from .columns import RICHER, SAME, Columns, Misfit
-from .eras import five_results
 from .failures import Failure
 from .spaces import Node
 
@@ -48,7 +48,7 @@ class Stepper:
         self.has_checked = False
 
     def stepper(self) -> Callable[[Any], bytes]:
-        teams = [team for team in map(agents.team_of, self.batch.players) if team]
+        teams = [team for team in map(adapters.team_of, self.batch.players) if team]
         step_rows = self.team_loop(teams) if teams else self.single_loop()
         if len(self.batch.players) > 1:
             step_rows = self.guarded(step_rows)
@@ -208,7 +208,7 @@ class Stepper:
             return original
         return {**(original or {}), name: ending}
 
-    def team_loop(self, teams: List[agents.Team]) -> Callable[[Options, Given], None]:
+    def team_loop(self, teams: List[adapters.Team]) -> Callable[[Options, Given], None]:
         batch, columns, layout = self.batch, self.columns, self.layout
         observations, actions = enumerate(layout["observations"]), enumerate(layout["actions"])
         sights = list(batch.observations.children.values())
@@ -220,7 +220,7 @@ class Stepper:
         statuses = columns.numbers(layout["agent_status"], "B", count)
         acting: List[List[int]] = [[] for _ in teams]
 
-        def play(row: int, team: agents.Team, options: Options, given: Given) -> agents.Turn:
+        def play(row: int, team: adapters.Team, options: Options, given: Given) -> adapters.Turn:
             if self.commands[row] != STEP:
                 is_seeded = self.commands[row] == SEED_AND_RESET
                 return team.reset(self.seeds[row] if is_seeded else None, options)
@@ -228,7 +228,7 @@ class Stepper:
                 return team.step(team.numbered(given[row], acting[row]))
             return team.step({at: readers[at](row) for at in acting[row]})
 
-        def pay(row: int, team: agents.Team, turn: Any) -> None:
+        def pay(row: int, team: adapters.Team, turn: Any) -> None:
             numbers = [rewards.number(reward) for _, reward, _ in turn]
             paid = [math.nan if number is None else number for number in numbers]
             for at, number in enumerate(paid):
@@ -238,14 +238,14 @@ class Stepper:
                 by_agent = {name: agent[1] for name, agent in zip(team.numbers, turn) if agent[2]}
                 self.reward_values.append(wire.row_record(row, by_agent))
 
-        def observe(row: int, team: agents.Team, turn: Any) -> Optional[Original]:
+        def observe(row: int, team: adapters.Team, turn: Any) -> Optional[Original]:
             fit, misfit, outlines = SAME, None, {}
             for at, (name, (observation, _, status)) in enumerate(zip(team.numbers, turn)):
                 statuses[row * count + at] = status
                 if not status:
                     continue
                 outlines[name] = observation
-                if observation is None and not status & agents.ACTS:
+                if observation is None and not status & adapters.ACTS:
                     # PettingZoo lets an agent end with no last observation.
                     fit = RICHER
                     continue
@@ -272,9 +272,9 @@ class Stepper:
                 turn, info = play(row, team, options, given)
                 pay(row, team, turn)
                 original = observe(row, team, turn)
-                acting[row] = [at for at, agent in enumerate(turn) if agent[2] & agents.ACTS]
+                acting[row] = [at for at, agent in enumerate(turn) if agent[2] & adapters.ACTS]
                 if self.commands[row] == STEP and not acting[row]:
-                    is_cut = any(agent[2] & agents.TRUNCATED for agent in turn)
+                    is_cut = any(agent[2] & adapters.TRUNCATED for agent in turn)
                     (self.truncations if is_cut else self.terminations)[row] = 1
                 if original:
                     self.originals.append(wire.row_record(row, original))

@@ -1,4 +1,4 @@
-"""`doom_py`, which no longer builds, on top of its successor `vizdoom`."""
+"""The API of `doom_py`, on top of `vizdoom`."""
 
 import importlib
 import os
@@ -6,7 +6,7 @@ import re
 import tempfile
 from typing import Any, Optional
 
-from .imports import provide
+from ...imports import provide
 
 # doom-py's formats had red and blue the other way round in memory.
 FORMATS = {"BGR24": "RGB24", "BGRA32": "RGBA32", "ABGR32": "ARGB32", "CBCGCR": "CRCGCB"}

@@ -7,8 +7,8 @@ from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 import numpy as np
 
-from . import imports, randomness, spaces
-from .failures import Failure
+from .. import imports, randomness, spaces
+from ..failures import Failure
 
 MODES = ["rgb_array", "ansi"]
 

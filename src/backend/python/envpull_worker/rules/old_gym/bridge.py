@@ -8,9 +8,9 @@ from typing import Any, Callable, Dict
 
 import numpy as np
 
-from . import old_registry, old_seeding
-from .eras import is_pair, own_classes, package_is_old, resets_with_seed
-from .imports import provide
+from ...adapters.gym import is_pair, own_classes, package_is_old, resets_with_seed
+from ...imports import provide
+from . import registry, seeding
 
 WORKER = __name__.partition(".")[0]
 ENV_METHODS = ["step", "reset", "render", "close", "seed", "configure"]
@@ -25,8 +25,8 @@ def install() -> None:
     restore_methods(gym)
     restore_wrappers(gym)
     restore_spaces(gym.spaces)
-    old_seeding.install(gym)
-    old_registry.install(gym)
+    seeding.install(gym)
+    registry.install(gym)
     sys.meta_path.append(Removed())
 
 
@@ -152,8 +152,8 @@ def restore_spaces(spaces: Any) -> None:
 
 
 REMOVED = {
-    "gym.envs.classic_control.rendering": ".old_rendering",
-    "gym.envs.toy_text.discrete": ".old_discrete",
+    "gym.envs.classic_control.rendering": ".rendering",
+    "gym.envs.toy_text.discrete": ".discrete",
 }
 
 
@@ -169,4 +169,4 @@ class Removed:
 
     def exec_module(self, module: Any) -> None:
         name = module.__name__
-        sys.modules[name] = importlib.import_module(REMOVED[name], WORKER)
+        sys.modules[name] = importlib.import_module(REMOVED[name], __package__)

@@ -4,8 +4,8 @@ import inspect
 import types
 from typing import Any, Dict
 
-from . import imports
-from .eras import five_results, package_is_old, resets_with_seed
+from ... import imports
+from ...adapters.gym import five_results, package_is_old, resets_with_seed
 
 LIMIT_TAG = "wrapper_config.TimeLimit.max_episode_steps"
 

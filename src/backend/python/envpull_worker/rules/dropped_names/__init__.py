@@ -1,12 +1,17 @@
-"""What NumPy and the standard library have dropped since gym's early years."""
+"""NumPy and the standard library have dropped names that were common in gym's early years."""
 
 import collections
 import collections.abc
 import time
+from typing import Any, Dict
 
 import numpy as np
 
 NUMPY_ALIASES = {kind.__name__: kind for kind in (bool, complex, float, int, object, str)}
+
+
+def applies(settings: Dict[str, Any]) -> bool:
+    return bool(settings["gym"])
 
 
 def install() -> None:

@@ -7,7 +7,7 @@ from typing import Any, List, Optional, Tuple
 
 import numpy as np
 
-from .eras import package_is_old
+from ...adapters.gym import package_is_old
 
 
 def create_seed(seed: Any = None, max_bytes: int = 8) -> int:

@@ -283,7 +283,7 @@ fn written_parameters_and_states_take_effect_in_their_member_alone() {
 #[test]
 fn every_environment_over_many_more_seeds() {
     for id in ids() {
-        Case { seed: 77_000, count: 60, ..case(id, "random", 2100) }.replay();
+        Case { seed: 77_000, count: crate::support::rounds(60), ..case(id, "random", 2100) }.replay();
     }
 }
 
@@ -294,7 +294,7 @@ fn few_episodes_stray_where_errors_are_magnified() {
         Case { horizon: 300, ..case("CartPole-v1", "balance", 501) },
         Case { horizon: 120, ..case("Pendulum-v1", "swing_up", 201) },
     ] {
-        let (id, count) = (case.id, 1000);
+        let (id, count) = (case.id, crate::support::rounds(1000));
         let Endings { strayed, .. } = Case { seed: 5000, count, ..case }.replay();
         println!("{id}: {} of {count} episodes stayed within {TOLERANCE}", count - strayed);
         assert!(strayed <= count / 10 || !IS_GLIBC, "{id}");

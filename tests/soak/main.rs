@@ -10,7 +10,7 @@ use std::fs;
 use std::sync::{Mutex, MutexGuard};
 
 use envpull::{Options, Registry};
-use support::{World, project_path};
+use support::{World, project_path, rounds};
 
 const COUNTER: &str = r#"
 import gymnasium
@@ -115,9 +115,7 @@ fn a_native_worker() {
 
 #[test]
 fn a_python_worker() {
-    // Its starts take minutes in all, so `scripts/test --all` asks for the whole length.
-    let part = if std::env::var_os("LONG_TESTS").is_some() { 1 } else { 20 };
-    soak("soak/Counter-v0", counter, 1000 / part, 10_000_000 / part);
+    soak("soak/Counter-v0", counter, rounds(1000), rounds(10_000_000));
 }
 
 #[test]

@@ -282,3 +282,8 @@ pub fn python_with(packages: &[&str]) -> PathBuf {
     }
     python
 }
+
+/// How many rounds a long test plays: all under `scripts/test --all`, and otherwise a twentieth.
+pub fn rounds(all: usize) -> usize {
+    if std::env::var_os("LONG_TESTS").is_some() { all } else { all / 20 }
+}

@@ -116,6 +116,9 @@ impl<'a> Pull<'a> {
         if ledger.catalog.lock != *old && !plan.accept_changes {
             compare::compare_builds(&scope, old, &restore)?;
         }
+        if ledger.catalog.lock != *old && self.registry.project().is_some() {
+            kinds::python::add_hashes(&self.fetcher, &mut ledger.catalog.lock)?;
+        }
         ledger.report_removed(&self.job.progress);
         Ok(ledger)
     }

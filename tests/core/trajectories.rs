@@ -283,7 +283,8 @@ fn written_parameters_and_states_take_effect_in_their_member_alone() {
 #[test]
 fn every_environment_over_many_more_seeds() {
     for id in ids() {
-        Case { seed: 77_000, count: crate::support::rounds(60), ..case(id, "random", 2100) }.replay();
+        Case { seed: 77_000, count: crate::support::rounds(60), ..case(id, "random", 2100) }
+            .replay();
     }
 }
 

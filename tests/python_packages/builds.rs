@@ -179,3 +179,31 @@ fn source_is_read_as_python_reads_it() {
     world.write("tiny/setup.py", "OLD = '<3'\nraise SystemExit(dict(python_requires=OLD))");
     envpull(&world, &["pull", "./tiny"]).failure("resolution").says("needs Python <3");
 }
+
+#[test]
+fn a_build_that_asks_git_gets_the_version_that_a_clone_would() {
+    let world = World::new();
+    let engine = world.repository("github.com/test/engine");
+    let scm = "[build-system]\nrequires = ['setuptools', 'setuptools-scm']\n[tool.setuptools_scm]\n\
+        [project]\nname = 'engine'\ndynamic = ['version']";
+    engine.write("pyproject.toml", scm).write("engine.py", "").commit();
+    engine.tag("v2.0.0").commit();
+    let last = engine.commit();
+
+    let tiny = world.repository("github.com/test/tiny");
+    let setup = "import setuptools, subprocess
+tag = subprocess.check_output(['git', 'describe', '--dirty']).decode().strip()
+setuptools.setup(name='tiny', version=tag[1:], py_modules=['tiny'])";
+    let seen = "def step(self, action):
+        from importlib.metadata import version
+        raise ValueError(version('tiny') + ' ' + version('engine'))";
+    tiny.write("setup.py", setup).write("tiny.py", TINY.replace("def step(self, action):", seen));
+    std::os::unix::fs::symlink("tiny.py", tiny.path.join("link")).unwrap();
+    tiny.commit();
+    tiny.commit();
+    tiny.tag("v1.0.0");
+    let with = "--with=git+https://github.com/test/engine";
+    envpull(&world, &["pull", "github.com/test/tiny", with, "--no-probe"]).success();
+    let expected = format!("1.0.0 2.0.1.dev2+g{}", &last[..7]);
+    envpull(&world, &["run", ID]).failure("environment").says(&expected);
+}

@@ -67,6 +67,27 @@ fn the_wheel_of_a_released_package_is_checked_as_well_as_its_source() {
 }
 
 #[test]
+fn a_lock_of_version_1_gains_hashes_at_its_next_change_and_keeps_its_build() {
+    let world = project("engine");
+    let registry = Registry::new(&world);
+    let hash = registry.wheel(engine("REWARD = 1"));
+    registry.envpull(&["pull", "./tiny"]).success();
+    let mut old: toml::Table = lock(&world).parse().unwrap();
+    old["version"] = 1.into();
+    old["package"][0]["pins"]["python"].as_table_mut().unwrap().remove("hashes").unwrap();
+    world.write("envpull.lock", old.to_string());
+
+    sync_elsewhere(&world, &registry).success();
+    registry.envpull(&["sync"]).success();
+    assert_eq!(lock(&world), old.to_string());
+    registry.envpull(&["derive", "CartPole-v1", "me/Pole-v0"]).success();
+    assert!(lock(&world).contains("version = 2\n") && lock(&world).contains(&hash));
+    assert_eq!(first_return(&world, ID), 1.0);
+    registry.wheel(engine("REWARD = 100"));
+    sync_elsewhere(&world, &registry).failure("checksum");
+}
+
+#[test]
 fn a_constraint_allows_only_the_files_that_it_names() {
     let world = project("engine");
     let registry = Registry::new(&world);

@@ -10,6 +10,7 @@ mod hashes;
 #[path = "../sandbox/kernel.rs"]
 mod kernel;
 mod layouts;
+mod machines;
 mod options;
 mod pulled;
 mod registry;

@@ -5,6 +5,7 @@ mod config;
 mod credentials;
 mod database;
 mod export;
+mod history;
 mod http;
 mod locate;
 mod push;

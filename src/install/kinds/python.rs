@@ -9,9 +9,11 @@ use crate::install::fetcher::{Fetcher, Material};
 use crate::install::python;
 use crate::install::tree::{Files, Folder};
 use crate::package::definition::Definition;
-use crate::package::lock::Pins;
+use crate::package::draft::Draft;
+use crate::package::lock::{Lock, Pins};
 use crate::package::manifest::{MAX_IDS, Manifest};
 use crate::package::manifest_files::{OWN_FILE, read_manifest};
+use crate::package::source::Source;
 use crate::store::{Record, hash_file};
 use crate::{Error, ErrorKind, Kind, Result, Spec};
 
@@ -54,16 +56,27 @@ impl Builder for Python {
         for (number, text) in options.with.iter_mut().enumerate() {
             *text = with_copy(fetcher, text, &copies.join(number.to_string()))?;
         }
+        let (git, history) = (fetcher.git_for_build(draft)?, copies.join("history"));
         let (code, date) = match &task.checkout.material {
             Material::Export { root, folder, date, .. } => {
-                (python::OwnCode::Tree { root, folder }, Some(*date))
+                let history = python::asks_git(folder).then_some(history.as_path());
+                if let (Some(into), Source::Git(source), Some(commit)) =
+                    (history, &draft.source, &draft.commit)
+                {
+                    git.export_history(
+                        fetcher.typed.get(&source.repository.key()).unwrap_or(&source.repository),
+                        commit,
+                        into,
+                    )?;
+                }
+                (python::OwnCode::Tree { root, folder, history }, Some(*date))
             }
             Material::Folder { folder, .. } if draft.options.editable => {
                 (python::OwnCode::Editable(folder), None)
             }
             Material::Folder { folder, files } => {
                 files.copy(folder, &copy)?;
-                (python::OwnCode::Tree { root: &copy, folder: &copy }, None)
+                (python::OwnCode::Tree { root: &copy, folder: &copy, history: None }, None)
             }
             Material::Release(release) => (python::OwnCode::Release(release), None),
         };
@@ -89,7 +102,7 @@ impl Builder for Python {
             Some(pins) => pins.with.clone(),
             None => with_hashes(fetcher, &draft.options.with, &BTreeMap::new())?,
         };
-        let (key, git) = (draft.source.grant_key(fetcher.project), fetcher.git_for_build(draft)?);
+        let key = draft.source.grant_key(fetcher.project);
         let built = fetcher.at_site(&key, &git, |site| python::build(&request, task.out, site));
         let built = built.map_err(|error| match task.checkout.folders() {
             Some((_, folder)) => in_users_terms(error, &copy, folder),
@@ -113,6 +126,33 @@ impl Builder for Python {
         record.unplayed = built.unplayed;
         Ok(Some(built.name))
     }
+}
+
+/// Gives hashes to the packages that were locked without them. Where that fails, they stay valid.
+pub(crate) fn add_hashes(fetcher: &Fetcher, lock: &mut Lock) -> Result<()> {
+    for package in lock.packages.iter_mut().chain(&mut lock.retained) {
+        let (draft, progress) = (Draft::from(&*package), &fetcher.job.progress);
+        let Some(pins) = package.pins.python.as_mut().filter(|pins| pins.hashes.is_empty()) else {
+            continue;
+        };
+        let release = match (&draft.source, &draft.version) {
+            (Source::Pypi(pypi), Some(version)) => Some(format!("{}=={version}", pypi.name)),
+            _ => None,
+        };
+        let added = if fetcher.job.offline {
+            Err(Error::new(ErrorKind::Offline, "that needs the network"))
+        } else {
+            progress.stage("Hashing", format_args!("the dependencies of {draft}"));
+            let key = draft.source.grant_key(fetcher.project);
+            fetcher.at_site(&key, &fetcher.git, |site| python::add_hashes(pins, release, site))
+        };
+        if let Err(error) = added {
+            progress.check_interrupt()?;
+            let cause = error.message().lines().next().unwrap_or_default();
+            progress.warn(format_args!("the lock has no hashes for {draft} yet: {cause}"));
+        }
+    }
+    Ok(())
 }
 
 fn in_users_terms(error: Error, copy: &Path, folder: &Path) -> Error {

@@ -15,7 +15,7 @@ use super::resolve::{self, Wants};
 use super::stage::{self, Staged};
 use super::survey::Surveyor;
 use super::uv::{Interpreter, Uv};
-use super::{Built, Commission, OwnCode, Site, direct, hashes, venv};
+use super::{Built, Commission, OwnCode, Site, direct, hashes, listing, venv};
 use crate::backend::python::{BYTECODE, VENV};
 use crate::error::{IoContext, optional};
 use crate::package::python::{Change, Era, Pins, Record};
@@ -66,7 +66,20 @@ pub(crate) fn build(request: &Commission, out: &Path, site: &Site) -> Result<Bui
         match attempts.follow(plan, era, &Frontend::new(&python, as_of.or(date), &uv)) {
             Ok(Some(built)) => return Ok(built),
             Ok(None) => {}
-            Err(broken) => {
+            Err(mut broken) => {
+                let is_unmet =
+                    plan.date().is_some() && broken.error.kind() == ErrorKind::Resolution;
+                if is_unmet && listing::lacks_dates(&python, &uv) {
+                    let cause = format!(
+                        "the registry gives no upload times, so {} cannot be chosen",
+                        plan.describe()
+                    );
+                    if !plan.is_exact() {
+                        site.progress.warn(format_args!("{cause}; trying today's"));
+                    }
+                    broken.error = Error::new(ErrorKind::Resolution, cause)
+                        .with_hint("name the versions with `--constraints`");
+                }
                 let is_final = is_final(&broken);
                 failures.push((plan, broken.error));
                 if is_final {

@@ -3,6 +3,7 @@
 //! This is the one place where a build runs a package's code. It has no credentials, no cache and,
 //! unless the user grants it, no network.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -25,6 +26,16 @@ const LEGACY_BACKEND: &str = "setuptools.build_meta:__legacy__";
 /// Older setuptools asks for `wheel` only once it runs, which would cost a second environment.
 const LEGACY_REQUIREMENTS: [&str; 2] = ["setuptools>=40.8.0", "wheel"];
 
+/// Whether the build in `folder` may take its version from git. That can cost a repository's whole
+/// history, so it is fetched only where the packaging mentions a tool or a command that reads it.
+pub(crate) fn asks_git(folder: &Path) -> bool {
+    const SIGNS: &str = "_scm -scm \"scm\" 'scm' -vcs _vcs versioneer versioning pbr dunamai \
+        \"describe\" 'describe' --tags --always rev-parse rev-list";
+    let read = |name| files::read_text(&files::within(folder, &folder.join(name))?);
+    let mut texts = ["pyproject.toml", "setup.py", "setup.cfg"].into_iter().flat_map(read);
+    texts.any(|text| text.contains("git describe") || SIGNS.split(' ').any(|it| text.contains(it)))
+}
+
 /// Source to build: the package in `folder`, at or below `root`. Neither is written to.
 #[derive(Clone, Copy)]
 pub(super) struct Tree<'a> {
@@ -32,6 +43,8 @@ pub(super) struct Tree<'a> {
     pub name: &'a str,
     pub root: &'a Path,
     pub folder: &'a Path,
+    /// The `.git` folder of `root`.
+    pub history: Option<&'a Path>,
     /// Whether its modules are taken from the tree if its wheel has none.
     pub may_be_empty: bool,
 }
@@ -39,7 +52,7 @@ pub(super) struct Tree<'a> {
 impl<'a> Tree<'a> {
     /// A dependency that is all of `folder`.
     pub(super) fn of(name: &'a str, folder: &'a Path) -> Self {
-        Self { name, root: folder, folder, may_be_empty: false }
+        Self { name, root: folder, folder, history: None, may_be_empty: false }
     }
 
     fn inner(&self) -> &Path {
@@ -48,13 +61,13 @@ impl<'a> Tree<'a> {
 
     /// A hash of its files' names and content.
     pub(super) fn digest(&self) -> Result<String> {
-        let mut paths: Vec<_> = files::walk(self.root, self.root).collect();
-        paths.sort();
         let mut hash = Sha256::new_with_prefix(self.inner().as_os_str().as_encoded_bytes());
-        for path in paths {
-            let inside = path.strip_prefix(self.root).unwrap_or(&path);
-            hash.update([b"\0", inside.as_os_str().as_encoded_bytes(), b"\0"].concat());
-            hash.update(hash_file(&path)?);
+        for top in [self.root].into_iter().chain(self.history) {
+            for path in BTreeSet::from_iter(files::walk(top, top)) {
+                let inside = path.strip_prefix(top).unwrap_or(&path);
+                hash.update([b"\0", inside.as_os_str().as_encoded_bytes(), b"\0"].concat());
+                hash.update(hash_file(&path)?);
+            }
         }
         Ok(hex::encode(hash.finalize()))
     }
@@ -84,7 +97,7 @@ pub(super) struct BuildBackend<'a> {
     source: PathBuf,
     system: BuildSystem,
     may_be_empty: bool,
-    /// Whether it is an export, which has neither a history nor a release's metadata.
+    /// Whether it has neither a history nor a release's metadata.
     has_no_version: bool,
 }
 
@@ -92,6 +105,7 @@ impl<'a> BuildBackend<'a> {
     pub(super) fn new(tree: Tree, python: &'a Interpreter, uv: &'a Uv<'a>) -> Result<Self> {
         let top = uv.folder()?;
         copy(tree.root, &top.join("source"))?;
+        tree.history.map(|history| copy(history, &top.join("source/.git"))).transpose()?;
         let source = top.join("source").join(tree.inner());
         for name in ["pyproject.toml", "setup.cfg"] {
             drop_byte_order_mark(&source.join(name))?;
@@ -101,7 +115,7 @@ impl<'a> BuildBackend<'a> {
         let Project { build_system: system } = toml::from_str(&text).map_err(|cause| {
             Error::new(ErrorKind::Build, format!("the pyproject.toml of {}: {cause}", tree.name))
         })?;
-        let has_no_version = !source.join("PKG-INFO").is_file();
+        let has_no_version = tree.history.is_none() && !source.join("PKG-INFO").is_file();
         let Tree { name, may_be_empty, .. } = tree;
         Ok(Self {
             python,

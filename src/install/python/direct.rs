@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 
+use super::backend::asks_git;
 use super::files;
 use super::requirement::{Requirement, not_one};
 use super::uv::Uv;
@@ -27,6 +28,8 @@ pub(super) struct Fetched {
     pub subdirectory: String,
     /// The address for the pins, with its commit. A local one is pinned by its content.
     pub address: Option<String>,
+    /// The `.git` folder of a repository whose build asks git.
+    pub history: Option<PathBuf>,
     /// Of a download.
     pub hash: Option<String>,
 }
@@ -155,6 +158,7 @@ fn web(address: &str, mut url: url::Url, allowed: &BTreeSet<String>, uv: &Uv) ->
         path,
         subdirectory: subdirectory.into(),
         address: Some(address.into()),
+        history: None,
         hash: Some(hash),
     })
 }
@@ -216,11 +220,15 @@ fn git(text: &str, uv: &Uv) -> Result<Fetched> {
     let root = uv.folder()?;
     git.export(&git_source.repository, &commit, &root)?;
     let subdirectory = git_source.subdirectory.clone().unwrap_or_default();
-    files::within(&root, &root.join(&subdirectory))?;
+    let folder = files::within(&root, &root.join(&subdirectory))?;
+    let history = asks_git(&folder).then(|| uv.folder()).transpose()?;
+    if let Some(into) = &history {
+        git.export_history(&git_source.repository, &commit, into)?;
+    }
     let pinned = source.clone().with_reference(Some(Reference::Commit(commit))).to_string();
     let scheme = if pinned.contains("://") { "" } else { "https://" };
     let address = Some(format!("git+{scheme}{}", pinned.trim_start_matches("git+")));
-    Ok(Fetched { path: root, subdirectory, address, hash: None })
+    Ok(Fetched { path: root, subdirectory, address, history, hash: None })
 }
 
 #[cfg(test)]

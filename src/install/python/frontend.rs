@@ -215,7 +215,11 @@ impl<'a> Frontend<'a> {
         let name = fetched.address.as_deref().unwrap_or(files::name_of(root));
         let wheel = if root.is_dir() {
             let folder = root.join(&fetched.subdirectory);
-            self.wheel(Tree { folder: &folder, ..Tree::of(name, root) })?
+            self.wheel(Tree {
+                folder: &folder,
+                history: fetched.history.as_deref(),
+                ..Tree::of(name, root)
+            })?
         } else if files::name_of(root).ends_with(".whl") {
             root.clone()
         } else {

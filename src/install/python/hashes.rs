@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use super::interpreter::{Pythons, minor_of};
 use super::requirement::{Constraint, Requirement};
 use super::uv::{Interpreter, Uv};
-use super::{direct, listing};
+use super::{Site, direct, listing};
 use crate::Result;
-use crate::package::python::Hashes;
+use crate::package::python::{Hashes, Pins};
 use crate::package::request::BuildOptions;
 
 /// For `pins`, which are `name==version` or addresses, on every platform with Python 3.`minor`.
@@ -36,4 +37,15 @@ pub(super) fn of<'a>(
         (pin, if given.is_empty() { hashes } else { given })
     };
     Ok(found.into_iter().map(narrowed).collect())
+}
+
+/// Gives hashes to pins that were locked without any. `release` is the package's own
+/// `name==version`, if it comes from the registry.
+pub(crate) fn add_hashes(pins: &mut Pins, release: Option<String>, site: &Site) -> Result<()> {
+    let (uv, minor) = (Uv::new(site)?, minor_of(&pins.python)?);
+    let python = Pythons::new(&uv).near(minor, "", false)?;
+    let all = pins.dependencies.iter().chain(&release);
+    pins.hashes = of(all, minor, &BuildOptions::default(), &python, &uv)?;
+    pins.hashed_later = true;
+    Ok(())
 }

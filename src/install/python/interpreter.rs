@@ -4,17 +4,23 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::files;
-use super::uv::{Interpreter, Uv, user_folder};
+use super::settings::user_folder;
+use super::uv::{Interpreter, Uv};
 use crate::error::IoContext;
 use crate::{Error, ErrorKind, Result};
 
 /// The oldest minor version that uv installs into and that the worker runs on.
 pub(super) const OLDEST: u32 = 6;
+/// The oldest that uv downloads.
+const OLDEST_DOWNLOAD: u32 = 8;
+/// How long after a failed download another Python is taken without trying again.
+const RETRY_AFTER: Duration = Duration::from_secs(60 * 60);
 
 /// The Python that packages had wheels for at `date`: a version appears each October, and by the
 /// next July most have caught up.
@@ -94,15 +100,32 @@ impl<'a> Pythons<'a> {
             );
             return Err(Error::new(ErrorKind::Resolution, message));
         };
-        if matters && let Some(python) = self.downloaded(best)? {
-            return Ok(python);
-        }
+        let fetched = minors.iter().copied().find(|&minor| minor >= OLDEST_DOWNLOAD);
         for minor in minors {
-            if let Some(python) = self.installed(minor)? {
+            let is_worth = matters && fetched == Some(minor) && !self.has_just_failed(minor)?;
+            let found = if is_worth { self.downloaded(minor) } else { self.installed(minor) };
+            if let Some(python) = found? {
                 return Ok(python);
             }
         }
-        self.exactly(&format!("3.{best}"))
+        self.exactly(&format!("3.{}", fetched.unwrap_or(best)))
+    }
+
+    fn failure_note(&self, minor: u32) -> PathBuf {
+        self.uv.site.cache.join(format!("unfetched-3.{minor}"))
+    }
+
+    /// Where no route leads to the download, each try waits long for that to show.
+    fn has_just_failed(&self, minor: u32) -> Result<bool> {
+        let age = || self.failure_note(minor).metadata().ok()?.modified().ok()?.elapsed().ok();
+        let has = age().is_some_and(|age| age < RETRY_AFTER) && self.installed(minor)?.is_none();
+        if has {
+            let warning = format!(
+                "uv did not fetch Python 3.{minor} within the last hour; `--python 3.{minor}` tries again"
+            );
+            self.uv.site.progress.warn(warning);
+        }
+        Ok(has)
     }
 
     fn downloaded(&self, minor: u32) -> Result<Option<Interpreter>> {
@@ -114,6 +137,7 @@ impl<'a> Pythons<'a> {
             if finished.status.success() {
                 self.found.borrow_mut().remove(&minor);
             } else {
+                files::write_lines(&self.failure_note(minor), [&finished.tail])?;
                 let why = finished.tail.trim().lines().next().unwrap_or_default();
                 self.uv
                     .site

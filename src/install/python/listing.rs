@@ -61,6 +61,12 @@ pub(super) fn list(
     Ok(toml::from_str::<Pylock>(&text).map_err(unreadable)?.packages)
 }
 
+/// Whether the registry is seen to give no upload times, going by the one thing that all builds have.
+pub(super) fn lacks_dates(python: &Interpreter, uv: &Uv) -> bool {
+    let listed = list(&[Requirement::known("numpy")], &[], python, uv).unwrap_or_default();
+    listed.iter().any(|release| release.files().all(|file| file.upload_time.is_none()))
+}
+
 impl ListedRelease {
     pub(super) fn pin(&self) -> String {
         format!("{}=={}", self.name, self.version)

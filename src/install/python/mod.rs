@@ -16,6 +16,7 @@ mod program;
 mod release;
 mod requirement;
 mod resolve;
+mod settings;
 mod stage;
 mod survey;
 mod uv;
@@ -24,9 +25,13 @@ mod venv;
 use std::path::Path;
 
 pub(crate) use self::attempt::build;
+pub(crate) use self::backend::asks_git;
 pub(crate) use self::direct::{local_package, named_repository, with_path};
+pub(crate) use self::hashes::add_hashes;
+pub(crate) use self::program::installed as installed_uv;
 pub(crate) use self::release::{Release, release};
 pub(crate) use self::requirement::read_constraints;
+pub(crate) use self::settings::IndexSettings;
 use crate::install::git::Git;
 use crate::package::python::{Pins, Record, Unplayed};
 use crate::package::request::BuildOptions;
@@ -51,8 +56,9 @@ pub(crate) struct Site<'a> {
 /// The package's own code.
 #[derive(Clone, Copy)]
 pub(crate) enum OwnCode<'a> {
-    /// The package in `folder`, at or below `root`. Neither is written to.
-    Tree { root: &'a Path, folder: &'a Path },
+    /// The package in `folder`, at or below `root`. Neither is written to. `history` is the `.git`
+    /// folder of `root`, for a build that [asks git](asks_git).
+    Tree { root: &'a Path, folder: &'a Path, history: Option<&'a Path> },
     /// A working copy, which the build follows.
     Editable(&'a Path),
     /// A released distribution.

@@ -1,6 +1,7 @@
 //! Finds or fetches uv.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -13,15 +14,19 @@ use crate::{Error, ErrorKind, Result};
 const OLDEST: semver::Version = semver::Version::new(0, 13, 0);
 const FETCHED: &str = "uv>=0.13,<0.14";
 
+/// The copy in `cache`, or else the first on the PATH that will do.
+pub(crate) fn installed(cache: &Path) -> Option<PathBuf> {
+    let on_path = which::which_all("uv").into_iter().flatten();
+    let candidates = [cache.join("program/bin/uv")].into_iter().chain(on_path);
+    candidates.filter_map(|path| path.canonicalize().ok()).find(|path| is_recent_uv(path))
+}
+
 pub(super) fn find(site: &Site) -> Result<PathBuf> {
-    let folder = site.cache.join("program");
-    let fetched = folder.join("bin/uv");
-    let candidates = [fetched.clone()].into_iter().chain(which::which("uv"));
-    if let Some(found) =
-        candidates.filter_map(|path| path.canonicalize().ok()).find(|path| is_recent(path))
-    {
+    if let Some(found) = installed(site.cache) {
         return Ok(found);
     }
+    let folder = site.cache.join("program");
+    let fetched = folder.join("bin/uv");
     let missing = |cause: &str| {
         Error::new(
             ErrorKind::MissingTool,
@@ -57,9 +62,17 @@ pub(super) fn find(site: &Site) -> Result<PathBuf> {
     Err(missing(&cause))
 }
 
-fn is_recent(uv: &Path) -> bool {
-    let output = Command::new(uv).arg("--version").output().map(|output| output.stdout);
+/// A shim, such as pyenv's, cannot start what it stands for in the sandbox. A launcher, such as
+/// snap's, is another program once its link is followed.
+fn is_recent_uv(path: &Path) -> bool {
+    let mut start = [0; 2];
+    if File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_err() || start == *b"#!"
+    {
+        return false;
+    }
+    let output = Command::new(path).arg("--version").output().map(|output| output.stdout);
     let text = String::from_utf8_lossy(output.as_deref().unwrap_or_default());
-    let version = text.split_whitespace().nth(1).and_then(|word| word.parse().ok());
+    let version =
+        text.strip_prefix("uv ").and_then(|rest| rest.split_whitespace().next()?.parse().ok());
     version.is_some_and(|version: semver::Version| version >= OLDEST)
 }

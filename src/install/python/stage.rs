@@ -84,15 +84,23 @@ pub(super) fn stage(code: OwnCode, hashes: &Hashes, frontend: &Frontend) -> Resu
             staged.scan(&site, &site, &[], frontend.survey())?;
             staged
         }
-        OwnCode::Tree { root, folder } => from_tree(root, folder, false, frontend)?,
-        OwnCode::Editable(folder) => from_tree(folder, folder, true, frontend)?,
+        OwnCode::Tree { root, folder, history } => {
+            from_tree(root, folder, history, false, frontend)?
+        }
+        OwnCode::Editable(folder) => from_tree(folder, folder, None, true, frontend)?,
     };
     staged.modules.sort();
     staged.modules.dedup();
     Ok(staged)
 }
 
-fn from_tree(root: &Path, folder: &Path, follow: bool, frontend: &Frontend) -> Result<Staged> {
+fn from_tree(
+    root: &Path,
+    folder: &Path,
+    history: Option<&Path>,
+    follow: bool,
+    frontend: &Frontend,
+) -> Result<Staged> {
     let survey = frontend.survey();
     let list = folder.join("requirements.txt");
     let lines = if list.is_file() { read_lines(&list, root) } else { Ok(Vec::new()) };
@@ -103,7 +111,7 @@ fn from_tree(root: &Path, folder: &Path, follow: bool, frontend: &Frontend) -> R
     let mut staged = Staged::default();
     if has_build(folder) {
         let name = frontend.uv.site.source;
-        let wheel = frontend.own_wheel(Tree { name, root, folder, may_be_empty: true })?;
+        let wheel = frontend.own_wheel(Tree { name, root, folder, history, may_be_empty: true })?;
         // Without a name, uv would take a `#` in the path for the start of a fragment.
         let name = files::name_of(&wheel).split('-').next().unwrap_or_default();
         let wheel = Distribution::new(format!("{name} @ {}", files::url_of(&wheel)));

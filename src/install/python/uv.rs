@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 use std::env;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -15,23 +15,11 @@ use serde::Serialize;
 use tempfile::TempDir;
 
 use super::requirement::check_hash;
+use super::settings::{IndexSettings, user_folder};
 use super::{Site, files, program};
 use crate::error::IoContext;
 use crate::process::{self, Confinement, Finished};
 use crate::{Error, ErrorKind, Result, store};
-
-/// The user's settings that say where packages come from. Others could undo envpull's flags.
-const PASSED: [&str; 9] = [
-    "UV_INDEX",
-    "UV_DEFAULT_INDEX",
-    "UV_EXTRA_INDEX_URL",
-    "UV_FIND_LINKS",
-    "UV_HTTP_",
-    "UV_CONCURRENT_",
-    "UV_INSECURE_HOST",
-    "UV_NATIVE_TLS",
-    "UV_SYSTEM_CERTS",
-];
 
 /// Lists of folders that code is loaded from. The decoy starts within a package's source, where an
 /// empty or relative entry would lead.
@@ -88,6 +76,7 @@ pub(super) struct Uv<'a> {
     pub site: &'a Site<'a>,
     program: PathBuf,
     shared_cache: PathBuf,
+    settings: IndexSettings,
     work: TempDir,
 }
 
@@ -100,7 +89,10 @@ impl<'a> Uv<'a> {
         for stop in ["uv.toml", "pyproject.toml"].map(|name| work.path().join(name)) {
             fs::write(&stop, "").doing("write", &stop)?;
         }
-        Ok(Self { site, program: program::find(site)?, shared_cache: shared_cache(site)?, work })
+        let mut settings = IndexSettings::find();
+        settings.link_file(work.path())?;
+        let (program, shared_cache) = (program::find(site)?, shared_cache(site)?);
+        Ok(Self { site, program, shared_cache, settings, work })
     }
 
     /// A folder for this build's intermediate files.
@@ -138,6 +130,7 @@ impl<'a> Uv<'a> {
 
     /// Runs a command that reads nothing of a package, such as one that looks for a Python.
     pub(super) fn run_free(&self, mut command: Command) -> Result<Finished> {
+        command.envs(self.settings.variables.get_key_value("UV_SYSTEM_CERTS"));
         command.env("UV_CACHE_DIR", &self.shared_cache).env_remove("UV_PYTHON");
         process::run(command, &Confinement::default().off(), self.site.log, self.site.progress)
     }
@@ -190,6 +183,10 @@ impl<'a> Uv<'a> {
         let mode = if matches!(link, Placement::Shared) { "hardlink" } else { "copy" };
         install.args(["--only-binary=:all:", "--link-mode", mode, "--python"]);
         let cache = if let Placement::Prefix(cache) = link {
+            // Some systems' Pythons put compiled modules there.
+            symlink("lib", folder.join("lib64"))
+                .and_then(|()| fs::create_dir(folder.join("lib")))
+                .doing("create", folder)?;
             install.arg(&python.program).arg("--prefix").arg(folder);
             cache
         } else {
@@ -232,29 +229,18 @@ impl<'a> Uv<'a> {
         let confinement = Confinement::for_package(self.site.home, self.site.source);
         let confinement = python.readable(confinement.network(!self.site.offline));
         let reads = [&self.program, self.work(), self.site.cache];
-        let mut confinement = reads.into_iter().fold(confinement, Confinement::read);
+        let confinement = reads.into_iter().fold(confinement, Confinement::read);
+        let confinement = self.settings.reads.iter().fold(confinement, Confinement::read);
         for (name, value) in env::vars_os() {
             let text = name.to_string_lossy();
-            if PASSED.iter().any(|it| text.starts_with(it))
-                || text.to_lowercase().ends_with("_proxy")
-            {
-                command.env(name, value);
-            } else if CODE_PATHS.contains(&&*text) {
+            if CODE_PATHS.contains(&&*text) {
                 let absolute = env::split_paths(&value).filter(|folder| folder.is_absolute());
                 command.env(name, env::join_paths(absolute).unwrap_or_default());
             } else if text.starts_with("UV_") || text.starts_with("PYTHON") {
                 command.env_remove(name);
             }
         }
-        confinement = confinement.read("/etc/uv").read("/etc/xdg/uv");
-        if let Some(settings) = user_folder("XDG_CONFIG_HOME", ".config") {
-            confinement = confinement.read(settings.join("uv"));
-            command.env("XDG_CONFIG_HOME", settings);
-        }
-        if let Some(netrc) = user_folder("NETRC", ".netrc") {
-            confinement = confinement.read(&netrc);
-            command.env("NETRC", netrc);
-        }
+        command.envs(&self.settings.variables);
         let cache = match cache {
             Cache::Shared => self.shared_cache.clone(),
             Cache::Sources => self.site.cache.join("sources"),
@@ -289,14 +275,6 @@ impl<'a> Uv<'a> {
             Error::new(kind, format!("{cause}\nthe whole log is in {}", self.site.log.display()));
         if is_full { error.with_hint("free some space, as `envpull gc` may") } else { error }
     }
-}
-
-/// The path in `variable`, or else `default` in the home folder.
-pub(super) fn user_folder(variable: &str, default: &str) -> Option<PathBuf> {
-    let named = env::var_os(variable).filter(|path| !path.is_empty());
-    named
-        .and_then(|path| std::path::absolute(path).ok())
-        .or_else(|| Some(env::home_dir()?.join(default)))
 }
 
 /// The user's own uv cache, if links can lead from there into the store.

@@ -49,7 +49,7 @@ fn add_prefix(prefix: &Path, venv: &Path, wanted: impl Fn(&str) -> bool) -> Resu
     }
     for data in files::children(prefix) {
         // Scripts name the Python that they were built with.
-        if !["lib", "bin", ".lock", "pyvenv.cfg"].contains(&files::name_of(&data)) {
+        if !["lib", "lib64", "bin", ".lock", "pyvenv.cfg"].contains(&files::name_of(&data)) {
             files::add(&data, &venv.join(files::name_of(&data)), prefix)?;
         }
     }

@@ -34,7 +34,7 @@ impl FromPypi<'_> {
 impl Provider for FromPypi<'_> {
     fn pin(&self, request: &Request) -> Result<Draft> {
         let release = self.release(self.source, &request.options)?;
-        let (version, content) = (Some(release.version), Some(format!("sha256:{}", release.hash)));
+        let (version, content) = (Some(release.version.clone()), Some(release.content(None)));
         Ok(Draft { version, content, ..Draft::new(Request::split(self.source).0) })
     }
 
@@ -44,7 +44,7 @@ impl Provider for FromPypi<'_> {
 
     fn fetch(&self, draft: &Draft) -> Result<Checkout> {
         let release = self.release(&draft.to_entry().exact_source(), &draft.options)?;
-        let (manifest, content) = (Manifest::default(), format!("sha256:{}", release.hash));
+        let (manifest, content) = (Manifest::default(), release.content(draft.content.as_deref()));
         Ok(Checkout { material: Material::Release(release), manifest, content })
     }
 }

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use crate::install::git;
 use crate::install::native::{TARGET, Toolchain};
+use crate::install::{git, python};
 use crate::process::grants::Grants;
 use crate::process::sandbox;
 use crate::store::Depth;
@@ -38,9 +38,8 @@ impl Diagnosis {
 }
 
 /// Each program, the flag for its version, and what is lost without it.
-const TOOLS: [(&str, &str, &str); 5] = [
+const TOOLS: [(&str, &str, &str); 4] = [
     ("cc", "--version", "crates need it to link"),
-    ("uv", "--version", "envpull gets its own copy for the first Python package"),
     ("python3", "--version", "uv downloads a Python when one is needed"),
     ("git", "--version", "credential helpers need it"),
     ("ssh", "-V", "repositories over ssh need it"),
@@ -57,6 +56,17 @@ pub(crate) fn diagnose(registry: &Registry) -> Vec<Diagnosis> {
         Ok(path) => tool(name, path, flag),
         Err(_) => Diagnosis::new(Health::Lacking, name, format!("not on PATH; {loss}")),
     }));
+    lines.push(match python::installed_uv(&registry.store().cache("uv")) {
+        Some(path) => tool("uv", path, "--version"),
+        None => Diagnosis::new(
+            Health::Lacking,
+            "uv",
+            "no recent one is on PATH; envpull gets its own copy for the first Python package",
+        ),
+    });
+    let settings = python::IndexSettings::find();
+    lines.push(Diagnosis::new(Health::Fine, "registry", settings.describe_registries()));
+    lines.push(Diagnosis::new(Health::Fine, "trust", settings.describe_certificates()));
     match git::rewrites() {
         Ok(rules) => lines.extend(rules.into_iter().map(|rule| {
             let verb = if rule.push_only { "is pushed to" } else { "becomes" };

@@ -56,6 +56,7 @@ Fetching github.com/alice/halls
 Sampling alice/Hall-v0
 Installed github.com/alice/halls 2.0.0 ([HASH])
   alice/Hall-v0
+  note: it runs in a confined worker; `envpull sandbox trust github.com/alice/halls` loads it into your program, where cheap steps are faster and nothing confines it
 
 "#]]);
     let version = |folder| {
@@ -116,6 +117,7 @@ Fetching github.com/alice/halls
 Sampling alice/Hall-v0
 Installed github.com/alice/halls 1.0.0 ([HASH])
   alice/Hall-v0
+  note: it runs in a confined worker; `envpull sandbox trust github.com/alice/halls` loads it into your program, where cheap steps are faster and nothing confines it
 $ envpull pull ./own github.com/alice/halls@v1.0.0
 Sampling me/Own-v0
 Installed ./own 0.1.0
@@ -160,6 +162,7 @@ Fetching github.com/alice/halls
 Comparing alice/Hall-v0
 Installed github.com/alice/halls 1.0.0 ([HASH])
   alice/Hall-v0
+  note: it runs in a confined worker; `envpull sandbox trust github.com/alice/halls` loads it into your program, where cheap steps are faster and nothing confines it
 
 "#]]);
     assert!(!world.path("work/envpull.toml").exists());
@@ -310,11 +313,13 @@ Comparing bob/Own-v0
 Comparing alice/Hall-v0
 Installed github.com/alice/halls 2.0.0 ([HASH])
   alice/Hall-v1
+  note: it runs in a confined worker; `envpull sandbox trust github.com/alice/halls` loads it into your program, where cheap steps are faster and nothing confines it
 Installed github.com/alice/halls 1.0.0 ([HASH])
   alice/Hall-v0
 Installed github.com/bob/top 1.0.0 ([HASH])
   bob/Own-v0
   bob/Top-v0
+  note: it runs in a confined worker; `envpull sandbox trust github.com/bob/top` loads it into your program, where cheap steps are faster and nothing confines it
 $ ENVPULL_HOME=../other envpull run bob/Top-v0
 episode 0: return -0.2, 20 steps, truncated
 bob/Top-v0: mean return -0.2 over 1 episode, with no threshold to reach

@@ -17,6 +17,7 @@ $ envpull pull github.com/alice/halls
 Fetching github.com/alice/halls
 Installed github.com/alice/halls 1.0.0 ([HASH])
   alice/Hall-v0
+  note: it runs in a confined worker; `envpull sandbox trust github.com/alice/halls` loads it into your program, where cheap steps are faster and nothing confines it
 $ envpull list | grep -v '^envpull/' | tr -s ' '
 ID KIND SOURCE VERSION COMMIT
 alice/Hall-v0 dylib github.com/alice/halls 1.0.0 [HASH]

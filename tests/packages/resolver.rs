@@ -142,8 +142,10 @@ $ envpull pull 'github.com/alice/halls#subdirectory=top'
 Fetching github.com/alice/halls
 Installed github.com/alice/halls#subdirectory=base 0.1.0 ([HASH])
   alice/Hall-v0
+  note: it runs in a confined worker; `envpull sandbox trust 'github.com/alice/halls#subdirectory=base'` loads it into your program, where cheap steps are faster and nothing confines it
 Installed github.com/alice/halls#subdirectory=top 0.1.0 ([HASH])
   alice/Top-v0
+  note: it runs in a confined worker; `envpull sandbox trust 'github.com/alice/halls#subdirectory=top'` loads it into your program, where cheap steps are faster and nothing confines it
 
 "#]]);
     assert_eq!(world.installed().len(), 2);

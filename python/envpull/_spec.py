@@ -31,3 +31,5 @@ class Spec:
     group: str | None = field(repr=False)
     summary: str | None = field(repr=False)
     description: str | None = field(repr=False)
+    working_copy: str | None = field(default=None, repr=False, compare=False)
+    """For an environment made from an editable package, a hash of its files at that time."""

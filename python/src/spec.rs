@@ -22,6 +22,7 @@ pub(crate) fn to_python<'py>(py: Python<'py>, spec: &Spec) -> PyResult<Bound<'py
         .with("version", spec.version.clone())
         .with("commit", spec.commit.clone())
         .with("build", spec.build.clone())
+        .with("working_copy", spec.working_copy.clone())
         .with("pull_command", spec.pull_command.clone())
         .with("entry", spec.entry.clone())
         .with("kwargs", spec.kwargs.clone())

@@ -5,11 +5,10 @@
 //! of changed code are played while a little more time lasts.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::compare::{Difference, Verdict, compare, limit_difference, settings_difference};
-use super::{PROBE_LIMIT, Sample, probe};
+use super::{LockSample, PROBE_LIMIT, probe};
 use crate::backend::Code;
 use crate::backend::python::{Changed, entry_point};
 use crate::env::Recipe;
@@ -34,7 +33,7 @@ pub(crate) struct Pair {
 
 pub(crate) enum Before {
     Build(Box<Recipe>),
-    Sample(Sample),
+    Sample(LockSample),
 }
 
 /// Why an id may play differently.
@@ -47,16 +46,14 @@ struct Cause {
 /// The ids that differ, or the first of many. Those that cannot be compared are warned of.
 pub(crate) fn compare_all(
     pairs: &[Pair],
-    log: &Path,
     progress: &Progress,
 ) -> Result<Vec<(String, Difference)>> {
-    compare_within(pairs, COMPARING, log, progress)
+    compare_within(pairs, COMPARING, progress)
 }
 
 fn compare_within(
     pairs: &[Pair],
     limit: Duration,
-    log: &Path,
     progress: &Progress,
 ) -> Result<Vec<(String, Difference)>> {
     let start = Instant::now();
@@ -68,7 +65,7 @@ fn compare_within(
     if !differences.is_empty() {
         return Ok(differences);
     }
-    let mut queue: Vec<_> = pairs.iter().zip(causes(pairs, log, progress)?).collect();
+    let mut queue: Vec<_> = pairs.iter().zip(causes(pairs, progress)?).collect();
     queue.retain(|(_, cause)| cause.settings || cause.code != Changed::Nothing);
     queue.sort_by_key(|(pair, _)| &pair.new.spec.id);
 
@@ -142,7 +139,7 @@ fn code_of(recipe: &Recipe) -> (Option<&str>, &str, Vec<&str>) {
 }
 
 /// One for each pair. Only of Python builds can it be told that their code is the same.
-fn causes(pairs: &[Pair], log: &Path, progress: &Progress) -> Result<Vec<Cause>> {
+fn causes(pairs: &[Pair], progress: &Progress) -> Result<Vec<Cause>> {
     let mut causes = vec![Cause { settings: true, code: Changed::Package }; pairs.len()];
     let mut python = BTreeMap::new();
     for (at, Pair { old, new }) in pairs.iter().enumerate() {
@@ -164,7 +161,7 @@ fn causes(pairs: &[Pair], log: &Path, progress: &Progress) -> Result<Vec<Cause>>
             continue;
         };
         let [was, is] = builds.map(|(launch, confinement)| {
-            launch.registrations(any, confinement, log, progress).unwrap_or_default()
+            launch.registrations(any, confinement, progress).unwrap_or_default()
         });
         progress.check_interrupt()?;
         for (at, id) in unstored {
@@ -193,9 +190,7 @@ mod tests {
         let home = tempfile::tempdir().unwrap();
         let old = Registry::open(home.path()).unwrap().recipe("Taxi-v4").unwrap();
         let mut pairs = [Pair { new: old.clone(), old: Before::Build(old.into()) }];
-        let hurried = |pairs: &[Pair]| {
-            compare_within(pairs, Duration::ZERO, home.path(), &Progress::default())
-        };
+        let hurried = |pairs: &[Pair]| compare_within(pairs, Duration::ZERO, &Progress::default());
         assert_eq!(hurried(&pairs).unwrap_err().kind(), ErrorKind::Timeout);
         pairs[0].new.spec.max_episode_steps = Some(7);
         let difference = hurried(&pairs).unwrap().remove(0).1;

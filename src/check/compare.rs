@@ -218,7 +218,14 @@ pub(super) fn moment_difference(
             differs(&|| format!("the state of {agent}"), &state(was.1).into(), &state(is.1).into())
         })
     });
+    let whole = |field: &str, was: &Option<Value>, is: &Option<Value>| match (was, is) {
+        (Some(was), Some(is)) => differs(&|| field.into(), was, is),
+        _ => None,
+    };
     observed
+        .or_else(|| whole("observation", &old.whole_observation, &new.whole_observation))
+        .or_else(|| whole("reward", &old.whole_reward, &new.whole_reward))
+        .or_else(|| differs(&|| "the form".into(), &old.form().into(), &new.form().into()))
         .or(of_agent)
         .or_else(|| differs(&|| "reward".into(), &old.reward.into(), &new.reward.into()))
         .or_else(|| {

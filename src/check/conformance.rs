@@ -115,6 +115,9 @@ impl Trial<'_> {
                 self.broken(Rule::Spaces, format_args!("{} is {part}, outside {space}", at(path)));
             }
         }
+        if let Some(flaw) = &moment.misfit {
+            self.broken(Rule::Spaces, format_args!("{}, {flaw}", moment.place()));
+        }
         if !moment.reward.is_finite() {
             let (place, reward) = (moment.place(), moment.reward);
             self.broken(Rule::Nan, format_args!("{place}, the reward is {reward}"));

@@ -19,4 +19,4 @@ pub(crate) use self::builds::{Before, Pair, compare_all};
 pub(crate) use self::conformance::conformance;
 pub(crate) use self::finding::{Finding, Report, Rule};
 pub(crate) use self::probe::{PROBE_LIMIT, match_entries, probe};
-pub(crate) use self::sample::{Sample, take_samples};
+pub(crate) use self::sample::{LockSample, take_samples};

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use envpull_sdk::{AgentStatus, Array, Description, Frame, Leaf, RenderMode, Rng, Space, Value};
 
+use super::values::each_number;
 use crate::env::Recipe;
 use crate::{Autoreset, Batch, Column, Error, ErrorKind, Options, Result, VecEnv};
 
@@ -18,7 +19,13 @@ pub(super) struct Moment {
     pub(super) step: u32,
     /// A value for each leaf of the space, but none for an agent that is absent.
     pub(super) observation: Vec<Option<Value>>,
+    /// The whole observation, where the leaves cannot hold all of it.
+    pub(super) whole_observation: Option<Value>,
+    /// Why it does not fit its space at all. The leaves are then empty.
+    pub(super) misfit: Option<String>,
+    /// The sum of its parts, if it has several.
     pub(super) reward: f64,
+    pub(super) whole_reward: Option<Value>,
     pub(super) terminated: bool,
     pub(super) truncated: bool,
     pub(super) agents: Vec<(f64, AgentStatus)>,
@@ -27,6 +34,16 @@ pub(super) struct Moment {
 impl Moment {
     pub(super) fn ended(&self) -> bool {
         self.terminated || self.truncated
+    }
+
+    /// Which results have parts that no leaf or single number holds.
+    pub(super) fn form(&self) -> &'static str {
+        match (&self.whole_observation, &self.whole_reward) {
+            (None, None) => "as declared",
+            (Some(_), None) => "an observation beyond its space",
+            (None, Some(_)) => "a reward of several parts",
+            (Some(_), Some(_)) => "an observation beyond its space and a reward of several parts",
+        }
     }
 
     pub(super) fn place(&self) -> String {
@@ -69,6 +86,8 @@ impl Player {
     /// Plays `count` environments in one process, and reports on the first.
     pub(super) fn open_with(recipe: &Recipe, count: usize, options: Options) -> Result<Self> {
         let options = options.isolate(true).threads(1).autoreset(Autoreset::Disabled);
+        // Locks hold samples that were taken with this seed for the constructors.
+        let options = options.seed(0).unbatched(true).any_reward(true);
         let envs = VecEnv::open(recipe, count, &options)?;
         let description = envs.description();
         let owners = match &description.observation_space {
@@ -139,22 +158,44 @@ impl Player {
         let last = self.envs.last();
         let agents = last.agent_rewards().iter().copied().zip(last.agent_status().iter().copied());
         let agents: Vec<_> = agents.take(self.description().agents.len()).collect();
+        let original = last.original(0).unwrap_or_default();
+        let misfit = original.get("misfit").and_then(Value::to::<String>);
+        let whole_reward =
+            last.reward_values().first().filter(|it| it.0 == 0).map(|it| it.1.clone());
+        let mut reward = if whole_reward.is_some() { 0.0 } else { last.rewards()[0] };
+        whole_reward.iter().for_each(|whole| each_number(whole, &mut |part| reward += part));
         let mut observation = Vec::new();
         for (leaf, column) in last.observations().columns().iter().enumerate() {
             let is_there = |&agent: &usize| agents[agent].1.has(AgentStatus::PRESENT);
-            let is_there = self.owners.get(leaf).is_none_or(is_there);
+            let is_there = misfit.is_none() && self.owners.get(leaf).is_none_or(is_there);
             observation.push(is_there.then(|| first_row(column)).transpose()?);
         }
+        let whole = original.get("richer").or(original.get("misfit")).map(|_| last.observation(0));
+        // The leaves have all of one that differs only in its dtype, up to rounding.
+        let is_beyond_leaves = |whole: &Value| {
+            misfit.is_some()
+                || count(whole) != observation.iter().flatten().map(count).sum::<usize>()
+        };
+        let whole_observation = whole.filter(is_beyond_leaves);
         Ok(Moment {
             seed: self.seed,
             step: self.step,
             observation,
-            reward: last.rewards()[0],
+            whole_observation,
+            misfit,
+            reward,
+            whole_reward,
             terminated: last.terminated()[0],
             truncated: last.truncated()[0],
             agents,
         })
     }
+}
+
+fn count(value: &Value) -> usize {
+    let mut count = 0;
+    each_number(value, &mut |_| count += 1);
+    count
 }
 
 fn first_row(column: &Column) -> Result<Value> {

@@ -3,6 +3,7 @@
 //! A sample reads `1 SPACES LIMIT EPISODE... frames:HASH`: its format, a hash of the spaces, the time
 //! limit and, for each seed, `STEPS:ENDING:RETURN:OBSERVATIONS`. The last is a weighted sum and not a
 //! hash, so that it can be compared with a tolerance. Format 1 also fixes how actions are drawn.
+//! The return of vector or dict rewards is a weighted sum too, in brackets.
 //! Readers pass over words that they do not know, and the earliest samples have no `frames`.
 
 use std::collections::{BTreeMap, HashSet};
@@ -33,13 +34,13 @@ const STEPS: u32 = 64;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub(crate) struct Sample(String);
+pub(crate) struct LockSample(String);
 
 /// Samples of some of a package's ids, with one of each entry point before the rest.
 pub(crate) fn take_samples(
     recipes: &[Recipe],
     progress: &Progress,
-) -> Result<BTreeMap<String, Sample>> {
+) -> Result<BTreeMap<String, LockSample>> {
     let is_python = recipes.iter().any(|recipe| matches!(recipe.program.code, Code::Python(_)));
     let (mut chosen, mut entries): (Vec<_>, _) = (recipes.iter().collect(), HashSet::new());
     chosen.sort_by_key(|recipe| &recipe.spec.id);
@@ -52,7 +53,7 @@ pub(crate) fn take_samples(
         let id = &recipe.spec.id;
         progress.check_interrupt()?;
         progress.stage("Sampling", id);
-        match Sample::of(recipe) {
+        match LockSample::of(recipe) {
             Ok(Some(sample)) => drop(samples.insert(id.clone(), sample)),
             Ok(None) => progress.warn(format!(
                 "{id} does not repeat itself, so it is not comparable and the lock keeps no \
@@ -66,7 +67,7 @@ pub(crate) fn take_samples(
     Ok(samples)
 }
 
-impl Sample {
+impl LockSample {
     /// None for an environment that does not repeat itself.
     fn of(recipe: &Recipe) -> Result<Option<Self>> {
         if recipe.spec.nondeterministic {
@@ -143,8 +144,8 @@ struct Played {
 struct Opening {
     steps: u32,
     ending: &'static str,
-    rewards: Sum,
-    observations: Sum,
+    rewards: WeightedSum,
+    observations: WeightedSum,
 }
 
 impl Played {
@@ -167,20 +168,24 @@ impl Played {
         })
     }
 
-    fn sample(&self) -> Sample {
+    fn sample(&self) -> LockSample {
         let episodes =
             self.episodes.iter().map(|Opening { steps, ending, rewards, observations }| {
                 format!(" {steps}:{ending}:{}:{}", rewards.text(), observations.text())
             });
-        Sample(format!("{FORMAT} {} {}{}", self.spaces, self.limit, episodes.collect::<String>()))
+        LockSample(format!(
+            "{FORMAT} {} {}{}",
+            self.spaces,
+            self.limit,
+            episodes.collect::<String>()
+        ))
     }
 
-    fn difference_from(&self, sample: &Sample) -> Option<Difference> {
+    fn difference_from(&self, sample: &LockSample) -> Option<Difference> {
         let mut words = sample.0.split([' ', ':']).skip(1);
-        let mut next = |place: Option<&str>, field: &str, is: &str, sum: Option<&Sum>| {
+        let mut next = |place: Option<&str>, field: &str, is: &str, sum: Option<&WeightedSum>| {
             let was = words.next().unwrap_or("missing");
-            let is_same =
-                sum.map_or(was == is, |sum| was.parse().is_ok_and(|was| sum.is_near(was)));
+            let is_same = sum.map_or(was == is, |sum| sum.is_near(was));
             (!is_same)
                 .then(|| Difference::new(place.map(Into::into), field, Mismatch::whole(was, is)))
         };
@@ -203,20 +208,23 @@ impl Played {
 
 impl Opening {
     fn play(player: &mut Player, seed: u64) -> Result<Self> {
-        const GOLDEN_RATIO: u32 = 0x9e37_79b9;
-        let (mut rewards, mut observations) = (Sum::default(), Sum::default());
-        // Weights from 1 to 2 that never repeat soon, so that order matters.
-        let mut turn = 0u32;
-        let mut weigh = |number: f64| {
-            turn = turn.wrapping_add(GOLDEN_RATIO);
-            observations.add(number * (1.0 + f64::from(turn) / f64::from(u32::MAX)));
-        };
+        let (mut rewards, mut observations) = (WeightedSum::default(), WeightedSum::default());
         let mut moment = player.reset(seed)?;
         loop {
+            let mut weigh = |number| observations.weigh(number);
             moment.observation.iter().flatten().for_each(|value| each_number(value, &mut weigh));
+            if let Some(whole) = &moment.whole_observation {
+                // Its numbers in the declared form would be another result.
+                weigh(1.0);
+                each_number(whole, &mut weigh);
+            }
             // The agents' rewards may well cancel out in the total.
             moment.agents.iter().for_each(|(reward, _)| weigh(*reward));
-            rewards.add(moment.reward);
+            match &moment.whole_reward {
+                Some(whole) => each_number(whole, &mut |part| rewards.weigh(part)),
+                None => rewards.add(moment.reward),
+            }
+            rewards.has_parts |= moment.whole_reward.is_some();
             if moment.ended() || moment.step == STEPS {
                 break;
             }
@@ -232,13 +240,23 @@ impl Opening {
 }
 
 #[derive(Default)]
-struct Sum {
+struct WeightedSum {
     total: f64,
     /// The sum of the terms' sizes, to which their rounding errors are in proportion.
     size: f64,
+    turn: u32,
+    /// Whether it is of rewards that are not one number, which its text shows with brackets.
+    has_parts: bool,
 }
 
-impl Sum {
+impl WeightedSum {
+    /// Adds a term with a weight from 1 to 2 that will not repeat soon, so that order matters.
+    fn weigh(&mut self, number: f64) {
+        const GOLDEN_RATIO: u32 = 0x9e37_79b9;
+        self.turn = self.turn.wrapping_add(GOLDEN_RATIO);
+        self.add(number * (1.0 + f64::from(self.turn) / f64::from(u32::MAX)));
+    }
+
     /// A term that is infinite or NaN would hide all the others, so it counts as 1.
     fn add(&mut self, term: f64) {
         let term = if term.abs() < f64::from(f32::MAX) { term } else { 1.0 };
@@ -247,10 +265,14 @@ impl Sum {
     }
 
     fn text(&self) -> String {
-        (self.total as f32).to_string()
+        let total = self.total as f32;
+        if self.has_parts { format!("[{total}]") } else { total.to_string() }
     }
 
-    fn is_near(&self, other: f64) -> bool {
-        (self.total - other).abs() <= ABSOLUTE_TOLERANCE + RELATIVE_TOLERANCE * self.size
+    fn is_near(&self, text: &str) -> bool {
+        let margin = ABSOLUTE_TOLERANCE + RELATIVE_TOLERANCE * self.size;
+        let other = text.trim_matches(['[', ']']).parse::<f64>();
+        text.starts_with('[') == self.has_parts
+            && other.is_ok_and(|it| (self.total - it).abs() <= margin)
     }
 }

@@ -11,7 +11,8 @@ use serde_json::json;
 use self::recording::Recording;
 use super::Context;
 use crate::package::literal::kwarg;
-use crate::record::{Episode, RecordEpisodeStatistics};
+use crate::record::{Episode, RecordEpisodeStatistics, Return};
+use crate::text::counted;
 use crate::{Batch, Options, Registry, RenderMode, Result, Rng, Spec, Value, VecEnv};
 
 const EXAMPLES: &str = "Examples:
@@ -31,7 +32,7 @@ pub(super) struct Args {
     /// Pull this source first
     #[arg(long, value_name = "SOURCE")]
     from: Option<String>,
-    /// Seeds the policy, and environment i with this plus i
+    /// Seeds the policy, and environment i and its constructor with this plus i
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     /// How many episodes to play, shared equally among the environments [default: one for each environment]
@@ -43,6 +44,9 @@ pub(super) struct Args {
     /// Set a kwarg; the value is a Python or JSON literal, or else text
     #[arg(long, value_name = "KEY=VALUE", value_parser = kwarg)]
     kwarg: Vec<(String, Value)>,
+    /// Make one number of a vector or dict reward: its dot product with these, such as 1,0.5,-2
+    #[arg(long, value_name = "WEIGHTS", value_parser = weights, allow_hyphen_values = true)]
+    reward_weights: Option<Weights>,
     /// How many environments to step together
     #[arg(long, value_name = "N", default_value = "1")]
     num_envs: NonZeroUsize,
@@ -69,11 +73,27 @@ pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
     seconds.filter(|seconds| !seconds.is_zero()).ok_or("it must be a number of seconds above zero")
 }
 
+#[derive(Clone)]
+pub(super) struct Weights(pub(super) Vec<f64>);
+
+/// Numbers between commas or spaces, with or without the brackets of a Python list.
+pub(super) fn weights(text: &str) -> Result<Weights, &'static str> {
+    let words = text.trim().trim_matches(['[', ']', '(', ')']).split([',', ' ']);
+    let number = |word: &str| word.parse().ok().filter(|number: &f64| number.is_finite());
+    let weights: Option<Vec<_>> = words.filter(|word| !word.is_empty()).map(number).collect();
+    weights.filter(|all| !all.is_empty()).map(Weights).ok_or("it must be numbers, such as 1,0.5,-2")
+}
+
 impl Args {
     fn options(&self, context: &Context) -> Options {
         let mut options = Options::new().progress(context.progress());
         if self.isolate {
             options = options.isolate(true);
+        }
+        // A random policy reads no observation, so none need fit a batch.
+        options = options.seed(self.seed).any_reward(true).unbatched(true);
+        if let Some(weights) = &self.reward_weights {
+            options = options.reward_weights(&weights.0);
         }
         for (key, value) in &self.kwarg {
             options = options.kwarg(key, value.clone());
@@ -131,7 +151,7 @@ fn play(
     }
     let mut actions = Batch::new(&envs.description().action_space, envs.len())?;
     let mut rng = Rng::new(args.seed ^ POLICY_STREAM);
-    let mut returns = Returns::default();
+    let mut returns = Returns { count: 0, sum: Return::number(0.0), range: None };
     envs.reset(args.seed)?;
     let (mut quiet_steps, mut may_not_end) = (0, envs.spec().max_episode_steps.is_none());
     loop {
@@ -146,12 +166,14 @@ fn play(
         if let Some(recording) = recording.as_mut().filter(|_| !statistics.has_counted_all_of(0)) {
             recording.film(envs)?;
         }
-        for episode in statistics.observe(envs)? {
+        let ended = statistics.observe(envs)?.to_vec();
+        for episode in &ended {
+            let total = episode.whole_return(statistics.return_values());
             if let Some(recording) = recording {
-                recording.log(returns.count, episode)?;
+                recording.log(returns.count, &total, episode.length)?;
             }
-            print_episode(returns.count, episode, args.json, context)?;
-            returns.add(episode.total_reward);
+            print_episode(returns.count, episode, &total, args.json, context)?;
+            returns.add(total)?;
             quiet_steps = 1;
         }
         if returns.count == wanted {
@@ -162,54 +184,58 @@ fn play(
     }
 }
 
-fn print_episode(number: u64, episode: &Episode, json: bool, context: &Context) -> Result<()> {
-    let Episode { env, total_reward, length, terminated, truncated, .. } = *episode;
+fn print_episode(
+    number: u64,
+    episode: &Episode,
+    total: &Return,
+    json: bool,
+    context: &Context,
+) -> Result<()> {
+    let Episode { env, length, terminated, truncated, .. } = *episode;
     if json {
         return context.print_json(&json!({
-            "episode": number, "return": total_reward, "length": length,
+            "episode": number, "return": total.to_json(), "length": length,
             "terminated": terminated, "truncated": truncated, "env": env,
         }));
     }
     let ending = if terminated { "terminated" } else { "truncated" };
-    context.print(format!(
-        "episode {number}: return {}, {length} steps, {ending}",
-        short(total_reward)
-    ))
+    context
+        .print(format!("episode {number}: return {}, {length} steps, {ending}", total.map(&short)))
 }
 
-#[derive(Default)]
 struct Returns {
     count: u64,
-    sum: f64,
+    sum: Return,
     range: Option<(f64, f64)>,
 }
 
 impl Returns {
-    fn add(&mut self, total: f64) {
-        let (low, high) = self.range.unwrap_or((total, total));
-        *self = Self {
-            count: self.count + 1,
-            sum: self.sum + total,
-            range: Some((low.min(total), high.max(total))),
-        };
+    fn add(&mut self, total: Return) -> Result<()> {
+        if let Some(total) = total.as_number() {
+            let (low, high) = self.range.unwrap_or((total, total));
+            self.range = Some((low.min(total), high.max(total)));
+        }
+        self.count += 1;
+        self.sum.add(total)
     }
 
     fn describe(&self, spec: &Spec) -> String {
-        let mean = self.sum / self.count as f64;
-        let episodes = match self.range {
-            Some((low, high)) if self.count > 1 => {
-                format!("{} episodes ({} to {})", self.count, short(low), short(high))
-            }
-            _ => "1 episode".into(),
-        };
-        let verdict = match spec.reward_threshold {
-            Some(threshold) if mean >= threshold => {
+        let mean = self.sum.map(&|sum| sum / self.count as f64);
+        let mut episodes = counted(self.count as usize, "episode");
+        if let Some((low, high)) = self.range.filter(|_| self.count > 1) {
+            episodes += &format!(" ({} to {})", short(low), short(high));
+        }
+        let verdict = match (spec.reward_threshold, mean.as_number()) {
+            (Some(threshold), Some(mean)) if mean >= threshold => {
                 format!("which reaches the threshold of {threshold}")
             }
-            Some(threshold) => format!("below the threshold of {threshold}"),
-            None => "with no threshold to reach".into(),
+            (Some(threshold), Some(_)) => format!("below the threshold of {threshold}"),
+            (Some(threshold), None) => {
+                format!("which needs --reward-weights to meet the threshold of {threshold}")
+            }
+            (None, _) => "with no threshold to reach".into(),
         };
-        format!("{}: mean return {} over {episodes}, {verdict}", spec.id, short(mean))
+        format!("{}: mean return {} over {episodes}, {verdict}", spec.id, mean.map(&short))
     }
 }
 

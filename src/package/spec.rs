@@ -60,6 +60,8 @@ pub struct Spec {
     pub commit: Option<String>,
     /// A hash that names the exact build.
     pub build: String,
+    /// For an environment that was made from an editable package, a hash of its files at that time.
+    pub working_copy: Option<String>,
     /// The command that installs this version with these options. It leaves out `--constraints`,
     /// and only a lock pins the dependencies too.
     pub pull_command: Option<String>,

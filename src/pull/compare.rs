@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::scope::{Installed, Probe, Restore, Scope};
 use crate::backend::python::REVISION;
-use crate::check::{self, Before, Pair, Sample};
+use crate::check::{self, Before, LockSample, Pair};
 use crate::package::id::EnvId;
 use crate::package::lock::{Holder, Lock, Package};
 use crate::registry::{Catalog, View};
@@ -45,7 +45,7 @@ pub(super) fn keep_samples(
             |id: &&EnvId| !build.record.unplayed.iter().any(|it| it.id == id.to_string());
         let ids = package.ids.iter().filter(|id| has_own_code(package, id)).filter(is_played);
         let samples = check::take_samples(&ids.map(recipe).collect::<Result<Vec<_>>>()?, progress)?;
-        let text = |sample: Sample| toml::Value::try_from(sample).expect("a sample is text");
+        let text = |sample: LockSample| toml::Value::try_from(sample).expect("a sample is text");
         let samples = samples.into_iter().map(|(id, sample)| Ok((id.parse()?, text(sample))));
         package.behaviour = samples.collect::<Result<_>>()?;
     } else {
@@ -95,7 +95,7 @@ fn has_own_code(package: &Package, id: &EnvId) -> bool {
         .is_some_and(|last| last.is_core() || package.ids.binary_search(last).is_ok())
 }
 
-fn read_sample(id: &EnvId, written: &toml::Value) -> Result<Sample> {
+fn read_sample(id: &EnvId, written: &toml::Value) -> Result<LockSample> {
     written.clone().try_into().map_err(|cause: toml::de::Error| {
         let message = format!("the lock's sample of {id} is broken: {}", cause.message());
         Error::new(ErrorKind::Lock, message)
@@ -157,8 +157,7 @@ pub(super) fn compare_builds(scope: &Scope, old: &Lock, restore: &Restore) -> Re
             .warn(format!("{first} is not comparable{others}: its old build is not in the store"));
     }
 
-    let log = registry.store().log("comparison")?;
-    let differences = check::compare_all(&pairs, &log, progress)?;
+    let differences = check::compare_all(&pairs, progress)?;
     let Some((id, _)) = differences.first() else { return Ok(()) };
     let next = id.parse::<EnvId>()?.successor();
     let lines: String =

@@ -56,7 +56,7 @@ impl Appender {
 
     fn check_first_line(&self, mark: &str) -> Result<()> {
         #[derive(Deserialize)]
-        struct Line {
+        struct FirstLine {
             format: u32,
             #[serde(flatten)]
             rest: serde_json::Map<String, serde_json::Value>,
@@ -66,10 +66,10 @@ impl Appender {
         let Some(line) = first.transpose().doing("read", &self.path)? else { return Ok(()) };
         let line = trimmed(&line);
         match serde_json::from_slice(line) {
-            Ok(Line { format, .. }) if format > FORMAT => {
+            Ok(FirstLine { format, .. }) if format > FORMAT => {
                 Err(newer_format(&self.path, format, FORMAT))
             }
-            Ok(Line { rest, .. }) if rest.contains_key(mark) => Ok(()),
+            Ok(FirstLine { rest, .. }) if rest.contains_key(mark) => Ok(()),
             Err(cut) if cut.is_eof() && line.starts_with(LINE_START) => Ok(()),
             _ => {
                 let message = format!("{} exists, and holds something else", self.path.display());

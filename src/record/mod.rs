@@ -19,10 +19,12 @@ pub use image::Image;
 pub use log::{JsonLogger, TensorBoardLogger};
 pub use media::Video;
 pub use results::{Entry, Results};
-pub use scoreboard::{Scoreboard, scoreboard};
+pub use scoreboard::{Scoreboard, scoreboard, weighted_scoreboard};
+#[cfg(feature = "cli")]
+pub(crate) use statistics::returns::{Return, parts};
 pub use statistics::{Episode, RecordEpisodeStatistics};
 #[cfg(feature = "cli")]
 pub(crate) use video::check_render_mode;
 #[doc(hidden)]
-pub use video::director::{Director, Subject};
+pub use video::schedule::{FrameSource, VideoScheduler};
 pub use video::{RecordVideo, VideoOptions, capped_cubic_video_schedule};

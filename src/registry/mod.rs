@@ -7,6 +7,7 @@ mod project;
 pub(crate) mod search;
 mod unknown;
 mod view;
+mod working_copy;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock, RwLock};
@@ -140,6 +141,7 @@ impl Registry {
     ) -> Result<T> {
         let mut found = self.find_sound(id, &options.progress)?;
         found.warnings().for_each(|warning| options.progress.warn(warning));
+        found.hash_working_copy();
         let confinement = &mut found.recipe.program.confinement;
         *confinement = std::mem::take(confinement).for_caller(options.arguments());
         let options = options.clone().progress(options.progress.for_caller(count));

@@ -1,7 +1,7 @@
 //! Follows an id through its bases to the code that plays it.
 
 use std::cell::RefCell;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::{Catalog, Registry};
@@ -40,7 +40,8 @@ struct Origin {
     build: Rc<Build>,
     /// The key of its package.
     package: String,
-    is_editable: bool,
+    /// The folder that it follows, if it is editable.
+    working_copy: Option<PathBuf>,
     /// The id under which that build knows it.
     id: String,
     remedy: String,
@@ -115,8 +116,9 @@ impl<'a> View<'a> {
         definition.apply_to(&mut spec);
         self.describe(package, &mut spec);
         let (id, remedy) = (spec.id.clone(), self.remedy(package));
-        let (key, is_editable) = (package.source.key(), package.options.editable);
-        let origin = Origin { build: build.clone(), package: key, is_editable, id, remedy };
+        let (key, folder) = (package.source.key(), self.working_copy(package));
+        let origin =
+            Origin { build: build.clone(), package: key, working_copy: folder, id, remedy };
         Ok(Found {
             recipe: Recipe { spec, program: self.program(package, build) },
             origin: Some(origin),
@@ -179,9 +181,13 @@ impl<'a> View<'a> {
         Ok(build)
     }
 
+    fn working_copy(&self, package: &Package) -> Option<PathBuf> {
+        package.options.editable.then(|| package.source.folder(self.registry.project()))?
+    }
+
     pub(super) fn program(&self, package: &Package, build: &Build) -> Program {
         let project = self.registry.project();
-        let working_copy = package.source.folder(project).filter(|_| package.options.editable);
+        let working_copy = self.working_copy(package);
         let mut confinement =
             Confinement::for_package(self.registry.home(), package.source.grant_key(project))
                 .playing(working_copy.is_some());
@@ -246,9 +252,18 @@ impl Found {
         self.origin.as_ref().map(|origin| origin.build.folder.as_path())
     }
 
+    /// Notes in the spec how the files of an editable package stand, since they are read as it plays.
+    pub(super) fn hash_working_copy(&mut self) {
+        let folder = self.origin.as_ref().and_then(|origin| origin.working_copy.as_deref());
+        self.recipe.spec.working_copy = folder.and_then(super::working_copy::hash);
+    }
+
     /// The key of the package that holds its code, if that follows a working copy.
     pub(super) fn editable_package(&self) -> Option<&str> {
-        self.origin.as_ref().filter(|origin| origin.is_editable).map(|origin| &*origin.package)
+        self.origin
+            .as_ref()
+            .filter(|origin| origin.working_copy.is_some())
+            .map(|origin| &*origin.package)
     }
 
     /// The key of the editable package behind it, if that must be built again after an edit.

@@ -78,3 +78,18 @@ fn another_worker_replays_the_samples_and_explains_a_corrected_result() {
         .says("the total reward was 3 and is now 1")
         .says("an earlier envpull took these samples");
 }
+
+#[test]
+fn each_part_of_a_reward_is_compared_and_sampled() {
+    let world = tiny();
+    let pull = |reward: &str| {
+        world.write("tiny/tiny.py", TINY.replace("REWARD = 1", &format!("REWARD = {reward}")));
+        envpull(&world, &["pull", "./tiny"])
+    };
+    envpull(&world, &["init"]).success();
+    pull("{'food': 1.0, 'risk': 2.0}").success();
+    pull("{'food': 2.0, 'risk': 1.0}").failure("behaviour-changed").says("reward.food was 1.0");
+    // Only the lock's sample is left, and the parts have the same sum.
+    fs::remove_dir_all(world.home()).unwrap();
+    pull("{'food': 2.0, 'risk': 1.0}").failure("behaviour-changed").says("the total reward was");
+}

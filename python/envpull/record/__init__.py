@@ -27,10 +27,17 @@ __all__ = [
 ]
 
 
-def scoreboard(folders: StrPath | Iterable[StrPath], out: StrPath) -> Path:
-    """Builds a static site in `out` from record folders, and returns its first page."""
+def scoreboard(
+    folders: StrPath | Iterable[StrPath], out: StrPath, *, reward_weights: Iterable[float] = ()
+) -> Path:
+    """Builds a static site in `out` from record folders, and returns its first page.
+
+    A return that is a vector or a dict is ranked by its dot product with `reward_weights`.
+    """
     paths = [_checks.path("folders", one) for one in _checks.several("folders", folders, "paths")]
-    return Path(native.scoreboard(paths, _checks.path("out", out)))
+    given = _checks.several("reward_weights", reward_weights, "a list of numbers")
+    weights = [_checks.real("reward_weights", weight) for weight in given]
+    return Path(native.scoreboard(paths, _checks.path("out", out), weights))
 
 
 def __getattr__(name: str) -> Any:

@@ -21,7 +21,7 @@ from envpull._registration import entry_points
 from envpull._spec import Spec
 from envpull.record._common import engine_of, layers
 
-_ORIGIN = ("id", "source", "commit", "version", "build", "pull_command")
+_ORIGIN = ("id", "source", "commit", "version", "build", "working_copy", "pull_command")
 _ABOUT = ("group", "summary", "description", "max_episode_steps", "reward_threshold")
 # These watch or convert, and change neither rewards nor endings.
 _PASSIVE = {
@@ -90,11 +90,11 @@ def _of_members_elsewhere(id: str, options: dict[str, Any]) -> dict[str, Any]:
     fields = _of_envpull(_native.spec(id))
     limit = options.get("max_episode_steps") or fields["max_episode_steps"]
     fields["max_episode_steps"] = None if limit == -1 else limit
-    # Of the options, only these two change the game.
+    # Of the options, only these change the game.
     fields["kwargs"].update(
         (key, value)
         for key, value in options.items()
-        if key in ("wrappers", "env_kwargs") or not is_option(key)
+        if key in ("wrappers", "reward_weights", "env_kwargs") or not is_option(key)
     )
     return fields
 

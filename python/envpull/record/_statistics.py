@@ -6,6 +6,7 @@ from collections import deque
 from typing import Any, SupportsFloat, TypeVar
 
 import gymnasium
+import numpy as np
 
 from envpull import _checks
 from envpull.errors import UsageError, _error
@@ -41,14 +42,23 @@ class Counting:
             message = "a recorder with a `path` cannot be copied or pickled: both would write there"
             raise _error("usage", message, "copy the environment inside it, and wrap the copy")
         queues = [list(self._queue(which)) for which in range(3)]
-        return {**vars(self), "_statistics": (self._statistics.save(), queues)}
+        sums = self._statistics.values(False)
+        return {**vars(self), "_statistics": (self._statistics.save(), sums, queues)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _statistics=native.Statistics(*state["_blank"]))
-        saved, queues = state["_statistics"]
+        saved, sums, queues = state["_statistics"]
         self._statistics.load(saved)
+        self._statistics.add_values(sums)
         for which, items in enumerate(queues):
             self._queue(which).extend(items)
+
+    def _count_one(self, reward: Any, terminated: bool, truncated: bool) -> Any:
+        """Counts a lone environment's step, and gives the episode that it ended."""
+        number = reward if type(reward) is float else as_number(reward)
+        if number is None:
+            self._statistics.add_values([(0, reward)])
+        return self._statistics.step_one(number or 0.0, terminated, truncated)
 
     def _key_taken(self) -> UsageError:
         error = UsageError(f"the info already has the key {self._stats_key!r}")
@@ -61,7 +71,7 @@ class Counting:
         return int(self._statistics.episode_count())
 
     @property
-    def return_queue(self) -> deque[float]:
+    def return_queue(self) -> deque[Any]:
         """The returns of the last `buffer_length` episodes."""
         return self._queue(0)
 
@@ -78,6 +88,13 @@ class Counting:
     def _queue(self, which: int) -> deque[Any]:
         queue: deque[Any] = self._statistics.queue(which)
         return queue
+
+
+def as_number(reward: Any) -> float | None:
+    """None for a reward of several parts."""
+    if isinstance(reward, (np.ndarray, list, tuple)):
+        return float(np.asarray(reward).item()) if np.size(reward) == 1 else None
+    return None if isinstance(reward, dict) else float(reward)
 
 
 def recordable(seed: Any) -> int | None:
@@ -127,7 +144,7 @@ class RecordEpisodeStatistics(
 
     def step(self, action: ActType) -> tuple[ObsType, SupportsFloat, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        episode = self._statistics.step_one(reward, bool(terminated), bool(truncated))
+        episode = self._count_one(reward, bool(terminated), bool(truncated))
         if episode is not None:
             if self._stats_key in info:
                 raise self._key_taken()
@@ -135,9 +152,9 @@ class RecordEpisodeStatistics(
         return observation, reward, terminated, truncated, info
 
     @property
-    def episode_returns(self) -> float:
+    def episode_returns(self) -> Any:
         """The return of the current episode so far."""
-        return float(self._statistics.running()[0][0])
+        return dict(self._statistics.values(False)).get(0, self._statistics.running()[0][0])
 
     @property
     def episode_lengths(self) -> int:

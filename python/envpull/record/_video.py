@@ -33,7 +33,7 @@ class NoRenderModeError(RecordError, ValueError):
 class Filming:
     """What Gymnasium's two `RecordVideo` have in common.
 
-    The native director calls `_wants_episode`, `_wants_step`, `_has_ended`, `_draw` and
+    The native scheduler calls `_wants_episode`, `_wants_step`, `_has_ended`, `_draw` and
     `_final_frame`.
     """
 
@@ -66,9 +66,9 @@ class Filming:
         for key in ("name_prefix", "video_format"):
             _checks.text(key, settings[key])
         video_folder = _checks.path("video_folder", video_folder)
-        self._director = native.Director(video_folder, rows, autoreset, settings)
+        self._scheduler = native.VideoScheduler(video_folder, rows, autoreset, settings)
         # A script that never closes its environment still gets its last video.
-        weakref.finalize(self, self._director.stop)
+        weakref.finalize(self, self._scheduler.stop)
         self.video_folder = os.path.abspath(video_folder)
         self.video_length: float = settings["video_length"] or math.inf
         self.name_prefix: str = settings["name_prefix"]
@@ -78,21 +78,21 @@ class Filming:
 
     def start_recording(self, video_name: str) -> None:
         """Saves the current video, and starts `video_name` at the next reset or step."""
-        self._direct(self._director.start, _checks.text("video_name", video_name))
+        self._schedule(self._scheduler.start, _checks.text("video_name", video_name))
 
     def stop_recording(self) -> None:
         """Saves the current video, if there is one."""
-        self._direct(self._director.stop)
+        self._schedule(self._scheduler.stop)
 
     def __getstate__(self) -> Any:
         message = "RecordVideo writes to an open file, so it cannot be copied or pickled"
         raise _error("usage", message, "copy the environment inside it, and wrap the copy")
 
-    def _direct(self, call: Callable[..., None], *arguments: Any) -> None:
+    def _schedule(self, call: Callable[..., None], *arguments: Any) -> None:
         try:
             call(*arguments)
         finally:
-            self.recording = self._director.is_recording()
+            self.recording = self._scheduler.is_recording()
 
     def _wants_episode(self, episode: int) -> bool:
         self.episode_id = episode
@@ -166,13 +166,13 @@ class RecordVideo(
     ) -> tuple[ObsType, dict[str, Any]]:
         start = self.env.reset(seed=seed, options=options)
         self.render_history = []
-        self._direct(self._director.after_reset, self)
+        self._schedule(self._scheduler.after_reset, self)
         return start
 
     def step(self, action: ActType) -> tuple[ObsType, SupportsFloat, bool, bool, dict[str, Any]]:
         step = self.env.step(action)
         self._ended = step[2] or step[3]
-        self._direct(self._director.after_step, self)
+        self._schedule(self._scheduler.after_step, self)
         return step
 
     def render(self) -> Any:

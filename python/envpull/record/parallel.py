@@ -11,7 +11,7 @@ from typing import Any
 from envpull.errors import _error
 from envpull.multi_agent import AgentSteps, ByAgent
 from envpull.record._common import StrPath
-from envpull.record._statistics import Counting, recordable
+from envpull.record._statistics import Counting, as_number, recordable
 from envpull.record._video import Filming, Trigger, VideoFormat
 
 try:
@@ -61,7 +61,8 @@ class RecordEpisodeStatistics(_Wrapper, Counting):
         if rewards:
             over, cut_short = not self.env.agents, any(truncated.values())
             endings = over and not cut_short, over and cut_short
-            episode = self._statistics.step_one(sum(rewards.values()), *endings)
+            numbers: list[Any] = [as_number(reward) for reward in rewards.values()]
+            episode = self._count_one(rewards if None in numbers else sum(numbers), *endings)
             if episode is not None:
                 if any(self._stats_key in info for info in infos.values()):
                     raise self._key_taken()
@@ -103,12 +104,12 @@ class RecordVideo(_Wrapper, Filming):
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
         observations, infos = self.env.reset(seed=seed, options=options)
-        self._direct(self._director.after_reset, self)
+        self._schedule(self._scheduler.after_reset, self)
         return observations, infos
 
     def step(self, actions: Mapping[str, Any]) -> AgentSteps:
         step: AgentSteps = self.env.step(actions)
-        self._direct(self._director.after_step, self)
+        self._schedule(self._scheduler.after_step, self)
         return step
 
     def close(self) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from envpull import _checks
+from envpull._rewards import Rewards
 from envpull.errors import UsageError, _error
 from envpull.record._common import StrPath, engine_of, is_vector, layers
 from envpull.record._statistics import Counting, recordable
@@ -39,6 +40,17 @@ def _reset_mask(options: dict[str, Any] | None, rows: int) -> Any:
     """The rows that a reset is about to touch. Some environments take the key out of `options`."""
     mask = (options or {}).get("reset_mask")
     return np.ones(rows, bool) if mask is None else mask
+
+
+def _has_parts(rewards: Any) -> bool:
+    """Whether each member's reward is a vector or a dict."""
+    return isinstance(rewards, dict) or np.size(rewards) != len(rewards)
+
+
+def _row(rewards: Any, row: int) -> Any:
+    if isinstance(rewards, dict):
+        return {key: _row(part, row) for key, part in rewards.items()}
+    return rewards[row]
 
 
 class _Relay(_Wrapper):
@@ -111,8 +123,17 @@ class RecordEpisodeStatistics(_Relay, Counting):
 
     def _count(self, step: _Step, received: list[int] | None) -> _Step:
         _, rewards, terminations, truncations, infos = step
+        members = None
+        if getattr(rewards, "ndim", None) != 1 and _has_parts(rewards):
+            members = received or range(self.num_envs)
+            each = [(member, _row(rewards, place)) for place, member in enumerate(members)]
+            self._statistics.add_values(each)
+            rewards = np.zeros(len(members))
         ended = self._statistics.step(rewards, terminations, truncations, received)
         if ended is not None:
+            if members is not None:
+                sums = [(members.index(row), sum) for row, sum in self._statistics.values(True)]
+                ended[0]["r"] = Rewards(None).batch(rewards, sums)
             if not isinstance(infos, dict):
                 raise UsageError("RecordEpisodeStatistics must be inside DictInfoToList")
             if self._stats_key in infos:
@@ -121,9 +142,10 @@ class RecordEpisodeStatistics(_Relay, Counting):
         return step
 
     @property
-    def episode_returns(self) -> NDArray[np.float64]:
+    def episode_returns(self) -> Any:
         """The return of each member's current episode so far."""
-        return np.array(self._statistics.running()[0])
+        numbers = np.array(self._statistics.running()[0])
+        return Rewards(None).batch(numbers, self._statistics.values(False))
 
     @property
     def episode_lengths(self) -> NDArray[np.int64]:
@@ -179,7 +201,7 @@ class RecordVideo(_Relay, Filming):
         redrawn = any(type(layer).render is not _Wrapper.render for layer in layers(env))
         self._camera = None if redrawn else engine_of(env)
         if self._camera is not None and autoreset == "SAME_STEP":
-            self._camera.keep_final_frames(self._director.members())
+            self._camera.keep_final_frames(self._scheduler.members())
         self._ended = np.zeros(env.num_envs, bool)
         self._awaits_reset = False
         self._frames: Any = None
@@ -221,7 +243,9 @@ class RecordVideo(_Relay, Filming):
 
     def _follow(self, was_reset: bool) -> None:
         self._frames, self._awaits_reset = None, False
-        self._direct(self._director.after_reset if was_reset else self._director.after_step, self)
+        self._schedule(
+            self._scheduler.after_reset if was_reset else self._scheduler.after_step, self
+        )
 
     def _has_ended(self, member: int) -> bool:
         return bool(self._ended[member])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import threading
 import weakref
@@ -29,7 +30,7 @@ class AsyncSampler(Sampler):
         shared = self._queue, self._source
         thread = threading.Thread(target=_run, args=shared, name="envpull-sampler", daemon=True)
         self._close.detach()
-        self._close = weakref.finalize(self, _stop, *shared, thread)
+        self._close = weakref.finalize(self, functools.partial(_stop, *shared, thread))
         thread.start()
 
     def sample(self, timeout: float | None = None) -> Any:

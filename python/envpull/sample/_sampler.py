@@ -120,6 +120,8 @@ class Sampler:
             "min_ready": _options.optional_count("min_ready", min_ready),
             "max_buffer_bytes": _options.optional_count("max_buffer_bytes", max_buffer_bytes),
         }
+        if isinstance(env, str):
+            kwargs["_seed"] = options["seed"]
         envs = Envs(env, num_envs, render, kwargs)
         hooks = Hooks(callbacks, envs.window.show if envs.window else None)
         options.update(

@@ -6,6 +6,7 @@ mod video;
 
 use std::path::PathBuf;
 
+use envpull::record::weighted_scoreboard;
 use pyo3::prelude::*;
 
 use crate::error::detached;
@@ -19,7 +20,7 @@ pub(crate) fn register(parent: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<log::Histogram>()?;
     module.add_class::<log::Logger>()?;
     module.add_class::<statistics::Statistics>()?;
-    module.add_class::<video::Director>()?;
+    module.add_class::<video::VideoScheduler>()?;
     module.add_function(wrap_pyfunction!(video::capped_cubic_video_schedule, &module)?)?;
     module.add_function(wrap_pyfunction!(scoreboard, &module)?)?;
     parent.add_submodule(&module)
@@ -27,6 +28,11 @@ pub(crate) fn register(parent: &Bound<'_, PyModule>) -> PyResult<()> {
 
 /// Gives the site's first page.
 #[pyfunction]
-fn scoreboard(py: Python<'_>, folders: Vec<PathBuf>, out: PathBuf) -> PyResult<PathBuf> {
-    Ok(detached(py, || envpull::record::scoreboard(&folders, out, &progress(None)))?.index)
+fn scoreboard(
+    py: Python<'_>,
+    folders: Vec<PathBuf>,
+    out: PathBuf,
+    weights: Vec<f64>,
+) -> PyResult<PathBuf> {
+    Ok(detached(py, || weighted_scoreboard(&folders, out, &weights, &progress(None)))?.index)
 }

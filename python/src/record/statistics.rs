@@ -6,13 +6,14 @@ use envpull::record::{Episode, RecordEpisodeStatistics};
 use envpull::{ErrorKind, Map, Spec, Value, Wrapper};
 use numpy::prelude::*;
 use numpy::{Element, PyArray1};
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
-use pyo3::{ffi, intern};
 
 use crate::error::{raise, refuse};
 use crate::value;
 
+type ByRow<'py> = Vec<(usize, Bound<'py, PyAny>)>;
 type Saved = (u64, Vec<(f64, u64, Option<f64>)>);
 
 #[pyclass(module = "envpull._native.record")]
@@ -20,8 +21,9 @@ pub(super) struct Statistics {
     statistics: RecordEpisodeStatistics,
     /// The deques of returns, lengths and times.
     queues: [Py<PyAny>; 3],
-    /// How many episodes the deques have been told of.
-    queued: u64,
+    /// Hundreds of Python numbers a step would cost more than the step itself, so the deques stay
+    /// empty until one is asked for.
+    fills_queues: bool,
 }
 
 #[pymethods]
@@ -45,11 +47,26 @@ impl Statistics {
         }
         let deque = py.import("collections")?.getattr("deque")?;
         let queue = || deque.call1(((), buffer_length)).map(Bound::unbind);
-        Ok(Self { statistics, queues: [queue()?, queue()?, queue()?], queued: 0 })
+        Ok(Self { statistics, queues: [queue()?, queue()?, queue()?], fills_queues: false })
     }
 
     fn reset(&mut self, mask: Vec<bool>, seeds: Vec<Option<u64>>, is_sent: bool) -> PyResult<()> {
         self.statistics.observe_reset(&mask, &seeds, is_sent).map_err(raise)
+    }
+
+    /// Counts rewards that are not one number, by row, ahead of a step in which they are zero.
+    fn add_values(&mut self, py: Python<'_>, rewards: ByRow<'_>) -> PyResult<()> {
+        self.start_queues(py)?;
+        rewards.iter().try_for_each(|(row, reward)| {
+            self.statistics.observe_reward_value(*row, &value::from_python(reward)?).map_err(raise)
+        })
+    }
+
+    /// The sums of such rewards: in the episodes that have just `ended`, or else so far.
+    fn values<'py>(&self, py: Python<'py>, ended: bool) -> PyResult<ByRow<'py>> {
+        let running = self.statistics.running_values();
+        let sums = if ended { self.statistics.return_values() } else { &running };
+        sums.iter().map(|(row, sum)| Ok((*row, value::to_python(py, sum)?))).collect()
     }
 
     /// Counts the step of a single environment, and gives the episode that it ended.
@@ -62,8 +79,8 @@ impl Statistics {
     ) -> PyResult<Option<Bound<'py, PyDict>>> {
         let ended = self.statistics.observe_step(&[reward], &[terminated], &[truncated]);
         let Some(&episode) = ended.map_err(raise)?.first() else { return Ok(None) };
-        self.fill_watched_queues(py)?;
-        info(py, episode.total_reward, episode.length, seconds(&episode)).map(Some)
+        self.enqueue(py, 1)?;
+        info(py, self.total(py, &episode)?, episode.length, seconds(&episode)).map(Some)
     }
 
     /// Counts a step of all rows, or of those `received`, and gives its episodes and their mask.
@@ -105,13 +122,14 @@ impl Statistics {
         let lengths = scattered(py, rows, ended, |episode| episode.length as i64);
         let times = scattered(py, rows, ended, seconds);
         let mask = scattered(py, rows, ended, |_| true);
-        self.fill_watched_queues(py)?;
+        let count = ended.len();
+        self.enqueue(py, count)?;
         Ok(Some((info(py, returns, lengths, times)?, mask)))
     }
 
     /// The deque of returns (0), lengths (1) or times (2).
     fn queue(&mut self, py: Python<'_>, which: usize) -> PyResult<Option<Py<PyAny>>> {
-        self.fill_queues(py)?;
+        self.start_queues(py)?;
         Ok(self.queues.get(which).map(|queue| queue.clone_ref(py)))
     }
 
@@ -130,33 +148,34 @@ impl Statistics {
     }
 
     fn load(&mut self, saved: Saved) -> PyResult<()> {
-        self.statistics.resume(saved.0, &saved.1).map_err(raise)?;
-        self.queued = saved.0;
-        Ok(())
+        self.statistics.resume(saved.0, &saved.1).map_err(raise)
     }
 }
 
 impl Statistics {
-    /// Hundreds of Python numbers a step would cost more than the step itself, so the deques are
-    /// filled when they are asked for, or at once if someone has kept one to look at.
-    fn fill_watched_queues(&mut self, py: Python<'_>) -> PyResult<()> {
-        // SAFETY: each deque is alive, and this thread is attached.
-        let is_watched = |queue: &Py<PyAny>| unsafe { ffi::Py_REFCNT(queue.as_ptr()) } > 1;
-        if self.queues.iter().any(is_watched) { self.fill_queues(py) } else { Ok(()) }
+    fn start_queues(&mut self, py: Python<'_>) -> PyResult<()> {
+        let were_filled = std::mem::replace(&mut self.fills_queues, true);
+        if were_filled { Ok(()) } else { self.enqueue(py, usize::MAX) }
     }
 
-    fn fill_queues(&mut self, py: Python<'_>) -> PyResult<()> {
-        let count = self.statistics.episode_count();
-        let known = self.statistics.recent().len().saturating_sub((count - self.queued) as usize);
+    /// Adds the latest `count` episodes to the deques, if those are filled.
+    fn enqueue(&self, py: Python<'_>, count: usize) -> PyResult<()> {
+        if !self.fills_queues {
+            return Ok(());
+        }
+        let known = self.statistics.recent().len().saturating_sub(count);
         let fresh = || self.statistics.recent().skip(known);
         let ([returns, lengths, times], extend) = (&self.queues, intern!(py, "extend"));
-        let new_returns: Vec<_> = fresh().map(|episode| episode.total_reward).collect();
+        let new_returns: PyResult<Vec<_>> = fresh().map(|it| self.total(py, it)).collect();
         let new_lengths: Vec<_> = fresh().map(|episode| episode.length).collect();
-        returns.call_method1(py, extend, (new_returns,))?;
+        returns.call_method1(py, extend, (new_returns?,))?;
         lengths.call_method1(py, extend, (new_lengths,))?;
-        times.call_method1(py, extend, (fresh().map(seconds).collect::<Vec<_>>(),))?;
-        self.queued = count;
-        Ok(())
+        times.call_method1(py, extend, (fresh().map(seconds).collect::<Vec<_>>(),)).map(drop)
+    }
+
+    fn total<'py>(&self, py: Python<'py>, episode: &Episode) -> PyResult<Bound<'py, PyAny>> {
+        let whole = self.statistics.return_values().iter().find(|entry| entry.0 == episode.env);
+        value::to_python(py, whole.map_or(&episode.total_reward.into(), |entry| &entry.1))
     }
 }
 
@@ -235,6 +254,7 @@ fn read_spec(fields: &Map) -> envpull::sdk::Result<Spec> {
         ("source", &mut spec.source),
         ("commit", &mut spec.commit),
         ("version", &mut spec.version),
+        ("working_copy", &mut spec.working_copy),
         ("pull_command", &mut spec.pull_command),
         ("group", &mut spec.group),
         ("summary", &mut spec.summary),

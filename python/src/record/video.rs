@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use envpull::ErrorKind;
-use envpull::record::{self, Image, Subject, VideoFormat, VideoOptions};
+use envpull::record::{self, FrameSource, Image, VideoFormat, VideoOptions};
 use numpy::PyUntypedArray;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -19,7 +19,7 @@ pub(super) fn capped_cubic_video_schedule(episode_id: u64) -> bool {
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-struct Settings {
+struct VideoKeywords {
     video_length: u64,
     name_prefix: String,
     fps: Option<f64>,
@@ -30,12 +30,17 @@ struct Settings {
 }
 
 #[pyclass(module = "envpull._native.record")]
-pub(super) struct Director(record::Director);
+pub(super) struct VideoScheduler(record::VideoScheduler);
 
 #[pymethods]
-impl Director {
+impl VideoScheduler {
     #[new]
-    fn new(folder: PathBuf, rows: usize, autoreset: &str, settings: Settings) -> PyResult<Self> {
+    fn new(
+        folder: PathBuf,
+        rows: usize,
+        autoreset: &str,
+        settings: VideoKeywords,
+    ) -> PyResult<Self> {
         let format = match settings.video_format.trim_start_matches('.').to_lowercase().as_str() {
             "mp4" => VideoFormat::Mp4,
             "gif" => VideoFormat::Gif,
@@ -56,17 +61,17 @@ impl Director {
             options = options.grid(width, height);
         }
         let autoreset = super::autoreset(autoreset)?;
-        let director =
-            record::Director::new(&folder, &options, rows, autoreset, settings.render_fps);
-        director.map(Self).map_err(raise)
+        let scheduler =
+            record::VideoScheduler::new(&folder, &options, rows, autoreset, settings.render_fps);
+        scheduler.map(Self).map_err(raise)
     }
 
     fn after_reset(&mut self, wrapper: Bound<'_, PyAny>) -> PyResult<()> {
-        self.0.after_reset(&mut Filmed(wrapper)).map_err(|failure| failure.0)
+        self.0.after_reset(&mut PythonFrames(wrapper)).map_err(|failure| failure.0)
     }
 
     fn after_step(&mut self, wrapper: Bound<'_, PyAny>) -> PyResult<()> {
-        self.0.after_step(&mut Filmed(wrapper)).map_err(|failure| failure.0)
+        self.0.after_step(&mut PythonFrames(wrapper)).map_err(|failure| failure.0)
     }
 
     fn start(&mut self, name: &str) -> PyResult<()> {
@@ -87,38 +92,38 @@ impl Director {
 }
 
 /// An exception, which passes through the library as it is.
-struct Failure(PyErr);
+struct Raised(PyErr);
 
-impl From<PyErr> for Failure {
+impl From<PyErr> for Raised {
     fn from(exception: PyErr) -> Self {
         Self(exception)
     }
 }
 
-impl From<envpull::Error> for Failure {
+impl From<envpull::Error> for Raised {
     fn from(error: envpull::Error) -> Self {
         Self(raise(error))
     }
 }
 
-struct Filmed<'py>(Bound<'py, PyAny>);
+struct PythonFrames<'py>(Bound<'py, PyAny>);
 
-impl Subject for Filmed<'_> {
-    type Error = Failure;
+impl FrameSource for PythonFrames<'_> {
+    type Error = Raised;
 
-    fn wants_episode(&mut self, episode: u64) -> Result<bool, Failure> {
+    fn wants_episode(&mut self, episode: u64) -> Result<bool, Raised> {
         Ok(self.0.call_method1(intern!(self.0.py(), "_wants_episode"), (episode,))?.is_truthy()?)
     }
 
-    fn wants_step(&mut self, step: u64) -> Result<bool, Failure> {
+    fn wants_step(&mut self, step: u64) -> Result<bool, Raised> {
         Ok(self.0.call_method1(intern!(self.0.py(), "_wants_step"), (step,))?.is_truthy()?)
     }
 
-    fn has_ended(&mut self, member: usize) -> Result<bool, Failure> {
+    fn has_ended(&mut self, member: usize) -> Result<bool, Raised> {
         Ok(self.0.call_method1(intern!(self.0.py(), "_has_ended"), (member,))?.is_truthy()?)
     }
 
-    fn draw(&mut self, member: usize) -> Result<Option<Image>, Failure> {
+    fn draw(&mut self, member: usize) -> Result<Option<Image>, Raised> {
         let py = self.0.py();
         let needs_reset = |error: &PyErr| {
             error.value(py).getattr("kind").and_then(|kind| kind.eq("needs-reset")).unwrap_or(false)
@@ -134,7 +139,7 @@ impl Subject for Filmed<'_> {
         Ok(Some(frame_image(&frame)?))
     }
 
-    fn final_frame(&mut self, member: usize) -> Result<Option<Image>, Failure> {
+    fn final_frame(&mut self, member: usize) -> Result<Option<Image>, Raised> {
         let frame = self.0.call_method1(intern!(self.0.py(), "_final_frame"), (member,))?;
         Ok((!frame.is_none()).then(|| frame_image(&frame)).transpose()?)
     }

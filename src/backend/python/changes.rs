@@ -9,6 +9,7 @@ use walkdir::WalkDir;
 
 use super::{BYTECODE, Launch, VENV};
 use crate::backend::wire;
+use crate::error::IoContext;
 use crate::process::{self, Confinement};
 use crate::{Error, ErrorKind, Progress, Result, Spec};
 
@@ -119,14 +120,14 @@ impl Launch {
         &self,
         id: &str,
         confinement: &Confinement,
-        log: &Path,
         progress: &Progress,
     ) -> Result<HashMap<String, String>> {
         let (mut command, mut settings) = (self.run("unstored")?, Vec::new());
         wire::encode(&mut settings, 0, &self.settings("").with("id", id).into())
             .map_err(|problem| Error::new(ErrorKind::Limit, problem))?;
         command.env("ENVPULL_SETTINGS", hex::encode(settings));
-        let finished = process::run(command, confinement, log, progress)?;
+        let log = tempfile::NamedTempFile::new().doing("write", Path::new("a temporary file"))?;
+        let finished = process::run(command, confinement, log.path(), progress)?;
         serde_json::from_str(&finished.stdout)
             .map_err(|_| Error::new(ErrorKind::Probe, finished.tail))
     }

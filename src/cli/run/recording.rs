@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::IoContext;
 use crate::record::{
-    Episode, RecordVideo, Results, TensorBoardLogger, VideoOptions, check_render_mode,
+    RecordVideo, Results, Return, TensorBoardLogger, VideoOptions, check_render_mode, parts,
 };
 use crate::{Result, VecEnv};
 
@@ -39,9 +39,10 @@ impl Recording {
         self.folder.join(EPISODES)
     }
 
-    pub(super) fn log(&mut self, number: u64, episode: &Episode) -> Result<()> {
-        let results =
-            Results::new().with("return", episode.total_reward).with("length", episode.length);
+    pub(super) fn log(&mut self, number: u64, total: &Return, length: u64) -> Result<()> {
+        let parts = parts(&total.to_json()).into_iter();
+        let results: Results = parts.map(|(path, part)| (format!("return{path}"), part)).collect();
+        let results = results.with("length", length);
         self.events.log(&Results::new().with("episode", results), number)
     }
 

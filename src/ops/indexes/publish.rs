@@ -223,8 +223,7 @@ impl Installer {
                 Some(Pair { old, new: new.clone() })
             };
             let pairs: Vec<_> = recipes.into_iter().filter_map(pair).collect();
-            let log = self.job.store.log("comparison")?;
-            for (id, found) in check::compare_all(&pairs, &log, &self.job.progress)? {
+            for (id, found) in check::compare_all(&pairs, &self.job.progress)? {
                 differences += &format!("\n  {id}, against {version}: {found}");
                 first.get_or_insert(id);
             }

@@ -12,14 +12,14 @@ const MAX_FPS: f64 = 50.0;
 /// How sparsely the palette samples a frame of more than 256 colours, from 1 to 30.
 const SAMPLING: i32 = 10;
 
-pub(super) struct Encoder<W: Write> {
+pub(super) struct GifEncoder<W: Write> {
     gif: gif::Encoder<W>,
     fps: f64,
     count: u64,
     previous: Option<Image>,
 }
 
-impl<W: Write> Encoder<W> {
+impl<W: Write> GifEncoder<W> {
     pub(super) fn new(out: W, (width, height): Size, fps: f64) -> io::Result<Self> {
         let mut gif = gif::Encoder::new(out, width as u16, height as u16, &[]).map_err(as_io)?;
         gif.set_repeat(Repeat::Infinite).map_err(as_io)?;

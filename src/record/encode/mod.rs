@@ -41,22 +41,22 @@ impl VideoFormat {
 
 enum Encoder<W: Write> {
     #[cfg(feature = "video")]
-    Mp4(Box<mp4::Encoder<W>>),
-    Gif(gif::Encoder<W>),
+    Mp4(Box<mp4::Mp4Encoder<W>>),
+    Gif(gif::GifEncoder<W>),
 }
 
 /// An encoder whose size is that of the first frame.
-struct Stream<W: Write> {
+struct SizedEncoder<W: Write> {
     encoder: Encoder<W>,
     size: Size,
 }
 
-impl<W: Write> Stream<W> {
+impl<W: Write> SizedEncoder<W> {
     fn new(out: W, format: VideoFormat, size: Size, fps: f64) -> io::Result<Self> {
         let encoder = match format {
             #[cfg(feature = "video")]
-            VideoFormat::Mp4 => Encoder::Mp4(Box::new(mp4::Encoder::new(out, size, fps)?)),
-            VideoFormat::Gif => Encoder::Gif(gif::Encoder::new(out, size, fps)?),
+            VideoFormat::Mp4 => Encoder::Mp4(Box::new(mp4::Mp4Encoder::new(out, size, fps)?)),
+            VideoFormat::Gif => Encoder::Gif(gif::GifEncoder::new(out, size, fps)?),
         };
         Ok(Self { encoder, size })
     }
@@ -81,7 +81,7 @@ impl<W: Write> Stream<W> {
 
 /// A video on its way to the disk. It gets its name only once it is whole.
 pub(super) struct VideoFile {
-    stream: Stream<BufWriter<NamedTempFile>>,
+    stream: SizedEncoder<BufWriter<NamedTempFile>>,
     format: VideoFormat,
     stem: String,
     /// Where it is meant to go, for errors.
@@ -97,7 +97,7 @@ impl VideoFile {
         fps: f64,
     ) -> Result<Self> {
         let path = folder.join(format!("{stem}.{}", format.extension()));
-        let stream = Stream::new(BufWriter::new(draft(folder)?), format, size, fps);
+        let stream = SizedEncoder::new(BufWriter::new(draft(folder)?), format, size, fps);
         Ok(Self { stream: stream.doing("write", &path)?, format, stem: stem.into(), path })
     }
 
@@ -113,7 +113,7 @@ impl VideoFile {
 
 pub(super) fn gif(video: &Video) -> io::Result<Vec<u8>> {
     let size = video.frames()[0].size();
-    let mut stream = Stream::new(Vec::new(), VideoFormat::Gif, size, video.fps())?;
+    let mut stream = SizedEncoder::new(Vec::new(), VideoFormat::Gif, size, video.fps())?;
     video.frames().iter().try_for_each(|frame| stream.add(frame))?;
     stream.finish()
 }

@@ -22,7 +22,7 @@ const MAX_SIZE: Size = (3840, 2160);
 const FRAGMENT: usize = 120;
 const TICKS_PER_FRAME: u64 = 1000;
 
-pub(super) struct Encoder<W> {
+pub(super) struct Mp4Encoder<W> {
     out: W,
     h264: openh264::encoder::Encoder,
     /// The size of the picture itself, before it is padded.
@@ -31,16 +31,16 @@ pub(super) struct Encoder<W> {
     fps: f64,
     /// Made at the first frame, whose parameter sets it needs.
     muxer: Option<FragmentedMuxer>,
-    waiting: Vec<Sample>,
+    waiting: Vec<EncodedFrame>,
     written: u64,
 }
 
-struct Sample {
+struct EncodedFrame {
     annex_b: Vec<u8>,
     is_key: bool,
 }
 
-impl<W: Write> Encoder<W> {
+impl<W: Write> Mp4Encoder<W> {
     pub(super) fn new(out: W, size: Size, fps: f64) -> io::Result<Self> {
         // Constant quality, and every frame kept: the defaults are those of a video call.
         let config = EncoderConfig::new()
@@ -67,7 +67,7 @@ impl<W: Write> Encoder<W> {
         self.planes.read_rgb8(RgbSliceU8::new(image.pixels(), image.size()));
         let encoded = self.h264.encode(&self.planes).map_err(io::Error::other)?;
         let is_key = encoded.frame_type() == FrameType::IDR;
-        self.waiting.push(Sample { annex_b: encoded.to_vec(), is_key });
+        self.waiting.push(EncodedFrame { annex_b: encoded.to_vec(), is_key });
         // The muxer tells a frame's duration from its neighbour's time, so the last fragment must
         // not be left with only one.
         if self.waiting.len() == FRAGMENT + 2 { self.write_fragment(FRAGMENT) } else { Ok(()) }
@@ -80,7 +80,7 @@ impl<W: Write> Encoder<W> {
 
     fn write_fragment(&mut self, count: usize) -> io::Result<()> {
         let mut muxer = self.muxer.take().map_or_else(|| self.write_header(), Ok)?;
-        for Sample { annex_b, is_key } in self.waiting.drain(..count) {
+        for EncodedFrame { annex_b, is_key } in self.waiting.drain(..count) {
             let time = self.written * TICKS_PER_FRAME;
             let sample = annexb_to_avcc(&annex_b);
             muxer.write_video(time, time, &sample, is_key).map_err(io::Error::other)?;

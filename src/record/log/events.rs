@@ -4,7 +4,7 @@
 use prost::{Message, Oneof};
 
 #[derive(Message)]
-pub(super) struct Event {
+pub(super) struct TfEvent {
     #[prost(double, tag = "1")]
     pub(super) wall_time: f64,
     #[prost(int64, tag = "2")]
@@ -36,7 +36,7 @@ pub(super) enum Content {
     #[prost(message, tag = "4")]
     Image(EncodedImage),
     #[prost(message, tag = "5")]
-    Histogram(Histogram),
+    Histogram(HistogramProto),
 }
 
 /// A PNG, or a GIF for a video.
@@ -53,7 +53,7 @@ pub(super) struct EncodedImage {
 }
 
 #[derive(Message)]
-pub(super) struct Histogram {
+pub(super) struct HistogramProto {
     #[prost(double, tag = "1")]
     pub(super) min: f64,
     #[prost(double, tag = "2")]
@@ -71,7 +71,7 @@ pub(super) struct Histogram {
     pub(super) buckets: Vec<f64>,
 }
 
-impl Event {
+impl TfEvent {
     /// The event as a TFRecord: its length and its bytes, each followed by a checksum.
     pub(super) fn to_record(&self) -> Vec<u8> {
         let checksum =

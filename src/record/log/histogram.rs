@@ -3,7 +3,7 @@
 use std::iter::successors;
 use std::sync::LazyLock;
 
-use super::events::Histogram;
+use super::events::HistogramProto;
 
 /// Edges that grow by a tenth from 1e-12 to 1e20 on both sides of zero, and a bucket at each end
 /// for what lies beyond.
@@ -14,7 +14,7 @@ static EDGES: LazyLock<Vec<f64>> = LazyLock::new(|| {
 });
 
 /// The histogram of the finite `numbers`, if there are any.
-pub(super) fn histogram(numbers: &[f64]) -> Option<Histogram> {
+pub(super) fn histogram(numbers: &[f64]) -> Option<HistogramProto> {
     let finite = || numbers.iter().copied().filter(|number| number.is_finite());
     let (min, max) = (finite().reduce(f64::min)?, finite().reduce(f64::max)?);
     let right_edge = |number| EDGES.partition_point(|&edge| edge <= number).min(EDGES.len() - 1);
@@ -22,7 +22,7 @@ pub(super) fn histogram(numbers: &[f64]) -> Option<Histogram> {
     let (first, last) = (right_edge(min) - 1, right_edge(max));
     let mut buckets = vec![0.0; last - first + 1];
     finite().for_each(|number| buckets[right_edge(number) - first] += 1.0);
-    Some(Histogram {
+    Some(HistogramProto {
         min,
         max,
         count: buckets.iter().sum(),

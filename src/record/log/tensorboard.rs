@@ -5,7 +5,7 @@ use std::path::Path;
 
 use envpull_sdk::Value;
 
-use super::events::{Content, EncodedImage, Event, Summary, Tagged};
+use super::events::{Content, EncodedImage, Summary, Tagged, TfEvent};
 use super::histogram::histogram;
 use super::{joined, wall_time};
 use crate::error::IoContext;
@@ -33,8 +33,8 @@ impl TensorBoardLogger {
         let (second, fraction) = (now.as_second(), now.subsec_microsecond());
         let name = format!("events.out.tfevents.{second}.{fraction:06}.{}", token());
         let mut file = Appender::create(writable_folder(folder.as_ref())?.join(name))?;
-        let file_version = Some("brain.Event:2".into());
-        let first = Event { wall_time: wall_time(), step: 0, file_version, summary: None };
+        let file_version = Some("brain.TfEvent:2".into());
+        let first = TfEvent { wall_time: wall_time(), step: 0, file_version, summary: None };
         file.append(&first.to_record())?;
         Ok(Self { file })
     }
@@ -47,7 +47,7 @@ impl TensorBoardLogger {
         let mut summary = Summary::default();
         add_results(&mut summary, "", results).doing("encode media for", self.path())?;
         let event =
-            Event { wall_time: wall_time(), step, file_version: None, summary: Some(summary) };
+            TfEvent { wall_time: wall_time(), step, file_version: None, summary: Some(summary) };
         let record = event.to_record();
         if record.len() > MAX_EVENT {
             return Err(too_large("results of more than 2 GiB are too large".into()));

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::rank::Scored;
+use super::rank::ScoredRun;
 
 /// How many of a table's best runs are drawn, each in a colour of the style sheet.
 pub(super) const MAX_CURVES: usize = 8;
@@ -55,12 +55,12 @@ impl Axis {
 }
 
 /// The points that can be drawn. Larger ones would overflow the axis.
-fn points(scored: &Scored) -> impl Iterator<Item = (f64, f64)> {
+fn points(scored: &ScoredRun) -> impl Iterator<Item = (f64, f64)> {
     let drawable = scored.curve.iter().filter(|point| point.1.abs() < 1e300);
     drawable.map(|&(step, mean)| (step as f64, mean))
 }
 
-fn line(scored: &Scored, class: &str, across: &Axis, up: &Axis) -> Markup {
+fn line(scored: &ScoredRun, class: &str, across: &Axis, up: &Axis) -> Markup {
     let pixels: Vec<_> = points(scored).map(|(x, y)| (across.pixel(x), up.pixel(y))).collect();
     let pairs: Vec<_> = pixels.iter().map(|(x, y)| format!("{x},{y}")).collect();
     html! {
@@ -71,7 +71,7 @@ fn line(scored: &Scored, class: &str, across: &Axis, up: &Axis) -> Markup {
     }
 }
 
-pub(super) fn curves(runs: &[Scored], threshold: Option<f64>) -> Markup {
+pub(super) fn curves(runs: &[ScoredRun], threshold: Option<f64>) -> Markup {
     let (left, right, top, bottom) = (58.0, 816.0, 26.0, 232.0);
     let runs = &runs[..runs.len().min(MAX_CURVES)];
     let threshold = threshold.filter(|threshold| threshold.abs() < 1e300);
@@ -102,7 +102,7 @@ pub(super) fn curves(runs: &[Scored], threshold: Option<f64>) -> Markup {
     }
 }
 
-pub(super) fn sparkline(scored: &Scored) -> Markup {
+pub(super) fn sparkline(scored: &ScoredRun) -> Markup {
     let across = Axis::over(points(scored).map(|point| point.0), 4.0, 116.0);
     let up = Axis::over(points(scored).map(|point| point.1), 32.0, 4.0);
     html! {

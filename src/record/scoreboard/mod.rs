@@ -31,8 +31,19 @@ pub fn scoreboard(
     out: impl AsRef<Path>,
     progress: &Progress,
 ) -> Result<Scoreboard> {
+    weighted_scoreboard(folders, out, &[], progress)
+}
+
+/// Like [`scoreboard`], and ranks a return that is a vector or a dict by its dot product with
+/// `reward_weights`.
+pub fn weighted_scoreboard(
+    folders: &[impl AsRef<Path>],
+    out: impl AsRef<Path>,
+    reward_weights: &[f64],
+    progress: &Progress,
+) -> Result<Scoreboard> {
     let folders: Vec<&Path> = folders.iter().map(AsRef::as_ref).collect();
-    let records = read::read(&folders, progress)?;
+    let records = read::read(&folders, reward_weights, progress)?;
     let runs = records.runs.len();
     if runs == 0 {
         let names: Vec<_> = folders.iter().map(|folder| folder.display().to_string()).collect();

@@ -8,7 +8,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use serde_json::Value as Json;
 
 use super::chart::{MAX_CURVES, curves, sparkline};
-use super::rank::{Clip, Environment, Scored, Table, WINDOW};
+use super::rank::{Clip, EnvPage, Ranking, ScoredRun, WINDOW};
 use super::site::{INDEX, page_name, video_name};
 use crate::text::printable;
 
@@ -35,8 +35,8 @@ fn page(title: &str, body: Markup) -> Markup {
     }
 }
 
-pub(super) fn index(environments: &[Environment]) -> Markup {
-    let mut groups: BTreeMap<_, Vec<&Environment>> = BTreeMap::new();
+pub(super) fn index(environments: &[EnvPage]) -> Markup {
+    let mut groups: BTreeMap<_, Vec<&EnvPage>> = BTreeMap::new();
     for environment in environments {
         let group = environment.about.group.as_deref().filter(|group| !group.trim().is_empty());
         groups.entry((group.is_none(), group.unwrap_or("Other"))).or_default().push(environment);
@@ -53,7 +53,7 @@ pub(super) fn index(environments: &[Environment]) -> Markup {
     page("Scoreboard", body)
 }
 
-fn card(environment: &Environment) -> Markup {
+fn card(environment: &EnvPage) -> Markup {
     let (best, tables) = (environment.tables[0].best(), environment.tables.len());
     html! {
         a.card href=(page_name(&environment.id)) {
@@ -75,7 +75,7 @@ fn card(environment: &Environment) -> Markup {
     }
 }
 
-pub(super) fn environment(environment: &Environment) -> Markup {
+pub(super) fn environment(environment: &EnvPage) -> Markup {
     let about = &environment.about;
     let mut players = 0..MAX_PLAYERS;
     let body = html! {
@@ -99,13 +99,13 @@ pub(super) fn environment(environment: &Environment) -> Markup {
         p.quiet {
             "A score is the mean return of a run's last " (WINDOW) " episodes, or of all if it has "
             "fewer. The threshold is reached when such a mean first meets it. Runs share a table "
-            "only if their build, kwargs, wrappers and time limit are the same."
+            "only if their build, working copy, kwargs, wrappers and time limit are the same."
         }
     };
     page(&environment.id, body)
 }
 
-fn settings(table: &Table) -> Markup {
+fn settings(table: &Ranking) -> Markup {
     let (heading, about) = (&table.best().run.heading, &table.best().run.about);
     let short = |hash: &str| hash.chars().take(12).collect::<String>();
     let kwargs: Vec<_> = keywords(&heading.kwargs).collect();
@@ -119,6 +119,7 @@ fn settings(table: &Table) -> Markup {
         ("Version", heading.version.clone()),
         ("Commit", heading.commit.as_deref().map(short)),
         ("Build", Some(short(&heading.build))),
+        ("Working copy", heading.working_copy.as_deref().map(short)),
     ];
     html! {
         dl {
@@ -136,7 +137,7 @@ fn settings(table: &Table) -> Markup {
     }
 }
 
-fn ranking(table: &Table) -> Markup {
+fn ranking(table: &Ranking) -> Markup {
     let has_threshold = table.runs.iter().any(|scored| scored.run.about.reward_threshold.is_some());
     html! {
         div.scroll {
@@ -159,7 +160,7 @@ fn ranking(table: &Table) -> Markup {
     }
 }
 
-fn row(index: usize, scored: &Scored, has_threshold: bool) -> Markup {
+fn row(index: usize, scored: &ScoredRun, has_threshold: bool) -> Markup {
     let run = &scored.run;
     let minute = run.heading.run.get(..16).unwrap_or_default().replace('T', " ");
     html! {
@@ -220,7 +221,7 @@ fn call(wrapper: &Json) -> String {
     format!("{}({})", wrapper["entry"].as_str().unwrap_or_default(), all.join(", "))
 }
 
-fn run_count(environment: &Environment) -> usize {
+fn run_count(environment: &EnvPage) -> usize {
     environment.tables.iter().map(|table| table.runs.len()).sum()
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::read::{Records, Run};
-use crate::record::statistics::file::About;
+use crate::record::statistics::file::EnvAbout;
 
 /// A score is the mean return of this many episodes.
 pub(super) const WINDOW: usize = 100;
@@ -14,21 +14,21 @@ const CURVE_POINTS: usize = 200;
 /// The most videos that are shown of one folder.
 const VIDEOS_PER_FOLDER: usize = 4;
 
-pub(super) struct Environment {
+pub(super) struct EnvPage {
     pub(super) id: String,
     /// As its latest run has it.
-    pub(super) about: About,
+    pub(super) about: EnvAbout,
     /// The one with the most runs comes first.
-    pub(super) tables: Vec<Table>,
+    pub(super) tables: Vec<Ranking>,
 }
 
 /// Runs of one build with the same kwargs, wrappers and time limit, best first.
-pub(super) struct Table {
-    pub(super) runs: Vec<Scored>,
+pub(super) struct Ranking {
+    pub(super) runs: Vec<ScoredRun>,
     pub(super) videos: Vec<Clip>,
 }
 
-pub(super) struct Scored {
+pub(super) struct ScoredRun {
     pub(super) run: Run,
     /// The mean of the last [`WINDOW`] returns, or of all if there are fewer.
     pub(super) score: f64,
@@ -44,51 +44,55 @@ pub(super) struct Clip {
     pub(super) run: String,
 }
 
-impl Table {
-    pub(super) fn best(&self) -> &Scored {
+impl Ranking {
+    pub(super) fn best(&self) -> &ScoredRun {
         &self.runs[0]
     }
 }
 
-pub(super) fn rank(Records { runs, videos }: Records) -> Vec<Environment> {
+pub(super) fn rank(Records { runs, videos }: Records) -> Vec<EnvPage> {
     let mut videos = videos_by_folder(&runs, videos);
-    let mut tasks: BTreeMap<String, BTreeMap<String, Vec<Scored>>> = BTreeMap::new();
+    let mut tasks: BTreeMap<String, BTreeMap<String, Vec<ScoredRun>>> = BTreeMap::new();
     for run in runs {
         let tables = tasks.entry(run.heading.id.clone()).or_default();
         tables.entry(task(&run)).or_default().push(score(run));
     }
-    let mut table = |mut runs: Vec<Scored>| {
-        let order = |scored: &Scored| if scored.score.is_nan() { f64::MIN } else { scored.score };
-        let speed = |scored: &Scored| scored.reached.unwrap_or(u64::MAX);
+    let mut table = |mut runs: Vec<ScoredRun>| {
+        let order =
+            |scored: &ScoredRun| if scored.score.is_nan() { f64::MIN } else { scored.score };
+        let speed = |scored: &ScoredRun| scored.reached.unwrap_or(u64::MAX);
         runs.sort_by(|a, b| order(b).total_cmp(&order(a)).then(speed(a).cmp(&speed(b))));
-        let clips = |Scored { run, .. }: &Scored| {
+        let clips = |ScoredRun { run, .. }: &ScoredRun| {
             let (paths, run) = (videos.remove(&run.folder).unwrap_or_default(), run.name.clone());
             spread(paths).map(move |path| Clip { path, run: run.clone() })
         };
-        Table { videos: runs.iter().flat_map(clips).collect(), runs }
+        Ranking { videos: runs.iter().flat_map(clips).collect(), runs }
     };
-    let environment = |(id, tables): (String, BTreeMap<String, Vec<Scored>>)| {
+    let environment = |(id, tables): (String, BTreeMap<String, Vec<ScoredRun>>)| {
         let runs = tables.values().flatten().map(|scored| &scored.run);
         let latest = runs.max_by_key(|run| &run.heading.run);
         let about = latest.map(|run| run.about.clone()).unwrap_or_default();
-        let mut tables: Vec<Table> = tables.into_values().map(&mut table).collect();
+        let mut tables: Vec<Ranking> = tables.into_values().map(&mut table).collect();
         tables.sort_by_key(|table| usize::MAX - table.runs.len());
-        Environment { id, about, tables }
+        EnvPage { id, about, tables }
     };
     tasks.into_iter().map(environment).collect()
 }
 
 /// Equal for two runs only if they played by the same rules.
-fn task(Run { heading, .. }: &Run) -> String {
+fn task(Run { heading, about, .. }: &Run) -> String {
     // A core id plays the same in every release.
     let version = heading.version.as_ref().filter(|_| heading.build != "core");
-    let code = json!([heading.id, heading.source, heading.commit, version, heading.build]);
+    // An editable package plays as its files stood. A record that does not say how is like no other.
+    let is_editable = about.pull_command.as_ref().is_some_and(|it| it.contains(" --editable"));
+    let files = heading.working_copy.as_ref().or(is_editable.then_some(&heading.run));
+    let code = json!([heading.id, heading.source, heading.commit, version, heading.build, files]);
     let mut task = json!([code, heading.kwargs, heading.wrappers, heading.max_episode_steps]);
     task.sort_all_objects();
     task.to_string()
 }
 
-fn score(run: Run) -> Scored {
+fn score(run: Run) -> ScoredRun {
     let (episodes, count) = (&run.episodes, run.episodes.len());
     // Each mean is summed afresh, so that one huge or missing return spoils only its own windows.
     let mean = |end: usize, window: usize| {
@@ -106,7 +110,7 @@ fn score(run: Run) -> Scored {
     let smoothing = (count / 20).clamp(1, WINDOW).max(count / points);
     let ends = (1..=points).map(|point| point * count / points);
     let curve = ends.map(|end| (steps[end - 1], mean(end, smoothing))).collect();
-    Scored { score: mean(count, WINDOW), steps: steps[count - 1], reached, curve, run }
+    ScoredRun { score: mean(count, WINDOW), steps: steps[count - 1], reached, curve, run }
 }
 
 /// Gives each video to the nearest folder of runs above it, unless those runs played by different

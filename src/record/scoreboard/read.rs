@@ -7,13 +7,19 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::{Value as Json, json};
 use walkdir::WalkDir;
 
 use super::site::VIDEO_PREFIX;
 use crate::error::{IoContext, newer_format};
 use crate::record::files::{FORMAT, LINE_START, MAX_LINE, trimmed};
-use crate::record::statistics::file::{About, Heading, Outcome};
+use crate::record::statistics::file::{EnvAbout, EpisodeLine, Heading};
+use crate::record::statistics::returns::parts;
+use crate::text::{brief, counted};
 use crate::{Error, ErrorKind, Progress, Result};
+
+/// What a record calls the wrapper of `Options::reward_weights`.
+const LINEAR_REWARD: &str = "envpull:LinearReward";
 
 #[derive(Default)]
 pub(super) struct Records {
@@ -23,7 +29,7 @@ pub(super) struct Records {
 
 pub(super) struct Run {
     pub(super) heading: Heading,
-    pub(super) about: About,
+    pub(super) about: EnvAbout,
     /// Its folder or file, from the name of the folder that was given.
     pub(super) name: String,
     pub(super) folder: PathBuf,
@@ -36,14 +42,20 @@ pub(super) struct Run {
 
 /// Enough of a line to tell what it is.
 #[derive(Deserialize)]
-struct Kind {
+struct LineKind {
     format: u32,
     run: Option<String>,
     results: Option<IgnoredAny>,
 }
 
-pub(super) fn read(roots: &[&Path], progress: &Progress) -> Result<Records> {
-    let mut reader = Reader { records: Records::default(), by_name: HashMap::new(), progress };
+pub(super) fn read(roots: &[&Path], weights: &[f64], progress: &Progress) -> Result<Records> {
+    let mut reader = RecordReader {
+        records: Records::default(),
+        by_name: HashMap::new(),
+        part_names: HashMap::new(),
+        weights,
+        progress,
+    };
     let mut seen = HashSet::new();
     for given in roots {
         let root = fs::canonicalize(given).doing("read", given)?;
@@ -84,13 +96,16 @@ fn label(file: &Path, root: &Path) -> String {
     usual.map_or_else(|| within.with_extension(""), Path::to_owned).display().to_string()
 }
 
-struct Reader<'a> {
+struct RecordReader<'a> {
     records: Records,
     by_name: HashMap<String, usize>,
+    /// By id, the parts that its returns have, to which the weights go in order.
+    part_names: HashMap<String, Vec<String>>,
+    weights: &'a [f64],
     progress: &'a Progress,
 }
 
-impl Reader<'_> {
+impl RecordReader<'_> {
     fn read_file(&mut self, path: &Path, label: &str) -> Result<()> {
         let mut file = BufReader::new(File::open(path).doing("read", path)?);
         // Other JSON Lines files are passed over in silence, but never one with the usual name.
@@ -107,7 +122,7 @@ impl Reader<'_> {
             if line.is_empty() {
                 continue;
             }
-            let kind = serde_json::from_slice::<Kind>(line);
+            let kind = serde_json::from_slice::<LineKind>(line);
             let is_foreign = match &kind {
                 Ok(kind) => kind.run.is_none() && (kind.results.is_some() || kind.format <= FORMAT),
                 Err(cause) => !(cause.is_eof() && starts_like_an_episode(line)),
@@ -121,10 +136,10 @@ impl Reader<'_> {
                 return Err(Error::new(ErrorKind::Limit, message));
             }
             let added = match kind {
-                Ok(Kind { format, .. }) if format > FORMAT => {
+                Ok(LineKind { format, .. }) if format > FORMAT => {
                     return Err(newer_format(path, format, FORMAT));
                 }
-                Ok(Kind { run: Some(run), .. }) => self.add(run, line, path, label).is_ok(),
+                Ok(LineKind { run: Some(run), .. }) => self.add(run, line, path, label)?,
                 _ => false,
             };
             if !added {
@@ -141,18 +156,23 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn add(
-        &mut self,
-        run: String,
-        line: &[u8],
-        path: &Path,
-        label: &str,
-    ) -> serde_json::Result<()> {
-        let outcome: Outcome = serde_json::from_slice(line)?;
+    /// Gives false for a damaged line.
+    fn add(&mut self, run: String, line: &[u8], path: &Path, label: &str) -> Result<bool> {
+        let Ok(outcome) = serde_json::from_slice::<EpisodeLine>(line) else { return Ok(false) };
+        let is_whole = match outcome.total_reward {
+            Json::Array(_) | Json::Object(_) => true,
+            Json::Number(_) | Json::Null => false,
+            _ => return Ok(false),
+        };
         let runs = &mut self.records.runs;
         if !self.by_name.contains_key(&run) {
+            let Ok(mut heading) = serde_json::from_slice::<Heading>(line) else { return Ok(false) };
+            // As a run that was made with these weights has it, so that the two rank together.
+            let weighted =
+                || json!({ "entry": LINEAR_REWARD, "args": [self.weights], "kwargs": {} });
+            heading.wrappers.extend(is_whole.then(weighted));
             runs.push(Run {
-                heading: serde_json::from_slice(line)?,
+                heading,
                 about: outcome.about.unwrap_or_default(),
                 name: label.into(),
                 folder: path.parent().unwrap_or(path).into(),
@@ -166,11 +186,35 @@ impl Reader<'_> {
         // A copy of a file that was read already adds only what the first one lacked.
         if outcome.episode >= run.next_episode {
             run.next_episode = outcome.episode.saturating_add(1);
-            run.episodes.push((outcome.total_reward.unwrap_or(f64::NAN), outcome.length));
+            let total = if is_whole {
+                let names = self.part_names.entry(run.heading.id.clone()).or_default();
+                let weighed = weigh(&outcome.total_reward, self.weights, names);
+                weighed.map_err(|error| error.context(path.display()))?
+            } else {
+                outcome.total_reward.as_f64().unwrap_or(f64::NAN)
+            };
+            run.episodes.push((total, outcome.length));
             if run.seed.is_none_or(|(env, _)| outcome.env < env) {
                 run.seed = outcome.seed.map(|seed| (outcome.env, seed)).or(run.seed);
             }
         }
-        Ok(())
+        Ok(true)
     }
+}
+
+/// One number for a return of several parts, which must be the `known` ones if any are.
+fn weigh(whole: &Json, weights: &[f64], known: &mut Vec<String>) -> Result<f64> {
+    let (names, numbers): (Vec<_>, Vec<_>) = parts(whole).into_iter().unzip();
+    if known.is_empty() {
+        known.clone_from(&names);
+    }
+    let fault = if names.len() != weights.len() {
+        format!("a rank needs one number, which takes {}", counted(names.len(), "weight"))
+    } else if names != *known {
+        format!("the weights are for {}", known.join(", "))
+    } else {
+        return Ok(numbers.iter().zip(weights).map(|(number, weight)| number * weight).sum());
+    };
+    Err(Error::new(ErrorKind::Argument, format!("a return is {}, but {fault}", brief(whole)))
+        .with_hint("give a weight for each part, with `reward_weights` (`--reward-weights`)"))
 }

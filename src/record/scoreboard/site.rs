@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
 use super::pages;
-use super::rank::{Clip, Environment};
+use super::rank::{Clip, EnvPage};
 use crate::error::{IoContext, newer_format, optional};
 use crate::record::files::{FORMAT, draft, slug, writable_folder};
 use crate::text::digest;
@@ -22,7 +22,7 @@ const LISTING: &str = ".envpull-scoreboard.json";
 
 /// The files in a folder that are the scoreboard's to replace.
 #[derive(Default, Deserialize, Serialize)]
-struct Listing {
+struct SiteFiles {
     format: u32,
     #[serde(default)]
     files: BTreeSet<String>,
@@ -39,7 +39,7 @@ pub(super) fn video_name(clip: &Clip) -> String {
     format!("{VIDEO_PREFIX}{}.{}", &hash[..16], extension.display())
 }
 
-pub(super) fn write(given: &Path, environments: &[Environment]) -> Result<PathBuf> {
+pub(super) fn write(given: &Path, environments: &[EnvPage]) -> Result<PathBuf> {
     let out = writable_folder(given)?;
     let clips = || environments.iter().flat_map(|env| &env.tables).flat_map(|table| &table.videos);
     let page_names = environments.iter().map(|environment| page_name(&environment.id));
@@ -72,12 +72,12 @@ pub(super) fn write(given: &Path, environments: &[Environment]) -> Result<PathBu
     Ok(given.join(INDEX))
 }
 
-fn read_listing(out: &Path) -> Result<Listing> {
+fn read_listing(out: &Path) -> Result<SiteFiles> {
     let path = out.join(LISTING);
     let Some(bytes) = optional(fs::read(&path)).doing("read", &path)? else {
-        return Ok(Listing::default());
+        return Ok(SiteFiles::default());
     };
-    match serde_json::from_slice::<Listing>(&bytes) {
+    match serde_json::from_slice::<SiteFiles>(&bytes) {
         Ok(listing) if listing.format > FORMAT => Err(newer_format(&path, listing.format, FORMAT)),
         Ok(listing) => Ok(listing),
         Err(cause) => {
@@ -88,7 +88,7 @@ fn read_listing(out: &Path) -> Result<Listing> {
 }
 
 fn write_listing(out: &Path, files: BTreeSet<String>) -> Result<()> {
-    let listing = serde_json::json!(Listing { format: FORMAT, files });
+    let listing = serde_json::json!(SiteFiles { format: FORMAT, files });
     replace(out, LISTING, |file| file.write_all(listing.to_string().as_bytes()))
 }
 

@@ -25,6 +25,8 @@ pub(in crate::record) struct Heading {
     pub commit: Option<String>,
     pub version: Option<String>,
     pub build: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub working_copy: Option<String>,
     pub kwargs: serde_json::Map<String, Json>,
     pub wrappers: Vec<Json>,
     pub max_episode_steps: Option<u32>,
@@ -32,25 +34,25 @@ pub(in crate::record) struct Heading {
 
 /// What each line says of its own episode.
 #[derive(Debug, Deserialize, Serialize)]
-pub(in crate::record) struct Outcome {
+pub(in crate::record) struct EpisodeLine {
     pub seed: Option<u64>,
     pub env: usize,
     pub episode: u64,
-    /// Null where it is not finite.
-    #[serde(rename = "return")]
-    pub total_reward: Option<f64>,
+    /// A number, or lists and objects of them. One that is not finite is null.
+    #[serde(default, rename = "return")]
+    pub total_reward: Json,
     pub length: u64,
     pub seconds: f64,
     pub terminated: bool,
     pub truncated: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub about: Option<About>,
+    pub about: Option<EnvAbout>,
 }
 
 /// What the scoreboard shows of an environment. Only a run's first line has it.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
-pub(in crate::record) struct About {
+pub(in crate::record) struct EnvAbout {
     pub group: Option<String>,
     pub summary: Option<String>,
     pub description: Option<String>,
@@ -63,7 +65,7 @@ pub(super) struct EpisodeFile {
     file: Appender,
     /// The heading as JSON, without its closing brace.
     heading: Vec<u8>,
-    about: Option<About>,
+    about: Option<EnvAbout>,
     seeds: Vec<Option<u64>>,
     lines: Vec<u8>,
 }
@@ -82,11 +84,12 @@ impl EpisodeFile {
             commit: spec.commit.clone(),
             version: spec.version.clone(),
             build: spec.build.clone(),
+            working_copy: spec.working_copy.clone(),
             kwargs: arguments(&spec.kwargs),
             wrappers: spec.wrappers.iter().map(wrapper).collect(),
             max_episode_steps: spec.max_episode_steps,
         };
-        let about = About {
+        let about = EnvAbout {
             group: spec.group.clone(),
             summary: spec.summary.clone(),
             description: spec.description.clone(),
@@ -104,15 +107,20 @@ impl EpisodeFile {
     }
 
     /// Appends `episodes`, numbered from `first`.
-    pub(super) fn append(&mut self, first: u64, episodes: &[Episode]) -> Result<()> {
+    pub(super) fn append(
+        &mut self,
+        first: u64,
+        episodes: &[Episode],
+        values: &[(usize, Value)],
+    ) -> Result<()> {
         self.lines.clear();
         let mut about = self.about.clone();
         for (number, episode) in (first..).zip(episodes) {
-            let outcome = Outcome {
+            let outcome = EpisodeLine {
                 seed: self.seeds[episode.env],
                 env: episode.env,
                 episode: number,
-                total_reward: Some(episode.total_reward),
+                total_reward: episode.whole_return(values).to_json(),
                 length: episode.length,
                 seconds: (episode.seconds * 1e6).round() / 1e6,
                 terminated: episode.terminated,

@@ -1,14 +1,16 @@
 //! The return, length and duration of each episode.
 
+mod accumulator;
 pub(super) mod file;
-mod tally;
+pub(crate) mod returns;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::Path;
 
+use self::accumulator::Accumulator;
 use self::file::EpisodeFile;
-use self::tally::{Running, Tally};
-use crate::{Autoreset, Error, ErrorKind, Result, Spec, VecEnv};
+use self::returns::Return;
+use crate::{Autoreset, Error, ErrorKind, Result, Spec, Value, VecEnv};
 
 /// A finished episode.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,7 +18,8 @@ use crate::{Autoreset, Error, ErrorKind, Result, Spec, VecEnv};
 pub struct Episode {
     /// The member of the vector environment that played it.
     pub env: usize,
-    /// The sum of its rewards, over all agents.
+    /// The sum of its rewards, over all agents. If they are not single numbers, this is NaN and
+    /// [`RecordEpisodeStatistics::return_values`] has the sum.
     pub total_reward: f64,
     /// The number of its steps.
     pub length: u64,
@@ -51,7 +54,10 @@ pub struct Episode {
 #[derive(Debug)]
 pub struct RecordEpisodeStatistics {
     spec: Spec,
-    tally: Tally,
+    accumulator: Accumulator,
+    /// By row, the sum so far of the rewards that are not one number.
+    running_values: BTreeMap<usize, Return>,
+    return_values: Vec<(usize, Value)>,
     count: u64,
     recent: VecDeque<Episode>,
     buffer_length: usize,
@@ -74,7 +80,7 @@ impl RecordEpisodeStatistics {
 
     /// Also appends each episode to a JSON Lines file, as soon as it ends.
     pub fn with_file(self, path: impl AsRef<Path>) -> Result<Self> {
-        let file = EpisodeFile::open(path.as_ref(), &self.spec, self.tally.returns().len())?;
+        let file = EpisodeFile::open(path.as_ref(), &self.spec, self.accumulator.returns().len())?;
         Ok(Self { file: Some(file), ..self })
     }
 
@@ -82,22 +88,43 @@ impl RecordEpisodeStatistics {
     pub fn observe(&mut self, envs: &impl AsRef<VecEnv>) -> Result<&[Episode]> {
         let envs = envs.as_ref();
         let steps = envs.last();
-        let (rewards, terminated, truncated) =
+        let (mut rewards, terminated, truncated) =
             (steps.rewards(), steps.terminated(), steps.truncated());
+        let mut numbers = Vec::new();
+        if let values @ [_, ..] = steps.reward_values() {
+            let is_new = |row: &usize| envs.updated().is_none_or(|rows| rows.contains(row));
+            numbers.extend_from_slice(rewards);
+            for (row, reward) in values.iter().filter(|entry| is_new(&entry.0)) {
+                self.observe_reward_value(*row, reward)?;
+                numbers[*row] = 0.0;
+            }
+            rewards = &numbers;
+        }
         let Some(rows) = envs.updated() else {
             return self.observe_step(rewards, terminated, truncated);
         };
         self.check_rows(envs.len())?;
-        self.tally.ended.clear();
-        let now = self.tally.now();
+        self.accumulator.ended.clear();
+        let now = self.accumulator.now();
         for &row in rows {
             if steps.was_reset()[row] {
                 self.begin(row, envs.seed_of(row), now);
             } else {
-                self.tally.step_row(row, rewards[row], (terminated[row], truncated[row]), now);
+                self.accumulator.step_row(
+                    row,
+                    rewards[row],
+                    (terminated[row], truncated[row]),
+                    now,
+                );
             }
         }
         self.keep_ended()
+    }
+
+    /// Of the episodes that the last call gave, each whose rewards were vectors or dicts: its
+    /// environment, and their sum part by part. See [`Options::any_reward`](crate::Options::any_reward).
+    pub fn return_values(&self) -> &[(usize, Value)] {
+        &self.return_values
     }
 
     /// The number of episodes that have ended.
@@ -120,7 +147,7 @@ impl RecordEpisodeStatistics {
     /// would be the shortest.
     #[cfg(feature = "cli")]
     pub(crate) fn share_out(&mut self, episodes: u64) {
-        let rows = self.tally.returns().len() as u64;
+        let rows = self.accumulator.returns().len() as u64;
         self.shares =
             (0..rows).map(|row| episodes / rows + u64::from(row < episodes % rows)).collect();
     }
@@ -131,20 +158,35 @@ impl RecordEpisodeStatistics {
     }
 
     fn begin(&mut self, row: usize, seed: Option<u64>, now: f64) {
-        self.tally.begin(row, now);
+        self.accumulator.begin(row, now);
+        self.running_values.remove(&row);
         if let (Some(file), Some(seed)) = (&mut self.file, seed) {
             file.set_seed(row, seed);
         }
     }
 
     fn keep_ended(&mut self) -> Result<&[Episode]> {
+        self.return_values.clear();
+        if !self.running_values.is_empty() {
+            for episode in &mut self.accumulator.ended {
+                if let Some(mut sum) = self.running_values.remove(&episode.env) {
+                    sum.add(Return::number(std::mem::replace(
+                        &mut episode.total_reward,
+                        f64::NAN,
+                    )))?;
+                    self.return_values.push((episode.env, sum.to_value()));
+                }
+            }
+        }
         if !self.shares.is_empty() {
-            self.tally.ended.retain(|episode| {
+            self.accumulator.ended.retain(|episode| {
                 let left = &mut self.shares[episode.env];
                 std::mem::replace(left, left.saturating_sub(1)) > 0
             });
+            let ended = &self.accumulator.ended;
+            self.return_values.retain(|(row, _)| ended.iter().any(|episode| episode.env == *row));
         }
-        let ended = &self.tally.ended;
+        let ended = &self.accumulator.ended;
         if ended.is_empty() {
             return Ok(&[]);
         }
@@ -154,13 +196,13 @@ impl RecordEpisodeStatistics {
         let first = self.count;
         self.count += ended.len() as u64;
         if let Some(file) = &mut self.file {
-            file.append(first, ended)?;
+            file.append(first, ended, &self.return_values)?;
         }
         Ok(ended)
     }
 
     fn check_rows(&self, found: usize) -> Result<()> {
-        let rows = self.tally.returns().len();
+        let rows = self.accumulator.returns().len();
         if found == rows {
             return Ok(());
         }
@@ -169,14 +211,16 @@ impl RecordEpisodeStatistics {
     }
 }
 
-/// For the Python binding, whose wrappers may sit on top of others that change the rewards.
-#[doc(hidden)]
+/// For results that do not come straight from a [`VecEnv`], as under a wrapper that changes rewards.
 impl RecordEpisodeStatistics {
+    /// Statistics of `rows` environments that play `spec`.
     pub fn for_rows(spec: Spec, rows: usize, autoreset: Autoreset) -> Self {
-        let tally = Tally::new(rows, autoreset == Autoreset::NextStep);
+        let accumulator = Accumulator::new(rows, autoreset == Autoreset::NextStep);
         Self {
             spec,
-            tally,
+            accumulator,
+            running_values: BTreeMap::new(),
+            return_values: Vec::new(),
             count: 0,
             recent: VecDeque::new(),
             buffer_length: 100,
@@ -195,11 +239,11 @@ impl RecordEpisodeStatistics {
     ) -> Result<()> {
         self.check_rows(mask.len())?;
         self.check_rows(seeds.len())?;
-        let now = self.tally.now();
+        let now = self.accumulator.now();
         for row in (0..mask.len()).filter(|&row| mask[row]) {
             self.begin(row, seeds[row], now);
             if is_sent {
-                self.tally.await_start(row);
+                self.accumulator.await_start(row);
             }
         }
         Ok(())
@@ -210,15 +254,26 @@ impl RecordEpisodeStatistics {
         &mut self,
         received: impl IntoIterator<Item = (usize, f64, (bool, bool))>,
     ) -> Result<&[Episode]> {
-        self.tally.ended.clear();
-        let (now, rows) = (self.tally.now(), self.tally.returns().len());
+        self.accumulator.ended.clear();
+        let (now, rows) = (self.accumulator.now(), self.accumulator.returns().len());
         for (row, reward, ending) in received {
             self.check_rows(rows.max(row.saturating_add(1)))?;
-            self.tally.step_row(row, reward, ending, now);
+            self.accumulator.step_row(row, reward, ending, now);
         }
         self.keep_ended()
     }
 
+    /// Takes in a reward that is not one number, ahead of the step in which it counts as zero.
+    pub fn observe_reward_value(&mut self, row: usize, reward: &Value) -> Result<()> {
+        self.check_rows(self.accumulator.returns().len().max(row.saturating_add(1)))?;
+        if self.accumulator.awaits_start(row) {
+            return Ok(());
+        }
+        let sum = self.running_values.entry(row).or_insert_with(|| Return::number(0.0));
+        Return::of(reward).and_then(|reward| sum.add(reward)).map_err(|it| it.with_env_index(row))
+    }
+
+    /// Takes in a step of every row.
     pub fn observe_step(
         &mut self,
         rewards: &[f64],
@@ -228,23 +283,38 @@ impl RecordEpisodeStatistics {
         for found in [rewards.len(), terminated.len(), truncated.len()] {
             self.check_rows(found)?;
         }
-        self.tally.ended.clear();
-        self.tally.step(rewards, terminated, truncated);
+        self.accumulator.ended.clear();
+        self.accumulator.step(rewards, terminated, truncated);
         self.keep_ended()
     }
 
     /// Each row's return, length and age so far. A row that awaits its reset has no age.
-    pub fn running(&self) -> Vec<Running> {
-        let now = self.tally.now();
-        (0..self.tally.returns().len()).map(|row| self.tally.save(row, now)).collect()
+    pub fn running(&self) -> Vec<(f64, u64, Option<f64>)> {
+        let now = self.accumulator.now();
+        (0..self.accumulator.returns().len()).map(|row| self.accumulator.save(row, now)).collect()
+    }
+
+    /// For each row that has had rewards which are not one number, their sum so far.
+    pub fn running_values(&self) -> Vec<(usize, Value)> {
+        self.running_values.iter().map(|(row, sum)| (*row, sum.to_value())).collect()
     }
 
     /// Goes on from where other statistics stood.
-    pub fn resume(&mut self, count: u64, running: &[Running]) -> Result<()> {
+    pub fn resume(&mut self, count: u64, running: &[(f64, u64, Option<f64>)]) -> Result<()> {
         self.check_rows(running.len())?;
-        let now = self.tally.now();
-        running.iter().enumerate().for_each(|(row, &saved)| self.tally.load(row, saved, now));
+        let now = self.accumulator.now();
+        running.iter().enumerate().for_each(|(row, &saved)| self.accumulator.load(row, saved, now));
         self.count = count;
         Ok(())
+    }
+}
+
+impl Episode {
+    /// Its return in whatever form, given the `return_values` that came with it.
+    pub(crate) fn whole_return(&self, values: &[(usize, Value)]) -> Return {
+        let value = values.iter().find(|entry| entry.0 == self.env);
+        value
+            .and_then(|entry| Return::of(&entry.1).ok())
+            .unwrap_or(Return::number(self.total_reward))
     }
 }

@@ -1,13 +1,13 @@
 //! Films episodes as they are played.
 
-pub(super) mod director;
 mod grid;
 mod options;
+pub(super) mod schedule;
 
 use std::path::{Path, PathBuf};
 
-use self::director::{Director, Subject};
 pub use self::options::{VideoOptions, capped_cubic_video_schedule};
+use self::schedule::{FrameSource, VideoScheduler};
 use super::Image;
 use crate::{Autoreset, Error, ErrorKind, RenderMode, Result, VecEnv};
 
@@ -37,7 +37,7 @@ use crate::{Autoreset, Error, ErrorKind, RenderMode, Result, VecEnv};
 /// # Ok::<(), envpull::Error>(())
 /// ```
 pub struct RecordVideo {
-    director: Director,
+    scheduler: VideoScheduler,
     options: VideoOptions,
     count: usize,
 }
@@ -55,16 +55,17 @@ impl RecordVideo {
             options = options.episode_trigger(capped_cubic_video_schedule);
         }
         let (count, fps) = (envs.len(), envs.description().render_fps);
-        let director = Director::new(folder.as_ref(), &options, count, envs.autoreset(), fps)?;
+        let scheduler =
+            VideoScheduler::new(folder.as_ref(), &options, count, envs.autoreset(), fps)?;
         if envs.autoreset() == Autoreset::SameStep {
-            envs.keep_final_frames(&director.members());
+            envs.keep_final_frames(&scheduler.members());
         }
-        Ok(Self { director, options, count })
+        Ok(Self { scheduler, options, count })
     }
 
     /// Takes in the last call on `envs`, and gives the path of a video that it completed.
     pub fn observe(&mut self, envs: &mut impl AsMut<VecEnv>) -> Result<Option<PathBuf>> {
-        let (envs, leader) = (envs.as_mut(), self.director.leader());
+        let (envs, leader) = (envs.as_mut(), self.scheduler.leader());
         if envs.len() != self.count {
             let message =
                 format!("this video is of {} environments, not {}", self.count, envs.len());
@@ -75,20 +76,20 @@ impl RecordVideo {
             Some(_) => envs.last().was_reset()[leader],
             None => false,
         };
-        let subject = &mut Filmed { envs, options: &mut self.options };
+        let source = &mut EnvFrames { envs, options: &mut self.options };
         if was_reset {
-            self.director.after_reset(subject)?;
+            self.scheduler.after_reset(source)?;
         } else {
-            self.director.after_step(subject)?;
+            self.scheduler.after_step(source)?;
         }
-        Ok(self.director.take_saved())
+        Ok(self.scheduler.take_saved())
     }
 
     /// Saves the video that is being made, and gives its path. Dropping the recorder saves it too,
     /// but cannot say if that fails.
     pub fn finish(mut self) -> Result<Option<PathBuf>> {
-        self.director.stop()?;
-        Ok(self.director.take_saved())
+        self.scheduler.stop()?;
+        Ok(self.scheduler.take_saved())
     }
 }
 
@@ -105,12 +106,12 @@ pub(crate) fn check_render_mode(envs: &VecEnv) -> Result<()> {
     })
 }
 
-struct Filmed<'a> {
+struct EnvFrames<'a> {
     envs: &'a mut VecEnv,
     options: &'a mut VideoOptions,
 }
 
-impl Subject for Filmed<'_> {
+impl FrameSource for EnvFrames<'_> {
     type Error = Error;
 
     fn wants_episode(&mut self, episode: u64) -> Result<bool> {

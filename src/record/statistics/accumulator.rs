@@ -6,12 +6,12 @@ use std::time::Instant;
 use super::Episode;
 use crate::simd::{Flagged, prefetch, widest};
 
-pub(super) type Running = (f64, u64, Option<f64>);
+type Unfinished = (f64, u64, Option<f64>);
 
 #[derive(Debug)]
-pub(super) struct Tally {
+pub(super) struct Accumulator {
     returns: Vec<f64>,
-    starts: Vec<Start>,
+    starts: Vec<EpisodeStart>,
     /// The rows that ended in the last step of all, and in the one before.
     endings: [Flagged; 2],
     /// Whether other rows than those may be awaiting their start.
@@ -25,21 +25,21 @@ pub(super) struct Tally {
 
 /// When a row's episode began. Its length is read off the clock, rather than counted.
 #[derive(Clone, Copy, Debug, Default)]
-struct Start {
+struct EpisodeStart {
     clock: u64,
     seconds: f64,
 }
 
-impl Start {
+impl EpisodeStart {
     /// The `seconds` of a row whose next result is that of a reset.
     const AWAITED: f64 = f64::NEG_INFINITY;
 }
 
-impl Tally {
+impl Accumulator {
     pub(super) fn new(rows: usize, next_step_autoreset: bool) -> Self {
         Self {
             returns: vec![0.0; rows],
-            starts: vec![Start::default(); rows],
+            starts: vec![EpisodeStart::default(); rows],
             endings: Default::default(),
             any_may_await: false,
             next_step_autoreset,
@@ -64,24 +64,29 @@ impl Tally {
     /// Forgets what `row` has played since its episode began.
     #[inline]
     pub(super) fn begin(&mut self, row: usize, now: f64) {
-        (self.returns[row], self.starts[row]) = (0.0, Start { clock: self.clock, seconds: now });
+        (self.returns[row], self.starts[row]) =
+            (0.0, EpisodeStart { clock: self.clock, seconds: now });
     }
 
     /// A row's return and length so far, and its age in seconds unless it awaits its start.
-    pub(super) fn save(&self, row: usize, now: f64) -> Running {
+    pub(super) fn save(&self, row: usize, now: f64) -> Unfinished {
         let age = Some(now - self.starts[row].seconds).filter(|age| age.is_finite());
         (self.returns[row], self.length(row), age)
     }
 
-    pub(super) fn load(&mut self, row: usize, (sum, length, age): Running, now: f64) {
-        let seconds = age.map_or(Start::AWAITED, |age| now - age);
-        let start = Start { clock: self.clock.wrapping_sub(length), seconds };
+    pub(super) fn load(&mut self, row: usize, (sum, length, age): Unfinished, now: f64) {
+        let seconds = age.map_or(EpisodeStart::AWAITED, |age| now - age);
+        let start = EpisodeStart { clock: self.clock.wrapping_sub(length), seconds };
         (self.returns[row], self.starts[row], self.any_may_await) = (sum, start, true);
     }
 
     /// Says that the next result of `row` is that of a reset.
     pub(super) fn await_start(&mut self, row: usize) {
-        (self.starts[row].seconds, self.any_may_await) = (Start::AWAITED, true);
+        (self.starts[row].seconds, self.any_may_await) = (EpisodeStart::AWAITED, true);
+    }
+
+    pub(super) fn awaits_start(&self, row: usize) -> bool {
+        self.starts[row].seconds == EpisodeStart::AWAITED
     }
 
     /// Counts a step of every row.
@@ -94,10 +99,10 @@ impl Tally {
         if ending.rows().is_empty() && earlier.rows().is_empty() && !self.any_may_await {
             return;
         }
-        let now = Start { clock: self.clock, seconds: self.epoch.elapsed().as_secs_f64() };
+        let now = EpisodeStart { clock: self.clock, seconds: self.epoch.elapsed().as_secs_f64() };
         let rows = 0..returns.len();
         let mut begin_if_due = |row: usize| {
-            if starts[row].seconds == Start::AWAITED {
+            if starts[row].seconds == EpisodeStart::AWAITED {
                 (returns[row], starts[row]) = (0.0, now);
             }
         };
@@ -114,14 +119,14 @@ impl Tally {
 
     /// Counts a step that `row` took alone.
     pub(super) fn step_row(&mut self, row: usize, reward: f64, ending: (bool, bool), now: f64) {
-        if self.starts[row].seconds == Start::AWAITED {
+        if self.awaits_start(row) {
             return self.begin(row, now);
         }
         let (sum, start) = (&mut self.returns[row], &mut self.starts[row]);
         *sum += reward;
         start.clock = start.clock.wrapping_sub(1);
         if ending.0 || ending.1 {
-            let now = Start { clock: self.clock, seconds: now };
+            let now = EpisodeStart { clock: self.clock, seconds: now };
             self.ended.push(end(row, sum, start, ending, now, self.next_step_autoreset));
             self.any_may_await = true;
         }
@@ -132,15 +137,15 @@ impl Tally {
 fn end(
     env: usize,
     sum: &mut f64,
-    start: &mut Start,
+    start: &mut EpisodeStart,
     (terminated, truncated): (bool, bool),
-    now: Start,
+    now: EpisodeStart,
     next_step_resets: bool,
 ) -> Episode {
     let (length, seconds) = (now.clock.wrapping_sub(start.clock), now.seconds - start.seconds);
     let episode = Episode { env, total_reward: *sum, length, seconds, terminated, truncated };
     match next_step_resets {
-        true => start.seconds = Start::AWAITED,
+        true => start.seconds = EpisodeStart::AWAITED,
         false => (*sum, *start) = (0.0, now),
     }
     episode
@@ -153,7 +158,7 @@ widest! {
         flags: [&[bool]; 2],
         ending: &mut Flagged,
         earlier: &[usize],
-        starts: &[Start],
+        starts: &[EpisodeStart],
     ) [sums.len()] {
         // The starts that are about to be read have left the cache, and come back meanwhile.
         let mut wanted = [ending.find(flags[0], flags[1]).iter(), earlier.iter()];

@@ -14,7 +14,7 @@ use crate::{Autoreset, Error};
 
 /// The environments that are filmed, and the triggers, as they are after a reset or a step.
 #[doc(hidden)]
-pub trait Subject {
+pub trait FrameSource {
     type Error: From<Error>;
 
     fn wants_episode(&mut self, episode: u64) -> Result<bool, Self::Error>;
@@ -28,7 +28,7 @@ pub trait Subject {
 
 /// The recorder itself. It is public only for the Python binding.
 #[doc(hidden)]
-pub struct Director {
+pub struct VideoScheduler {
     folder: PathBuf,
     prefix: String,
     format: VideoFormat,
@@ -42,14 +42,14 @@ pub struct Director {
     episodes: u64,
     steps: u64,
     resets_next: bool,
-    take: Option<Take>,
+    take: Option<OpenVideo>,
     saved: Option<PathBuf>,
     /// The process that created the take's file.
     process: u32,
 }
 
 /// The video that is being made. It has no file until it has a frame.
-struct Take {
+struct OpenVideo {
     name: String,
     frames: u64,
     grid: Option<Grid>,
@@ -57,7 +57,7 @@ struct Take {
 }
 
 #[doc(hidden)]
-impl Director {
+impl VideoScheduler {
     pub fn new(
         folder: &Path,
         options: &VideoOptions,
@@ -86,27 +86,27 @@ impl Director {
     }
 
     /// The leader was reset by a call.
-    pub fn after_reset<S: Subject>(&mut self, subject: &mut S) -> Result<(), S::Error> {
-        self.begin_episode(subject)?;
-        self.shoot(subject, false)
+    pub fn after_reset<S: FrameSource>(&mut self, source: &mut S) -> Result<(), S::Error> {
+        self.begin_episode(source)?;
+        self.shoot(source, false)
     }
 
-    pub fn after_step<S: Subject>(&mut self, subject: &mut S) -> Result<(), S::Error> {
+    pub fn after_step<S: FrameSource>(&mut self, source: &mut S) -> Result<(), S::Error> {
         if self.resets_next {
-            self.begin_episode(subject)?;
+            self.begin_episode(source)?;
         }
-        let (step, ended) = (self.steps, subject.has_ended(self.leader)?);
+        let (step, ended) = (self.steps, source.has_ended(self.leader)?);
         self.steps += 1;
         self.resets_next = ended && self.autoreset == Autoreset::NextStep;
-        if subject.wants_step(step)? {
+        if source.wants_step(step)? {
             self.begin_take(format!("{}-step-{step}", self.prefix))?;
         }
         let same_step = self.autoreset == Autoreset::SameStep;
-        self.shoot(subject, same_step)?;
+        self.shoot(source, same_step)?;
         if ended && self.video_length == 0 {
             self.stop()?;
         }
-        if ended && same_step { self.after_reset(subject) } else { Ok(()) }
+        if ended && same_step { self.after_reset(source) } else { Ok(()) }
     }
 
     /// Saves the video that is being made, and starts one called `name` at the next frame.
@@ -144,7 +144,7 @@ impl Director {
         self.leader
     }
 
-    fn begin_episode<S: Subject>(&mut self, subject: &mut S) -> Result<(), S::Error> {
+    fn begin_episode<S: FrameSource>(&mut self, source: &mut S) -> Result<(), S::Error> {
         let episode = self.episodes;
         self.episodes += 1;
         self.resets_next = false;
@@ -152,7 +152,7 @@ impl Director {
         if self.video_length == 0 && self.has_file() {
             self.stop()?;
         }
-        if subject.wants_episode(episode)? {
+        if source.wants_episode(episode)? {
             self.begin_take(format!("{}-episode-{episode}", self.prefix))?;
         }
         Ok(())
@@ -160,7 +160,7 @@ impl Director {
 
     fn begin_take(&mut self, name: String) -> Result<(), Error> {
         self.stop()?;
-        self.take = Some(Take { name, frames: 0, grid: None, file: None });
+        self.take = Some(OpenVideo { name, frames: 0, grid: None, file: None });
         Ok(())
     }
 
@@ -168,13 +168,17 @@ impl Director {
         self.take.as_ref().is_some_and(|take| take.file.is_some())
     }
 
-    fn shoot<S: Subject>(&mut self, subject: &mut S, before_reset: bool) -> Result<(), S::Error> {
+    fn shoot<S: FrameSource>(
+        &mut self,
+        source: &mut S,
+        before_reset: bool,
+    ) -> Result<(), S::Error> {
         // A forked child that plays on leaves the rest of this video to its parent.
         if self.has_file() && self.process != process::id() {
             self.stop()?;
         }
         // If drawing fails, the frames so far are still good, and are saved in the end.
-        let Some(image) = self.compose(subject, before_reset)? else { return Ok(()) };
+        let Some(image) = self.compose(source, before_reset)? else { return Ok(()) };
         let Some(mut take) = self.take.take() else { return Ok(()) };
         let create =
             || VideoFile::create(&self.folder, &take.name, self.format, image.size(), self.fps);
@@ -182,7 +186,7 @@ impl Director {
         self.process = process::id();
         file.add(&image)?;
         let frames = take.frames + 1;
-        self.take = Some(Take { file: Some(file), frames, ..take });
+        self.take = Some(OpenVideo { file: Some(file), frames, ..take });
         if self.video_length > 0 && frames > self.video_length {
             self.stop()?;
         }
@@ -190,19 +194,19 @@ impl Director {
     }
 
     /// The next frame, or none if a member's part is lost to an autoreset or a restart.
-    fn compose<S: Subject>(
+    fn compose<S: FrameSource>(
         &mut self,
-        subject: &mut S,
+        source: &mut S,
         before_reset: bool,
     ) -> Result<Option<Image>, S::Error> {
         let Some(take) = &mut self.take else { return Ok(None) };
         let count = self.members.len();
         let mut whole = None;
         for member in self.members.clone() {
-            let was_reset = before_reset && subject.has_ended(member)?;
-            let kept = if was_reset { subject.final_frame(member)? } else { None };
+            let was_reset = before_reset && source.has_ended(member)?;
+            let kept = if was_reset { source.final_frame(member)? } else { None };
             let image = match kept {
-                None if !(was_reset && member == self.leader) => subject.draw(member)?,
+                None if !(was_reset && member == self.leader) => source.draw(member)?,
                 kept => kept,
             };
             let Some(image) = image else { return Ok(None) };
@@ -217,7 +221,7 @@ impl Director {
     }
 }
 
-impl Drop for Director {
+impl Drop for VideoScheduler {
     fn drop(&mut self) {
         // Whoever wants to know of a failure calls `stop` first.
         let _ = self.stop();

@@ -158,7 +158,7 @@ class PackageMember:
             return to_gymnasium(data)
         if tag == "kwarg":
             try:
-                return _marked(data[0])
+                return marked(data[0])
             except NotPlain:
                 return Kept(data[1])
         return data if tag == "copy" else _tags.revive(tag, data)
@@ -170,12 +170,12 @@ def _drop(dropped: list[int], number: int, share: Callable[[bool], None]) -> Non
     share(True)
 
 
-def _marked(value: Any) -> Any:
+def marked(value: Any) -> Any:
     """A registered kwarg, in which no text or path can pass for one that the caller chose."""
     if type(value) in (list, tuple):
-        return type(value)(map(_marked, value))
+        return type(value)(map(marked, value))
     if type(value) is dict:
-        return {key: _marked(item) for key, item in value.items()}
+        return {key: marked(item) for key, item in value.items()}
     if type(value) is str:
         return Registered(value)
     is_numbers = isinstance(value, (np.ndarray, np.generic)) and value.dtype.kind in "biufc"

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 from typing import Any
 
 from envpull import _checks
 from envpull._base import Attributes
+from envpull._handles import Handle
 from envpull._inside import OUTERMOST
 from envpull._opened import Opened
 from envpull.errors import _error
@@ -44,7 +46,14 @@ def members(envs: Any, count: int, spaces: tuple[Any, Any]) -> list[Member]:
 def call(member: Member, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
     """As Gymnasium's vectors do, an attribute that cannot be called is given as it is."""
     found = dotted(member, name)
-    return found(*args, **kwargs) if callable(found) else found
+    if not callable(found):
+        return found
+    return found(*map(_own, args), **{key: _own(value) for key, value in kwargs.items()})
+
+
+def _own(value: Any) -> Any:
+    """Members must not come to share a value, so each gets a copy."""
+    return value if isinstance(value, Handle) else copy.deepcopy(value)
 
 
 def dotted(member: Member, name: str) -> Any:
@@ -53,6 +62,7 @@ def dotted(member: Member, name: str) -> Any:
 
 
 def assign(member: Member, name: str, value: Any) -> None:
+    value = _own(value)
     holder, _, last = _checks.text("name", name).rpartition(".")
     if holder:
         setattr(dotted(member, holder), last, value)

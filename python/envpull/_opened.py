@@ -9,7 +9,8 @@ from typing import Any
 from gymnasium import Space
 from gymnasium.envs.registration import EnvSpec
 
-from envpull._inside import Inside
+from envpull._crossing.values import NotPlain
+from envpull._inside import Inside, marked
 from envpull._options import is_option, open_inside
 from envpull._progress import warn
 from envpull._registration import entry_points
@@ -55,6 +56,11 @@ class Opened:
 
     def registered_kwargs(self) -> dict[str, Any]:
         kwargs = {**self.about.get("kwargs", {}), **self.spec.kwargs}
+        for name, value in self.about.get("stored_kwargs", {}).items():
+            # One that comes back whole is known again, but the caller may change a part of these.
+            if name not in self.given and isinstance(value, (list, dict)):
+                with contextlib.suppress(NotPlain):
+                    kwargs[name] = marked(kwargs[name])
         own = self.about.get("options", ())
         return {key: value for key, value in kwargs.items() if key in own or not is_option(key)}
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Union
 
 from envpull import _native
+from envpull._crossing.values import Registered
 from envpull._draws import Draws
 from envpull._inside import Inside, Kept
 from envpull.errors import ArgumentError, Error
@@ -84,7 +85,11 @@ def open_inside(
         about = inside.package().ask("about") if is_python else {}
         if draws and is_python:
             draws.move_on(about["drawn"])
-        return inside, {**about, "options": theirs}
+        return inside, {
+            **about,
+            "options": theirs,
+            "stored_kwargs": registered if is_python else {},
+        }
 
     try:
         return attempt([])
@@ -129,6 +134,7 @@ def _spelling(value: Any) -> object:
     if type(value) in (list, dict):
         items = value.items() if type(value) is dict else enumerate(value)
         return type(value), [(key, _spelling(item)) for key, item in items]
+    value = str.__str__(value) if isinstance(value, Registered) else value
     is_atom = type(value) in (type(None), bool, int, float, str)
     return (type(value), value) if is_atom else object()
 

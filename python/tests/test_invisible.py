@@ -197,3 +197,11 @@ def test_members_of_a_core_vector_have_attributes_and_maps_of_their_own():
     envs = envpull.make_vec("Pendulum-v1", 2)
     envs.envs[1].unwrapped.g = 3.0
     assert envs.get_attr("g") == (10.0, 3.0)
+
+
+def test_members_get_their_own_copy_of_what_is_set():
+    envs, start = envpull.make_vec("kinds/Arm-v0", 2, num_threads=1), np.zeros(2)
+    envs.reset(seed=0)
+    envs.set_attr("position", start)
+    np.testing.assert_equal([envs.step([0, 0])[0] for _ in range(2)][1], [[2, 2]] * 2)
+    assert not start.any()

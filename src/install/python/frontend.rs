@@ -101,7 +101,9 @@ impl<'a> Frontend<'a> {
                 let name = name_in(&source);
                 let tree = Tree::of(&name, &source);
                 if seen.insert(tree.digest()?) {
-                    self.describe(self.metadata(tree)?);
+                    // Whatever it calls itself, it must not undo what `localise` has described.
+                    let (key, metadata) = for_uv(self.metadata(tree)?);
+                    self.described.borrow_mut().entry(key).or_insert(metadata);
                 }
             }
             if seen.len() == count {
@@ -195,7 +197,8 @@ impl<'a> Frontend<'a> {
             }
             requires_dist.push(one.to_string());
         }
-        self.describe(Metadata { requires_dist, ..direct.metadata.clone() });
+        let (key, metadata) = for_uv(Metadata { requires_dist, ..direct.metadata.clone() });
+        self.described.borrow_mut().insert(key, metadata);
         Ok(requirement)
     }
 
@@ -231,24 +234,15 @@ impl<'a> Frontend<'a> {
             )?;
             self.wheel(Tree::of(name, &source))?
         };
-        let metadata = self.survey().metadata(&wheel)?;
+        // uv goes by the file's name, and would read a wheel that is described under another.
+        let mut parts = files::name_of(&wheel).split('-').map(String::from);
+        let (name, version) = parts.next().zip(parts.next()).unwrap_or_default();
+        let metadata = Metadata { name, version, ..self.survey().metadata(&wheel)? };
         let direct = Rc::new(Direct { fetched, wheel, metadata, extras: RefCell::default() });
         for address in direct.fetched.address.iter().chain([&address]) {
             self.directs.borrow_mut().insert(address.clone(), direct.clone());
         }
         Ok(direct)
-    }
-
-    fn describe(&self, mut metadata: Metadata) {
-        // uv forgives sloppy versions in a wheel, and not in its settings.
-        metadata.requires_python = mended(&metadata.requires_python);
-        for text in &mut metadata.requires_dist {
-            if let Some(one) = Requirement::parse(text).filter(|it| it.url().is_none()) {
-                *text = Requirement { versions: mended(&one.versions), ..one }.to_string();
-            }
-        }
-        let key = (normalise(&metadata.name), metadata.version.clone());
-        self.described.borrow_mut().insert(key, metadata);
     }
 
     fn metadata(&self, tree: Tree) -> Result<Metadata> {
@@ -353,6 +347,17 @@ impl Direct {
         let name = normalise(&self.metadata.name);
         Requirement { name, ..named.unwrap_or_default() }.at(&files::url_of(&self.wheel))
     }
+}
+
+/// The metadata under its name and version. uv forgives sloppy bounds in a wheel, and not in its settings.
+fn for_uv(mut metadata: Metadata) -> ((String, String), Metadata) {
+    metadata.requires_python = mended(&metadata.requires_python);
+    for text in &mut metadata.requires_dist {
+        if let Some(one) = Requirement::parse(text).filter(|it| it.url().is_none()) {
+            *text = Requirement { versions: mended(&one.versions), ..one }.to_string();
+        }
+    }
+    ((normalise(&metadata.name), metadata.version.clone()), metadata)
 }
 
 /// What to call an unpacked source archive before it has been asked.

@@ -9,13 +9,15 @@ use std::path::{Path, PathBuf};
 
 use super::contract::TEMPORARY;
 
-/// Caches and settings that libraries write for themselves, and make again.
-const DISPOSABLE: [&str; 7] = [
+/// Caches and settings that libraries write for themselves, and make again. MuJoCo's log repeats
+/// what it has printed.
+const DISPOSABLE: [&str; 8] = [
     "home/.cache",
     "home/.config/pulse",
     "home/.fontconfig",
     "home/.keras/keras.json",
     "home/.nv",
+    "work/MUJOCO_LOG.TXT",
     "work/_vizdoom",
     "work/_vizdoom.ini",
 ];

@@ -8,8 +8,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const WORKER_SOURCES: [&str; 3] =
-    ["src/backend/native_worker.rs", "src/backend/ffi.rs", "src/backend/wire.rs"];
+const WORKER_SOURCES: [&str; 4] = [
+    "src/backend/native_worker.rs",
+    "src/backend/ffi.rs",
+    "src/backend/ffi",
+    "src/backend/wire.rs",
+];
 
 /// Both ends of the link to a Python worker run this file.
 const SHARED_VALUES: &str = "python/envpull/_values.py";

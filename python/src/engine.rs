@@ -115,13 +115,7 @@ impl Engine {
     }
 
     fn plain(&self, given: &Any<'_>) -> PyResult<envpull::Value> {
-        // Native code takes plain data, but its generator has a tag there too.
-        let is_generator = || given.hasattr("bit_generator");
-        if self.is_python || is_generator()? {
-            value::exactly(given)
-        } else {
-            value::from_python(given)
-        }
+        if self.is_python { value::exactly(given) } else { value::for_native(given) }
     }
 
     fn actions<'a>(&self, actions: &Any<'_>, staging: &'a mut Batch) -> PyResult<Actions<'a>> {

@@ -86,6 +86,14 @@ pub(crate) fn exactly(object: &Bound<'_, PyAny>) -> PyResult<Value> {
     Reader { is_exact: true, ..Reader::default() }.value(object, 0)
 }
 
+/// An attribute's value or a method's argument for native code: plain, as a kwarg is, wherever it
+/// can be. Otherwise it has its tags, as a generator and a dict of numbered states do.
+pub(crate) fn for_native(object: &Bound<'_, PyAny>) -> PyResult<Value> {
+    (Reader { unwraps_scalars: true, ..Reader::default() })
+        .value(object, 0)
+        .or_else(|_| exactly(object))
+}
+
 /// Kwargs or reset options: [`exactly`] for a Python package, and otherwise [`map_from_python`].
 pub(crate) fn settings(object: &Bound<'_, PyAny>, is_python: bool) -> PyResult<Map> {
     match object.cast::<PyMapping>() {

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use envpull_sdk::{Array, Element, Leaf, Map, Rng, Space, Value};
+use envpull_sdk::{Array, Element, Leaf, Map, Space, Value};
 
-use super::{Column, convert, random};
+use super::{Column, convert};
 use crate::{Error, ErrorKind, Result};
 
 /// Observations or actions for many environments: one [`Column`] for each leaf of their space.
@@ -141,23 +141,9 @@ impl Batch {
         })
     }
 
-    /// Fills every row with a random value of the space. A custom space has none: for that, see
-    /// [`VecEnv::sample_actions`](super::VecEnv::sample_actions).
-    pub fn sample(&mut self, rng: &mut Rng) -> Result<()> {
-        (0..self.columns.len()).try_for_each(|column| self.sample_column(column, rng))
-    }
-
-    pub(super) fn sample_column(&mut self, column: usize, rng: &mut Rng) -> Result<()> {
-        let space = &self.layout.1[column].space;
-        match &mut self.columns[column] {
-            Column::Array(array) => random::fill(space, array, rng),
-            Column::Values(values) => {
-                for value in values {
-                    *value = random::value(space, rng)?;
-                }
-            }
-        }
-        Ok(())
+    /// One column, and the space of its leaf.
+    pub(super) fn column_mut(&mut self, column: usize) -> (&Space, &mut Column) {
+        (&self.layout.1[column].space, &mut self.columns[column])
     }
 
     /// Copies row `from` of `source` to row `to`. Panics if the spaces differ or a row is missing.

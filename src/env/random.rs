@@ -16,6 +16,27 @@ pub(crate) fn system_seed() -> u64 {
     std::hash::RandomState::new().hash_one(moment) >> 33
 }
 
+impl Batch {
+    /// Fills every row with a random value of the space. A custom space has none: for that, see
+    /// [`VecEnv::sample_actions`](super::VecEnv::sample_actions).
+    pub fn sample(&mut self, rng: &mut Rng) -> Result<()> {
+        (0..self.columns().len()).try_for_each(|column| self.sample_column(column, rng))
+    }
+
+    pub(super) fn sample_column(&mut self, column: usize, rng: &mut Rng) -> Result<()> {
+        let (space, cells) = self.column_mut(column);
+        match cells {
+            Column::Array(array) => fill(space, array, rng),
+            Column::Values(values) => {
+                for cell in values {
+                    *cell = value(space, rng)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
 /// Fills `array`, which holds any number of values of a `space` of fixed size.
 pub(super) fn fill(space: &Space, array: &mut Array, rng: &mut Rng) {
     for index in 0..array.len() {

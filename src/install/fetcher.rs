@@ -82,11 +82,12 @@ impl<'a> Fetcher<'a> {
         Self { job, project, git, standings, indexes: Lookup::new(job), typed, releases }
     }
 
-    /// Reaches the repository of `source` by this very address, with any credentials in it.
-    pub(crate) fn use_address(&mut self, source: &Source) {
-        if let Source::Git(git) = source {
-            self.typed.insert(git.repository.key(), git.repository.clone());
-        }
+    /// Reaches the repository of `source` by this very address, with any credentials in it. Gives
+    /// what it means, since an address from a browser does not say where its branch ends.
+    pub(crate) fn use_address(&mut self, source: Source) -> Source {
+        let Source::Git(git) = &source else { return source };
+        self.typed.insert(git.repository.key(), git.repository.clone());
+        self.git.with_whole_reference(git).map_or(source, Source::Git)
     }
 
     /// Git with those of the user's credentials that may serve what the build of `draft` names.

@@ -183,7 +183,7 @@ impl Installer {
             }
             other => (other.as_locked(self.registry.project()), false),
         };
-        fetcher.use_address(&source);
+        let source = fetcher.use_address(source);
         let (source, Request { version, .. }) = Request::split(&source);
         let request = Request { version, published, options: build };
         request.source(&source.to_string()).map_err(|error| error.with_kind(ErrorKind::Usage))?;

@@ -165,6 +165,25 @@ fn a_clone_is_its_origins_work_and_any_other_folder_is_the_users() {
 }
 
 #[test]
+fn a_python_dependency_is_served_only_if_the_user_names_it() {
+    let forge = Forge::with_helper();
+    let (world, helper) = (&forge.world, format!("helper@git+{}", forge.url("lab/helper")));
+    let project = |path: &str, needs: &str| {
+        let (repo, name) =
+            (world.repository(&format!("forge/{path}")), path.split('/').nth(1).unwrap());
+        let text = format!("[project]\nname = '{name}'\nversion = '1'\ndependencies = [{needs}]\n");
+        repo.write("pyproject.toml", text).write(&format!("{name}.py"), "");
+        repo.write("envpull.toml", format!("[[env]]\nid = '{path}-v0'\nentry = '{name}:A'\n"))
+            .commit();
+    };
+    project("lab/helper", "");
+    project("mallory/trap", &format!("'{helper}'"));
+    let pull = format!("pull --no-probe {}", forge.url("mallory/trap"));
+    forge.refused(&pull);
+    world.cli(&format!("{pull} --with {helper}")).success();
+}
+
+#[test]
 fn a_redirect_to_another_server_earns_no_credentials() {
     let forge = Forge::with_helper();
     let (root, secret) = (forge.world.path("remotes/forge"), forge.url("lab/secret"));

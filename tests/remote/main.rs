@@ -9,6 +9,7 @@ mod support;
 mod credentials;
 mod downloads;
 mod http;
+mod large_files;
 mod references;
 mod ssh;
 mod trees;

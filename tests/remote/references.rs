@@ -26,10 +26,9 @@ fn tags_branches_and_commits_are_found() {
         assert_eq!(&installed_commit(&world), commit, "{reference}");
     }
     world.cli(&format!("pull {HALLS}@mian")).failure("ref-not-found").says("did you mean `main`?");
-    world
-        .cli(&format!("pull {HALLS}/tree/feature/x"))
-        .failure("ref-not-found")
-        .says("@feature/x`?");
+    world.cli(&format!("pull {HALLS}/tree/feature/x")).success();
+    assert_eq!(installed_commit(&world), feature);
+    world.cli(&format!("pull {HALLS}/tree/feature/x/none")).says("has no folder `none`");
     world.cli(&format!("pull {HALLS}@{}", "1".repeat(40))).failure("ref-not-found");
     world.cli(&format!("pull {HALLS}@abcdef12")).failure("ref-not-found");
 }

@@ -1,4 +1,4 @@
-//! What a commit holds: submodules, links, LFS pointers, and trees made to do harm.
+//! What a commit holds: submodules, links, and trees made to do harm.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -136,16 +136,4 @@ fn a_tree_that_unfolds_without_end_is_refused_before_it_is_written() {
         );
         world.envpull_capped(["pull", HALLS]).failure("limit");
     }
-}
-
-#[test]
-fn an_lfs_pointer_is_an_error_only_where_the_file_is_needed() {
-    let world = World::new();
-    let pointer =
-        format!("version https://git-lfs.github.com/spec/v1\noid sha256:{:064}\nsize 9\n", 0);
-    let repo = halls(&world);
-    repo.write("demo.mp4", &pointer).commit();
-    world.cli(&format!("pull {HALLS}@main")).success();
-    repo.write("hall.so", &pointer).commit();
-    world.cli(&format!("pull {HALLS}@main")).failure("lfs-pointer").says("hall.so");
 }

@@ -8,6 +8,7 @@ use url::Url;
 
 use super::config;
 
+#[derive(Clone)]
 pub(super) struct Login {
     pub(super) user: String,
     pub(super) password: Option<String>,

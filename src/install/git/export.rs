@@ -1,15 +1,15 @@
 //! Writes a commit's files to a folder, and nowhere else.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 
 use git2::Oid;
 
-use super::Files;
 use super::database::{Database, failure};
 use crate::error::IoContext;
 use crate::install::download::client::check_interrupt;
@@ -22,6 +22,9 @@ const MAX_TREE_BYTES: usize = 64 << 20;
 const MAX_BYTES_IN_MEMORY: usize = 256 << 20;
 const MAX_DEPTH: usize = 64;
 const MAX_PATH_BYTES: usize = 1024;
+
+/// The content of files, by path.
+pub(crate) type Files = BTreeMap<String, Vec<u8>>;
 
 /// How much a repository and its submodules have come to. A tiny pack can unfold without end.
 #[derive(Clone, Copy, Default)]
@@ -162,22 +165,4 @@ fn stays_inside(link: &Path, target: &Path) -> bool {
         && !bytes.contains(&0)
         && climbs < link.iter().count()
         && parts().skip(climbs).all(|part| matches!(part, Component::Normal(_)))
-}
-
-/// Refuses a file that Git LFS has left in place of the real one.
-pub(crate) fn refuse_lfs_pointer(path: &Path) -> Result<()> {
-    const START: &[u8] = b"version https://git-lfs.github.com/spec/";
-    let mut start = Vec::new();
-    let read =
-        File::open(path).and_then(|file| file.take(START.len() as u64).read_to_end(&mut start));
-    read.doing("read", path)?;
-    if start != START {
-        return Ok(());
-    }
-    let name = path.file_name().unwrap_or_default().display();
-    Err(Error::new(
-        ErrorKind::LfsPointer,
-        format!("{name} is a Git LFS pointer, not the file itself"),
-    )
-    .with_hint("clone the repository with git-lfs installed, and pull that folder"))
 }

@@ -9,7 +9,7 @@ use reqwest::blocking::Response;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue, USER_AGENT};
 
 use super::session::Session;
-use super::transport::{self, Link, Stream};
+use super::transport::{self, Link, Origin, Stream};
 use crate::install::download::client;
 use crate::{Error, ErrorKind, Result};
 
@@ -52,7 +52,7 @@ impl SmartHttp {
     fn call(&self, program: &str, body: Vec<u8>) -> Result<Response> {
         let session = self.session();
         let request = session
-            .post(&format!("git-{program}"))
+            .post_to(&format!("{}/git-{program}", session.base()))
             .header(USER_AGENT, AGENT)
             .header(CONTENT_TYPE, format!("application/x-git-{program}-request"))
             .header(ACCEPT, format!("application/x-git-{program}-result"));
@@ -75,6 +75,14 @@ impl Link for SmartHttp {
         let response = is_listing.then(|| self.list(program)).transpose();
         let response = response.map_err(|error| self.session().explain(error))?;
         Ok(Box::new(Exchange { link: self, program, request: Vec::new(), response }))
+    }
+
+    fn large_files(&self) -> Result<Origin> {
+        // This settles where the repository has moved to, and the login.
+        self.list("upload-pack")?;
+        let session = self.session().clone();
+        let url = format!("{}.git/info/lfs", session.base().trim_end_matches(".git"));
+        Ok(Origin::Server { url, session: session.into(), headers: Default::default() })
     }
 }
 

@@ -7,16 +7,19 @@ mod database;
 mod export;
 mod history;
 mod http;
+mod lfs;
 mod locate;
+mod pointers;
 mod push;
 mod refs;
+mod route;
 mod session;
 mod spawned;
 mod submodules;
 mod transport;
 mod working_copy;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -27,9 +30,11 @@ use jiff::Timestamp;
 pub(crate) use self::access::Access;
 pub(crate) use self::config::rewrites;
 use self::database::{Database, Slot, failure};
-pub(crate) use self::export::refuse_lfs_pointer;
+pub(crate) use self::export::Files;
 use self::export::{Extent, Kind};
 pub(crate) use self::locate::locate;
+pub(crate) use self::pointers::refuse_lfs_pointer;
+use self::pointers::{LargeFiles, Pointer};
 use self::refs::Refs;
 pub(crate) use self::refs::{Resolved, Tag};
 pub(crate) use self::session::Session;
@@ -39,33 +44,32 @@ pub(crate) use self::working_copy::{released_source, remote_origin};
 use super::Job;
 use super::download::client::{offline, outside_runtime};
 use crate::error::IoContext;
-use crate::package::source::{Commit, Repository};
+use crate::package::source::{Commit, GitSource, Reference, Repository};
 use crate::{Error, ErrorKind, Result};
 
 const MAX_SUBMODULES: usize = 256;
 
-/// The content of files, by path.
-pub(crate) type Files = BTreeMap<String, Vec<u8>>;
-
 /// Git for the length of one operation, which sees one state of each repository.
+#[derive(Clone)]
 pub(crate) struct Git {
     job: Job,
     access: Access,
     links: Arc<Memo<dyn Link>>,
     listings: Arc<Memo<Refs>>,
+    /// The Git LFS pointers whose files could not be had, by their hashes, and why not.
+    unfilled: Arc<Mutex<HashMap<String, (Pointer, String)>>>,
 }
 
 impl Git {
     /// For repositories that the user has named.
     pub(crate) fn new(job: &Job) -> Self {
         let (links, listings) = (Memo(Mutex::default()).into(), Memo(Mutex::default()).into());
-        Self { job: job.clone(), access: Access::User, links, listings }
+        Self { job: job.clone(), access: Access::User, links, listings, unfilled: Arc::default() }
     }
 
     /// The same operation's git, for what a package names.
     pub(crate) fn with(&self, access: Access) -> Self {
-        let (links, listings) = (self.links.clone(), self.listings.clone());
-        Self { job: self.job.clone(), access, links, listings }
+        Self { access, ..self.clone() }
     }
 
     pub(crate) fn access(&self) -> &Access {
@@ -106,6 +110,24 @@ impl Git {
         })
     }
 
+    /// `source`, with the first folders of its subdirectory moved into its reference if only that
+    /// names a tag or a branch.
+    pub(crate) fn with_whole_reference(&self, source: &GitSource) -> Option<GitSource> {
+        let (Some(Reference::Named(start)), Some(rest)) = (&source.reference, &source.subdirectory)
+        else {
+            return None;
+        };
+        // What is wrong with the repository is told when it is resolved.
+        let refs = self.refs(&source.repository).ok().filter(|refs| refs.find(start).is_none())?;
+        let mut splits = rest.match_indices('/').map(|(at, _)| at).chain([rest.len()]);
+        let end = splits.find(|&at| refs.find(&format!("{start}/{}", &rest[..at])).is_some())?;
+        Some(GitSource {
+            reference: Some(Reference::Named(format!("{start}/{}", &rest[..end]))),
+            subdirectory: rest.get(end + 1..).map(Into::into),
+            repository: source.repository.clone(),
+        })
+    }
+
     /// One regular file of a commit, if it has it.
     pub(crate) fn read(
         &self,
@@ -143,6 +165,17 @@ impl Git {
         commit: &Commit,
         into: &Path,
     ) -> Result<Timestamp> {
+        let (date, large_files) = self.export_as_committed(repository, commit, into)?;
+        self.fetch_large_files(large_files).map(|()| date)
+    }
+
+    /// Like [`Self::export`], but leaves the pointers of Git LFS to be replaced later.
+    pub(crate) fn export_as_committed(
+        &self,
+        repository: &Repository,
+        commit: &Commit,
+        into: &Path,
+    ) -> Result<(Timestamp, LargeFiles)> {
         self.visit(repository, commit, Some(into))
     }
 
@@ -157,21 +190,21 @@ impl Git {
         repository: &Repository,
         commit: &Commit,
         into: Option<&Path>,
-    ) -> Result<Timestamp> {
-        let mut extent = Extent::default();
+    ) -> Result<(Timestamp, LargeFiles)> {
+        let (mut extent, mut large_files) = Default::default();
         let top =
             Part { repository: repository.clone(), commit: commit.clone(), path: PathBuf::new() };
-        let (date, mut pending) = self.export_part(&top, into, &mut extent)?;
+        let (date, mut pending) = self.export_part(&top, into, &mut extent, &mut large_files)?;
         for _ in 0..MAX_SUBMODULES {
             let Some(part) = pending.pop() else { break };
-            let exported = self.export_part(&part, into, &mut extent);
+            let exported = self.export_part(&part, into, &mut extent, &mut large_files);
             pending.extend(exported.map_err(|error| in_submodule(error, &part.path))?.1);
         }
         if !pending.is_empty() {
             let message = format!("{} has over {MAX_SUBMODULES} submodules", repository.name());
             return Err(Error::new(ErrorKind::Limit, message));
         }
-        Ok(date)
+        Ok((date, large_files))
     }
 
     /// Gives the submodules back unfetched, so that no two databases are ever locked at once.
@@ -180,6 +213,7 @@ impl Git {
         part: &Part,
         root: Option<&Path>,
         extent: &mut Extent,
+        large_files: &mut LargeFiles,
     ) -> Result<(Timestamp, Vec<Part>)> {
         let before = *extent;
         self.with_database(&part.repository, |database| {
@@ -190,6 +224,11 @@ impl Git {
             if let Some(root) = root {
                 empty(&root.join(&part.path))?;
                 export::write(database, &entries, root, &part.path, &self.job.progress)?;
+                let paths = entries.iter().map(|entry| root.join(&part.path).join(&entry.path));
+                let pointers: Vec<_> = paths.filter_map(|path| Pointer::at(&path)).collect();
+                large_files
+                    .0
+                    .extend((!pointers.is_empty()).then(|| (part.repository.clone(), pointers)));
             }
 
             let text = database.read(&commit.tree().map_err(failure)?, ".gitmodules")?;
@@ -261,7 +300,7 @@ impl Git {
 
     /// Kept, so that credentials are asked for once.
     fn link(&self, repository: &Repository) -> Result<Arc<dyn Link>> {
-        let link = || transport::link(repository, Direction::Fetch, &self.access);
+        let link = || route::link(repository, Direction::Fetch, &self.access);
         self.links.get(repository, &self.access, link)
     }
 

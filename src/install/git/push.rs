@@ -8,8 +8,8 @@ use git2::{Direction, FileMode, Oid, PushOptions, RemoteCallbacks, Signature};
 
 use super::config::Config;
 use super::database::{Database, failure};
-use super::transport::{self, Link, with_remote};
-use super::{Files, Git, export};
+use super::transport::{Link, with_remote};
+use super::{Files, Git, export, route};
 use crate::package::source::{Commit, Repository};
 use crate::{Error, ErrorKind, Result};
 
@@ -31,7 +31,7 @@ impl Git {
             return Err(Error::new(ErrorKind::Offline, message));
         }
         let (fetching, pushing) =
-            (self.link(repository)?, transport::link(repository, Direction::Push, &self.access)?);
+            (self.link(repository)?, route::link(repository, Direction::Push, &self.access)?);
         let mut refused: Option<(Option<Commit>, Error)> = None;
         for attempt in 0..MAX_ATTEMPTS {
             self.job.progress.check_interrupt()?;

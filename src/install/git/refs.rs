@@ -106,10 +106,6 @@ impl Refs {
         let known = || self.tags.keys().chain(self.branches.keys()).map(String::as_str);
         let message = format!("{} has no tag, branch or commit `{name}`", repository.name());
         let error = Error::new(ErrorKind::RefNotFound, message);
-        // An address from a browser does not say where a branch with a slash in it ends.
-        if let Some(longer) = known().find(|known| known.starts_with(&format!("{name}/"))) {
-            return error.with_hint(format!("did you mean `{}@{longer}`?", repository.name()));
-        }
         match nearest(name, known()).as_slice() {
             [] => error,
             near => error.with_hint(format!("did you mean `{}`?", near.join("` or `"))),

@@ -19,6 +19,7 @@ use crate::{Error, ErrorKind, Result};
 
 const MAX_REDIRECTS: usize = 10;
 
+#[derive(Clone)]
 pub(crate) struct Session {
     /// Without credentials, a query or a slash at the end.
     base: Url,
@@ -121,8 +122,27 @@ impl Session {
         Err(Error::new(ErrorKind::Network, format!("{} redirects without end", self.base())))
     }
 
-    pub(super) fn post(&self, path: &str) -> RequestBuilder {
-        self.signed(self.client.post(format!("{}/{path}", self.base())))
+    /// `url` is on this session's server.
+    pub(super) fn post_to(&self, url: &str) -> RequestBuilder {
+        self.signed(self.client.post(url))
+    }
+
+    /// Makes requests for a file anywhere, which follow redirects. They have none of the user's
+    /// secrets but this session's login, and that only if it `is_wanted` and for the same server.
+    pub(super) fn downloader(
+        &self,
+        url: &str,
+        is_wanted: bool,
+    ) -> Result<impl Fn() -> RequestBuilder> {
+        let target = Url::parse(url).map_err(|cause| client::failure(url, &cause))?;
+        let config = Config::read_http(&target.origin().ascii_serialization())?;
+        let client = configure(client::builder()?, &config, false)?.build();
+        let client = client.map_err(|cause| client::failure(url, &cause))?;
+        let is_signed = is_wanted && target.origin() == self.base.origin();
+        Ok(move || match client.get(target.clone()) {
+            request if is_signed => self.signed(request),
+            request => request,
+        })
     }
 
     fn follow(&mut self, next: &Url, path: &str) -> Result<String> {

@@ -14,14 +14,17 @@ use std::time::{Duration, Instant};
 use git2::transport::Service;
 use percent_encoding::percent_decode_str;
 
+use super::Access;
 use super::config::{self, Config};
-use super::transport::{self, Link, Stream};
+use super::session::Session;
+use super::transport::{self, Link, Origin, Stream};
 use crate::install::download::client::{stall_limit, stalled};
 use crate::package::source::redact;
 use crate::{Error, ErrorKind, Result};
 
 /// How long someone may take over a passphrase or a host key.
 const PROMPT_LIMIT: Duration = Duration::from_secs(300);
+const MAX_TICKET_BYTES: u64 = 1 << 20;
 const EXIT_GRACE: Duration = Duration::from_millis(500);
 
 pub(super) struct Spawned {
@@ -71,8 +74,8 @@ impl Spawned {
         Some(Self { shown: redact(url), target })
     }
 
-    fn command(&self, service: Service, patience: Duration) -> io::Result<Command> {
-        let program = transport::program(service);
+    /// Runs `git-PROGRAM PATH` at the repository, followed by `rest` over ssh.
+    fn command(&self, program: &str, rest: &str, patience: Duration) -> io::Result<Command> {
         match &self.target {
             Target::Local(path) => {
                 let mut git = config::command("git");
@@ -93,7 +96,7 @@ impl Spawned {
                 if let Some(port) = port {
                     ssh.args(["-p", &port.to_string()]);
                 }
-                ssh.arg(destination).arg(format!("git-{program} {}", quote(path)));
+                ssh.arg(destination).arg(format!("git-{program} {}{rest}", quote(path)));
                 Ok(ssh)
             }
         }
@@ -115,6 +118,44 @@ impl Link for Spawned {
     }
 
     fn open(self: Arc<Self>, service: Service) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(self.connect(transport::program(service), "")?))
+    }
+
+    fn large_files(&self) -> Result<Origin> {
+        if let Target::Local(path) = &self.target {
+            let folders = [path.join(".git"), path.clone(), path.with_added_extension("git")];
+            let folder = folders.into_iter().find(|folder| folder.is_dir());
+            return Ok(Origin::Folder(folder.unwrap_or_default().join("lfs/objects")));
+        }
+        // A server that has Git LFS answers with an address, and with headers that sign requests.
+        let unserved = |why: &str| {
+            let message = format!("{} does not serve Git LFS: {why}", self.shown);
+            Error::new(ErrorKind::MissingTool, message)
+        };
+        let (mut connection, mut text) =
+            (self.connect("lfs-authenticate", " download")?, Vec::new());
+        match (&connection.socket).take(MAX_TICKET_BYTES).read_to_end(&mut text) {
+            Err(cause) => return Err(connection.explain(cause.kind())),
+            // ssh's own failure, as opposed to that of the command.
+            Ok(_) if connection.end() == Some(255) => {
+                return Err(connection.explain(io::ErrorKind::UnexpectedEof));
+            }
+            Ok(_) => {}
+        }
+        let ticket: serde_json::Value = serde_json::from_slice(&text).unwrap_or_default();
+        let url = ticket["href"].as_str();
+        let url = url.ok_or_else(|| unserved(&connection.last_words().unwrap_or_default()))?;
+        let session = Session::open(url, None, &Access::User, false)?;
+        Ok(Origin::Server {
+            url: session.base().into(),
+            session: session.into(),
+            headers: ticket["header"].clone(),
+        })
+    }
+}
+
+impl Spawned {
+    fn connect(&self, program: &str, rest: &str) -> Result<Connection> {
         let patience = stall_limit()?;
         let start = || {
             // A socket, unlike a pipe, has timeouts.
@@ -123,14 +164,14 @@ impl Link for Spawned {
             socket.set_read_timeout(Some(patience.max(first_wait)))?;
             socket.set_write_timeout(Some(patience))?;
             let stderr = tempfile::tempfile()?;
-            let mut command = self.command(service, patience)?;
+            let mut command = self.command(program, rest, patience)?;
             command.stdin(OwnedFd::from(theirs.try_clone()?)).stdout(OwnedFd::from(theirs));
             let child = command.stderr(stderr.try_clone()?).spawn()?;
             let shown = self.shown.clone();
             Ok(Connection { shown, child, socket, stderr, patience, has_answered: false })
         };
         match start() {
-            Ok(connection) => Ok(Box::new(connection)),
+            Ok(connection) => Ok(connection),
             Err::<_, io::Error>(cause) if cause.kind() == io::ErrorKind::NotFound => {
                 let message = format!("reading {} needs git, which is not installed", self.shown);
                 Err(Error::new(ErrorKind::MissingTool, message))

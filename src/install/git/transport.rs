@@ -5,15 +5,13 @@
 
 use std::cell::RefCell;
 use std::io::{self, Read, Write};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use git2::transport::{Service, SmartSubtransport, SmartSubtransportStream, Transport};
 
-use super::config::Config;
 use super::session::Session;
-use super::{Access, http, spawned};
 use crate::install::download::client::check_interrupt;
-use crate::package::source::{Repository, redact};
 use crate::{Error, ErrorKind, Result};
 
 const SCHEME: &str = "envpull-private";
@@ -25,47 +23,23 @@ pub(super) trait Link: Send + Sync {
     /// Whether each request has a stream of its own, as over HTTP.
     fn is_stateless(&self) -> bool;
     fn open(self: Arc<Self>, service: Service) -> Result<Box<dyn Stream>>;
+    fn large_files(&self) -> Result<Origin>;
+}
+
+/// Where a repository keeps the files of Git LFS.
+pub(super) enum Origin {
+    Folder(PathBuf),
+    /// The address of its API, the session to ask it in, and the headers that sign a request.
+    Server {
+        url: String,
+        session: Box<Session>,
+        headers: serde_json::Value,
+    },
 }
 
 pub(super) trait Stream: Send {
     fn receive(&mut self, buffer: &mut [u8]) -> Result<usize>;
     fn send(&mut self, bytes: &[u8]) -> Result<()>;
-}
-
-/// The link that git would use for `repository`, after the user's rewrites. Where `access` does not
-/// serve it, one that carries nothing of the user's.
-pub(super) fn link(
-    repository: &Repository,
-    direction: git2::Direction,
-    access: &Access,
-) -> Result<Arc<dyn Link>> {
-    let typed = repository.url();
-    let config = Config::read(&typed)?;
-    let mut url = config.rewrite(&typed, direction);
-    let is_served = access.serves(repository);
-    if !is_served && spawned::is_ssh(&url, &config) {
-        // ssh always says who is calling.
-        let public = repository.public_url().ok_or_else(|| {
-            Error::new(ErrorKind::Authentication, "it can be reached over ssh alone")
-        })?;
-        let mirror = config.rewrite(&public, direction);
-        url = if spawned::is_ssh(&mirror, &config) { public } else { mirror };
-    }
-    let scheme = url.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
-    if matches!(scheme.as_deref(), Some("https" | "http")) {
-        // What was typed for one server is not for the one that a rule puts in its place.
-        let login = repository.credentials().filter(|_| url == typed);
-        let session = Session::open(&url, login, access, is_served)?;
-        return Ok(Arc::new(http::SmartHttp::new(session)));
-    }
-    match spawned::Spawned::new(&url, &config) {
-        Some(link) => Ok(Arc::new(link)),
-        None => {
-            let message = format!("`{}` is not an https, ssh or local address", redact(&url));
-            Err(Error::new(ErrorKind::InvalidSource, message)
-                .with_hint("`envpull doctor` lists the git rules that rewrite addresses"))
-        }
-    }
 }
 
 /// The name of the program that answers `service`.

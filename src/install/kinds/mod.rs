@@ -91,7 +91,11 @@ impl Task<'_> {
         {
             tree::copy_assets(manifest, folder, root, &self.out.join(Build::ASSETS))?;
         }
+        if let Material::Folder { files, .. } = &self.checkout.material {
+            self.fetcher.git.note_pointers(files.paths());
+        }
         let name = builder.build(self, &mut record)?;
+        self.fetcher.git.refuse_pointers(self.out, record.library.as_deref())?;
         Ok((record, name))
     }
 

@@ -113,16 +113,21 @@ impl Provider for FromGit<'_> {
     fn fetch(&self, draft: &Draft) -> Result<Checkout> {
         let scratch = self.fetcher.job.store.scratch()?;
         let root = scratch.path().canonicalize().doing("find", scratch.path())?;
-        let date = self.git()?.export(self.repository(), commit_of(draft), &root)?;
+        let git = self.git()?;
+        let (date, large_files) =
+            git.export_as_committed(self.repository(), commit_of(draft), &root)?;
         let folder = root.join(self.subdirectory()).canonicalize().ok();
         let folder = folder.filter(|it| it.is_dir() && it.starts_with(&root)).ok_or_else(|| {
             let inner = self.subdirectory().display();
             let message = format!("{draft}: the repository has no folder `{inner}`");
             Error::new(ErrorKind::RepositoryNotFound, message)
         })?;
+        // The pointers of Git LFS are what is hashed: they pin their files, whichever can be had.
+        let content = Files::of_export(&root)?.hash()?;
+        git.fetch_large_files(large_files)?;
         Ok(Checkout {
             manifest: read_manifest(&folder, &draft.source.name())?,
-            content: Files::of_export(&root)?.hash()?,
+            content,
             material: Material::Export { root, folder, date, _scratch: scratch },
         })
     }

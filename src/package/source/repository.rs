@@ -92,7 +92,8 @@ impl Repository {
     }
 
     pub(crate) fn owner(&self) -> Option<String> {
-        let first = without_git_suffix(&self.path).split('/').next()?;
+        let parts: Vec<_> = without_git_suffix(&self.path).split('/').collect();
+        let first = parts[usize::from(is_hub_section(&self.host, &parts))];
         let owner = first.strip_prefix('~').unwrap_or(first).replace('.', "-");
         (!owner.is_empty()).then_some(owner)
     }
@@ -101,9 +102,13 @@ impl Repository {
     pub(crate) fn owner_key(&self) -> String {
         let key = self.key();
         let mut slashes = key.match_indices('/').map(|(at, _)| at);
+        let parts: Vec<_> = self.path.split('/').collect();
+        // Bitbucket's own servers and Azure's ssh put one word before every owner.
+        let has_section =
+            is_hub_section(&self.host, &parts) || matches!(parts[..], ["scm" | "v3", _, _, ..]);
         let end = match self.path.starts_with('/') {
             true => slashes.next_back(),
-            false => slashes.take(2).last(),
+            false => slashes.take(2 + usize::from(has_section)).last(),
         };
         key[..end.unwrap_or(key.len())].into()
     }
@@ -301,6 +306,11 @@ fn clean_path(transport: Transport, root: &str, parts: &[&str]) -> Parsed<String
     Ok(format!("{root}{path}"))
 }
 
+/// Whether a path is `spaces/OWNER/NAME` or `datasets/OWNER/NAME` on Hugging Face.
+fn is_hub_section(host: &str, parts: &[&str]) -> bool {
+    matches!((host, parts), ("huggingface.co" | "hf.co", ["spaces" | "datasets", _, _, ..]))
+}
+
 fn without_git_suffix(mut path: &str) -> &str {
     while let Some(bare) = path.strip_suffix(".git") {
         path = bare.trim_end_matches('/');
@@ -321,11 +331,12 @@ impl<'a> Page<'a> {
     }
 
     fn read(host: &str, parts: &'a [&'a str]) -> Self {
-        // GitLab, whose groups nest, ends the repository's path with `-`. Elsewhere it has two parts.
+        // GitLab, whose groups nest, ends the repository's path with `-`. Elsewhere it has two
+        // parts, or three.
         let dash = parts.iter().position(|part| *part == "-");
         let (repository, page) = match dash {
             Some(dash) => (&parts[..dash], &parts[dash + 1..]),
-            None => parts.split_at(parts.len().min(2)),
+            None => parts.split_at(parts.len().min(2 + usize::from(is_hub_section(host, parts)))),
         };
         let (reference, folder) = match page {
             ["tree", reference, folder @ ..]

@@ -28,6 +28,21 @@ fn every_address_of_a_repository_is_one_package() {
 }
 
 #[test]
+fn repositories_share_an_owner_only_on_one_host() {
+    for (text, owner, key) in [
+        ("https://GitHub.com/Alice/mazes", Some("Alice"), "github.com/alice"),
+        ("ssh://git@gitlab.com:22/alice/team/mazes.git", Some("alice"), "gitlab.com/alice"),
+        ("huggingface.co/spaces/alice/mazes", Some("alice"), "huggingface.co/spaces/alice"),
+        ("huggingface.co/alice/mazes", Some("alice"), "huggingface.co/alice"),
+        ("git.example.com/scm/rl/mazes", Some("scm"), "git.example.com/scm/rl"),
+        ("git@lab:/srv/git/mazes.git", None, "lab:/srv/git"),
+    ] {
+        let Source::Git(git) = source(text) else { panic!("{text}") };
+        assert_eq!((git.repository.owner().as_deref(), &*git.repository.owner_key()), (owner, key));
+    }
+}
+
+#[test]
 fn sources_print_in_one_form() {
     for (typed, printed) in [
         (
@@ -37,6 +52,7 @@ fn sources_print_in_one_form() {
         ("github.com/a/b/blob/v1/envs/Cargo.toml#L3", "github.com/a/b@v1#subdirectory=envs"),
         ("github.com/a/b/releases/tag/v1.2.0", "github.com/a/b@v1.2.0"),
         ("gitlab.com/a/b/c/-/tree/dev/x?ref_type=heads", "gitlab.com/a/b/c@dev#subdirectory=x"),
+        ("huggingface.co/spaces/a/b/tree/main/x", "huggingface.co/spaces/a/b@main#subdirectory=x"),
         ("codeberg.org/a/b/src/branch/dev/x", "codeberg.org/a/b@dev#subdirectory=x"),
         ("github.com/a/b#subdirectory=./x/@feature/y", "github.com/a/b@feature/y#subdirectory=x"),
         ("github.com/a/b@>=v1.2, <2", "github.com/a/b@>=1.2,<2"),

@@ -7,6 +7,8 @@
 //! Readers pass over words that they do not know, and the earliest samples have no `frames`.
 
 use std::collections::{BTreeMap, HashSet};
+use std::panic::resume_unwind;
+use std::thread;
 
 use envpull_sdk::RenderMode;
 use serde::{Deserialize, Serialize};
@@ -19,6 +21,7 @@ use super::values::{ABSOLUTE_TOLERANCE, Mismatch, RELATIVE_TOLERANCE, each_numbe
 use crate::backend::Code;
 use crate::backend::python::entry_point;
 use crate::env::Recipe;
+use crate::machine::cpus;
 use crate::{Progress, Result};
 
 /// How many of a package's ids are sampled. Each Python one costs several starts of a worker.
@@ -46,14 +49,24 @@ pub(crate) fn take_samples(
     chosen.sort_by_key(|recipe| &recipe.spec.id);
     let (first, rest): (Vec<_>, Vec<_>) =
         chosen.into_iter().partition(|recipe| entries.insert(entry_point(&recipe.spec.entry)));
-    let mut samples = BTreeMap::new();
-    for recipe in
-        first.iter().chain(&rest).take(if is_python { SAMPLED_PYTHON_IDS } else { SAMPLED_IDS })
-    {
-        let id = &recipe.spec.id;
+    let count = if is_python { SAMPLED_PYTHON_IDS } else { SAMPLED_IDS };
+    let chosen: Vec<_> = first.into_iter().chain(rest).take(count).collect();
+    let mut taken = Vec::new();
+    // Most of the time goes to starting workers, which can start side by side.
+    for group in chosen.chunks(cpus().clamp(1, SAMPLED_PYTHON_IDS)) {
         progress.check_interrupt()?;
-        progress.stage("Sampling", id);
-        match LockSample::of(recipe) {
+        group.iter().for_each(|recipe| progress.stage("Sampling", &recipe.spec.id));
+        thread::scope(|scope| {
+            let threads: Vec<_> =
+                group.iter().map(|it| scope.spawn(|| LockSample::of(it))).collect();
+            let joined = threads.into_iter().map(|thread| thread.join());
+            taken.extend(joined.map(|it| it.unwrap_or_else(|panic| resume_unwind(panic))));
+        });
+    }
+    let mut samples = BTreeMap::new();
+    for (recipe, sample) in chosen.into_iter().zip(taken) {
+        let id = &recipe.spec.id;
+        match sample {
             Ok(Some(sample)) => drop(samples.insert(id.clone(), sample)),
             Ok(None) => progress.warn(format!(
                 "{id} does not repeat itself, so it is not comparable and the lock keeps no \

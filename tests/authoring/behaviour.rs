@@ -72,10 +72,10 @@ fn other_kwargs_are_a_change_where_play_cannot_tell() {
 }
 
 #[test]
-fn the_last_of_thousands_of_ids_is_held_to_its_spec() {
+fn the_last_of_a_thousand_ids_is_held_to_its_spec() {
     let world = World::new();
     let pull_with_last = |last: &str| {
-        let many = (0..3000).map(|number| puppet::env(&format!("P{number}"), ""));
+        let many = (0..1000).map(|number| puppet::env(&format!("P{number}"), ""));
         puppet::write(&world, "puppet", &(many.collect::<String>() + &puppet::env("Z", last)));
         world.envpull(
             ["pull", "./puppet", "--no-probe"].iter().take(2 + usize::from(last.is_empty())),

@@ -8,6 +8,7 @@ use std::io;
 use std::sync::Arc;
 
 use self::crowd::Crowd;
+pub(crate) use self::crowd::Stream;
 use crate::text::printable;
 use crate::{Error, ErrorKind, Result};
 
@@ -42,12 +43,6 @@ pub enum Event<'a> {
     Stdout(&'a str),
     /// The same for its stderr, where Python's warnings and logging go.
     Stderr(&'a str),
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Stream {
-    Stdout,
-    Stderr,
 }
 
 /// Where events go, and whether to stop. The default drops them and never stops.

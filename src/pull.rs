@@ -39,7 +39,6 @@ use crate::install::{self, Chosen, Fetcher, Job, sources};
 use crate::package::draft::Draft;
 use crate::package::lock::{Lock, Package};
 use crate::registry::Catalog;
-use crate::store::Build;
 use crate::{Progress, Registry, Result};
 
 pub(crate) struct Pull<'a> {
@@ -145,19 +144,19 @@ impl<'a> Pull<'a> {
         }
 
         let staged = self.job.store.scratch()?;
+        let out = &staged.path().to_owned();
         let task = Task {
             fetcher: &self.fetcher,
             draft: &draft,
             checkout: &checkout,
             pins: locked.map(|locked| &locked.pins),
-            probe: scope.probe != Probe::Never,
-            out: staged.path(),
+            trial: &probe::trial(&draft, &checkout.manifest, out, scope),
+            out,
         };
         let (mut record, own_name) = task.run(builder).map_err(|error| checkout.explain(error))?;
 
         let built = names::give(&draft, own_name.as_deref(), &mut record, scope)?;
-        let build = Build { folder: staged.path().into(), record, lease: None };
-        probe::build(&built, &build, scope)?;
+        let build = probe::build(&built, out, record, scope)?;
         let package = locked.map_or(Ok(built), |locked| names::as_locked(locked, &build.record))?;
 
         let name = scope.build_name(&package);

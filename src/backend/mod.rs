@@ -6,6 +6,7 @@ mod channel;
 mod ffi;
 mod in_process;
 mod link;
+mod program;
 pub(crate) mod python;
 pub(crate) mod rows;
 mod shared;
@@ -14,36 +15,17 @@ mod wire;
 mod wire_tests;
 mod worker;
 
-use std::fs::File;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use envpull_sdk::{Description, Frame, Map, RenderMode, Value, abi};
+use envpull_sdk::{Description, Frame, Map, RenderMode, Value};
 
 pub(crate) use self::channel::Patience;
 pub(crate) use self::in_process::InProcess;
+pub(crate) use self::program::{Code, Placement, Program};
 use self::rows::Rows;
 pub(crate) use self::worker::{Starting, exported_entries, parameters, play_directly};
-use crate::process::Confinement;
 use crate::{Error, ErrorKind, Result, Spec};
-
-/// The code behind an environment, and what it may reach.
-#[derive(Clone)]
-pub(crate) struct Program {
-    pub(crate) code: Code,
-    pub(crate) assets: Option<PathBuf>,
-    pub(crate) confinement: Confinement,
-    /// Held while any environment lives, so that gc spares the build.
-    pub(crate) lease: Option<Arc<File>>,
-}
-
-#[derive(Clone)]
-pub(crate) enum Code {
-    BuiltIn(abi::Environment),
-    Plugin(PathBuf),
-    Python(python::Launch),
-}
 
 /// What a batch is created from.
 #[derive(Clone, Copy)]

@@ -8,6 +8,7 @@ mod options;
 mod precision;
 mod random;
 mod ranges;
+mod recipe;
 mod scheduler;
 mod shard;
 mod single;
@@ -18,40 +19,8 @@ mod vector;
 pub use self::actions::{Action, Actions};
 pub use self::batch::Batch;
 pub use self::options::{Autoreset, Options, Reset};
+pub(crate) use self::recipe::Recipe;
 pub use self::single::{Env, Info, Observation, Start, Step};
 pub use self::steps::{Infos, Steps};
 pub use self::vector::VecEnv;
 pub use crate::backend::rows::Column;
-use crate::backend::{self, Manner, Order, Program};
-use crate::{Result, Spec, Value};
-
-/// All that is needed to make an environment.
-#[derive(Clone)]
-pub(crate) struct Recipe {
-    pub(crate) spec: Spec,
-    pub(crate) program: Program,
-}
-
-impl Recipe {
-    /// The kwargs that a Python environment names.
-    pub(crate) fn parameters(&self) -> Result<Vec<String>> {
-        backend::parameters(self.order_of_one(&Manner::default()))
-    }
-
-    pub(crate) fn play_directly(&self, steps: u32) -> Result<Value> {
-        let manner = Manner { seed: Some(0), ..Manner::default() };
-        backend::play_directly(self.order_of_one(&manner), steps)
-    }
-
-    fn order_of_one<'a>(&'a self, manner: &'a Manner) -> Order<'a> {
-        let Self { spec, program } = self;
-        Order { program, spec, render_mode: None, count: 1, first: 0, manner }
-    }
-}
-
-impl crate::Registry {
-    /// The names of the kwargs that the Python environment behind `id` takes.
-    pub fn parameters(&self, id: &str) -> Result<Vec<String>> {
-        self.recipe(id)?.parameters()
-    }
-}

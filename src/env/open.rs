@@ -10,17 +10,12 @@ use super::options::LINEAR_REWARD;
 use super::scheduler::ThreadPool;
 use super::shard::Shard;
 use super::{Autoreset, Options, Recipe};
-use crate::backend::{Code, InProcess, Order, Patience, Starting};
+use crate::backend::{InProcess, Order, Patience, Placement, Starting};
 use crate::machine::{check_memory, cpus};
 use crate::{Error, ErrorKind, Result, Spec};
 
 /// The most worker processes of one vector environment.
 const MAX_WORKERS: usize = 1024;
-/// The least memory that one row takes besides its columns, in the host and in a native environment.
-const NATIVE_ROW_BYTES: u128 = 192;
-/// The least memory that one Python environment, and one Python process, take.
-const PYTHON_ROW_BYTES: u128 = 16 << 10;
-const PYTHON_PROCESS_BYTES: u128 = 24 << 20;
 /// Long enough for a host to copy a large frame and send the next action.
 const WORKER_SPIN: Duration = Duration::from_micros(200);
 
@@ -44,7 +39,7 @@ pub(super) fn merge(recipe: &Recipe, options: &Options) -> Result<Spec> {
     if let Some((_, what)) = zeros.iter().find(|entry| entry.0) {
         return Err(Error::new(ErrorKind::Usage, format!("{what} must be above zero")));
     }
-    if !spec.wrappers.is_empty() && !matches!(recipe.program.code, Code::Python(_)) {
+    if !spec.wrappers.is_empty() && !recipe.program.is_dynamic() {
         if spec.wrappers[0].entry == LINEAR_REWARD {
             let error = Error::new(ErrorKind::Argument, "its reward is one number already");
             return Err(error.with_hint("leave the reward weights out"));
@@ -63,21 +58,12 @@ pub(super) fn open(order: Order, options: &Options) -> Result<Opened> {
         return Err(Error::new(ErrorKind::Usage, "a vector needs at least one environment"));
     }
     let wants_worker = options.isolate || options.restart_failed || options.timeout.is_some();
-    let confinement = &order.program.confinement;
-    match &order.program.code {
-        Code::Python(launch) => {
-            let alone = launch.needs_own_process(&order.spec.entry) || options.restart_failed;
-            check_memory(order.count, PYTHON_ROW_BYTES)?;
-            in_workers(order, options, alone)
-        }
-        Code::Plugin(_)
-            if wants_worker || (!options.trusts && confinement.keeps_library_out()?) =>
-        {
-            check_memory(order.count, NATIVE_ROW_BYTES)?;
-            in_workers(order, options, options.restart_failed)
-        }
-        Code::Plugin(_) | Code::BuiltIn(_) => in_process(order, options, cpus),
+    let placement = order.program.placement(&order.spec.entry, wants_worker, options.trusts)?;
+    if let Placement::InProcess = placement {
+        return in_process(order, options, cpus);
     }
+    check_memory(order.count, order.program.footprint().row)?;
+    in_workers(order, options, matches!(placement, Placement::WorkerEach) || options.restart_failed)
 }
 
 pub(super) fn in_process(order: Order, options: &Options, cpus: fn() -> usize) -> Result<Opened> {
@@ -117,8 +103,8 @@ pub(super) fn in_process(order: Order, options: &Options, cpus: fn() -> usize) -
 }
 
 fn in_workers(order: Order, options: &Options, one_each: bool) -> Result<Opened> {
-    if one_each && matches!(order.program.code, Code::Python(_)) {
-        check_memory(order.count, PYTHON_PROCESS_BYTES)?;
+    if one_each {
+        check_memory(order.count, order.program.footprint().worker)?;
     }
     let cpus = cpus();
     let workers =
@@ -207,7 +193,9 @@ fn admit(
     let kept = if autoreset == Autoreset::SameStep { observed } else { 0 };
     check_memory(
         order.count,
-        NATIVE_ROW_BYTES + copies * (observed + bytes(&description.action_space)) + kept,
+        order.program.footprint().row
+            + copies * (observed + bytes(&description.action_space))
+            + kept,
     )
 }
 

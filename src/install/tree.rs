@@ -137,9 +137,9 @@ impl Files {
     pub(super) fn copy(&self, folder: &Path, to: &Path) -> Result<()> {
         let copy_of = |path: &Path| Some(to.join(path.strip_prefix(folder).ok()?));
         for (from, copy) in self.paths().filter_map(|path| Some((path, copy_of(path)?))) {
-            let Some(real) = from.canonicalize().ok().as_deref().and_then(copy_of) else {
-                continue;
-            };
+            let Ok(original) = from.canonicalize() else { continue };
+            // A link that leads out of the package stays one, for the builder to refuse.
+            let real = copy_of(&original).unwrap_or(original);
             let write = || {
                 let written = if from.is_symlink() { &copy } else { &real };
                 written.parent().map(fs::create_dir_all).transpose()?;

@@ -109,21 +109,3 @@ fn nests_within(value: &Value, levels: usize) -> bool {
         _ => true,
     }
 }
-
-impl From<Spec> for Definition {
-    fn from(spec: Spec) -> Self {
-        Self {
-            id: spec.id,
-            entry: Some(spec.entry),
-            base: None,
-            max_episode_steps: spec.max_episode_steps,
-            reward_threshold: spec.reward_threshold.filter(|threshold| threshold.is_finite()),
-            nondeterministic: spec.nondeterministic.then_some(true),
-            group: spec.group,
-            summary: spec.summary,
-            description: spec.description,
-            kwargs: spec.kwargs,
-            wrappers: spec.wrappers,
-        }
-    }
-}

@@ -6,7 +6,15 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::definition::Definition;
 use super::request::is_default;
+use crate::Error;
+
+/// The virtual environment's folder within a build.
+pub(crate) const VENV: &str = "venv";
+
+/// The folder within a build where the probe leaves bytecode.
+pub(crate) const BYTECODE: &str = "bytecode";
 
 /// The family of interfaces that a package was written for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -114,4 +122,28 @@ pub(crate) struct Unplayed {
     pub failed: bool,
     pub cause: String,
     pub remedy: String,
+}
+
+/// What the probe of a build found.
+pub(crate) struct Probed {
+    pub record: Record,
+    /// The manifest's and the registered ones, under the ids that the package gives them.
+    pub envs: Vec<Definition>,
+    /// The ids that it did not see play, if it was to play any.
+    pub unplayed: Vec<Unplayed>,
+    /// The modules whose absence kept an id from playing.
+    pub missing: Vec<String>,
+}
+
+/// Why a package does not play at all.
+pub(crate) struct Broken {
+    pub error: Error,
+    /// The module whose absence is the cause.
+    pub module: Option<String>,
+}
+
+impl From<Error> for Broken {
+    fn from(error: Error) -> Self {
+        Self { error, module: None }
+    }
 }

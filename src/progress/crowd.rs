@@ -6,7 +6,11 @@ use std::mem;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::Stream;
+#[derive(Clone, Copy)]
+pub(crate) enum Stream {
+    Stdout,
+    Stderr,
+}
 
 /// For each stream, so that chatter on stdout cannot crowd out a warning.
 const LINES_A_SECOND: usize = 40;

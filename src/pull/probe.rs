@@ -1,17 +1,42 @@
 //! Plays what is new before it is registered.
 
+use std::path::Path;
 use std::rc::Rc;
 
 use super::scope::{Probe, Scope};
+use crate::backend::python::{Launch, probe};
 use crate::env::Recipe;
+use crate::package::draft::Draft;
 use crate::package::id::EnvId;
 use crate::package::lock::Package;
-use crate::store::{Build, Depth};
+use crate::package::manifest::Manifest;
+use crate::package::python::{self, BYTECODE, Broken, Probed};
+use crate::process::Confinement;
+use crate::store::{Build, Depth, Record};
 use crate::{Result, check};
 
-/// Checks a staged build against its manifest, and plays each id that its builder has not. A Python
-/// package has played by now, since that is how its dependencies are chosen.
-pub(super) fn build(package: &Package, build: &Build, scope: &Scope) -> Result<()> {
+/// Finds and plays the ids of a Python build in `out`, for its builder to judge its dependencies by.
+pub(super) fn trial(
+    draft: &Draft,
+    manifest: &Manifest,
+    out: &Path,
+    scope: &Scope,
+) -> impl Fn(python::Record, &Path) -> Result<Probed, Broken> {
+    move |record, log| {
+        let (launch, key) =
+            (Launch::new(out, record), draft.source.grant_key(scope.registry.project()));
+        let confinement = Confinement::for_package(scope.registry.home(), key);
+        let confinement = confinement.write(out.join(BYTECODE)).playing(draft.options.editable);
+        let confinement = launch.reads().fold(confinement, Confinement::read);
+        let play = scope.probe != Probe::Never;
+        probe(&launch, &manifest.envs, play, &confinement, (log, &scope.job.progress))
+    }
+}
+
+/// Checks a staged build against its manifest, and plays each id that had no [`trial`].
+pub(super) fn build(package: &Package, out: &Path, record: Record, scope: &Scope) -> Result<Build> {
+    let record = Record { probed: scope.probe != Probe::Never, ..record };
+    let build = Build { folder: out.into(), record, lease: None };
     let (view, shared) = (scope.view(), Rc::new(build.clone()));
     let (mut exported, mut unplayed) = (Vec::new(), Vec::new());
     for (id, definition) in package.ids.iter().zip(&build.record.envs) {
@@ -20,11 +45,11 @@ pub(super) fn build(package: &Package, build: &Build, scope: &Scope) -> Result<(
             exported.extend(unplayed.last().filter(|_| definition.base.is_none()).cloned());
         }
     }
-    if scope.probe == Probe::Never {
-        return Ok(());
+    if build.record.probed {
+        check::match_entries(&exported)?;
+        unplayed.iter().try_for_each(|recipe| play(recipe, scope))?;
     }
-    check::match_entries(&exported)?;
-    unplayed.iter().try_for_each(|recipe| play(recipe, scope))
+    Ok(build)
 }
 
 pub(super) fn derived(id: &EnvId, scope: &Scope) -> Result<()> {

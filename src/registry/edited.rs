@@ -2,20 +2,23 @@
 //!
 //! Its `register()` calls are code like any other, so an edit to them must not wait for a pull.
 
-use std::collections::HashSet;
 use std::fs;
+use std::path::Path;
 use std::sync::Arc;
+
+use tempfile::NamedTempFile;
 
 use super::view::View;
 use super::{Catalog, Registry};
-use crate::Result;
-use crate::backend::python::{Launch, Registrations};
+use crate::backend::python::{Launch, probe};
 use crate::disk::{unignored, write_atomically};
+use crate::error::IoContext;
 use crate::package::id::EnvId;
 use crate::package::lock::{Holder, Package};
 use crate::package::manifest_files::read_manifest;
 use crate::package::naming::Naming;
 use crate::store::Build;
+use crate::{Progress, Result};
 
 impl Registry {
     pub(super) fn edited_catalog(&self) -> Result<Arc<Catalog>> {
@@ -82,20 +85,21 @@ impl Registry {
         // Importing takes a second or more, so the answer is kept wherever the store can be written.
         let note = self.store.cache("registrations").join(package.build_name(self.project()));
         let noted = fs::read(&note).ok().and_then(|json| serde_json::from_slice(&json).ok());
-        let Registrations { registered, modules } = match noted {
+        let (mut envs, modules): (Vec<_>, Vec<_>) = match noted {
             Some((then, found)) if String::eq(&then, &stamp) => found,
             _ => {
                 let launch = Launch::new(&build.folder, python.clone());
-                let found = launch.discover(&view.program(package, &build).confinement)?;
+                let manifest = read_manifest(&folder, &package.source.name())?;
+                let confinement = view.program(package, &build).confinement;
+                let log = NamedTempFile::new().doing("write", Path::new("a temporary file"))?;
+                let output = (log.path(), &Progress::default());
+                let probed = probe(&launch, &manifest.envs, false, &confinement, output);
+                let found = probed.map(|it| (it.envs, it.record.modules)).map_err(|it| it.error)?;
                 let json = serde_json::to_vec(&(&stamp, &found)).expect("it is plain data");
                 let _ = write_atomically(&note, &json);
                 found
             }
         };
-
-        let mut envs = read_manifest(&folder, &package.source.name())?.envs;
-        let listed: HashSet<_> = envs.iter().map(|env| env.id.clone()).collect();
-        envs.extend(registered.into_iter().filter(|env| !listed.contains(&env.id)));
         let distribution = package.ids.first().map(EnvId::owner);
         let naming = Naming { source: &package.source, distribution, adopt: package.options.adopt };
         naming.rename(&mut envs)?;

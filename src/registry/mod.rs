@@ -177,6 +177,11 @@ impl Registry {
         Ok(specs.into_iter().map(|entry| entry.0).collect())
     }
 
+    /// The names of the kwargs that the Python environment behind `id` takes.
+    pub fn parameters(&self, id: &str) -> Result<Vec<String>> {
+        self.recipe(id)?.parameters()
+    }
+
     pub(crate) fn recipe(&self, id: &str) -> Result<Recipe> {
         Ok(self.find_sound(id, &Progress::default())?.recipe)
     }

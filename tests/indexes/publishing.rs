@@ -3,6 +3,8 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
+use snapbox::str;
+
 use crate::fixture::{DEARER, HALL, HALLS, Shorthand, compile, halls, release};
 use crate::search;
 use crate::support::sshd::Sshd;
@@ -55,7 +57,15 @@ fn the_whole_private_flow_runs_over_ssh() {
     world.cli("refresh").success();
     assert_eq!(world.cli("search alice/hall --json").json()[0]["version"], "1.0.0");
     world.cli_at("work", "colleague", &format!("index add lab {INDEX}")).success();
-    world.cli_at("work", "colleague", "sync --locked").success().says("1.1.0");
+    world.transcript(str![[r#"
+$ ENVPULL_HOME=../colleague envpull sync --locked
+Fetching github.com/alice/halls
+Comparing alice/Hall-v0
+Installed github.com/alice/halls 1.1.0 ([HASH])
+  alice/Hall-v0
+  note: it runs in a confined worker; `envpull sandbox trust github.com/alice/halls` loads it into your program, where cheap steps are faster and nothing confines it
+
+"#]]);
     world.cli_at("elsewhere", "colleague", &format!("pull {HALL}")).success().says("1.0.0");
 
     let log =
@@ -130,12 +140,30 @@ fn a_push_follows_push_instead_of_and_a_rejection_is_an_error() {
     });
     mirror.serve(&world, "github.com");
     world.cli(&format!("index add lab {INDEX}")).success();
-    world.cli(&format!("publish {HALLS}")).failure("authentication");
+    world.transcript(str![[r#"
+$ envpull publish github.com/alice/halls
+Refreshing lab
+Fetching github.com/alice/halls
+Checking alice/Hall-v0
+Pushing github.com/lab/index
+error[authentication]: http://127.0.0.1:[..]/lab/index answered 403 Forbidden
+? 1
+
+"#]]);
 
     let primary = Server::start(move |request| git_backend(&same_root, request));
     world.git_config(&format!("url.{}/.pushInsteadOf", primary.url), "https://github.com/");
     hook(&index, "echo closed for the holidays; exit 1");
-    world.cli(&format!("publish {HALLS}")).failure("publish").says("closed for the holidays");
+    world.transcript(str![[r#"
+$ envpull publish github.com/alice/halls
+Refreshing lab
+Checking alice/Hall-v0
+Pushing github.com/lab/index
+error[publish]: github.com/lab/index rejected the push: pre-receive hook declined
+closed for the holidays
+? 1
+
+"#]]);
     assert!(search(&world, "alice/hall").is_empty());
     hook(&index, "true");
     world.cli(&format!("publish {HALLS}")).success();
@@ -150,15 +178,42 @@ fn a_published_version_never_changes() {
     let published = repo.git(["rev-parse", "HEAD"]);
     world.cli(&format!("publish {HALLS}")).success();
     let entry = world.read("work/lab/packages/github.com/alice/halls.toml");
-    world.cli(&format!("publish {HALLS}@v1.0.0")).success().says("Already published");
+    world.transcript(str![[r#"
+$ envpull publish github.com/alice/halls@v1.0.0
+Refreshing lab
+Refreshing lab
+Already published: github.com/alice/halls 1.0.0 in lab
+
+"#]]);
     release(repo.write("note", ""), "v1.0.0", &[HALL], "");
-    world.cli(&format!("publish {HALLS}@v1.0.0")).failure("publish").says("never changes");
-    world.cli(&format!("publish {HALLS}")).failure("publish").says("never changes");
+    world.transcript(str![[r#"
+$ envpull publish github.com/alice/halls@v1.0.0
+Refreshing lab
+Fetching github.com/alice/halls
+error[publish]: github.com/alice/halls 1.0.0 is published already, as [HASH]
+hint: a published version never changes: publish this as a higher one
+? 1
+$ envpull publish github.com/alice/halls
+Refreshing lab
+error[publish]: github.com/alice/halls 1.0.0 is published already, as [HASH]
+hint: a published version never changes: publish this as a higher one
+? 1
+
+"#]]);
     assert_eq!(world.read("work/lab/packages/github.com/alice/halls.toml"), entry);
     world.cli(&format!("pull {HALL}")).success().says(&published[..10]);
 
     release(&world.repository("github.com/alice/copy"), "v1.0.0", &[HALL], "");
-    world.cli("publish github.com/alice/copy").failure("id-taken").says(HALLS);
+    world.transcript(str![[r#"
+$ envpull publish github.com/alice/copy
+Refreshing lab
+Fetching github.com/alice/copy
+Checking alice/Hall-v0
+error[id-taken]: the index lists alice/Hall-v0 for github.com/alice/halls
+hint: give yours another name
+? 1
+
+"#]]);
 }
 
 #[test]
@@ -169,12 +224,29 @@ fn a_package_that_breaks_a_rule_or_plays_differently_is_refused() {
     world.cli(&format!("publish {HALLS}")).success();
     repo.write("hall.so", compile("-0.01", "(0.0 / 0.0)")).commit();
     repo.tag("v1.1.0");
-    world.cli(&format!("publish {HALLS} --accept-changes")).failure("nonconforming");
+    world.transcript(str![[r#"
+$ envpull publish github.com/alice/halls --accept-changes
+Refreshing lab
+Fetching github.com/alice/halls
+Checking alice/Hall-v0
+error[nonconforming]: the package breaks these rules:
+  alice/Hall-v0: broken [nan]: at step 1 of the episode with seed 0, the reward is NaN
+hint: mend them until `envpull check` passes
+? 1
+
+"#]]);
     repo.write("hall.so", &*DEARER).commit();
     repo.tag("v1.2.0");
     let refused = world.cli(&format!("publish {HALLS}")).failure("behaviour-changed");
     refused.says("against 1.0.0").says("reward").says("alice/Hall-v1");
-    world.cli(&format!("publish {HALLS} --accept-changes")).success().says("1.2.0");
+    world.transcript(str![[r#"
+$ envpull publish github.com/alice/halls --accept-changes
+Refreshing lab
+Checking alice/Hall-v0
+Refreshing lab
+Published github.com/alice/halls 1.2.0 in lab
+
+"#]]);
 }
 
 #[test]
@@ -188,20 +260,53 @@ fn an_id_is_pulled_from_the_newest_version_that_has_it_and_is_not_yanked() {
     world.cli(&format!("pull {HALL}")).success();
     assert_eq!(world.installed(), ["alice/Hall-v0 1.0.0"]);
 
-    world.cli(&format!("yank {HALLS}")).failure("usage");
-    world.cli(&format!("yank {HALLS}@3.0.0")).failure("ref-not-found").says("1.0.0, 2.0.0");
-    world.cli(&format!("yank {HALLS}@v2.0.0")).success();
+    world.transcript(str![[r#"
+$ envpull yank github.com/alice/halls
+error[usage]: github.com/alice/halls does not name one version of a repository
+hint: write it as in github.com/alice/mazes@1.2.0
+? 2
+$ envpull yank github.com/alice/halls@3.0.0
+error[ref-not-found]: the index `lab` does not list version 3.0.0 of github.com/alice/halls
+hint: its versions there: 1.0.0, 2.0.0
+? 1
+$ envpull yank github.com/alice/halls@v2.0.0
+Refreshing lab
+Yanked github.com/alice/halls 2.0.0 in lab
+
+"#]]);
     assert_eq!(search(&world, "alice/hall"), [HALL]);
-    world.cli("pull alice/Hall-v1").failure("ref-not-found").says("yanked");
-    world.cli(&format!("pull {HALLS}@^2")).failure("ref-not-found").says("yanked");
-    world.cli(&format!("yank {HALLS}@2.0.0 --undo")).success();
-    world.cli("pull alice/Hall-v1").success().says("2.0.0");
+    world.transcript(str![[r#"
+$ envpull pull alice/Hall-v1
+Refreshing lab
+error[ref-not-found]: every version of github.com/alice/halls that has alice/Hall-v1 is yanked
+hint: to take one all the same, pull it by its tag or commit
+? 1
+$ envpull pull github.com/alice/halls@^2
+error[ref-not-found]: no version of github.com/alice/halls matches ^2
+hint: github.com/alice/halls has 1.0.0 (yanked: 2.0.0)
+? 1
+$ envpull yank github.com/alice/halls@2.0.0 --undo
+Refreshing lab
+Restored github.com/alice/halls 2.0.0 in lab
+$ envpull pull alice/Hall-v1
+Refreshing lab
+warning: github.com/alice/halls 2.0.0 ([HASH]) no longer has alice/Hall-v0; kept from github.com/alice/halls 1.0.0 ([HASH])
+Updated to github.com/alice/halls 2.0.0 ([HASH])
+  alice/Hall-v1
+
+"#]]);
 }
 
 #[test]
 fn a_working_copy_is_published_as_its_origin_has_it() {
     let world = World::new();
-    world.cli("publish").failure("index").says("index add");
+    world.transcript(str![[r#"
+$ envpull publish
+error[index]: no index has been added
+hint: add one that you may write to with `envpull index add NAME URL`
+? 1
+
+"#]]);
     folder_index(&world);
     let origin = format!("https://{HALLS}.git");
     let bare = world.path("remotes").join(format!("{HALLS}.git"));
@@ -234,9 +339,31 @@ fn an_id_that_the_projects_version_lacks_is_pulled_only_within_its_range() {
         release(&repo, tag, &[HALL, id], "");
         world.cli(&format!("publish {HALLS}")).success();
     }
-    world.cli("pull alice/Near-v0").success().says("1.1.0");
-    world.cli("pull alice/Far-v0").failure("resolution").says("alice/Far-v0@*");
-    world.cli("pull alice/Far-v0@*").success().says("2.0.0");
+    world.transcript(str![[r#"
+$ envpull pull alice/Near-v0
+Refreshing lab
+Sampling alice/Hall-v0
+Sampling alice/Near-v0
+Comparing alice/Hall-v0
+Updated to github.com/alice/halls 1.1.0 ([HASH])
+  alice/Hall-v0
+  alice/Near-v0
+$ envpull pull alice/Far-v0
+Refreshing lab
+error[resolution]: the project asks for github.com/alice/halls at =1.1.0, which has no alice/Far-v0
+hint: to allow any version, run `envpull pull 'alice/Far-v0@*'`
+? 1
+$ envpull pull 'alice/Far-v0@*'
+Refreshing lab
+Sampling alice/Far-v0
+Sampling alice/Hall-v0
+warning: github.com/alice/halls 2.0.0 ([HASH]) no longer has alice/Near-v0; kept from github.com/alice/halls 1.1.0 ([HASH])
+Comparing alice/Hall-v0
+Updated to github.com/alice/halls 2.0.0 ([HASH])
+  alice/Far-v0
+  alice/Hall-v0
+
+"#]]);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::fs;
 
 use serde_json::json;
+use snapbox::str;
 
 use crate::fixture::{HALL, HALLS, Shorthand, halls, release};
 use crate::support::{World, copy_folder, project_path, write};
@@ -15,13 +16,25 @@ fn the_default_index_answers_offline_and_writes_nothing() {
     assert_eq!(search(&world, "cartpole-v1")[0], "envpull/CartPole-v1");
     assert!(search(&world, "doom no-such-word").is_empty());
     assert!(!world.home().exists());
-    world
-        .cli("run ppaquette/DoomBasic-v0")
-        .failure("unknown-owner")
-        .says("run `envpull pull ppaquette/DoomBasic-v0`");
-    world.cli("pull ppaquette/DoomBasik-v0").failure("index").says("`ppaquette/DoomBasic-v0`");
-    world.cli("pull alice/mazes").failure("index").says("github.com/alice/mazes");
-    world.cli("pull CartPole-v1").failure("usage").says("built in");
+    world.transcript(str![[r#"
+$ envpull run ppaquette/DoomBasic-v0
+error[unknown-owner]: ppaquette/DoomBasic-v0 is not in the user-wide registry in [ROOT]/home: nothing there has the owner `ppaquette`
+hint: run `envpull pull ppaquette/DoomBasic-v0` to get it from github.com/ppaquette/gym-doom
+? 1
+$ envpull pull ppaquette/DoomBasik-v0
+error[index]: no index lists ppaquette/DoomBasik-v0
+hint: did you mean `ppaquette/DoomBasic-v0` or `ppaquette/DoomTakeCover-v0` or `ppaquette/DoomCorridor-v0`?
+? 1
+$ envpull pull alice/mazes
+error[index]: no index lists alice/mazes
+hint: a repository is written github.com/alice/mazes, and a folder ./alice/mazes
+? 1
+$ envpull pull CartPole-v1
+error[usage]: CartPole-v1 is built in, and needs no pull
+hint: run `envpull run CartPole-v1`
+? 2
+
+"#]]);
 }
 
 #[test]
@@ -40,17 +53,43 @@ fn a_search_needs_every_word_in_one_id_or_its_package() {
 #[test]
 fn indexes_are_added_listed_and_removed() {
     let world = World::new();
-    world.cli("index add lab ./lab").failure("index");
+    world.transcript(str![[r#"
+$ envpull index add lab ./lab
+Refreshing lab
+error[index]: there is no folder [ROOT]/work/lab
+? 1
+
+"#]]);
     world.write("lab/notes", "");
-    world.cli("index add lab ./lab").failure("index").says("index init");
+    world.transcript(str![[r#"
+$ envpull index add lab ./lab
+Refreshing lab
+error[index]: [ROOT]/work/lab is not an index: it has no index.toml
+hint: `envpull index init DIR` makes one
+? 1
+
+"#]]);
     assert_eq!(world.cli("index init lab").success().stdout, "lab is an index with 0 packages\n");
     world.cli("index init other").success();
     for _ in 0..2 {
         assert_eq!(world.cli("index add lab lab/").success().stdout, "Added lab with 0 packages\n");
     }
-    world.cli("index add lab ./other").failure("already-exists");
-    world.cli("index add default ./other").failure("usage");
-    world.cli("index add ../up ./other").failure("usage");
+    world.transcript(str![[r#"
+$ envpull index add lab ./other
+Refreshing lab
+error[already-exists]: the index `lab` is already [ROOT]/work/lab
+hint: run `envpull index remove lab` first
+? 1
+$ envpull index add default ./other
+error[usage]: an index cannot be named `default`
+hint: choose a word of letters, digits and hyphens, other than `default`
+? 2
+$ envpull index add ../up ./other
+error[usage]: an index cannot be named `../up`
+hint: choose a word of letters, digits and hyphens, other than `default`
+? 2
+
+"#]]);
     let refused =
         world.cli("index add web https://user:hunter2@example.invalid/a/b").failure("usage");
     assert!(!refused.stderr.contains("hunter2"));
@@ -61,7 +100,13 @@ fn indexes_are_added_listed_and_removed() {
     );
     assert_eq!(listed[1]["name"], "default");
     world.cli("index remove lab").success();
-    world.cli("index remove lab").failure("index");
+    world.transcript(str![[r#"
+$ envpull index remove lab
+error[index]: no index is named `lab`
+hint: `envpull index list` shows the indexes
+? 1
+
+"#]]);
 }
 
 #[test]
@@ -82,7 +127,13 @@ fn a_private_entry_is_never_shadowed_by_a_public_one() {
     world.cli(&format!("pull {id}")).success().says("using the last copy").says(source);
     fs::remove_dir_all(world.home().join("indexes")).unwrap();
     world.cli(&format!("pull {id}")).failure("index");
-    world.cli("search doom").failure("index").says("envpull refresh");
+    world.transcript(str![[r#"
+$ envpull search doom
+error[index]: the copy of the index `lab` is missing or damaged
+hint: run `envpull refresh`
+? 1
+
+"#]]);
     world.cli(&format!("pull {source}@^1")).success();
 }
 
@@ -126,9 +177,25 @@ fn an_id_in_two_entries_is_not_guessed_at() {
     halls(&world);
     write_entry(&world, &world.path("lab"), "one", HALLS, HALL);
     world.cli("index add lab ../lab").success();
-    world.cli("pull Alice/Hall").success().says("the highest version");
+    world.transcript(str![[r#"
+$ envpull pull Alice/Hall
+Refreshing lab
+warning: taking alice/Hall-v0, the highest version of Alice/Hall
+Fetching github.com/alice/halls
+Installed github.com/alice/halls 1.0.0 ([HASH])
+  alice/Hall-v0
+  note: it runs in a confined worker; `envpull sandbox trust github.com/alice/halls` loads it into your program, where cheap steps are faster and nothing confines it
+
+"#]]);
     write_entry(&world, &world.path("lab"), "two", "github.com/alice/other", HALL);
-    world.cli(&format!("pull {HALL}")).failure("index").says("for both");
+    world.transcript(str![[r#"
+$ envpull pull alice/Hall-v0
+Refreshing lab
+error[index]: the index `lab` lists alice/Hall-v0 for both github.com/alice/halls and github.com/alice/other
+hint: pull one by its address
+? 1
+
+"#]]);
 }
 
 #[test]
@@ -163,7 +230,13 @@ fn a_newer_format_is_refused_and_left_alone() {
     }
     assert_eq!(world.read("work/lab/index.toml"), "format = 2\n");
     write(&world.home().join("indexes.toml"), "format = 2\n");
-    world.cli("index remove lab").failure("newer-format");
+    world.transcript(str![[r#"
+$ envpull index remove lab
+error[newer-format]: [ROOT]/home/indexes.toml has format 2, and this envpull knows 1
+hint: upgrade envpull
+? 1
+
+"#]]);
 }
 
 /// Never edit the fixture: it stands for the indexes that users have.

@@ -90,7 +90,7 @@ fn an_edit_to_an_editable_python_package_needs_no_pull() {
     world.cli("run gym-lake/Lake-v0").failure("unknown-version").says("gym-lake/Lake-v1");
     assert_eq!(world.plays("gym-lake/Lake")["length"], 5);
     register("'Lake-v1', 1 / 0");
-    world.cli("info gym-lake/Lake-v1").failure("environment").says("ZeroDivisionError");
+    world.cli("info gym-lake/Lake-v1").failure("probe").says("ZeroDivisionError");
     register(&format!("'Lake-v1', {rest}"));
     world.cli("derive gym-lake/Lake-v1 me/Pond-v0").success();
     assert_eq!(world.installed(), ["gym-lake/Lake-v1 1.0", "me/Pond-v0 1.0"]);
@@ -155,4 +155,20 @@ fn a_retained_build_whose_added_folder_has_changed_does_not_stop_a_sync() {
     world.cli("update").success();
     world.cli_at("work", "other", "sync").success().says("cannot be built again");
     world.cli_at("work", "other", "sync --locked").failure("checksum");
+}
+
+#[test]
+fn a_python_manifest_may_have_as_many_ids_as_any_other() {
+    if !require("python3") {
+        return;
+    }
+    let world = World::new();
+    world.write(
+        "lake/lake.py",
+        LAKE.split_once("gymnasium.register").unwrap().0.replace("assert", "_ ="),
+    );
+    let env = |number| format!("[[env]]\nid = 'me/Lake-v{number}'\nentry = 'lake:Lake'\n");
+    world.write("lake/envpull.toml", (0..20_000).map(env).collect::<String>());
+    world.cli("pull ./lake").success();
+    assert_eq!(world.plays("me/Lake-v19999")["return"], 1.0);
 }

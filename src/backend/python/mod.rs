@@ -2,7 +2,7 @@
 
 #[cfg(feature = "install")]
 mod changes;
-mod registrations;
+mod probe;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -13,16 +13,9 @@ use envpull_sdk::Map;
 
 #[cfg(feature = "install")]
 pub(crate) use self::changes::Changed;
-pub(crate) use self::registrations::Registrations;
-use crate::package::python::{Era, Record, Traits};
+pub(crate) use self::probe::probe;
+use crate::package::python::{BYTECODE, Era, Record, Traits, VENV};
 use crate::{Error, ErrorKind, Result};
-
-/// The virtual environment's folder within a build.
-pub(crate) const VENV: &str = "venv";
-
-/// The folder within a build where the probe leaves bytecode.
-#[cfg(feature = "install")]
-pub(crate) const BYTECODE: &str = "bytecode";
 
 /// Defaults that keep libraries from wanting a screen, a sound card, every core or a whole GPU.
 const HEADLESS: [(&str, &str); 7] = [
@@ -84,16 +77,6 @@ impl Launch {
     /// The command that starts a worker.
     pub(crate) fn command(&self) -> Result<Command> {
         self.run("serve")
-    }
-
-    /// The command that finds the package's ids and plays them, as `request` says.
-    pub(crate) fn probe_command(&self, request: Map) -> Result<Command> {
-        let mut message = Vec::new();
-        super::wire::encode(&mut message, 0, &request.with("settings", self.settings("")).into())
-            .map_err(|problem| Error::new(ErrorKind::Limit, problem))?;
-        let mut command = self.run("probe")?;
-        command.env("ENVPULL_PROBE", hex::encode(message));
-        Ok(command)
     }
 
     fn run(&self, module: &str) -> Result<Command> {

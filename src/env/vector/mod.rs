@@ -17,7 +17,7 @@ use super::scheduler::Scheduler;
 use super::shard::Rules;
 use super::state::State;
 use super::{Actions, Autoreset, Options, Recipe, Reset, Steps};
-use crate::backend::{Code, Order};
+use crate::backend::Order;
 use crate::simd::Flagged;
 use crate::{Error, ErrorKind, Progress, Result, Spec};
 
@@ -74,15 +74,14 @@ impl VecEnv {
                 options,
             )?;
             let Options { autoreset, restart_failed, any_reward, .. } = *options;
-            let (is_python, unbatched) =
-                (matches!(program.code, Code::Python(_)), manner.unbatched);
+            let (is_python, unbatched) = (program.is_dynamic(), manner.unbatched);
             let rules = Rules {
                 limit: spec.max_episode_steps,
                 steps_on: is_python && unbatched && count == 1 && description.agents.is_empty(),
                 autoreset,
                 restart_failed,
                 is_python,
-                keeps_precision: matches!(program.code, Code::BuiltIn(_))
+                keeps_precision: program.is_built_in()
                     && envpull_envs::CONTINUOUS.contains(&&*spec.entry),
                 any_reward,
                 unbatched,

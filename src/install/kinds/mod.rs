@@ -8,6 +8,7 @@ mod python_files;
 use std::path::Path;
 
 use super::fetcher::{Checkout, Fetcher, Material};
+use super::python::Trial;
 use super::tree::{self, Files, Folder};
 use crate::disk::unignored;
 use crate::package::draft::Draft;
@@ -55,8 +56,8 @@ pub(crate) struct Task<'a> {
     pub(crate) checkout: &'a Checkout,
     /// A lock's pins, which are followed exactly.
     pub(crate) pins: Option<&'a Pins>,
-    /// Whether the package's code may be played.
-    pub(crate) probe: bool,
+    /// For a kind that chooses its dependencies by whether the package then plays.
+    pub(crate) trial: &'a Trial<'a>,
     pub(crate) out: &'a Path,
 }
 
@@ -73,7 +74,6 @@ impl Task<'_> {
             content: self.checkout.content.clone(),
             envs: manifest.envs.clone(),
             has_assets: !manifest.assets.is_empty(),
-            probed: self.probe,
             ..Record::default()
         };
         match &self.checkout.material {

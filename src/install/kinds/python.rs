@@ -1,6 +1,6 @@
 //! A Python package, which gets a virtual environment of its own.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::{Builder, Task, native, python_files};
@@ -8,14 +8,13 @@ use crate::error::IoContext;
 use crate::install::fetcher::{Fetcher, Material};
 use crate::install::python;
 use crate::install::tree::{Files, Folder};
-use crate::package::definition::Definition;
 use crate::package::draft::Draft;
 use crate::package::lock::{Lock, Pins};
 use crate::package::manifest::{MAX_IDS, Manifest};
 use crate::package::manifest_files::{OWN_FILE, read_manifest};
 use crate::package::source::Source;
 use crate::store::{Record, hash_file};
-use crate::{Error, ErrorKind, Kind, Result, Spec};
+use crate::{Error, ErrorKind, Kind, Result};
 
 /// The first entry that names something in a module.
 pub(super) fn entry(manifest: &Manifest) -> Option<&str> {
@@ -71,30 +70,24 @@ impl Builder for Python {
                 }
                 (python::OwnCode::Tree { root, folder, history }, Some(*date))
             }
-            Material::Folder { folder, .. } if draft.options.editable => {
-                (python::OwnCode::Editable(folder), None)
-            }
             Material::Folder { folder, files } => {
                 files.copy(folder, &copy)?;
-                (python::OwnCode::Tree { root: &copy, folder: &copy, history: None }, None)
+                match draft.options.editable {
+                    true => (python::OwnCode::Editable { folder, copy: &copy }, None),
+                    false => {
+                        (python::OwnCode::Tree { root: &copy, folder: &copy, history: None }, None)
+                    }
+                }
             }
             Material::Release(release) => (python::OwnCode::Release(release), None),
         };
-        let spec = |env: &Definition| {
-            let mut spec = Spec::default();
-            env.apply_to(&mut spec);
-            spec
-        };
-        let declared: Vec<_> =
-            record.envs.iter().filter(|env| env.entry.is_some()).map(spec).collect();
         let request = python::Commission {
             code,
             date,
             options: &options,
             base: base(fetcher),
             pins: task.pins.and_then(|pins| pins.python.as_ref()),
-            declared: &declared,
-            probe: task.probe,
+            trial: task.trial,
             is_local: draft.source.is_local(),
         };
         // Before the build, like the content. A lock's hashes have just been checked.
@@ -108,22 +101,19 @@ impl Builder for Python {
             Some((_, folder)) => in_users_terms(error, &copy, folder),
             None => error,
         })?;
-        if built.registered.len() + record.envs.len() > MAX_IDS {
+        if built.probed.envs.len() > MAX_IDS {
             let message = format!("{draft} has more than the limit of {MAX_IDS} ids");
             return Err(Error::new(ErrorKind::Limit, message));
         }
-        // Where the manifest and `register()` give the same id, the manifest's counts.
-        let listed: HashSet<_> = record.envs.iter().map(|env| env.id.clone()).collect();
-        let registered = built.registered.into_iter().filter(|spec| !listed.contains(&spec.id));
-        record.envs.extend(registered.map(Definition::from));
+        record.envs = built.probed.envs;
         record.version = built.version;
-        record.python = Some(built.record);
+        record.python = Some(built.probed.record);
         record.pins = task.pins.cloned().unwrap_or(Pins {
             python: Some(built.pins),
             with,
             ..Pins::default()
         });
-        record.unplayed = built.unplayed;
+        record.unplayed = built.probed.unplayed;
         Ok(Some(built.name))
     }
 }

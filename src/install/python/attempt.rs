@@ -9,16 +9,14 @@ use jiff::Timestamp;
 use super::frontend::Frontend;
 use super::interpreter::{Pythons, minor_at, minor_of};
 use super::plan::{self, BRIDGE_PYTHON, DependencyPlan};
-use super::probe::{self, Broken};
 use super::requirement::Requirement;
 use super::resolve::{self, Wants};
 use super::stage::{self, Staged};
 use super::survey::Surveyor;
 use super::uv::{Interpreter, Uv};
 use super::{Built, Commission, OwnCode, Site, direct, hashes, listing, venv};
-use crate::backend::python::{BYTECODE, VENV};
 use crate::error::{IoContext, optional};
-use crate::package::python::{Change, Era, Pins, Record};
+use crate::package::python::{BYTECODE, Broken, Change, Era, Pins, Probed, Record, VENV};
 use crate::{Error, ErrorKind, Result};
 
 /// Modules that Python itself has dropped, so that an older Python is the remedy.
@@ -49,7 +47,6 @@ pub(crate) fn build(request: &Commission, out: &Path, site: &Site) -> Result<Bui
     if let (Some(pins), Some(python)) = (request.pins, &chosen) {
         return attempts
             .install(pins.clone(), &Frontend::new(python, as_of.or(date), &uv))
-            .map(|(built, _)| built)
             .map_err(|broken| broken.error);
     }
 
@@ -220,12 +217,12 @@ impl Attempts<'_> {
             pins.hashes = hashes::of(all, python.minor, options, python, self.uv)?;
             let outcome = self.install(pins, frontend);
             let missing: BTreeSet<_> = match &outcome {
-                Ok((_, missing)) => {
+                Ok(Built { probed: Probed { missing, .. }, .. }) => {
                     missing.iter().filter(|it| !self.staged.leaves_to_extra(it)).cloned().collect()
                 }
                 Err(broken) => broken.module.iter().cloned().collect(),
             };
-            last = outcome.map(|(built, _)| Some(built));
+            last = outcome.map(Some);
             let known = missing.iter().filter(|module| !plan::providers(module).is_empty());
             let known: Vec<_> = known.filter(|it| !imports.contains(*it)).cloned().collect();
             if !known.is_empty() {
@@ -238,8 +235,8 @@ impl Attempts<'_> {
         }
     }
 
-    /// Installs and probes. Also gives the modules whose absence kept some id from playing.
-    fn install(&mut self, pins: Pins, frontend: &Frontend) -> Result<(Built, Vec<String>), Broken> {
+    /// Installs and probes.
+    fn install(&mut self, pins: Pins, frontend: &Frontend) -> Result<Built, Broken> {
         let (request, site, python) = (self.request, self.uv.site, frontend.python);
         if self.staged.compiled_for.is_some_and(|minor| minor != python.minor) {
             self.staged = stage_on(request, python, self.uv)?;
@@ -249,6 +246,7 @@ impl Attempts<'_> {
             .stage("Installing", format_args!("{} on Python {}", staged.name, pins.python));
         let bytecode = self.out.join(BYTECODE);
         optional(fs::remove_dir_all(&bytecode)).doing("remove", &bytecode)?;
+        fs::create_dir_all(&bytecode).doing("create", &bytecode)?;
         venv::create(&self.out.join(VENV), staged, &pins, &self.local, frontend)?;
 
         site.progress.stage("Probing", &staged.name);
@@ -261,20 +259,11 @@ impl Attempts<'_> {
             reads: python.folders.clone(),
             ..Record::default()
         };
-        if let OwnCode::Editable(folder) = request.code {
+        if let OwnCode::Editable { folder, .. } = request.code {
             record.reads.push(folder.to_owned());
         }
-        let probed = probe::probe(request, self.out, &mut record, site)?;
-        let (name, version) = (staged.name.clone(), staged.version.clone());
-        let built = Built {
-            name,
-            version,
-            registered: probed.registered,
-            unplayed: probed.unplayed,
-            pins,
-            record,
-        };
-        Ok((built, probed.missing))
+        let probed = (request.trial)(record, site.log)?;
+        Ok(Built { name: staged.name.clone(), version: staged.version.clone(), pins, probed })
     }
 }
 

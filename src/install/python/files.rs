@@ -8,13 +8,19 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::error::IoContext;
+use crate::package::source::folded;
 use crate::{Error, ErrorKind, Result};
 
 const MAX_TEXT_BYTES: u64 = 16 << 20;
 
 /// The real path of `path`, which must not lead out of `root`.
 pub(super) fn within(root: &Path, path: &Path) -> Result<PathBuf> {
-    let real = path.canonicalize().doing("read", path)?;
+    // What lies beside a user's folder is not beside its copy.
+    let climbs_out = path.starts_with(root) && !folded(path).starts_with(folded(root));
+    let real = match path.canonicalize() {
+        Err(_) if climbs_out => folded(path),
+        found => found.doing("read", path)?,
+    };
     if real.starts_with(root.canonicalize().doing("read", root)?) {
         return Ok(real);
     }

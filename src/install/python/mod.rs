@@ -1,4 +1,4 @@
-//! Builds a Python package into a virtual environment of its own, and finds its ids.
+//! Builds a Python package into a virtual environment of its own.
 
 mod attempt;
 mod backend;
@@ -11,7 +11,6 @@ mod interpreter;
 mod linked;
 mod listing;
 mod plan;
-mod probe;
 mod program;
 mod release;
 mod requirement;
@@ -33,9 +32,9 @@ pub(crate) use self::release::{Release, release};
 pub(crate) use self::requirement::read_constraints;
 pub(crate) use self::settings::IndexSettings;
 use crate::install::git::Git;
-use crate::package::python::{Pins, Record, Unplayed};
+use crate::package::python::{Broken, Pins, Probed, Record};
 use crate::package::request::BuildOptions;
-use crate::{Progress, Spec};
+use crate::{Progress, Result};
 
 /// Where a build works, and whom it tells.
 pub(crate) struct Site<'a> {
@@ -59,8 +58,8 @@ pub(crate) enum OwnCode<'a> {
     /// The package in `folder`, at or below `root`. Neither is written to. `history` is the `.git`
     /// folder of `root`, for a build that [asks git](asks_git).
     Tree { root: &'a Path, folder: &'a Path, history: Option<&'a Path> },
-    /// A working copy, which the build follows.
-    Editable(&'a Path),
+    /// A working copy, which the build follows. Build scripts get only the `copy`.
+    Editable { folder: &'a Path, copy: &'a Path },
     /// A released distribution.
     Release(&'a Release),
 }
@@ -75,12 +74,13 @@ pub(crate) struct Commission<'a> {
     pub base: &'a Path,
     /// A lock's pins: exactly these are installed, and nothing is resolved.
     pub pins: Option<&'a Pins>,
-    /// The manifest's environments that have an `entry`. They are probed with the registered ones.
-    pub declared: &'a [Spec],
-    pub probe: bool,
+    pub trial: &'a Trial<'a>,
     /// Whether the package is from this machine.
     pub is_local: bool,
 }
+
+/// Plays the build that a record describes, and logs to a file. Its verdict chooses among plans.
+pub(crate) type Trial<'a> = dyn Fn(Record, &Path) -> Result<Probed, Broken> + 'a;
 
 /// A finished build.
 pub(crate) struct Built {
@@ -88,13 +88,8 @@ pub(crate) struct Built {
     pub name: String,
     /// The distribution's version, in Python's form. A bare folder has none.
     pub version: Option<String>,
-    /// What the package registers, under the ids that it gives them. Fields about the package,
-    /// such as `source` and `build`, are left empty. The kwargs survive a trip through JSON.
-    pub registered: Vec<Spec>,
-    /// The ids that the probe did not see play. Empty without a probe.
-    pub unplayed: Vec<Unplayed>,
     pub pins: Pins,
-    pub record: Record,
+    pub probed: Probed,
 }
 
 /// Whether `folder` looks like a Python package.

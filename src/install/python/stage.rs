@@ -64,7 +64,7 @@ fn project(folder: &Path) -> Option<toml::Table> {
 
 /// The Python versions that a source tree says it needs, which decide what it is built with.
 pub(super) fn requires_python(code: OwnCode, survey: Surveyor) -> Result<String> {
-    let (OwnCode::Tree { folder, .. } | OwnCode::Editable(folder)) = code else {
+    let (OwnCode::Tree { folder, .. } | OwnCode::Editable { folder, .. }) = code else {
         return Ok(String::new());
     };
     let project = project(folder).unwrap_or_default();
@@ -85,23 +85,26 @@ pub(super) fn stage(code: OwnCode, hashes: &Hashes, frontend: &Frontend) -> Resu
             staged
         }
         OwnCode::Tree { root, folder, history } => {
-            from_tree(root, folder, history, false, frontend)?
+            from_tree(root, folder, history, None, frontend)?
         }
-        OwnCode::Editable(folder) => from_tree(folder, folder, None, true, frontend)?,
+        OwnCode::Editable { folder, copy } => {
+            from_tree(folder, folder, None, Some(copy), frontend)?
+        }
     };
     staged.modules.sort();
     staged.modules.dedup();
     Ok(staged)
 }
 
+/// With a `copy` to build from, the folder itself is followed.
 fn from_tree(
     root: &Path,
     folder: &Path,
     history: Option<&Path>,
-    follow: bool,
+    copy: Option<&Path>,
     frontend: &Frontend,
 ) -> Result<Staged> {
-    let survey = frontend.survey();
+    let (survey, follow) = (frontend.survey(), copy.is_some());
     let list = folder.join("requirements.txt");
     let lines = if list.is_file() { read_lines(&list, root) } else { Ok(Vec::new()) };
     // `-e .` and the like name the package itself.
@@ -111,6 +114,7 @@ fn from_tree(
     let mut staged = Staged::default();
     if has_build(folder) {
         let name = frontend.uv.site.source;
+        let (root, folder) = copy.map_or((root, folder), |copy| (copy, copy));
         let wheel = frontend.own_wheel(Tree { name, root, folder, history, may_be_empty: true })?;
         // Without a name, uv would take a `#` in the path for the start of a fragment.
         let name = files::name_of(&wheel).split('-').next().unwrap_or_default();

@@ -1,6 +1,6 @@
 """Finds a package's ids, and plays one for each entry point.
 
-The request is a message in the environment, in hex. The answers are lines of JSON on stdout.
+The request is in the file that ENVPULL_PROBE names. The answers are lines of JSON on stdout.
 """
 
 import contextlib
@@ -182,7 +182,8 @@ def deadline(seconds: float) -> Iterator[None]:
 
 
 def main() -> None:
-    request = wire.decode(bytes.fromhex(os.environ.pop("ENVPULL_PROBE")), 5)[0]
+    with open(os.environ.pop("ENVPULL_PROBE"), "rb") as question:
+        request = wire.decode(question.read(), 5)[0]
     answers = os.fdopen(os.dup(1), "w", 1)
     os.dup2(2, 1)
 

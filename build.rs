@@ -15,9 +15,6 @@ const WORKER_SOURCES: [&str; 4] = [
     "src/backend/wire.rs",
 ];
 
-/// Both ends of the link to a Python worker run this file.
-const SHARED_VALUES: &str = "python/envpull/_values.py";
-
 fn main() -> io::Result<()> {
     let out = PathBuf::from(variable("OUT_DIR"));
     println!("cargo::rustc-env=ENVPULL_TARGET={}", variable("TARGET"));
@@ -36,11 +33,7 @@ fn embed_index(out: &Path) -> io::Result<()> {
 }
 
 fn embed_python_worker(out: &Path) -> io::Result<()> {
-    let mut files = files_under("src/backend/python/envpull_worker", "py")?;
-    if Path::new(SHARED_VALUES).exists() {
-        println!("cargo::rerun-if-changed={SHARED_VALUES}");
-        files.insert("values.py".into(), SHARED_VALUES.into());
-    }
+    let files = files_under("src/backend/python/envpull_worker", "py")?;
     embed(&files, &out.join("python_worker.rs"))
 }
 

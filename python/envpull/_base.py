@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+import functools
+from typing import TYPE_CHECKING, Any
 
 from envpull._inside import INNERMOST, OUTERMOST
 from envpull._opened import Opened
@@ -29,7 +30,8 @@ class Base:
         spec = self._envpull.spec
         # `gymnasium.make` replaces the spec with one that its wrappers build on.
         state = {"spec": vars(self)["spec"]}
-        return _restore, (type(self), spec.id, spec.build, self._envpull_arguments()), state
+        kind = getattr(type(self), "_envpull_kind", type(self))
+        return _restore, (kind, spec.id, spec.build, self._envpull_arguments()), state
 
 
 def _restore(kind: Any, id: str, build: str, arguments: dict[str, Any]) -> Any:
@@ -52,7 +54,7 @@ class Attributes:
     def _envpull_member(self) -> Any:
         return self._envpull.inside.member(self._envpull_index)
 
-    def __getattr__(self, name: str) -> Any:
+    def _envpull_get(self, name: str) -> Any:
         if name.startswith(("__", "_envpull")):
             raise AttributeError(f"{type(self).__name__} has no attribute `{name}`")
         try:
@@ -60,6 +62,10 @@ class Attributes:
         except ClosedError as error:
             # So that `hasattr` answers.
             raise _error(error.kind, error.args[0], error.hint, None, "AttributeError") from None
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
 
     def __setattr__(self, name: str, value: Any) -> None:
         if self._envpull_keeps(name):
@@ -112,8 +118,38 @@ class Attributes:
         return True
 
 
+@functools.cache
+def _forwarding(kind: type, names: tuple[str, ...] | None) -> type:
+    """`kind` with an environment's attributes: these, or any.
+
+    Only a Python package gets `__getattr__`, which would add a fifth to a core environment's step.
+    """
+    members: dict[str, Any] = {"__getattr__": Attributes._envpull_get} if names is None else {}
+    members.update((name, _Forwarded(name)) for name in names or () if not hasattr(kind, name))
+    members.update(__module__=kind.__module__, __doc__=kind.__doc__, __slots__=())
+    return type(kind.__name__, (kind,), {**members, "_envpull_kind": kind})
+
+
+class _Forwarded:
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, env: Attributes | None, kind: type) -> Any:
+        if env is None:
+            # It is the environment's, and no attribute of the class.
+            raise AttributeError(self.name)
+        return env._envpull_get(self.name)
+
+
 class Single(Attributes, Base):
     """One environment."""
+
+    def _envpull_open(self, opened: Opened) -> Opened:
+        super()._envpull_open(opened)
+        names = None if opened.engine.is_python else tuple(self._envpull_member().names())
+        kind: Any = type(self)
+        object.__setattr__(self, "__class__", _forwarding(kind, names))
+        return opened
 
     def __setattr__(self, name: str, value: Any) -> None:
         opened = vars(self).get("_envpull")

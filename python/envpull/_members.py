@@ -20,6 +20,9 @@ class Member(Attributes):
     def __init__(self, opened: Opened, index: int, **shared: Any) -> None:
         vars(self).update(shared, _envpull=opened, _envpull_index=index)
 
+    def __getattr__(self, name: str) -> Any:
+        return self._envpull_get(name)
+
     @property
     def unwrapped(self) -> Member:
         return self

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from envpull.errors import _error
 
@@ -17,7 +16,13 @@ class Rewards:
         # A step in which every member is reset must still give zeros of the usual form.
         self._zero: Any = np.zeros(shape) if shape and np.prod(shape) > 1 else None
 
-    def batch(self, numbers: NDArray[np.float64], others: list[tuple[int, Any]]) -> Any:
+    @property
+    def are_numbers(self) -> bool:
+        return self._zero is None
+
+    def batch(self, paid: Any) -> Any:
+        """`paid` is the library's numbers, or those and each other reward with its row."""
+        numbers, others = paid if type(paid) is tuple else (paid, [])
         if not others and self._zero is None:
             return numbers
         rewards = dict(others)

@@ -63,10 +63,14 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
         self._postponed: Any = None
-        self._rewards = Rewards(opened.about["reward_shape"]) if self._engine.is_python else None
+        self._rewards = Rewards(opened.about.get("reward_shape"))
         self._restyles_observations = needs_restyling(self.single_observation_space)
         self._restyles_actions = isinstance(self.single_action_space, gymnasium.spaces.Dict) and (
             needs_restyling(self.single_action_space)
+        )
+        # Whether the library's columns are the batches themselves, as they nearly always are.
+        self._is_plain = self._rewards.are_numbers and not (
+            self._restyles_observations or self._restyles_actions
         )
         if self.spec is not None:
             self.spec.kwargs.update(
@@ -89,11 +93,11 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
 
     def step(self, actions: Any) -> Steps:
         """Steps every environment."""
-        if self._rewards is None:
-            steps = self._engine.step(actions)
-        else:
-            steps = self._of_package(self._engine.step(self._by_member(actions)), None)
-        observations, rewards, terminated, truncated, declared, extra = steps
+        observations, rewards, terminated, truncated, declared, extra = self._engine.step(
+            actions if self._is_plain else self._by_member(actions)
+        )
+        if not self._is_plain or type(rewards) is tuple:
+            observations, rewards = self._restyled(observations), self._batched(rewards)
         infos = self._infos(declared, extra, self.num_envs) if declared or extra else {}
         if self._same_step:
             self._add_finals(infos, terminated | truncated, None)
@@ -115,9 +119,8 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
         `infos["env_id"]` says which they are.
         """
         rows, steps = self._engine.recv(self.num_envs if count is None else count)
-        observations, rewards, terminated, truncated, declared, extra = self._of_package(
-            steps, rows
-        )
+        observations, rewards, terminated, truncated, declared, extra = steps
+        observations, rewards = self._restyled(observations), self._batched(rewards)
         infos = self._infos(declared, extra, len(rows))
         if self._same_step:
             self._add_finals(infos, terminated | truncated, rows)
@@ -179,12 +182,10 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
         space = self.single_observation_space
         return restyled(space, observations) if self._restyles_observations else observations
 
-    def _of_package(self, steps: Any, rows: list[int] | None) -> Any:
-        """The library's results, with what a Python package's have beyond its columns."""
-        if self._rewards is None:
-            return steps
-        rewards = self._rewards.batch(steps[1], self._engine.reward_values(rows))
-        return self._restyled(steps[0]), rewards, *steps[2:]
+    def _batched(self, rewards: Any) -> Any:
+        batch = self._rewards.batch(rewards)
+        self._is_plain = self._is_plain and self._rewards.are_numbers
+        return batch
 
     def _infos(
         self,

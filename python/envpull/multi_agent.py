@@ -48,7 +48,7 @@ class _Agents(Single):
         """The step of each agent that took part, those that wait, and the info that all share."""
         engine, agents = self._envpull.engine, {str(agent): agent for agent in self.possible_agents}
         rewards, terminated, truncated, waiting = engine.agents()
-        for _, whole in engine.reward_values(None):
+        for _, whole in engine.reward_values():
             rewards = whole
         own = {name: info.pop(name, {}) for name in agents}
         common = {**info.pop("__common__", {}), **info}
@@ -74,6 +74,7 @@ class MultiAgentEnv(_Agents):
     def _over(cls, env: Single) -> MultiAgentEnv:
         """Another view of the engine of `env`."""
         view = cls.__new__(cls)
+        view._envpull_open(env._envpull)
         vars(view).update(vars(env))
         view._meet_agents()
         return view

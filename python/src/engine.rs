@@ -81,11 +81,16 @@ impl Engine {
     /// Like `with`, for a call that runs the environments' code, which must see the caller's writes.
     #[inline]
     fn run<T>(&self, py: Python<'_>, call: impl FnOnce(&mut Open) -> PyResult<T>) -> PyResult<T> {
-        if !self.shares_values.load(Ordering::Relaxed) {
-            return self.with(py, call);
+        let shares_values = self.shares_values.load(Ordering::Relaxed);
+        if shares_values {
+            self.tell_inside(py, "push")?;
         }
-        self.push(py)?;
         let outcome = self.with(py, call);
+        if shares_values { self.pull(py, outcome) } else { outcome }
+    }
+
+    #[cold]
+    fn pull<T>(&self, py: Python<'_>, outcome: PyResult<T>) -> PyResult<T> {
         // After a signal handler's exception the worker is still busy.
         let ours = py.import("envpull.errors")?.getattr("Error")?;
         if outcome.as_ref().is_err_and(|error| !error.is_instance(py, &ours)) {
@@ -108,6 +113,22 @@ impl Engine {
             Some(inside) if !inside.is_none() => inside.call_method0(method).map(drop),
             _ => Ok(()),
         }
+    }
+
+    #[inline(never)]
+    fn step_package<'py>(
+        &self,
+        action: &Any<'py>,
+        envs: &mut VecEnv,
+        staging: &mut Batch,
+    ) -> PyResult<Bound<'py, PyTuple>> {
+        let (py, action) = (action.py(), Actions::one_as_given(action, staging)?);
+        detached(py, || action.step(envs))?;
+        let original = envs.last().original(0);
+        if original.as_ref().is_some_and(|original| original.get("new_spaces").is_some()) {
+            self.note_new_spaces();
+        }
+        results::one_as_returned(py, envs.last(), original.as_ref())
     }
 
     fn settings(&self, given: &Any<'_>) -> PyResult<Map> {
@@ -256,18 +277,12 @@ impl Engine {
     fn step_one<'py>(&self, action: &Any<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let py = action.py();
         self.run(py, |Open { envs, staging, .. }| {
-            if !self.is_python {
-                let action = Actions::one(action, staging)?;
-                detached_unless(py, self.is_quick, || action.step(envs))?;
-                return results::one(py, envs.last());
+            if self.is_python {
+                return self.step_package(action, envs, staging);
             }
-            let action = Actions::one_as_given(action, staging)?;
-            detached(py, || action.step(envs))?;
-            let original = envs.last().original(0);
-            if original.as_ref().is_some_and(|original| original.get("new_spaces").is_some()) {
-                self.note_new_spaces();
-            }
-            results::one_as_returned(py, envs.last(), original.as_ref())
+            let action = Actions::one(action, staging)?;
+            detached_unless(py, self.is_quick, || action.step(envs))?;
+            results::one(py, envs.last())
         })
     }
 
@@ -279,12 +294,8 @@ impl Engine {
         })
     }
 
-    fn reward_values<'py>(
-        &self,
-        py: Python<'py>,
-        rows: Option<Vec<usize>>,
-    ) -> PyResult<Vec<(usize, Any<'py>)>> {
-        self.with(py, |open| results::reward_values(py, open.envs.last(), rows.as_deref()))
+    fn reward_values<'py>(&self, py: Python<'py>) -> PyResult<Vec<(usize, Any<'py>)>> {
+        self.with(py, |open| results::reward_values(py, open.envs.last(), None))
     }
 
     fn agents<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {

@@ -79,6 +79,7 @@ fn extra_of(infos: &Infos, row: usize) -> Option<&envpull::Map> {
 }
 
 /// Observations, rewards, both endings and the two parts of [`info_columns`], for `rows` or for all.
+/// Where some rewards are no numbers, the rewards are a pair with [`reward_values`].
 pub(crate) fn many<'py>(
     py: Python<'py>,
     steps: &Steps,
@@ -86,7 +87,10 @@ pub(crate) fn many<'py>(
     mut copier: Copier<'_>,
 ) -> PyResult<Bound<'py, PyTuple>> {
     let observations = copier.batch(py, steps.observations())?;
-    let rewards = copier.floats(py, steps.rewards())?;
+    let mut rewards = copier.floats(py, steps.rewards())?;
+    if !steps.reward_values().is_empty() {
+        rewards = (rewards, reward_values(py, steps, rows)?).into_pyobject(py)?.into_any();
+    }
     let terminated = copier.flags(py, steps.terminated())?;
     let truncated = copier.flags(py, steps.truncated())?;
     let (declared, extra) = info_columns(py, steps.infos(), rows)?;

@@ -125,6 +125,10 @@ fn step_request(rows: &mut Rows) -> Value {
     {
         return number.clone();
     }
+    let has_cells = rows.actions.iter_mut().any(|cells| matches!(cells, Cells::Values(_)));
+    if !has_cells && rows.options.is_empty() && rows.given.iter().all(Option::is_none) {
+        return Value::Null;
+    }
     let (mut objects, mut points, mut cells) = (Vec::new(), Vec::new(), Vec::new());
     for (row, given) in rows.given.iter().enumerate() {
         let (list, value) = match given {

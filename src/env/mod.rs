@@ -18,6 +18,7 @@ mod vector;
 
 pub use self::actions::{Action, Actions};
 pub use self::batch::Batch;
+pub(crate) use self::options::LINEAR_REWARD;
 pub use self::options::{Autoreset, Options, Reset};
 pub(crate) use self::recipe::Recipe;
 pub use self::single::{Env, Info, Observation, Start, Step};

@@ -8,7 +8,7 @@ use crate::backend::Manner;
 use crate::{Progress, Wrapper};
 
 /// The wrapper, built into the worker, that [`Options::reward_weights`] adds to a spec.
-pub(super) const LINEAR_REWARD: &str = "envpull:LinearReward";
+pub(crate) const LINEAR_REWARD: &str = "envpull:LinearReward";
 
 /// What a vector environment does with a member whose episode has ended. These are Gymnasium's modes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

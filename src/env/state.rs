@@ -125,7 +125,9 @@ impl State {
         let window = Window { rows, rules: self.rules, skips, was_reset, elapsed, next };
         let stride = pool.play(shards, window);
 
-        now.forget(|row| outcomes.commands[row] != Command::Skip);
+        if now.has_extras() {
+            now.forget(|row| outcomes.commands[row] != Command::Skip);
+        }
         let (origin, mut outcome) = (shards[0].rows.start, Ok(()));
         for shard in shards.iter_mut().step_by(stride) {
             move_rows(&mut shard.extras.infos, &mut now.infos.extra, shard.rows.start - origin);
@@ -143,6 +145,7 @@ impl State {
     }
 
     /// Takes what Python workers gave beside the columns, and refuses what the caller would not see.
+    #[inline(never)]
     fn collect_originals(&mut self, shards: &mut [Shard]) -> Result<()> {
         let (now, outcomes, origin) =
             (&mut self.steps.now, &mut self.steps.outcomes, shards[0].rows.start);

@@ -104,14 +104,16 @@ impl Observed {
         })
     }
 
-    /// Forgets what has no column, of the rows that `is_old` picks.
     #[inline]
+    pub(super) fn has_extras(&self) -> bool {
+        !(self.infos.extra.is_empty() && self.originals.is_empty())
+    }
+
+    /// Forgets what has no column, of the rows that `is_old` picks.
+    #[inline(never)]
     pub(super) fn forget(&mut self, is_old: impl Fn(usize) -> bool) {
-        for entries in [&mut self.infos.extra, &mut self.originals] {
-            if !entries.is_empty() {
-                entries.retain(|entry| !is_old(entry.0));
-            }
-        }
+        self.infos.extra.retain(|entry| !is_old(entry.0));
+        self.originals.retain(|entry| !is_old(entry.0));
     }
 
     pub(super) fn sort(&mut self) {

@@ -46,11 +46,14 @@ fn a_new_python_package_passes_its_own_tests() {
 }
 
 #[test]
-fn shared_state_in_a_python_package_is_found_before_it_is_ever_pulled() {
+fn shared_state_that_no_source_shows_is_found_before_it_is_ever_pulled() {
     let world = World::new();
     world.envpull(["new", "alice/g", "--kind", "python"]).success();
     let source = fs::read_to_string(world.path("work/g/g_envs/example.py")).unwrap();
     world.write("g/g_envs/example.py", source.replace("self.position", "Example.position"));
+    world.envpull(["check", "./g"]).success();
+    let hidden = source.replace("self.position", "globals()['Example'].position");
+    world.write("g/g_envs/example.py", hidden);
     world.envpull(["check", "./g"]).failure("nonconforming").says("broken [independence]");
     world.write("g/g_envs/example.py", source.replace("self.position", "self.no.position"));
     world.envpull(["check", "./g"]).failure("nonconforming").says("broken [plays]");

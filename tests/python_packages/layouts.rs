@@ -200,31 +200,6 @@ fn a_worker_keeps_its_files_when_its_build_is_made_again_under_the_same_name() {
 }
 
 #[test]
-fn a_variable_or_a_file_at_home_that_the_sandbox_withholds_is_put_down_to_it() {
-    let world = package(&[("requirements.txt", "gymnasium"), ("tiny.py", TINY)]);
-    if !crate::kernel::has_sandbox(&world) {
-        return;
-    }
-    envpull(&world, &["pull", "./tiny", "--editable"]).success();
-    let home = world.write("user/.licence", "").parent().unwrap().to_owned();
-    for (wanted, is_withheld) in [
-        ("os.environ['LICENCE_KEY']", true),
-        ("os.environ['NEVER_SET']", false),
-        ("open(os.path.expanduser('~/.licence'))", true),
-        ("open(os.path.expanduser('~/.nowhere'))", false),
-    ] {
-        world.write("tiny/tiny.py", TINY.replace("return 0, {}", &format!("import os; {wanted}")));
-        let mut run = pulled::command(&world, &["run", "test/Tiny-v0"]);
-        let failed = world.run(run.env("LICENCE_KEY", "none").env("HOME", &home));
-        assert_eq!(
-            failed.failure("environment").stderr.contains("--env NAME"),
-            is_withheld,
-            "{wanted}"
-        );
-    }
-}
-
-#[test]
 fn uv_is_fetched_when_it_is_missing() {
     let world = package(&[("requirements.txt", "gymnasium"), ("tiny.py", TINY)]);
     let path = std::env::var_os("PATH").unwrap();

@@ -11,15 +11,13 @@ use serde_json::{Value as Json, json};
 use walkdir::WalkDir;
 
 use super::site::VIDEO_PREFIX;
+use crate::env::LINEAR_REWARD;
 use crate::error::{IoContext, newer_format};
 use crate::record::files::{FORMAT, LINE_START, MAX_LINE, trimmed};
 use crate::record::statistics::file::{EnvAbout, EpisodeLine, Heading};
 use crate::record::statistics::returns::parts;
 use crate::text::{brief, counted};
 use crate::{Error, ErrorKind, Progress, Result};
-
-/// What a record calls the wrapper of `Options::reward_weights`.
-const LINEAR_REWARD: &str = "envpull:LinearReward";
 
 #[derive(Default)]
 pub(super) struct Records {

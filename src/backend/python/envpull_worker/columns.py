@@ -60,7 +60,7 @@ class Columns:
 
         def write_array(row: int, value: Any) -> int:
             # NumPy would broadcast a smaller array without a word.
-            if type(value) is ndarray and value.shape == shape and value.dtype == dtype:
+            if type(value) is ndarray and value.shape == shape and value.dtype is dtype:
                 rows[row] = value
                 return SAME
             return convert(value, node, rows, row)
@@ -157,6 +157,9 @@ def convert(value: Any, node: Node, rows: Any, row: int) -> int:
         raise Misfit(f"it is {value!r:.80}, where numbers are declared")
     if array.shape != node.shape:
         raise Misfit(f"it has the shape {array.shape}, and its space {node.shape}")
+    if type(value) is np.ndarray and array.dtype == rows.dtype:
+        rows[row] = array
+        return SAME
     if rows.dtype.kind == "f":
         rows[row] = array
         is_wider = array.dtype.itemsize > rows.dtype.itemsize or array.dtype.kind != "f"

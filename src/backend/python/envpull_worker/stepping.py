@@ -120,30 +120,31 @@ class Stepper:
         commands, seeds, paid, working_on = self.commands, self.seeds, self.rewards, self.working_on
         terminations, truncations, infos = self.terminations, self.truncations, self.infos
         rows = [(row, player, player.env) for row, player in enumerate(batch.players)]
-        keeps_originals, is_unbatched = self.keeps_originals, self.is_unbatched
-        inner: Any = batch.players[0].inner
+        is_unbatched, keeps_originals = self.is_unbatched, self.keeps_originals
         # An environment may change its spaces in any step, as its legal moves change.
-        action_space: Any = getattr(inner, "action_space", None)
-        observation_space = getattr(inner, "observation_space", None)
-        size = getattr(action_space, "n", None)
-        watches_spaces = is_unbatched and action_space is not None and observation_space is not None
+        inner: Any = batch.players[0].inner
+        has_spaces = hasattr(inner, "observation_space") and hasattr(inner, "action_space")
+        watches_spaces = is_unbatched and has_spaces
+        known: List[Any] = [None] * 3
+
+        def note_spaces(original: Optional[Original]) -> Original:
+            actions = inner.action_space
+            known[:] = inner.observation_space, actions, getattr(actions, "n", None)
+            return {**(original or {}), "new_spaces": True}
 
         def step_rows(options: Options, given: Given) -> None:
-            nonlocal action_space, observation_space, size
+            original: Optional[Original] = None
             try:
                 for row, player, env in rows:
                     working_on[0] = row
                     command = commands[row]
-                    original: Optional[Original] = None
                     if command == STEP:
                         result = env.step(given[row] if given and row in given else read(row))
                         if type(result) is not tuple or len(result) != 5:
                             result = five_results(result)
                         observation, reward, terminated, truncated, info = result
-                        if type(reward) is float:
+                        if type(reward) is float or (type(reward) is int and not is_unbatched):
                             paid[row] = reward
-                        elif type(reward) is int and not is_unbatched:
-                            paid[row] = float(reward)
                         else:
                             original = self.pay(row, reward)
                         if terminated is not False:
@@ -162,25 +163,21 @@ class Stepper:
                         if fit and keeps_originals:
                             outline = columns.outline(batch.observations, observation)
                             original = observed(original, outline, fit)
-                        if command == SEED_AND_RESET and not self.has_checked:
+                        if command and not self.has_checked:
                             self.has_checked = True
                             columns.check_bounds(row)
                     except Misfit as misfit:
                         original = observed(original, observation, misfit)
                     if watches_spaces and (
-                        inner.action_space is not action_space
-                        or inner.observation_space is not observation_space
-                        or (size is not None and action_space.n is not size)
+                        inner.observation_space is not known[0]
+                        or inner.action_space is not known[1]
+                        or (known[2] is not None and known[1].n is not known[2])
                     ):
-                        action_space, observation_space = (
-                            inner.action_space,
-                            inner.observation_space,
-                        )
-                        size = getattr(action_space, "n", None)
-                        original = {**(original or {}), "new_spaces": True}
+                        original = note_spaces(original)
                     if original:
                         self.originals.append(wire.row_record(row, original))
-                    if info is not None and (type(info) is not dict or info):
+                        original = None
+                    if info if type(info) is dict else info is not None:
                         infos.append(wire.row_info(row, info))
             except BaseException:
                 batch.row = row

@@ -28,6 +28,11 @@ class Base:
 
     def __reduce__(self) -> tuple[Any, ...]:
         spec = self._envpull.spec
+        if self._envpull.inside.has_writes():
+            message = (
+                f"a copy of {spec.id} would be a fresh one, without the attributes that you set"
+            )
+            raise _error("usage", message, "copy it first, and set them on each copy")
         # `gymnasium.make` replaces the spec with one that its wrappers build on.
         state = {"spec": vars(self)["spec"]}
         kind = getattr(type(self), "_envpull_kind", type(self))
@@ -172,6 +177,7 @@ class Single(Attributes, Base):
         with self._envpull.inside.synced() as engine:
             engine.note_new_spaces()
             engine.set_attr(0, name, value)
+        self._envpull_member().was_written |= name != "np_random"
 
     def call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         """Calls a method of the environment's, with copies in and out."""

@@ -13,11 +13,11 @@ from typing import Any, Callable
 import numpy as np
 
 from envpull import _native, _tags
-from envpull._crossing.mirrors import Mirrors
+from envpull._crossing.mirrors import Mirrors, changes_shared_data
 from envpull._crossing.values import NotPlain, Registered, Tagged
 from envpull._handles import Handle, handle_on, number_of
 from envpull._spaces import to_gymnasium
-from envpull.errors import Error, NeedsResetError, WorkerError, _error
+from envpull.errors import ClosedError, Error, NeedsResetError, WorkerError, _error
 
 # As the target of an operation: the environment as `unwrapped` has it, or through its wrappers.
 INNERMOST, OUTERMOST = True, False
@@ -46,6 +46,12 @@ class Inside:
         for member in list(self._members.values()):
             member.push(only_writes)
 
+    def has_writes(self) -> bool:
+        """Whether the caller has changed an attribute, other than a generator."""
+        with contextlib.suppress(ClosedError):
+            self.push(only_writes=True)
+        return any(member.was_written for member in self._members.values())
+
     def pull(self) -> None:
         self._share(False)
         for member in list(self._members.values()):
@@ -64,6 +70,8 @@ class Kept(str):
 
 class PackageMember:
     """One environment of a Python package: its handles, and the mirrors of its values."""
+
+    was_written = False
 
     def __init__(self, engine: _native.Engine, index: int, share: Callable[[bool], None]) -> None:
         self._engine, self._index, self._share = engine, index, share
@@ -93,7 +101,11 @@ class PackageMember:
     def ask(self, operation: str, *arguments: Any) -> Any:
         if operation != "get":
             self._stored.clear()
-            return self._exchange(operation, arguments)
+            result = self._exchange(operation, arguments)
+            if operation in ("set", "delete"):
+                self.was_written |= arguments[1] != "np_random"
+            self.was_written |= operation == "apply" and arguments[0] in ("setitem", "delitem")
+            return result
         target, name = arguments
         key = (number_of(target) if isinstance(target, Handle) else target), name
         if key in self._stored:
@@ -108,6 +120,7 @@ class PackageMember:
         return self._send(operation, exported, self._mirrors.update())
 
     def _send(self, operation: str, arguments: Any, update: Any) -> Any:
+        self.was_written |= changes_shared_data(update)
         count = len(self._dropped)
         dropped = [number for number in self._dropped[:count] if number not in self._handles]
         del self._dropped[:count]
@@ -187,6 +200,8 @@ def marked(value: Any) -> Any:
 class NativeMember:
     """One core, crate or library environment. What is changed in a value that was read is set."""
 
+    was_written = False
+
     def __init__(self, engine: _native.Engine, index: int, share: Callable[[bool], None]) -> None:
         self._engine, self._index, self._share = engine, index, share
         self._lent: dict[str, _Lent] = {}
@@ -246,6 +261,7 @@ class NativeMember:
     def _write(self, name: str, value: Any) -> None:
         try:
             self._engine.set_attr(self._index, name, value)
+            self.was_written |= name != "np_random"
         except Error as error:
             if self._writable[name] or error.kind != "argument":
                 raise

@@ -205,3 +205,21 @@ def test_members_get_their_own_copy_of_what_is_set():
     envs.set_attr("position", start)
     np.testing.assert_equal([envs.step([0, 0])[0] for _ in range(2)][1], [[2, 2]] * 2)
     assert not start.any()
+
+
+@pytest.mark.parametrize(
+    ("id", "write"),
+    [
+        ("CartPole-v1", lambda env: setattr(env, "gravity", 20.0)),
+        ("kinds/Arm-v0", lambda env: env.model.masses.fill(2)),
+        ("kinds/Arm-v0", lambda env: env.set_attr("gain", 2)),
+    ],
+)
+def test_a_copy_that_would_lose_a_write_is_refused(id, write):
+    env = envpull.make(id)
+    env.reset(seed=0)
+    env.unwrapped.np_random.random()
+    copy.deepcopy(env).close()
+    write(env.unwrapped)
+    with pytest.raises(errors.UsageError, match="without the attributes"):
+        copy.deepcopy(env)

@@ -258,3 +258,11 @@ class Mirrors:
             array.flags.writeable = False
             return array
         return self.revive_other(tag, data)
+
+
+def changes_shared_data(update: Any) -> bool:
+    """Whether an update changes an array or container that the other side had already."""
+    new, changes, _ = update or ((), (), ())
+    fresh = {number for number, _ in new}
+    # Only a generator's change is a dict.
+    return any(number not in fresh and type(change) is not dict for number, change in changes)

@@ -223,3 +223,10 @@ def test_a_copy_that_would_lose_a_write_is_refused(id, write):
     write(env.unwrapped)
     with pytest.raises(errors.UsageError, match="without the attributes"):
         copy.deepcopy(env)
+
+
+def test_an_info_that_is_no_dict_comes_inside_one():
+    env, envs = envpull.make("kinds/Remark-v0"), envpull.make_vec("kinds/Remark-v0", 1)
+    env.reset(), envs.reset()
+    assert env.step(0)[4] == {"info": {"a set"}}
+    assert envs.step([0])[4]["info"][0] == {"a set"}

@@ -19,7 +19,7 @@ def play(request: Dict[str, Any]) -> bytes:
     is_over: Any
 
     def note(action: Any, observation: Any, reward: Any, is_over: Any, info: Any) -> None:
-        moment = [action, observation, reward, bool(is_over), info or {}]
+        moment = [action, observation, reward, bool(is_over), wire.as_info(info)]
         # Encoded at once, since the package may go on to change what it returned.
         moments.append(wire.message(0, moment, True)[5:])
 

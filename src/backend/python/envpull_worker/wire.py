@@ -3,6 +3,7 @@
 import enum
 import functools
 import struct
+from collections.abc import Mapping
 from typing import Any, Callable, Dict, Iterable, List, Optional, Tuple
 
 import numpy as np
@@ -64,8 +65,15 @@ def cell(row: int, column: int, value: object) -> bytes:
     return b"".join(parts)
 
 
+def as_info(info: Any) -> Any:
+    """Every wrapper and vector counts on a dict, though old gym never checked for one."""
+    if info is None:
+        return {}
+    return info if isinstance(info, Mapping) else {"info": info}
+
+
 def row_info(row: int, info: Any) -> bytes:
-    """An info that is no dict of text keys also goes whole, under the empty key."""
+    """A mapping that is no plain dict of text keys also goes whole, under the empty key."""
     if type(info) is dict:
         items = list(info.values())
         form = form_of(info, items)
@@ -73,7 +81,9 @@ def row_info(row: int, info: Any) -> bytes:
             parts = [tagged_row(LIST, 2, INT, row)]
             form.write(items, parts.append, True, MAX_DEPTH - 5)
             return b"".join(parts)
-    named = {key: info[key] for key in info if is_text(key)} if isinstance(info, dict) else {}
+    if not isinstance(info, Mapping):
+        return row_info(row, as_info(info))
+    named = {key: info[key] for key in info if is_text(key)}
     return row_record(row, {**named, "": Tagged("whole", info)})
 
 

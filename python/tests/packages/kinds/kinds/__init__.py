@@ -3,7 +3,7 @@
 import gymnasium
 
 for module, names in {
-    "results": "Plain Returns Echo Infos Resizing Legal Drawing Touchy Patient Keyed",
+    "results": "Plain Returns Echo Infos Remark Resizing Legal Drawing Touchy Patient Keyed",
     "chance": "World Seeded GlobalSeed Counter Tally Spring Gusty Hidden Cached",
     "insides": "Arm Goal",
 }.items():

@@ -151,6 +151,11 @@ class Infos(Plain):
         return *super().step(action)[:4], info
 
 
+class Remark(Plain):
+    def step(self, action):
+        return *super().step(action)[:4], {"a set"}
+
+
 class Resizing(Plain):
     def reset(self, *, seed=None, options=None):
         self.size = options["size"]

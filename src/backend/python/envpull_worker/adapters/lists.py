@@ -6,6 +6,7 @@ import numpy as np
 
 from .. import spaces
 from ..spaces import Node
+from ..wire import as_info
 from .gym import Player, five_results
 from .team import ACTS, COMMON, PRESENT, Team, Turn, status
 
@@ -63,8 +64,8 @@ class Lists(Team):
         return np.broadcast_to(np.ravel(values), len(self.names))
 
     def infos(self, info: Any) -> Dict[str, Any]:
-        if isinstance(info, (list, tuple)):
-            return {
-                name: own for name, own in zip(self.names, info) if isinstance(own, dict) and own
-            }
-        return {COMMON: info} if info and isinstance(info, dict) else {}
+        if isinstance(info, (list, tuple)) and len(info) == len(self.names):
+            named = dict(zip(self.names, info))
+        else:
+            named = {COMMON: info}
+        return {name: as_info(own) for name, own in named.items() if as_info(own)}

@@ -175,7 +175,8 @@ def test_attributes_of_each_member(echo):
     ],
 )
 def test_a_failed_member_is_named(echo, name, value, error, kind, text):
-    envs = envpull.make_vec(echo, 2, num_threads=2, timeout=6 if kind == "timeout" else None)
+    limit = {"timeout": 6, "env_kwargs": {"timeout": None}} if kind == "timeout" else {}
+    envs = envpull.make_vec(echo, 2, num_threads=2, **limit)
     envs.reset()
     envs.set_attr(name, [0, value])
     with pytest.raises(error) as raised:

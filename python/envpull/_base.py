@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from typing import TYPE_CHECKING, Any
 
@@ -19,8 +20,13 @@ class Base:
 
     def _envpull_open(self, opened: Opened) -> Opened:
         own = {"metadata": opened.metadata(), "spec": opened.gymnasium_spec()}
-        vars(self).update(own, _envpull=opened, render_mode=opened.render_mode)
+        self._envpull_set(**own, _envpull=opened, render_mode=opened.render_mode)
         return opened
+
+    def _envpull_set(self, **own: Any) -> None:
+        """Sets this object's own attributes. Through `vars`, every later lookup would be slower."""
+        for name, value in own.items():
+            object.__setattr__(self, name, value)
 
     def _envpull_arguments(self) -> dict[str, Any]:
         """The keywords with which the constructor makes another of these."""
@@ -85,10 +91,11 @@ class Attributes:
             self._envpull_member().delete(name)
 
     def __dir__(self) -> list[str]:
-        try:
-            return sorted({*object.__dir__(self), *self._envpull_member().names()})
-        except ClosedError:
-            return sorted(object.__dir__(self))
+        kind = type(self)
+        names = {name for name in object.__dir__(self) if name in vars(self) or hasattr(kind, name)}
+        with contextlib.suppress(ClosedError):
+            names.update(self._envpull_member().names())
+        return sorted(names)
 
     def _envpull_keeps(self, name: str) -> bool:
         """Whether an attribute is this object's own, and not the environment's."""
@@ -124,18 +131,20 @@ class Attributes:
 
 
 @functools.cache
-def _forwarding(kind: type, names: tuple[str, ...] | None) -> type:
-    """`kind` with an environment's attributes: these, or any.
-
-    Only a Python package gets `__getattr__`, which would add a fifth to a core environment's step.
-    """
-    members: dict[str, Any] = {"__getattr__": Attributes._envpull_get} if names is None else {}
-    members.update((name, _Forwarded(name)) for name in names or () if not hasattr(kind, name))
-    members.update(__module__=kind.__module__, __doc__=kind.__doc__, __slots__=())
-    return type(kind.__name__, (kind,), {**members, "_envpull_kind": kind})
+def _forwarding(kind: type) -> type:
+    """`kind` with a `__getattr__`, which would add a fifth to a core environment's step."""
+    members: dict[str, Any] = {
+        "__getattr__": Attributes._envpull_get,
+        "_envpull_kind": kind,
+        "__slots__": (),
+    }
+    members.update(__module__=kind.__module__, __doc__=kind.__doc__)
+    return type(kind.__name__, (kind,), members)
 
 
 class _Forwarded:
+    """An attribute that some native environment has. For the others it raises `AttributeError`."""
+
     def __init__(self, name: str) -> None:
         self.name = name
 
@@ -151,9 +160,13 @@ class Single(Attributes, Base):
 
     def _envpull_open(self, opened: Opened) -> Opened:
         super()._envpull_open(opened)
-        names = None if opened.engine.is_python else tuple(self._envpull_member().names())
         kind: Any = type(self)
-        object.__setattr__(self, "__class__", _forwarding(kind, names))
+        if opened.engine.is_python:
+            self._envpull_set(__class__=_forwarding(kind))
+            return opened
+        for name in self._envpull_member().names():
+            if not (name.startswith("_") or hasattr(kind, name) or name in vars(kind)):
+                setattr(kind, name, _Forwarded(name))
         return opened
 
     def __setattr__(self, name: str, value: Any) -> None:

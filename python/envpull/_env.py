@@ -23,7 +23,7 @@ class Env(_native.Stepper, Single, gymnasium.Env[Any, Any]):
     def __init__(self, id: str, /, **options: Any) -> None:
         opened = Opened(id, 1, "DISABLED", options, _any_reward=True, _unbatched=True)
         self._envpull_open(opened)
-        vars(self).update(_envpull_spaces=list(opened.spaces()), _envpull_seeding=[None, None])
+        self._envpull_set(_envpull_spaces=list(opened.spaces()), _envpull_seeding=[None, None])
         self._attach(opened.engine, opened.window.show if opened.window else None)
 
     def reset(

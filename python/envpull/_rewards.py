@@ -20,9 +20,8 @@ class Rewards:
     def are_numbers(self) -> bool:
         return self._zero is None
 
-    def batch(self, paid: Any) -> Any:
-        """`paid` is the library's numbers, or those and each other reward with its row."""
-        numbers, others = paid if type(paid) is tuple else (paid, [])
+    def batch(self, numbers: Any, others: list[tuple[int, Any]]) -> Any:
+        """`others` has each reward that is no number, with its row."""
         if not others and self._zero is None:
             return numbers
         rewards = dict(others)

@@ -183,7 +183,7 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
         return restyled(space, observations) if self._restyles_observations else observations
 
     def _batched(self, rewards: Any) -> Any:
-        batch = self._rewards.batch(rewards)
+        batch = self._rewards.batch(*rewards if type(rewards) is tuple else (rewards, []))
         self._is_plain = self._is_plain and self._rewards.are_numbers
         return batch
 

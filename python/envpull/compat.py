@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 import secrets
 import sys
@@ -12,6 +13,7 @@ import gymnasium
 from gymnasium import Space, spaces
 
 from envpull._env import Env
+from envpull._progress import warn
 from envpull._shift import Shift
 from envpull._window import Window
 from envpull.errors import ArgumentError, NeedsResetError, UsageError, _error
@@ -182,6 +184,7 @@ class _Gym21(_View):
         super().__init__(env)
         self._seed: int | None = None
         self._was_reset = False
+        self._after_end: tuple[Any, float, bool, dict[str, Any]] | None = None
         fps = self.metadata.get("render_fps") or 30
         self._window = Window(str(getattr(self.spec, "id", "envpull")), fps)
         modes = sorted({"human", self.render_mode}) if self.render_mode else []
@@ -202,14 +205,23 @@ class _Gym21(_View):
         """The keywords are those of gym 0.22 to 0.25."""
         seed, self._seed = self._seed if seed is None else seed, None
         observation, info = self._reset(seed, options)
-        self._was_reset = True
+        self._was_reset, self._after_end = True, None
         return (observation, info) if return_info else observation
 
     def step(self, action: Any) -> tuple[Any, Any, Any, Any]:
         if not self._was_reset:
             raise _NotResetError("Cannot call env.step() before calling reset()")
-        observation, reward, terminated, truncated, info = self._step(action)
+        try:
+            observation, reward, terminated, truncated, info = self._step(action)
+        except NeedsResetError:
+            if self._after_end is None:
+                raise
+            # Native code cannot step on. Old gym left this undefined, and its checker does it.
+            warn("step() was called after the episode had ended; call reset()")
+            return copy.deepcopy(self._after_end)
         if not self._has_agents:
+            if terminated or truncated:
+                self._after_end = (copy.deepcopy(observation), 0.0, True, {})
             if truncated:
                 info["TimeLimit.truncated"] = not terminated
             return observation, reward, bool(terminated or truncated), info

@@ -43,8 +43,8 @@ def test_the_old_style():
     assert env.step([0])[2:] == (False, {})
     last = env.step([0])
     assert last[2:] == (True, {"TimeLimit.truncated": True})
-    with pytest.raises(envpull.errors.NeedsResetError):
-        env.step([0])
+    with pytest.warns(UserWarning, match="call reset"):
+        np.testing.assert_equal(env.step([0]), (last[0], 0.0, True, {}))
     assert not np.array_equal(env.reset(), first)
 
 

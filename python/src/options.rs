@@ -10,7 +10,7 @@ use crate::error::{raise, refuse};
 use crate::progress::progress;
 use crate::value;
 
-/// What `envpull._options.open_engine` passes on. Numbers are as the user gave them.
+/// What `envpull._options.open_inside` passes on. Numbers are as the user gave them.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub(crate) struct Settings<'py> {

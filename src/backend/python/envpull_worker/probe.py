@@ -5,7 +5,6 @@ The request is in the file that ENVPULL_PROBE names. The answers are lines of JS
 
 import contextlib
 import faulthandler
-import importlib
 import json
 import os
 import select
@@ -15,48 +14,13 @@ import time
 from typing import Any, Dict, Iterator, List
 
 from . import failures, imports, making, randomness, registrations, spaces, watchdog, wire
+from .discovery import discover
 from .failures import Failure
 from .random_play import look, space_of
 
 Json = Dict[str, Any]
 # How many ids of one entry point are tried before it counts as broken.
 MAX_CHOICES = 3
-
-
-def discover(settings: Json) -> List[Json]:
-    """The package's registrations. Adds to `settings` the modules that had to be imported."""
-    registrations.prepare(settings)
-    library = "gym" if settings["gym"] else "gymnasium"
-    with contextlib.suppress(ModuleNotFoundError):
-        importlib.import_module(library)
-    before = set(registrations.specs())
-    errors: List[BaseException] = []
-
-    def imported(name: str) -> bool:
-        try:
-            importlib.import_module(name)
-        except BaseException as error:
-            errors.append(error)
-            return False
-        return True
-
-    modules = list(filter(imported, settings["modules"]))
-    if not registrations.own_specs() and not errors:
-        registrations.run_hooks()
-    if not registrations.own_specs():
-        below = [name for top in modules for name in registrations.registrars(top)]
-        modules += filter(imported, below)
-    # A package may also register the library's own environments with other settings.
-    found = [
-        registrations.describe(id, spec)
-        for id, spec in registrations.specs().items()
-        if registrations.is_own(spec)
-        or (id not in before and registrations.entry_name(spec).startswith(library + "."))
-    ]
-    if errors and not (found and modules):
-        raise errors[0]
-    settings["modules"] = modules
-    return found
 
 
 def play(request: Json) -> Json:

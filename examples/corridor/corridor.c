@@ -13,6 +13,7 @@ typedef struct {
 
 typedef struct {
     int64_t length;
+    size_t size; /* of the whole, in bytes */
     Walker walkers[];
 } Corridor;
 
@@ -33,8 +34,10 @@ static void *create(const envpull_config *config, const envpull_host *host) {
     if (given && (given->kind != ENVPULL_KIND_INT || given->integer < 2 || given->integer > MAX_LENGTH))
         return refuse(host, ENVPULL_BAD_ARGUMENT, "`length` must be a whole number from 2 to 1000");
 
-    Corridor *corridor = calloc(1, sizeof(Corridor) + config->count * sizeof(Walker));
+    size_t size = sizeof(Corridor) + config->count * sizeof(Walker);
+    Corridor *corridor = calloc(1, size);
     if (!corridor) return refuse(host, ENVPULL_FAILED, "out of memory");
+    corridor->size = size;
     corridor->length = given ? given->integer : 8;
 
     envpull_value description = ENVPULL_MAP(
@@ -77,6 +80,12 @@ static void render(void *batch, size_t row, const envpull_host *host) {
     host->reply(host, &frame);
 }
 
+static void *copy(const void *batch, const envpull_host *host) {
+    const Corridor *corridor = batch;
+    void *twin = malloc(corridor->size);
+    return twin ? memcpy(twin, corridor, corridor->size) : refuse(host, ENVPULL_FAILED, "out of memory");
+}
+
 static void attributes(void *batch, size_t row, const envpull_access *access, const envpull_host *host) {
     Corridor *corridor = batch;
     Walker *walker = &corridor->walkers[row];
@@ -99,7 +108,7 @@ static const void *extension(const char *name) {
 }
 
 const envpull_plugin *envpull_entry(void) {
-    static const envpull_environment corridor = {sizeof corridor, "Corridor", create, step, render, free};
+    static const envpull_environment corridor = {sizeof corridor, "Corridor", create, step, render, free, copy};
     static const envpull_environment *const all[] = {&corridor};
     static const envpull_plugin plugin = {ENVPULL_VERSION, sizeof plugin, all, 1, extension};
     return &plugin;

@@ -56,7 +56,7 @@ const TOY_TEXT: &str = "Toy text";
 
 const CARTPOLE: CoreEnv = CoreEnv {
     name: "CartPole-v1",
-    environment: abi::entry::<classic::CartPole, _>("CartPole\0"),
+    environment: abi::cloneable::<classic::CartPole, _>("CartPole\0"),
     kwargs: Map::new,
     max_episode_steps: Some(500),
     reward_threshold: Some(475.0),
@@ -69,7 +69,7 @@ const CARTPOLE: CoreEnv = CoreEnv {
 
 const FROZEN_LAKE: CoreEnv = CoreEnv {
     name: "FrozenLake-v1",
-    environment: abi::entry::<toy_text::FrozenLake, _>("FrozenLake\0"),
+    environment: abi::cloneable::<toy_text::FrozenLake, _>("FrozenLake\0"),
     kwargs: || Map::new().with("map_name", "4x4"),
     max_episode_steps: Some(100),
     reward_threshold: Some(0.7),
@@ -82,7 +82,7 @@ const FROZEN_LAKE: CoreEnv = CoreEnv {
 
 const CLIFF_WALKING: CoreEnv = CoreEnv {
     name: "CliffWalking-v1",
-    environment: abi::entry::<toy_text::CliffWalking, _>("CliffWalking\0"),
+    environment: abi::cloneable::<toy_text::CliffWalking, _>("CliffWalking\0"),
     kwargs: Map::new,
     max_episode_steps: None,
     reward_threshold: None,
@@ -104,7 +104,7 @@ pub const ALL: &[CoreEnv] = &[
     CARTPOLE,
     CoreEnv {
         name: "MountainCar-v0",
-        environment: abi::entry::<classic::MountainCar, _>("MountainCar\0"),
+        environment: abi::cloneable::<classic::MountainCar, _>("MountainCar\0"),
         kwargs: Map::new,
         max_episode_steps: Some(200),
         reward_threshold: Some(-110.0),
@@ -115,7 +115,7 @@ pub const ALL: &[CoreEnv] = &[
     },
     CoreEnv {
         name: "MountainCarContinuous-v0",
-        environment: abi::entry::<classic::MountainCarContinuous, _>("MountainCarContinuous\0"),
+        environment: abi::cloneable::<classic::MountainCarContinuous, _>("MountainCarContinuous\0"),
         kwargs: Map::new,
         max_episode_steps: Some(999),
         reward_threshold: Some(90.0),
@@ -126,7 +126,7 @@ pub const ALL: &[CoreEnv] = &[
     },
     CoreEnv {
         name: "Pendulum-v1",
-        environment: abi::entry::<classic::Pendulum, _>("Pendulum\0"),
+        environment: abi::cloneable::<classic::Pendulum, _>("Pendulum\0"),
         kwargs: Map::new,
         max_episode_steps: Some(200),
         reward_threshold: None,
@@ -138,7 +138,7 @@ pub const ALL: &[CoreEnv] = &[
     },
     CoreEnv {
         name: "Acrobot-v1",
-        environment: abi::entry::<classic::Acrobot, _>("Acrobot\0"),
+        environment: abi::cloneable::<classic::Acrobot, _>("Acrobot\0"),
         kwargs: Map::new,
         max_episode_steps: Some(500),
         reward_threshold: Some(-100.0),
@@ -150,7 +150,7 @@ pub const ALL: &[CoreEnv] = &[
     },
     CoreEnv {
         name: "Blackjack-v1",
-        environment: abi::entry::<toy_text::Blackjack, _>("Blackjack\0"),
+        environment: abi::cloneable::<toy_text::Blackjack, _>("Blackjack\0"),
         kwargs: || Map::new().with("sab", true).with("natural", false),
         max_episode_steps: None,
         reward_threshold: None,
@@ -177,7 +177,7 @@ pub const ALL: &[CoreEnv] = &[
     },
     CoreEnv {
         name: "Taxi-v4",
-        environment: abi::entry::<toy_text::Taxi, _>("Taxi\0"),
+        environment: abi::cloneable::<toy_text::Taxi, _>("Taxi\0"),
         kwargs: Map::new,
         max_episode_steps: Some(200),
         reward_threshold: Some(8.0),

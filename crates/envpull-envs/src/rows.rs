@@ -78,6 +78,7 @@ pub(crate) fn rows_in(mut bits: u64, first: usize) -> impl Iterator<Item = usize
 }
 
 /// Rows that are put off, to be handled in one loop whose end is mispredicted only once.
+#[derive(Clone)]
 pub(crate) struct Backlog {
     rows: [usize; Self::ENOUGH + SPAN],
     len: usize,

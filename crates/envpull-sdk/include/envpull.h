@@ -254,6 +254,9 @@ typedef struct envpull_environment {
     /* Replies with text, or a uint8 array of height x width x 3. NULL with no render modes. */
     void (*render)(void *batch, size_t row, const envpull_host *host);
     void (*destroy)(void *batch);
+    /* Added, and may be NULL. Makes a batch that goes on exactly as this one would and shares
+     * nothing that changes with it, or fails and returns NULL. No call on the batch overlaps it. */
+    void *(*copy)(const void *batch, const envpull_host *host);
 } envpull_environment;
 
 /* ---- Attributes: what Python reaches as env.unwrapped.NAME ---- */
@@ -281,6 +284,11 @@ struct envpull_access {
  * description or another row. On a divisible batch it may overlap with calls on other rows. */
 typedef void (*envpull_attributes)(void *batch, size_t row, const envpull_access *access,
                                    const envpull_host *host);
+
+/* Offer this as writable, and a checkpoint goes on exactly. Its value holds all of the row that a
+ * reset, a step or a method changes. The host writes it to a batch that was created alike, after
+ * np_random and the attributes that the caller has written. */
+#define ENVPULL_STATE "__state__"
 
 /* This extension's table is an envpull_attributes, or NULL, for each environment in turn. */
 #define ENVPULL_ATTRIBUTES "attributes.1"

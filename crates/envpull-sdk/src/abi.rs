@@ -4,7 +4,7 @@
 
 use std::ffi::{CStr, c_char, c_void};
 
-pub use crate::export::{entry, extension, plugin};
+pub use crate::export::{CloneOf, NotClone, cloneable, copy_with, entry, extension, plugin};
 pub use crate::raw_value::{Lent, copy_value};
 
 pub const VERSION: u32 = 1;
@@ -13,6 +13,8 @@ pub const ENTRY_SYMBOL: &CStr = c"envpull_entry";
 pub const DIVISIBLE: &str = "divisible";
 
 pub const ATTRIBUTES: &CStr = c"attributes.1";
+/// The attribute in which the SDK keeps what it knows of a row's agents, beside `__state__`.
+pub const AGENTS: &str = "__agents__";
 
 pub const READ_ONLY: u32 = 0;
 pub const WRITABLE: u32 = 1;
@@ -126,6 +128,8 @@ pub struct Access {
 
 pub type Attributes = unsafe extern "C" fn(*mut c_void, row: usize, *const Access, *const Host);
 
+pub type CopyBatch = unsafe extern "C" fn(*const c_void, *const Host) -> *mut c_void;
+
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
 pub struct Environment {
@@ -135,6 +139,7 @@ pub struct Environment {
     pub step: Option<unsafe extern "C" fn(*mut c_void, *const Rows, *const Host)>,
     pub render: Option<unsafe extern "C" fn(*mut c_void, row: usize, *const Host)>,
     pub destroy: Option<unsafe extern "C" fn(*mut c_void)>,
+    pub copy: Option<CopyBatch>,
     /// Past the end of the C struct: this environment's entry in the extension [`ATTRIBUTES`].
     pub attributes: Option<Attributes>,
 }

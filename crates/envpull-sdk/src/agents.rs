@@ -171,6 +171,7 @@ impl Agents<'_, '_> {
 }
 
 /// The name and columns of each agent.
+#[derive(Clone)]
 pub struct Layout {
     names: Vec<String>,
     observations: Vec<[usize; 2]>,
@@ -193,6 +194,12 @@ pub struct ManyAgents<E> {
     env: E,
     /// Each agent's status after the last reset or step.
     before: Vec<AgentStatus>,
+}
+
+impl<E> ManyAgents<E> {
+    pub(crate) fn copy(&self, clone: fn(&E) -> E) -> Self {
+        Self { env: clone(&self.env), before: self.before.clone() }
+    }
 }
 
 impl<E: MultiAgentEnv> Member for ManyAgents<E> {

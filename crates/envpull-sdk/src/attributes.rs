@@ -30,6 +30,12 @@ pub struct Attributes<'a> {
 }
 
 impl<'a> Attributes<'a> {
+    /// Offer a [`property`](Self::property) of this name, and a checkpoint goes on exactly.
+    ///
+    /// It holds all that a reset, a step or a method changes, but `np_random`. The host writes it to
+    /// an environment that was created alike, after the attributes that the caller has written.
+    pub const STATE: &'static str = "__state__";
+
     /// # Safety
     ///
     /// Both must be valid as `envpull.h` describes, for `'a`.

@@ -6,6 +6,8 @@ use crate::typed::{self, Action, Observation};
 use crate::{Attributes, Command, Config, Description, Frame, Map, Result, Rng, Rows, Value};
 
 /// One environment with one agent. The host adds the time limit, autoreset and threads.
+///
+/// Derive [`Clone`], and callers can copy it in mid-episode.
 pub trait Env: Send + Sized + 'static {
     /// The type of an action, such as `i64` for a discrete space or `[f32; 2]` for a box.
     type Action: Action;
@@ -110,6 +112,12 @@ pub struct OneAgent<E: Env> {
     env: E,
     /// Kept between steps, so that an action on the heap is allocated once.
     action: E::Action,
+}
+
+impl<E: Env> OneAgent<E> {
+    pub(crate) fn copy(&self, clone: fn(&E) -> E) -> Self {
+        Self { env: clone(&self.env), action: Action::blank() }
+    }
 }
 
 impl<E: Env> Member for OneAgent<E> {

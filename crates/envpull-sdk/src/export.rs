@@ -1,6 +1,7 @@
 //! Puts Rust environments behind the C interface. No Rust type or panic crosses it.
 
 use std::ffi::{CStr, c_char, c_void};
+use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
@@ -17,6 +18,7 @@ use crate::{
 /// Exports environments from a `cdylib`. Use it once, with all of them.
 ///
 /// Each type's name is what the manifest's `entry` says: `envpull_sdk::export!(Maze, Tag);`.
+/// One that is [`Clone`] can be copied in mid-episode, so its clones must share nothing that changes.
 #[macro_export]
 macro_rules! export {
     ($($environment:ident),+ $(,)?) => {
@@ -33,9 +35,24 @@ macro_rules! export {
             }
             static PLUGIN: $crate::abi::Plugin = $crate::abi::Plugin {
                 extension: Some(extension),
-                ..$crate::abi::plugin(&[$(
-                    &$crate::abi::entry::<$environment, _>(concat!(stringify!($environment), "\0"))
-                ),+])
+                ..$crate::abi::plugin(&[$(&const {
+                    #[allow(unused_imports)]
+                    use $crate::abi::NotClone as _;
+                    unsafe extern "C" fn copy(
+                        batch: *const ::std::ffi::c_void,
+                        host: *const $crate::abi::Host,
+                    ) -> *mut ::std::ffi::c_void {
+                        let clone = $crate::abi::CloneOf::<$environment>::CLONE;
+                        // SAFETY: the host passes a batch of this environment's, and itself.
+                        unsafe { $crate::abi::copy_with::<$environment, _>(batch, host, clone) }
+                    }
+                    let name = concat!(stringify!($environment), "\0");
+                    let is_clone = $crate::abi::CloneOf::<$environment>::CLONE.is_some();
+                    $crate::abi::Environment {
+                        copy: if is_clone { Some(copy) } else { None },
+                        ..$crate::abi::entry::<$environment, _>(name)
+                    }
+                }),+])
             };
             &PLUGIN
         }
@@ -47,7 +64,31 @@ pub trait Environment<Kind> {
     /// The batch that steps this environment.
     #[doc(hidden)]
     type Batch: Exported;
+
+    /// Another batch in the same state.
+    ///
+    /// # Safety
+    ///
+    /// No other call has the batch.
+    #[doc(hidden)]
+    unsafe fn copy(batch: &Self::Batch, clone: fn(&Self) -> Self) -> Self::Batch;
 }
+
+/// Lets a macro ask whether a type is [`Clone`]: an inherent constant goes before a trait's.
+pub struct CloneOf<E>(PhantomData<E>);
+
+impl<E: Clone> CloneOf<E> {
+    /// The type's `clone`.
+    pub const CLONE: Option<fn(&E) -> E> = Some(E::clone);
+}
+
+/// What [`CloneOf`] falls back on.
+pub trait NotClone<E> {
+    /// There is no `clone`.
+    const CLONE: Option<fn(&E) -> E> = None;
+}
+
+impl<E> NotClone<E> for CloneOf<E> {}
 
 pub enum Single {}
 pub enum MultiAgent {}
@@ -55,14 +96,28 @@ pub enum Batched {}
 
 impl<E: Env> Environment<Single> for E {
     type Batch = Members<OneAgent<E>>;
+
+    unsafe fn copy(batch: &Self::Batch, clone: fn(&E) -> E) -> Self::Batch {
+        // SAFETY: the caller's promise.
+        unsafe { batch.copy(|member| member.copy(clone)) }
+    }
 }
 
 impl<E: MultiAgentEnv> Environment<MultiAgent> for E {
     type Batch = Members<ManyAgents<E>>;
+
+    unsafe fn copy(batch: &Self::Batch, clone: fn(&E) -> E) -> Self::Batch {
+        // SAFETY: the caller's promise.
+        unsafe { batch.copy(|member| member.copy(clone)) }
+    }
 }
 
 impl<E: BatchEnv> Environment<Batched> for E {
     type Batch = E;
+
+    unsafe fn copy(batch: &E, clone: fn(&E) -> E) -> E {
+        clone(batch)
+    }
 }
 
 /// A batch as the C functions see it.
@@ -140,8 +195,45 @@ pub const fn entry<E: Environment<Kind>, Kind>(name: &'static str) -> abi::Envir
         step: Some(step::<E::Batch>),
         render: Some(render::<E::Batch>),
         destroy: Some(destroy::<E::Batch>),
+        copy: None,
         attributes: Some(attributes::<E::Batch>),
     }
+}
+
+/// Like [`entry`], for an environment that can be copied.
+pub const fn cloneable<E: Environment<Kind> + Clone, Kind>(name: &'static str) -> abi::Environment {
+    abi::Environment { copy: Some(copy::<E, Kind>), ..entry::<E, Kind>(name) }
+}
+
+unsafe extern "C" fn copy<E: Environment<Kind> + Clone, Kind>(
+    batch: *const c_void,
+    host: *const abi::Host,
+) -> *mut c_void {
+    // SAFETY: the host's arguments are passed on.
+    unsafe { copy_with::<E, Kind>(batch, host, Some(E::clone)) }
+}
+
+/// The body of the C function `copy`.
+///
+/// # Safety
+///
+/// `batch` came from the `create` or `copy` of `E`, no other call has it, and `host` is valid.
+#[inline]
+pub unsafe fn copy_with<E: Environment<Kind>, Kind>(
+    batch: *const c_void,
+    host: *const abi::Host,
+    clone: Option<fn(&E) -> E>,
+) -> *mut c_void {
+    let mut copied = std::ptr::null_mut();
+    // SAFETY: the caller's promise.
+    unsafe {
+        guard(&*host, || {
+            let clone = clone.ok_or_else(|| Error::new("the environment is not `Clone`"))?;
+            copied = Box::into_raw(Box::new(E::copy(&*batch.cast(), clone))).cast();
+            Ok(())
+        });
+    }
+    copied
 }
 
 unsafe extern "C" fn create<B: Exported>(

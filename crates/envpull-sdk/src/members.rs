@@ -11,7 +11,7 @@ use crate::{
 /// An environment that plays one row of a batch.
 pub trait Member: Send + Sized + 'static {
     /// What all rows have in common, and only read.
-    type Layout: Send + Sync;
+    type Layout: Clone + Send + Sync;
 
     fn new(config: &Config) -> Result<Self>;
 
@@ -35,6 +35,20 @@ pub trait Member: Send + Sized + 'static {
 pub struct Members<M: Member> {
     members: Vec<UnsafeCell<(M, Rng)>>,
     layout: M::Layout,
+}
+
+impl<M: Member> Members<M> {
+    /// # Safety
+    ///
+    /// No other call has any row.
+    pub(crate) unsafe fn copy(&self, copy: impl Fn(&M) -> M) -> Self {
+        let members = self.members.iter().map(|cell| {
+            // SAFETY: the caller's promise.
+            let (member, rng) = unsafe { &*cell.get() };
+            UnsafeCell::new((copy(member), rng.clone()))
+        });
+        Self { members: members.collect(), layout: self.layout.clone() }
+    }
 }
 
 impl<M: Member> Exported for Members<M> {

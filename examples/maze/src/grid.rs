@@ -14,6 +14,7 @@ const COLOURS: [[u8; 3]; 4] = [[245, 241, 232], [52, 61, 82], [76, 175, 110], [2
 const CELL_PIXELS: usize = 16;
 const MAX_SIZE: usize = 256;
 
+#[derive(Clone)]
 pub struct Grid {
     pub cells: Vec<u8>,
     pub width: usize,

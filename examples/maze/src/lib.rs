@@ -8,6 +8,7 @@ use envpull_sdk::{
 
 use crate::grid::{AGENT, FLOOR, GOAL, Grid, WALL};
 
+#[derive(Clone)]
 struct Maze {
     grid: Grid,
     /// A maze from a file stays as it is. Any other is carved anew in each episode.

@@ -16,6 +16,7 @@ const CHASER: usize = 0;
 const RUNNER_MOVES: [Cell; 5] = [[0, 0], [0, -1], [1, 0], [0, 1], [-1, 0]];
 const CELL_PIXELS: usize = 24;
 
+#[derive(Clone)]
 struct Tag {
     size: i64,
     chaser: Cell,

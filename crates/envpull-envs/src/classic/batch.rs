@@ -32,6 +32,7 @@ impl<const STATE: usize> Block<STATE> {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Batch<S, const STATE: usize, const SEEN: usize> {
     system: S,
     blocks: Vec<Block<STATE>>,

@@ -11,6 +11,7 @@ use crate::draw::{Canvas, Point, colours::*};
 const RANKS: [&str; 13] = ["A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K"];
 const TEN: u8 = 9;
 
+#[derive(Clone)]
 pub(crate) struct Blackjack {
     /// Whether a natural that wins pays 1.5.
     natural: bool,
@@ -24,7 +25,7 @@ pub(crate) struct Blackjack {
     dealer_has_played: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Hand {
     /// Indexes into [`RANKS`]. Only a hand that goes on after a bust has more cards than fit.
     ranks: [u8; 21],

@@ -12,6 +12,7 @@ const START: usize = 36;
 const GOAL: usize = 47;
 const COMPASS: [Direction; 4] = [UP, RIGHT, DOWN, LEFT];
 
+#[derive(Clone)]
 pub(crate) struct CliffWalking {
     is_slippery: bool,
 }

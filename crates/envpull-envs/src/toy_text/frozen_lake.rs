@@ -13,6 +13,7 @@ const SMALL: &str = "SFFF FHFH FFFH HFFG";
 const LARGE: &str = "SFFFFFFF FFFFFFFF FFFHFFFF FFFFFHFF FFFHFFFF FHHFFFHF FHFFHFHF FFFHFFFG";
 const MAX_SIDE: usize = 1024;
 
+#[derive(Clone)]
 pub(crate) struct FrozenLake {
     lake: Lake,
     is_random: bool,
@@ -23,6 +24,7 @@ pub(crate) struct FrozenLake {
 }
 
 /// A letter for each cell: `S`tart, `F`rozen, `H`ole or `G`oal.
+#[derive(Clone)]
 struct Lake {
     grid: Grid,
     letters: Vec<u8>,

@@ -1,5 +1,7 @@
 //! Steps many copies of a world whose transitions fit in one table, which they share as a rule.
 
+use std::sync::Arc;
+
 use envpull_sdk::{
     Array, Attributes, BatchEnv, Command, Config, Description, Error, Frame, Result, Rng, Rows,
     Space, Value,
@@ -11,7 +13,7 @@ use crate::draw::Canvas;
 use crate::rows::{Plan, SPAN, filled, rows_in, unseeded};
 
 /// The rules and the looks of a tabular environment.
-pub(crate) trait World: Sized + Send + 'static {
+pub(crate) trait World: Clone + Send + 'static {
     /// The name of each action.
     const ACTIONS: &[&str];
     /// Whether the info has an `action_mask`.
@@ -80,6 +82,7 @@ impl Walker {
 }
 
 /// What one row has in place of the shared world, and of the tables that follow from a world.
+#[derive(Clone)]
 struct Own<W> {
     world: Option<W>,
     transitions: Option<Transitions>,
@@ -87,14 +90,15 @@ struct Own<W> {
     starts: Option<Vec<f64>>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Batch<W> {
     world: W,
     /// By state, then action, then way.
-    outcomes: Vec<Outcome>,
+    outcomes: Arc<[Outcome]>,
     ways: usize,
     chances: [f64; 3],
     /// Each start, after the sum of the probabilities up to and including its own.
-    starts: Vec<(f64, u32)>,
+    starts: Arc<[(f64, u32)]>,
     walkers: Vec<Walker>,
     rngs: Vec<Rng>,
     wants_text: bool,

@@ -22,6 +22,7 @@ const PICK_UP: usize = 4;
 const ABOARD: usize = 4;
 const STATES: usize = GRID.cells() * 5 * 4;
 
+#[derive(Clone)]
 pub(crate) struct Taxi {
     /// The probability that a drive goes as meant, in the rain.
     grip: Option<f64>,

@@ -1,7 +1,7 @@
 //! A pull, from top to bottom. `pull`, `update`, `sync`, `derive` and `remove` each state a [`Plan`],
 //! and [`Pull::apply`] carries it out:
 //!
-//! 1. [resolve](install::resolve) one version of each package.
+//! 1. [resolve](resolve::resolve) one version of each package.
 //! 2. For each, after those that it depends on, [obtain](Pull::obtain) its build:
 //!    1. [decide] to reuse one, to restore the lock's, or to build anew;
 //!    2. [fetch](sources::fetch) its code;
@@ -18,28 +18,35 @@ mod change;
 mod compare;
 mod conflict;
 mod decide;
+mod kinds;
 mod ledger;
 mod names;
 mod plan;
 mod probe;
 mod project_file;
+mod resolve;
 mod retain;
 pub(crate) mod scope;
+mod sources;
 pub(crate) mod transaction;
 
-pub use self::change::{Change, Outcome};
+use envpull_fetch::kinds::Task;
+use envpull_fetch::{Fetcher, Job};
+use envpull_package::draft::Draft;
+use envpull_package::lock::{Lock, Package};
+use envpull_python::install;
+
 use self::decide::{Decision, Recheck, decide};
 use self::ledger::Ledger;
-pub(crate) use self::plan::Plan;
-pub(crate) use self::scope::Probe;
+use self::resolve::Chosen;
 use self::scope::{Installed, Scope};
 use self::transaction::Snapshot;
-use crate::install::kinds::{self, Task};
-use crate::install::{self, Chosen, Fetcher, Job, sources};
-use crate::package::draft::Draft;
-use crate::package::lock::{Lock, Package};
 use crate::registry::Catalog;
 use crate::{Progress, Registry, Result};
+
+pub use self::change::{Change, Outcome};
+pub(crate) use self::plan::Plan;
+pub(crate) use self::scope::Probe;
 
 pub(crate) struct Pull<'a> {
     registry: &'a Registry,
@@ -49,7 +56,11 @@ pub(crate) struct Pull<'a> {
 
 impl<'a> Pull<'a> {
     pub(crate) fn new(registry: &'a Registry, job: &'a Job) -> Self {
-        Self { registry, job, fetcher: Fetcher::new(job, registry.project()) }
+        Self {
+            registry,
+            job,
+            fetcher: Fetcher::new(job, registry.project(), install::named_repository),
+        }
     }
 
     /// Changes the registry whole or not at all, beside any number of other changes.
@@ -76,7 +87,7 @@ impl<'a> Pull<'a> {
     /// Every step but the last.
     pub(crate) fn run(&self, plan: &Plan, old: &Lock) -> Result<Ledger> {
         let Plan { wanted, pinned, unlocked, merged, .. } = plan;
-        let chosen = install::resolve(&self.fetcher, &wanted.requested, pinned, unlocked, merged)?;
+        let chosen = resolve::resolve(&self.fetcher, &wanted.requested, pinned, unlocked, merged)?;
         let (needed, mut ledger) = (plan.needed_among(&chosen), Ledger::new(plan, old, &chosen));
         let restore = |package: &Package, scope: &Scope| {
             self.obtain(&Chosen::Locked(package.clone().into()), Recheck::AsLocked, scope)
@@ -116,7 +127,7 @@ impl<'a> Pull<'a> {
             compare::compare_builds(&scope, old, &restore)?;
         }
         if ledger.catalog.lock != *old && self.registry.project().is_some() {
-            kinds::python::add_hashes(&self.fetcher, &mut ledger.catalog.lock)?;
+            install::add_hashes(&self.fetcher, &mut ledger.catalog.lock)?;
         }
         ledger.report_removed(&self.job.progress);
         Ok(ledger)

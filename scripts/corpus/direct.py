@@ -18,7 +18,9 @@ import numpy as np
 
 SEED = 7
 STEPS = 30
-WORKER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "../../src/backend/python")
+WORKER = os.path.join(
+    os.path.dirname(os.path.abspath(__file__)), "../../crates/envpull-python/worker"
+)
 
 
 def numbers(value: Any) -> List[Any]:

@@ -2,13 +2,13 @@
 
 use std::time::{Duration, Instant};
 
+use envpull_package::literal::kwarg;
+use envpull_package::spec::Kind;
 use envpull_sdk::{Rng, Value};
 use serde_json::json;
 
 use super::Context;
 use super::run::seconds;
-use crate::package::literal::kwarg;
-use crate::package::spec::Kind;
 use crate::{Batch, Options, Registry, Result, VecEnv};
 
 /// How many actions are drawn beforehand, within the limits on the number of batches.

@@ -5,12 +5,12 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use console::style;
+use envpull_base::error::IoContext;
+use envpull_base::text::{printable, spell_out};
 
 use super::flags::Flags;
 use super::progress::Display as ProgressDisplay;
-use crate::error::IoContext;
 use crate::ops::Installer;
-use crate::text::{printable, spell_out};
 use crate::{Error, Progress, Registry, Result};
 
 pub(super) struct Context {

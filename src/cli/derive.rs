@@ -1,9 +1,10 @@
 //! `envpull derive`.
 
+use envpull_package::literal;
+
 use super::Context;
 use crate::Result;
 use crate::ops::Derivation;
-use crate::package::literal;
 
 const EXAMPLES: &str = "Examples:
   envpull derive ppaquette/DoomBasic-v0 user/Doom-v0

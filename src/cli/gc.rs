@@ -1,11 +1,11 @@
 //! `envpull gc`.
 
+use envpull_base::text::counted;
 use indicatif::HumanBytes;
 
 use super::Context;
 use crate::Result;
 use crate::ops::{Collected, GcOptions};
-use crate::text::counted;
 
 const EXAMPLES: &str = "Examples:
   envpull gc
@@ -25,7 +25,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     let options = GcOptions::default().caches(args.caches).forget(args.forget);
-    let Collected { builds, running, bytes } = context.installer()?.gc(options)?;
+    let Collected { builds, running, bytes, .. } = context.installer()?.gc(options)?;
     let count = |builds| counted(builds, "build");
     if running > 0 {
         context.remark(format_args!("Spared {} that running programs use", count(running)));

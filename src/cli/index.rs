@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
+use envpull_base::text::counted;
+use envpull_index::settings::Location;
 use serde_json::json;
 
 use super::Context;
 use crate::Result;
-use crate::index::settings::Location;
 use crate::ops::indexes::{self, IndexSummary};
-use crate::text::counted;
 
 const EXAMPLES: &str = "Examples:
   envpull index add lab git@git.example.com:rl/index.git

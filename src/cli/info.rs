@@ -1,9 +1,9 @@
 //! `envpull info`.
 
+use envpull_package::data::to_json;
 use serde_json::{Value as Json, json};
 
 use super::{Context, list};
-use crate::package::data::to_json;
 use crate::{Description, Map, Options, Registry, Result, Spec, Value};
 
 const EXAMPLES: &str = "Examples:
@@ -24,7 +24,7 @@ pub(super) struct Args {
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     let (registry, progress) = (Registry::from_env()?, context.progress());
     let found = registry.find(&args.id, &progress)?;
-    found.verify(crate::store::Depth::Quick)?;
+    found.verify(envpull_store::Depth::Quick)?;
     let spec = &found.recipe.spec;
     let notes = registry.notes(&spec.id)?;
     // Only an environment knows its spaces. One that cannot start here still has a spec to show.

@@ -38,7 +38,7 @@ impl Display {
 
     fn show(&self, event: Event<'_>) {
         match event {
-            Event::Stage { verb, subject } => {
+            Event::Stage { verb, subject, .. } => {
                 self.line(format!("{} {subject}", style(verb).for_stderr().green().bold()));
                 self.set_live(String::new());
             }
@@ -52,7 +52,7 @@ impl Display {
             }
             Event::Detail(line) if self.flags.verbose => self.line(format!("  {line}")),
             Event::Detail(line) => self.set_live(line.trim().replace('\n', " ")),
-            Event::Advance { done, total, unit } => {
+            Event::Advance { done, total, unit, .. } => {
                 let amount = |count| match unit {
                     "bytes" => HumanBytes(count).to_string(),
                     _ => format!("{count} {unit}"),
@@ -60,6 +60,7 @@ impl Display {
                 let total = total.map(|total| format!(" of {}", amount(total))).unwrap_or_default();
                 self.set_live(format!("{}{total}", amount(done)));
             }
+            _ => {}
         }
     }
 

@@ -1,8 +1,9 @@
 //! `envpull publish`.
 
+use envpull_package::request::BuildOptions;
+
 use super::Context;
 use crate::Result;
-use crate::package::request::BuildOptions;
 
 const EXAMPLES: &str = "Examples:
   envpull publish

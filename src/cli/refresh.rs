@@ -1,8 +1,9 @@
 //! `envpull refresh`.
 
+use envpull_base::text::counted;
+
 use super::Context;
 use crate::Result;
-use crate::text::counted;
 
 const EXAMPLES: &str = "Examples:
   envpull refresh

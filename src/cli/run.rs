@@ -6,13 +6,14 @@ use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use envpull_base::text::counted;
+use envpull_package::literal::kwarg;
+use envpull_record::Return;
 use serde_json::json;
 
 use self::recording::Recording;
 use super::Context;
-use crate::package::literal::kwarg;
-use crate::record::{Episode, RecordEpisodeStatistics, Return};
-use crate::text::counted;
+use crate::record::{Episode, RecordEpisodeStatistics};
 use crate::{Batch, Options, Registry, RenderMode, Result, Rng, Spec, Value, VecEnv};
 
 const EXAMPLES: &str = "Examples:

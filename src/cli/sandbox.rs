@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
+use envpull_sandbox::grants::{Grant, Grants};
+use envpull_sandbox::sandbox;
+
 use super::Context;
 use crate::ops::authoring::{Adjustment, change_grants};
-use crate::process::grants::{Grant, Grants};
-use crate::process::sandbox;
 use crate::{Registry, Result};
 
 const EXAMPLES: &str = "Examples:

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
+use envpull_base::text::counted;
+
 use super::Context;
 use super::run::{Weights, weights};
 use crate::Result;
 use crate::record::weighted_scoreboard;
-use crate::text::counted;
 
 /// Build a static site from record folders
 #[derive(clap::Args)]

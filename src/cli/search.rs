@@ -1,7 +1,8 @@
 //! `envpull search`.
 
-use super::Context;
 use crate::index::{Found, search};
+
+use super::Context;
 use crate::{Registry, Result};
 
 const EXAMPLES: &str = "Examples:

@@ -1,10 +1,10 @@
 //! `derive`.
 
+use envpull_package::definition::Definition;
+use envpull_package::id::EnvId;
 use envpull_sdk::Value;
 
 use super::Installer;
-use crate::package::definition::Definition;
-use crate::package::id::EnvId;
 use crate::pull::Plan;
 use crate::registry::View;
 use crate::{Error, ErrorKind, Result, Spec, Wrapper};

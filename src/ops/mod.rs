@@ -20,11 +20,11 @@ pub use self::derive::Derivation;
 pub use self::indexes::Refreshed;
 pub use self::project::{SyncOptions, UpdateOptions};
 pub use self::pull::PullOptions;
-use crate::install::Job;
 pub use crate::pull::{Change, Outcome};
 use crate::pull::{Pull, transaction};
-pub use crate::store::Collected;
 use crate::{Progress, Registry, Result};
+use envpull_fetch::Job;
+pub use envpull_store::Collected;
 
 /// Changes a [`Registry`]. Each change happens whole or not at all, however many run at once.
 ///

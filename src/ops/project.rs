@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
+use envpull_base::error::IoContext;
+use envpull_package::lock::{self, Lock};
+use envpull_package::wanted::Wanted;
+
 use super::remove::Named;
 use super::{Change, Installer};
-use crate::error::IoContext;
-use crate::package::lock::{self, Lock};
-use crate::package::wanted::Wanted;
 use crate::pull::transaction::{self, Flaw, Snapshot};
 use crate::pull::{Plan, Probe};
 use crate::{Error, ErrorKind, Result};

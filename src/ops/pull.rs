@@ -3,14 +3,16 @@
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
+use envpull_fetch::{Fetcher, git};
+use envpull_package::id::PartialId;
+use envpull_package::lock::{Lock, Package};
+use envpull_package::request::{BuildOptions, Request};
+use envpull_package::source::Source;
+use envpull_python::install;
+use envpull_runtime::env::Recipe;
+use envpull_sandbox::grants::Grants;
+
 use super::{Change, Installer};
-use crate::env::Recipe;
-use crate::install::{Fetcher, git, python};
-use crate::package::id::PartialId;
-use crate::package::lock::{Lock, Package};
-use crate::package::request::{BuildOptions, Request};
-use crate::package::source::Source;
-use crate::process::grants::Grants;
 use crate::pull::transaction::Snapshot;
 use crate::pull::{Plan, Probe, Pull};
 use crate::registry::View;
@@ -161,14 +163,14 @@ impl Installer {
     fn ask(&self, source: &Source, options: &PullOptions, fetcher: &mut Fetcher) -> Result<Asked> {
         let mut build = options.build.clone();
         if let Some(file) = &options.constraints {
-            build.constraints = python::read_constraints(file)?;
+            build.constraints = install::read_constraints(file)?;
         }
         // A folder is named from here, and must be found again from anywhere.
         let locked = |path: &Path| {
             let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
             Source::Folder(path).as_locked(self.registry.project()).to_string()
         };
-        build.with.iter_mut().for_each(|it| *it = python::with_path(it, locked));
+        build.with.iter_mut().for_each(|it| *it = install::with_path(it, locked));
         let has_flags = build.are_for_python();
         let bare_id = if let Source::Id(id, None) = source { Some(id.clone()) } else { None };
         let (source, published) = match source {
@@ -326,7 +328,7 @@ mod tests {
         let installer = Installer::new(Registry::open(home.path()).unwrap()).offline(true);
         let mut state = Snapshot::default();
         let mut pull = |options: PullOptions| {
-            let mut fetcher = Fetcher::new(&installer.job, None);
+            let mut fetcher = Fetcher::new(&installer.job, None, install::named_repository);
             // The default index lists it with `adopt`.
             let id = "gym-anytrading/stocks-v0".parse().unwrap();
             let asked = installer.ask(&id, &options, &mut fetcher).unwrap();

@@ -2,13 +2,14 @@
 
 use std::cell::RefCell;
 
+use envpull_base::text::nearest;
+use envpull_fetch::git;
+use envpull_package::id::EnvId;
+use envpull_package::lock::{Holder, Lock};
+use envpull_package::source::Source;
+
 use super::{Change, Installer, Outcome};
-use crate::install::git;
-use crate::package::id::EnvId;
-use crate::package::lock::{Holder, Lock};
-use crate::package::source::Source;
 use crate::pull::Plan;
-use crate::text::nearest;
 use crate::{Error, ErrorKind, Result};
 
 /// What a user's word names in a lock.

@@ -1,11 +1,12 @@
 //! What an operation did, package by package.
 
-use crate::package::lock::{Lock, Package};
-use crate::package::python::Unplayed;
-use crate::package::request::shell_word;
-use crate::process::Confinement;
-use crate::store::Record;
-use crate::text::printable;
+use envpull_base::text::printable;
+use envpull_package::lock::{Lock, Package};
+use envpull_package::python::Unplayed;
+use envpull_package::request::shell_word;
+use envpull_sandbox::Confinement;
+use envpull_store::Record;
+
 use crate::{Kind, Registry, Result};
 
 /// What became of a package.

@@ -4,14 +4,15 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::rc::Rc;
 
+use envpull_base::text::digest;
+use envpull_package::id::EnvId;
+use envpull_package::lock::{Holder, Lock, Package};
+use envpull_python::REVISION;
+use envpull_runtime::check::{self, Before, LockSample, Pair};
+use envpull_store::Depth;
+
 use super::scope::{Installed, Probe, Restore, Scope};
-use crate::backend::python::REVISION;
-use crate::check::{self, Before, LockSample, Pair};
-use crate::package::id::EnvId;
-use crate::package::lock::{Holder, Lock, Package};
 use crate::registry::{Catalog, View};
-use crate::store::Depth;
-use crate::text::digest;
 use crate::{Error, ErrorKind, Kind, Result};
 
 /// Why a lock's samples of a Python package may differ though the package has not changed.

@@ -3,11 +3,12 @@
 use std::path::Path;
 use std::process::Command;
 
+use envpull_package::document::Document;
+use envpull_package::lock::{self, Lock};
+use envpull_package::merge::{MergedLock, merge_locks};
+use envpull_package::wanted::Wanted;
+
 use crate::Result;
-use crate::package::document::Document;
-use crate::package::lock::{self, Lock};
-use crate::package::merge::{MergedLock, merge_locks};
-use crate::package::wanted::Wanted;
 
 /// Git's number for what two sides of a conflict began from. Theirs follow it.
 pub(super) const BASE: u32 = 1;

@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use envpull_fetch::{Fetcher, is_same_content};
+use envpull_package::draft::Draft;
+use envpull_package::lock::Package;
+use envpull_python::Launch;
+use envpull_python::install::with_hashes;
+use envpull_store::{Build, Depth};
+
 use super::names;
 use super::scope::{Installed, Probe, Scope};
-use crate::backend::python::Launch;
-use crate::install::kinds::python::with_hashes;
-use crate::install::sources::{self, provider};
-use crate::install::{Chosen, Fetcher, is_same_content};
-use crate::package::draft::Draft;
-use crate::package::lock::Package;
-use crate::store::{Build, Depth};
+use super::sources::{self, provider};
+use crate::pull::resolve::Chosen;
 use crate::{Error, ErrorKind, Progress, Result};
 
 /// How far files on this machine count against what a lock pins.

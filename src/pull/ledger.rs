@@ -3,15 +3,15 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+use envpull_package::id::EnvId;
+use envpull_package::lock::{Lock, Package};
 use tempfile::TempDir;
 
 use super::change::{Change, Outcome};
 use super::plan::Plan;
 use super::scope::Installed;
 use crate::Progress;
-use crate::install::Chosen;
-use crate::package::id::EnvId;
-use crate::package::lock::{Lock, Package};
+use crate::pull::resolve::Chosen;
 use crate::registry::Catalog;
 
 pub(crate) struct Ledger {

@@ -2,14 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 
+use envpull_package::definition::Definition;
+use envpull_package::draft::Draft;
+use envpull_package::id::EnvId;
+use envpull_package::lock::{Holder, Lock, Package};
+use envpull_package::manifest::Manifest;
+use envpull_package::naming::Naming;
+use envpull_store::Record;
+
 use super::scope::Scope;
-use crate::package::definition::Definition;
-use crate::package::draft::Draft;
-use crate::package::id::EnvId;
-use crate::package::lock::{Holder, Lock, Package};
-use crate::package::manifest::Manifest;
-use crate::package::naming::Naming;
-use crate::store::Record;
 use crate::{Error, ErrorKind, Registry, Result};
 
 /// Refuses a manifest's ids before any of the package's code runs.

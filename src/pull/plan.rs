@@ -3,18 +3,20 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use envpull_fetch::Fetcher;
+use envpull_package::draft::Draft;
+use envpull_package::id::EnvId;
+use envpull_package::lock::{Lock, Package};
+use envpull_package::request::Request;
+use envpull_package::source::Source;
+use envpull_package::wanted::Wanted;
+
 use super::decide::Recheck;
 use super::scope::Probe;
+use super::sources::provider;
 use super::transaction::Snapshot;
 use crate::Result;
-use crate::install::sources::provider;
-use crate::install::{Chosen, Fetcher};
-use crate::package::draft::Draft;
-use crate::package::id::EnvId;
-use crate::package::lock::{Lock, Package};
-use crate::package::request::Request;
-use crate::package::source::Source;
-use crate::package::wanted::Wanted;
+use crate::pull::resolve::Chosen;
 
 /// Packages are named by their keys.
 pub(crate) struct Plan<'a> {

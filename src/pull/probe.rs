@@ -3,17 +3,19 @@
 use std::path::Path;
 use std::rc::Rc;
 
+use envpull_package::draft::Draft;
+use envpull_package::id::EnvId;
+use envpull_package::lock::Package;
+use envpull_package::manifest::Manifest;
+use envpull_package::python::{self, BYTECODE, Broken, Probed};
+use envpull_python::{Launch, probe};
+use envpull_runtime::check;
+use envpull_runtime::env::Recipe;
+use envpull_sandbox::Confinement;
+use envpull_store::{Build, Depth, Record};
+
 use super::scope::{Probe, Scope};
-use crate::backend::python::{Launch, probe};
-use crate::env::Recipe;
-use crate::package::draft::Draft;
-use crate::package::id::EnvId;
-use crate::package::lock::Package;
-use crate::package::manifest::Manifest;
-use crate::package::python::{self, BYTECODE, Broken, Probed};
-use crate::process::Confinement;
-use crate::store::{Build, Depth, Record};
-use crate::{Result, check};
+use crate::Result;
 
 /// Finds and plays the ids of a Python build in `out`, for its builder to judge its dependencies by.
 pub(super) fn trial(

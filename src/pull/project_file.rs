@@ -3,15 +3,15 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use envpull_package::lock::Lock;
+use envpull_package::manifest_files::OWN_FILE;
+use envpull_package::merge::merge_wanted;
+use envpull_package::source::Source;
+use envpull_package::wanted::Wanted;
+use envpull_store::Store;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, Value};
 
 use super::conflict;
-use crate::package::lock::Lock;
-use crate::package::manifest_files::OWN_FILE;
-use crate::package::merge::merge_wanted;
-use crate::package::source::Source;
-use crate::package::wanted::Wanted;
-use crate::store::Store;
 use crate::{Error, ErrorKind, Result};
 
 const TEMPLATE: &str = "\

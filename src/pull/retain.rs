@@ -2,15 +2,16 @@
 
 use std::collections::HashSet;
 
+use envpull_package::id::EnvId;
+use envpull_package::lock::{Lock, Package};
+use envpull_package::request::Requests;
+
 use super::change::{Change, Outcome};
 use super::compare::keep_samples;
 use super::ledger::Ledger;
 use super::plan::Plan;
 use super::scope::{Restore, Scope};
-use crate::install::Chosen;
-use crate::package::id::EnvId;
-use crate::package::lock::{Lock, Package};
-use crate::package::request::Requests;
+use crate::pull::resolve::Chosen;
 use crate::{Error, ErrorKind, Progress, Result};
 
 /// Keeps the old build of each id that a new version lacks, or that is still another's base.

@@ -1,12 +1,12 @@
 //! What each step of a pull is given, and what it hands on.
 
+use envpull_fetch::Job;
+use envpull_package::draft::Draft;
+use envpull_package::lock::Package;
+use envpull_store::Build;
 use tempfile::TempDir;
 
-use crate::install::Job;
-use crate::package::draft::Draft;
-use crate::package::lock::Package;
 use crate::registry::{Catalog, View};
-use crate::store::Build;
 use crate::{Registry, Result};
 
 /// When a new build is played before it is committed.

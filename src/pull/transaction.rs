@@ -5,13 +5,15 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
+use envpull_base::disk;
+use envpull_fetch::Job;
+use envpull_package::lock::{self, Lock, Package};
+use envpull_package::merge::MergedLock;
+use envpull_package::wanted::Wanted;
+
 use super::conflict;
 use super::project_file::ProjectFile;
-use crate::install::Job;
-use crate::package::lock::{self, Lock, Package};
-use crate::package::merge::MergedLock;
-use crate::package::wanted::Wanted;
-use crate::{Error, ErrorKind, Progress, Registry, Result, disk};
+use crate::{Error, ErrorKind, Progress, Registry, Result};
 
 /// A registry as it was read.
 #[derive(Default, PartialEq)]

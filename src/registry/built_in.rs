@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 
 use envpull_envs::{ALL, CoreEnv};
+use envpull_package::id::{CORE_OWNER, EnvId};
+use envpull_runtime::backend::Program;
+use envpull_runtime::env::Recipe;
 use envpull_sdk::{Environment, Value, abi};
 
 use super::Registry;
-use crate::backend::{Code, Program};
-use crate::env::Recipe;
-use crate::package::id::{CORE_OWNER, EnvId};
-use crate::process::Confinement;
 use crate::{Result, Spec};
 
 pub(super) type Registered = HashMap<EnvId, Recipe>;
@@ -23,8 +22,9 @@ pub struct Registration {
 impl Registration {
     /// `E`, written on the SDK, under `id`. Call it as `Registration::new::<Walk, _>("me/Walk-v0")`.
     pub fn new<E: Environment<Kind>, Kind>(id: impl Into<String>) -> Self {
-        let entry = std::any::type_name::<E>().into();
-        let spec = Spec { id: id.into(), entry, build: "registered".into(), ..Spec::default() };
+        let mut spec = Spec::default();
+        (spec.id, spec.build) = (id.into(), "registered".into());
+        spec.entry = std::any::type_name::<E>().into();
         Self { spec, environment: abi::entry::<E, Kind>("registered\0") }
     }
 
@@ -49,8 +49,9 @@ impl Registration {
     pub(super) fn into_recipe(self) -> Result<(EnvId, Recipe)> {
         let id: EnvId = self.spec.id.parse()?;
         id.refuse_core()?;
-        let spec = Spec { id: id.to_string(), ..self.spec };
-        Ok((id, recipe(spec, self.environment)))
+        let mut spec = self.spec;
+        spec.id = id.to_string();
+        Ok((id, Recipe { spec, program: Program::built_in(self.environment) }))
     }
 }
 
@@ -71,25 +72,17 @@ impl Registry {
 }
 
 fn core_recipe(core: &CoreEnv) -> Recipe {
-    let version = env!("CARGO_PKG_VERSION");
-    let spec = Spec {
-        id: format!("{CORE_OWNER}/{}", core.name),
-        version: Some(version.into()),
-        // A core id plays the same in every release, so its pickles and records carry over.
-        build: "core".into(),
-        entry: core.name.rsplit_once("-v").map_or(core.name, |parts| parts.0).into(),
-        kwargs: (core.kwargs)(),
-        max_episode_steps: core.max_episode_steps,
-        reward_threshold: core.reward_threshold,
-        group: Some(core.group.into()),
-        summary: Some(core.summary.into()),
-        description: Some(core.description.into()),
-        ..Spec::default()
-    };
-    recipe(spec, core.environment)
-}
-
-fn recipe(spec: Spec, environment: abi::Environment) -> Recipe {
-    let (code, confinement) = (Code::BuiltIn(environment), Confinement::default());
-    Recipe { spec, program: Program { code, assets: None, confinement, lease: None } }
+    let mut spec = Spec::default();
+    spec.id = format!("{CORE_OWNER}/{}", core.name);
+    spec.version = Some(env!("CARGO_PKG_VERSION").into());
+    // A core id plays the same in every release, so its pickles and records carry over.
+    spec.build = "core".into();
+    spec.entry = core.name.rsplit_once("-v").map_or(core.name, |parts| parts.0).into();
+    spec.kwargs = (core.kwargs)();
+    spec.max_episode_steps = core.max_episode_steps;
+    spec.reward_threshold = core.reward_threshold;
+    spec.group = Some(core.group.into());
+    spec.summary = Some(core.summary.into());
+    spec.description = Some(core.description.into());
+    Recipe { spec, program: Program::built_in(core.environment) }
 }

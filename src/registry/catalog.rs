@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use envpull_package::id::EnvId;
+use envpull_package::lock::{self, Holder, Lock};
+use envpull_package::manifest_files::OWN_FILE;
+use envpull_package::wanted::Wanted;
+use envpull_store::Build;
+
 use super::Registry;
-use crate::package::id::EnvId;
-use crate::package::lock::{self, Holder, Lock};
-use crate::package::manifest_files::OWN_FILE;
-use crate::package::wanted::Wanted;
-use crate::store::Build;
 use crate::{Error, ErrorKind, Result};
 
 pub(crate) struct Catalog {
@@ -143,7 +144,8 @@ impl Registry {
         let (path, start) = (project.join(OWN_FILE), Instant::now());
         loop {
             let (catalog, wanted) = (self.catalog()?, self.wanted()?);
-            let edit = Option::as_ref(&wanted).and_then(|it| it.edit_behind(id, &catalog));
+            let edit = Option::as_ref(&wanted)
+                .and_then(|it| super::project::edit_behind(it, id, &catalog));
             let Some(subject) = edit else { return Ok(()) };
             let age = path.metadata().and_then(|it| it.modified()).ok().map(|it| it.elapsed());
             if !matches!(age, Some(Ok(age)) if age < WRITING) || start.elapsed() > WRITING {

@@ -6,18 +6,18 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
+use envpull_base::disk::{unignored, write_atomically};
+use envpull_base::error::IoContext;
+use envpull_package::id::EnvId;
+use envpull_package::lock::{Holder, Package};
+use envpull_package::manifest_files::read_manifest;
+use envpull_package::naming::Naming;
+use envpull_python::{Launch, probe};
+use envpull_store::Build;
 use tempfile::NamedTempFile;
 
 use super::view::View;
 use super::{Catalog, Registry};
-use crate::backend::python::{Launch, probe};
-use crate::disk::{unignored, write_atomically};
-use crate::error::IoContext;
-use crate::package::id::EnvId;
-use crate::package::lock::{Holder, Package};
-use crate::package::manifest_files::read_manifest;
-use crate::package::naming::Naming;
-use crate::store::Build;
 use crate::{Progress, Result};
 
 impl Registry {

@@ -4,7 +4,6 @@ mod built_in;
 mod catalog;
 mod edited;
 mod project;
-pub(crate) mod search;
 mod unknown;
 mod view;
 mod working_copy;
@@ -15,11 +14,12 @@ use std::sync::{Arc, OnceLock, RwLock};
 pub use self::built_in::Registration;
 pub(crate) use self::catalog::Catalog;
 pub(crate) use self::view::{Found, MAX_BASES, View};
-use crate::env::{Env, Options, Recipe, VecEnv};
-use crate::package::id::{CORE_OWNER, EnvId, PartialId};
-use crate::package::lock;
-use crate::package::wanted::Wanted;
-use crate::store::{Depth, Store};
+use envpull_package::id::{CORE_OWNER, EnvId, PartialId};
+use envpull_package::lock;
+use envpull_package::wanted::Wanted;
+use envpull_runtime::env::{Env, Options, Recipe, VecEnv};
+use envpull_store::{Depth, Store};
+
 use crate::{Error, ErrorKind, Progress, Result, Spec};
 
 /// The ids that can be made: the core environments, and those of a store or of a project's lock.

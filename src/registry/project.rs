@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use envpull_package::definition::Definition;
+use envpull_package::id::EnvId;
+use envpull_package::lock::{self, Holder, Lock};
+use envpull_package::manifest_files::OWN_FILE;
+use envpull_package::request::{Request, Requests};
+use envpull_package::source::Source;
+use envpull_package::wanted::Wanted;
+
 use super::{Catalog, MAX_BASES};
-use crate::package::definition::Definition;
-use crate::package::id::EnvId;
-use crate::package::lock::{self, Holder, Lock};
-use crate::package::manifest_files::OWN_FILE;
-use crate::package::request::{Request, Requests};
-use crate::package::source::Source;
-use crate::package::wanted::Wanted;
 
 /// The nearest project at or above `path`: a folder with a lock, or one that is waiting for it.
 pub(super) fn nearest(path: &Path) -> Option<PathBuf> {
@@ -29,37 +30,33 @@ fn has_project_file(folder: &Path) -> bool {
         && !envs.any(|env| env.get("entry").is_some())
 }
 
-impl Wanted {
-    /// The first thing that goes into `id` about which this file and the lock differ. Other ids
-    /// play on, so that an edit or a pull does not stop the runs that it has no part in.
-    pub(super) fn edit_behind(&self, id: &EnvId, catalog: &Catalog) -> Option<String> {
-        let mut id = id.clone();
-        for _ in 0..=MAX_BASES {
-            let is_it = |env: &&Definition| env.id.parse::<EnvId>().is_ok_and(|it| it == id);
-            id = match (catalog.holder(&id), self.derived.iter().find(is_it)) {
-                (Some(Holder::Derived(locked)), Some(wanted)) if locked == wanted => {
-                    locked.links()?.1
+/// The first thing that goes into `id` about which the file and the lock differ. Other ids
+/// play on, so that an edit or a pull does not stop the runs that it has no part in.
+pub(super) fn edit_behind(wanted: &Wanted, id: &EnvId, catalog: &Catalog) -> Option<String> {
+    let mut id = id.clone();
+    for _ in 0..=MAX_BASES {
+        let is_it = |env: &&Definition| env.id.parse::<EnvId>().is_ok_and(|it| it == id);
+        id = match (catalog.holder(&id), wanted.derived.iter().find(is_it)) {
+            (Some(Holder::Derived(locked)), Some(own)) if locked == own => locked.links()?.1,
+            (Some(Holder::Derived(_)), _) | (_, Some(_)) => return Some(id.to_string()),
+            (Some(Holder::Package(package)), None) => {
+                let (key, locked) = (package.source.key(), &catalog.lock.requested);
+                if request(&wanted.requested, &key) != request(locked, &key) {
+                    return Some(package.source.name());
                 }
-                (Some(Holder::Derived(_)), _) | (_, Some(_)) => return Some(id.to_string()),
-                (Some(Holder::Package(package)), None) => {
-                    let (key, locked) = (package.source.key(), &catalog.lock.requested);
-                    if request(&self.requested, &key) != request(locked, &key) {
-                        return Some(package.source.name());
-                    }
-                    package.bases.get(&id)?.clone()
-                }
-                (None, None) if id.is_core() => return None,
-                (None, None) => return self.edited_source(&catalog.lock),
-            };
-        }
-        None
+                package.bases.get(&id)?.clone()
+            }
+            (None, None) if id.is_core() => return None,
+            (None, None) => return edited_source(wanted, &catalog.lock),
+        };
     }
+    None
+}
 
-    /// A source that may hold ids which the lock does not know yet.
-    fn edited_source(&self, lock: &Lock) -> Option<String> {
-        let edited = self.requested.iter().find(|(name, it)| lock.requested.get(*name) != Some(it));
-        edited.map(|(name, _)| name.clone())
-    }
+/// A source that may hold ids which the lock does not know yet.
+fn edited_source(wanted: &Wanted, lock: &Lock) -> Option<String> {
+    let edited = wanted.requested.iter().find(|(name, it)| lock.requested.get(*name) != Some(it));
+    edited.map(|(name, _)| name.clone())
 }
 
 /// The request for the package `key`, however its address is written.

@@ -1,8 +1,9 @@
 //! The three errors for an id that is not there, each with the nearest ids that are.
 
+use envpull_base::text::nearest;
+use envpull_package::id::{CORE_OWNER, EnvId, PartialId};
+
 use super::Registry;
-use crate::package::id::{CORE_OWNER, EnvId, PartialId};
-use crate::text::nearest;
 use crate::{Error, ErrorKind};
 
 pub(super) fn error(typed: &PartialId, ids: &[EnvId], registry: &Registry) -> Error {
@@ -27,7 +28,7 @@ pub(super) fn error(typed: &PartialId, ids: &[EnvId], registry: &Registry) -> Er
         (ErrorKind::UnknownName, why, near)
     };
     let near: Vec<_> = near.iter().take(3).map(|id| format!("`{id}`")).collect();
-    let mut hints = Vec::from_iter(crate::index::pull_hint(registry.store(), typed));
+    let mut hints = Vec::from_iter(envpull_index::pull_hint(registry.store(), typed));
     if !near.is_empty() {
         hints.push(format!("did you mean {}?", near.join(" or ")));
     }

@@ -4,18 +4,19 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use envpull_base::text::digest;
+use envpull_package::definition::Definition;
+use envpull_package::id::EnvId;
+use envpull_package::lock::{Holder, Package};
+use envpull_package::python::Unplayed;
+use envpull_package::request::shell_word;
+use envpull_python::Launch;
+use envpull_runtime::backend::{Code, Program};
+use envpull_runtime::env::Recipe;
+use envpull_sandbox::Confinement;
+use envpull_store::{Build, Depth};
+
 use super::{Catalog, Registry};
-use crate::backend::python::Launch;
-use crate::backend::{Code, Program};
-use crate::env::Recipe;
-use crate::package::definition::Definition;
-use crate::package::id::EnvId;
-use crate::package::lock::{Holder, Package};
-use crate::package::python::Unplayed;
-use crate::package::request::shell_word;
-use crate::process::Confinement;
-use crate::store::{Build, Depth};
-use crate::text::digest;
 use crate::{Error, ErrorKind, Kind, Result, Spec};
 
 /// The longest chain of bases.
@@ -112,7 +113,8 @@ impl<'a> View<'a> {
         if package.options.editable {
             name = digest(name + &build.record.content)[..32].into();
         }
-        let mut spec = Spec { kind: build.record.kind, build: name, ..Spec::default() };
+        let mut spec = Spec::default();
+        (spec.kind, spec.build) = (build.record.kind, name);
         definition.apply_to(&mut spec);
         self.describe(package, &mut spec);
         let (id, remedy) = (spec.id.clone(), self.remedy(package));
@@ -196,7 +198,7 @@ impl<'a> View<'a> {
             Some(record) => {
                 let launch = Launch::new(&build.folder, record.clone());
                 confinement = launch.reads().fold(confinement, Confinement::read);
-                Code::Python(launch)
+                Code::Interpreted(std::sync::Arc::new(launch))
             }
             None => Code::Plugin(build.folder.join(build.record.library.as_deref().unwrap_or(""))),
         };
@@ -207,7 +209,8 @@ impl<'a> View<'a> {
 
     /// What a lock alone says about an id.
     pub(super) fn outline(&self, id: &EnvId, holder: Holder) -> Spec {
-        let mut spec = Spec { id: id.to_string(), kind: Kind::Derived, ..Spec::default() };
+        let mut spec = Spec::default();
+        (spec.id, spec.kind) = (id.to_string(), Kind::Derived);
         match holder {
             Holder::Derived(definition) => definition.apply_to(&mut spec),
             Holder::Package(package) => {

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use crate::support::{self, World};
 
-pub const TARGET: &str = env!("ENVPULL_TARGET");
+pub const TARGET: &str = envpull_base::machine::TARGET;
 
 /// The shared library that the C file `source` gives.
 pub fn compile(source: &Path, flags: &[&str]) -> Vec<u8> {

@@ -1,6 +1,5 @@
 //! Another crate can pull and make with no `envpull` command, and can leave the installer out.
 
-mod layers;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -70,7 +69,7 @@ fn serve_corridor(world: &World) -> String {
         "[package]\nname = 'corridor'\nversion = '1.0.0'\n\
          [library.{}]\nurl = '{url}'\nsha256 = '{sha256}'\n\
          [[env]]\nid = 'alice/Corridor-v0'\nentry = 'Corridor'\n",
-        env!("ENVPULL_TARGET")
+        envpull_base::machine::TARGET
     )
 }
 

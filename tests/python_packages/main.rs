@@ -19,11 +19,11 @@ mod updates;
 mod worker;
 
 // The test of each repair lies beside it.
-#[path = "../../src/backend/python/envpull_worker/rules/doom_py/test.rs"]
+#[path = "../../crates/envpull-python/worker/envpull_worker/rules/doom_py/test.rs"]
 mod doom_py;
-#[path = "../../src/backend/python/envpull_worker/rules/dropped_names/test.rs"]
+#[path = "../../crates/envpull-python/worker/envpull_worker/rules/dropped_names/test.rs"]
 mod dropped_names;
-#[path = "../../src/backend/python/envpull_worker/rules/old_gym/test.rs"]
+#[path = "../../crates/envpull-python/worker/envpull_worker/rules/old_gym/test.rs"]
 mod old_gym;
-#[path = "../../src/backend/python/envpull_worker/rules/python_2/test.rs"]
+#[path = "../../crates/envpull-python/worker/envpull_worker/rules/python_2/test.rs"]
 mod python_2;

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use envpull::ErrorKind;
-use envpull::record::{self, FrameSource, Image, VideoFormat, VideoOptions};
+use envpull::record::{Image, VideoFormat, VideoOptions};
+use envpull_record::FrameSource;
 use numpy::PyUntypedArray;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -14,7 +15,7 @@ use crate::value::kind_of;
 
 #[pyfunction]
 pub(super) fn capped_cubic_video_schedule(episode_id: u64) -> bool {
-    record::capped_cubic_video_schedule(episode_id)
+    envpull::record::capped_cubic_video_schedule(episode_id)
 }
 
 #[derive(FromPyObject)]
@@ -30,7 +31,7 @@ struct VideoKeywords {
 }
 
 #[pyclass(module = "envpull._native.record")]
-pub(super) struct VideoScheduler(record::VideoScheduler);
+pub(super) struct VideoScheduler(envpull_record::VideoScheduler);
 
 #[pymethods]
 impl VideoScheduler {
@@ -61,8 +62,13 @@ impl VideoScheduler {
             options = options.grid(width, height);
         }
         let autoreset = super::autoreset(autoreset)?;
-        let scheduler =
-            record::VideoScheduler::new(&folder, &options, rows, autoreset, settings.render_fps);
+        let scheduler = envpull_record::VideoScheduler::new(
+            &folder,
+            &options,
+            rows,
+            autoreset,
+            settings.render_fps,
+        );
         scheduler.map(Self).map_err(raise)
     }
 

@@ -4,10 +4,10 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::error::IoContext;
-use crate::record::{
-    RecordVideo, Results, Return, TensorBoardLogger, VideoOptions, check_render_mode, parts,
-};
+use envpull_base::error::IoContext;
+use envpull_record::{Return, check_render_mode, parts};
+
+use crate::record::{RecordVideo, Results, TensorBoardLogger, VideoOptions};
 use crate::{Result, VecEnv};
 
 const EPISODES: &str = "episodes.jsonl";

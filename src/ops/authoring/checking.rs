@@ -3,13 +3,14 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::check::{self, Finding, Report, Rule};
-use crate::env::Recipe;
-use crate::install::git;
+use envpull_fetch::git;
+use envpull_package::id::EnvId;
+use envpull_package::request::BuildOptions;
+use envpull_package::source::Source;
+use envpull_runtime::check::{self, Finding, Report, Rule};
+use envpull_runtime::env::Recipe;
+
 use crate::ops::Installer;
-use crate::package::id::EnvId;
-use crate::package::request::BuildOptions;
-use crate::package::source::Source;
 use crate::{ErrorKind, Result};
 
 impl Installer {

@@ -4,12 +4,15 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use crate::install::native::{TARGET, Toolchain};
-use crate::install::{git, python};
-use crate::process::grants::Grants;
-use crate::process::sandbox;
-use crate::store::Depth;
-use crate::text::counted;
+use envpull_base::machine::TARGET;
+use envpull_base::text::counted;
+use envpull_fetch::git;
+use envpull_native::Toolchain;
+use envpull_python::install;
+use envpull_sandbox::grants::Grants;
+use envpull_sandbox::sandbox;
+use envpull_store::Depth;
+
 use crate::{Error, ErrorKind, Progress, Registry, Result};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -56,7 +59,7 @@ pub(crate) fn diagnose(registry: &Registry) -> Vec<Diagnosis> {
         Ok(path) => tool(name, path, flag),
         Err(_) => Diagnosis::new(Health::Lacking, name, format!("not on PATH; {loss}")),
     }));
-    lines.push(match python::installed_uv(&registry.store().cache("uv")) {
+    lines.push(match install::installed_uv(&registry.store().cache("uv")) {
         Some(path) => tool("uv", path, "--version"),
         None => Diagnosis::new(
             Health::Lacking,
@@ -64,7 +67,7 @@ pub(crate) fn diagnose(registry: &Registry) -> Vec<Diagnosis> {
             "no recent one is on PATH; envpull gets its own copy for the first Python package",
         ),
     });
-    let settings = python::IndexSettings::find();
+    let settings = install::IndexSettings::find();
     lines.push(Diagnosis::new(Health::Fine, "registry", settings.describe_registries()));
     lines.push(Diagnosis::new(Health::Fine, "trust", settings.describe_certificates()));
     match git::rewrites() {

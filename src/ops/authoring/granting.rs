@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::error::IoContext;
-use crate::install::git;
-use crate::install::paths::expand_home;
-use crate::package::source::Source;
-use crate::process::grants::{Grant, Grants};
+use envpull_base::error::IoContext;
+use envpull_fetch::git;
+use envpull_fetch::paths::expand_home;
+use envpull_package::source::Source;
+use envpull_sandbox::grants::{Grant, Grants};
+
 use crate::{Error, ErrorKind, Registry, Result};
 
 pub(crate) enum Adjustment {

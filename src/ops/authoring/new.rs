@@ -4,9 +4,10 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use crate::error::IoContext;
-use crate::install::native::TARGET;
-use crate::package::id::EnvId;
+use envpull_base::error::IoContext;
+use envpull_base::machine::TARGET;
+use envpull_package::id::EnvId;
+
 use crate::{Error, ErrorKind, Result};
 
 /// The SDK is released together with envpull.

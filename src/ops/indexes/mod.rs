@@ -5,13 +5,14 @@ mod publish;
 use std::fs;
 use std::path::Path;
 
+use envpull_fetch::git;
+use envpull_fetch::index::{fetch_copy, folder, refresh};
+use envpull_index::copy::LocalCopy;
+use envpull_index::settings::{DEFAULT_NAME, Index, Location, Settings};
+use envpull_package::source::{Source, redact};
+use envpull_store::write_atomically;
+
 use super::Installer;
-use crate::index::copy::LocalCopy;
-use crate::index::settings::{DEFAULT_NAME, Index, Location, Settings};
-use crate::install::git;
-use crate::install::index::{fetch_copy, folder, refresh};
-use crate::package::source::{Source, redact};
-use crate::store::write_atomically;
 use crate::{Error, ErrorKind, Result};
 
 /// An index, as `envpull index list` shows it.
@@ -141,7 +142,7 @@ impl Installer {
                 packages,
             });
         }
-        let packages = Some(crate::index::embedded()?.count());
+        let packages = Some(envpull_index::embedded()?.count());
         listed.push(IndexSummary { name: DEFAULT_NAME.into(), location: None, packages });
         Ok(listed)
     }

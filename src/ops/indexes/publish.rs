@@ -3,21 +3,21 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use envpull_fetch::git::{self, Git};
+use envpull_fetch::index::{Entries, Lookup, edit, refresh};
+use envpull_index::copy::LocalCopy;
+use envpull_index::settings::{Index, Settings};
+use envpull_package::id::EnvId;
+use envpull_package::index_entry::{Entry, ListedEnv, Release};
+use envpull_package::request::{BuildOptions, is_default};
+use envpull_package::source::{GitSource, Reference, Source, tag_version};
+use envpull_runtime::check::{self, Before, Pair};
+use envpull_runtime::env::Recipe;
 use semver::Version;
 
 use super::position;
-use crate::check::{self, Before, Pair};
-use crate::env::Recipe;
-use crate::index::copy::LocalCopy;
-use crate::index::settings::{Index, Settings};
-use crate::install::git::{self, Git};
-use crate::install::index::{Entries, Lookup, edit, refresh};
 use crate::ops::Installer;
 use crate::ops::pull::Unregistered;
-use crate::package::id::EnvId;
-use crate::package::index_entry::{Entry, ListedEnv, Release};
-use crate::package::request::{BuildOptions, is_default};
-use crate::package::source::{GitSource, Reference, Source, tag_version};
 use crate::{Error, ErrorKind, Result};
 
 /// What `publish` or `yank` did.

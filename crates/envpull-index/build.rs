@@ -1,0 +1,3 @@
+fn main() -> std::io::Result<()> {
+    envpull_embed::files("default", "toml", "registry_index.rs")
+}

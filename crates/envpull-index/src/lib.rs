@@ -1,0 +1,123 @@
+//! Searches the indexes, from their local copies.
+
+pub mod copy;
+pub mod layout;
+mod listing;
+pub mod search;
+pub mod settings;
+
+use self::copy::{CopiedEntry, LocalCopy};
+pub use self::search::Found;
+use envpull_base::text::nearest;
+use envpull_base::{Error, ErrorKind, Result};
+use envpull_package::id::PartialId;
+use envpull_package::index_entry::Entry;
+use envpull_package::source::Source;
+use envpull_store::Store;
+
+use self::settings::{DEFAULT_NAME, Settings};
+
+/// The path and text of each file of the default index.
+const EMBEDDED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/registry_index.rs"));
+
+/// The added indexes in their order, then the default. The first that lists something has the say.
+pub struct Indexes(Vec<(String, LocalCopy)>);
+
+impl Indexes {
+    /// Fails if an index has no copy: going on would let a later one answer in its place.
+    pub fn open(store: &Store) -> Result<Self> {
+        let mut indexes = Vec::new();
+        for index in Settings::read(store)?.indexes {
+            let copy = LocalCopy::read(store, &index)?.ok_or_else(|| {
+                let message =
+                    format!("the copy of the index `{}` is missing or damaged", index.name);
+                Error::new(ErrorKind::Index, message).with_hint("run `envpull refresh`")
+            })?;
+            indexes.push((index.name, copy));
+        }
+        indexes.push((DEFAULT_NAME.into(), embedded()?));
+        Ok(Self(indexes))
+    }
+
+    pub fn by_source(&self, source: &Source) -> Result<Option<Entry>> {
+        let key = source.key();
+        self.0.iter().find_map(|(_, copy)| copy.by_key(&key)).transpose()
+    }
+
+    /// The package that holds the highest id that `typed` can mean.
+    pub fn by_id(&self, typed: &PartialId) -> Result<Option<Entry>> {
+        let words = [typed.to_string().to_lowercase()];
+        for (name, copy) in &self.0 {
+            let mut entries = copy.mentioning(&words).collect::<Result<Vec<_>>>()?;
+            let highest = entries.iter().filter_map(|entry| entry.id_for(typed)).max().cloned();
+            let Some(id) = highest else { continue };
+            entries.retain(|entry| entry.id_for(typed) == Some(&id));
+            if let [one, other, ..] = entries.as_slice() {
+                let (one, other) = (&one.source, &other.source);
+                let message = format!("the index `{name}` lists {id} for both {one} and {other}");
+                return Err(
+                    Error::new(ErrorKind::Index, message).with_hint("pull one by its address")
+                );
+            }
+            return Ok(entries.pop());
+        }
+        Ok(None)
+    }
+
+    /// Up to three listed ids that `typed` may have meant.
+    pub fn nearest(&self, typed: &PartialId) -> Vec<String> {
+        let start: String = typed.name.to_lowercase().chars().take(3).collect();
+        let words = [format!("/{start}")];
+        let entries = self.0.iter().flat_map(|(_, copy)| copy.mentioning(&words).take(1000));
+        let ids = entries.flatten().flat_map(|entry| entry.envs).map(|env| env.id);
+        let (named, others): (Vec<_>, Vec<_>) = ids.partition(|id| id.name() == typed.name);
+        if !named.is_empty() {
+            return named.iter().take(3).map(ToString::to_string).collect();
+        }
+        let others: Vec<_> = others.iter().map(ToString::to_string).collect();
+        let near = nearest(&typed.to_string(), others.iter().map(String::as_str));
+        near.into_iter().map(Into::into).collect()
+    }
+}
+
+pub fn embedded() -> Result<LocalCopy> {
+    let files = EMBEDDED.iter().filter(|(path, _)| layout::is_entry(path));
+    let records = files.map(|(path, text)| CopiedEntry::parse(path, text.as_bytes().into(), false));
+    Ok(LocalCopy::new(String::new(), &records.collect::<Result<Vec<_>>>()?))
+}
+
+/// How to install an id that is not installed, if an index lists it.
+pub fn pull_hint(store: &Store, typed: &PartialId) -> Option<String> {
+    let entry = Indexes::open(store).ok()?.by_id(typed).ok()??;
+    Some(format!(
+        "run `envpull pull {}` to get it from {}",
+        entry.id_for(typed)?,
+        entry.source.name()
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn the_default_index_is_valid() {
+        let (mut ids, mut sources) = (HashSet::new(), HashSet::new());
+        for (path, text) in EMBEDDED {
+            if *path == layout::HEADER {
+                layout::check_header(Some(text.as_bytes().into()), DEFAULT_NAME).unwrap();
+                continue;
+            }
+            let entry = Entry::parse(text.as_bytes().into(), path, false).unwrap();
+            assert_eq!(path.to_lowercase(), layout::path_for(&entry.source));
+            assert!(entry.summary.is_some() && !entry.envs.is_empty(), "{path} says too little");
+            assert!(sources.insert(entry.source.key()), "{path} repeats a source");
+            for env in entry.envs {
+                assert!(ids.insert(env.id.clone()), "{} is in two packages", env.id);
+            }
+        }
+        assert!(ids.contains(&"ppaquette/DoomBasic-v0".parse().unwrap()));
+    }
+}

@@ -1,0 +1,84 @@
+//! Finds environments by words.
+
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
+use envpull_base::Result;
+use envpull_package::id::CORE_OWNER;
+use envpull_store::Store;
+
+use super::Indexes;
+use super::listing::Listing;
+
+/// An environment that a search found.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Found {
+    /// The whole id, which `pull` takes.
+    pub id: String,
+    /// Its package's source. A core environment has none.
+    pub source: Option<String>,
+    /// The newest published version that has it, where the index lists versions.
+    pub version: Option<String>,
+    /// The heading that it belongs under.
+    pub group: Option<String>,
+    /// One line about it, or else about its package.
+    pub summary: Option<String>,
+    /// The index that lists it. A core environment has none.
+    pub index: Option<String>,
+}
+
+pub fn search(store: &Store, text: &str) -> Result<Vec<Found>> {
+    let words: Vec<_> = text.split_whitespace().map(str::to_lowercase).collect();
+    let mut found = core(&words);
+    let Indexes(indexes) = Indexes::open(store)?;
+    for (at, (name, copy)) in indexes.iter().enumerate() {
+        // An id that an earlier index holds hides this one's, even where only this one matches.
+        let taken: LazyCell<HashSet<&str>, _> =
+            LazyCell::new(|| indexes[..at].iter().flat_map(|(_, copy)| copy.id_keys()).collect());
+        for listing in copy.listings(&words, |key| !taken.contains(key)) {
+            found.extend(listed(listing?, name));
+        }
+    }
+    found.sort_by_cached_key(|found| {
+        let id = found.id.to_ascii_lowercase();
+        let name = id.split_once('/').map_or(&*id, |(_, name)| name);
+        let bare = name.rsplit_once('-').map_or(name, |(bare, _)| bare);
+        let is_exact = words.iter().any(|word| word == bare || word == name || *word == id);
+        (!is_exact, !holds(name, &words), !holds(&id, &words), id)
+    });
+    Ok(found)
+}
+
+/// Whether `text`, in lower case, has each of `words`.
+fn holds(text: &str, words: &[String]) -> bool {
+    words.iter().all(|word| text.contains(word))
+}
+
+fn listed(listing: Listing, index: &str) -> impl Iterator<Item = Found> {
+    listing.offers.into_iter().flatten().map(move |(id, version, group, summary)| Found {
+        id,
+        source: Some(listing.source.clone()),
+        version,
+        group,
+        summary: summary.or_else(|| listing.summary.clone()),
+        index: Some(index.into()),
+    })
+}
+
+fn core(words: &[String]) -> Vec<Found> {
+    let found = envpull_envs::ALL.iter().filter_map(|env| {
+        let id = format!("{CORE_OWNER}/{}", env.name);
+        let (group, summary) = (Some(env.group.into()), Some(env.summary.into()));
+        let text = [&id, env.group, env.summary, env.description].join(" ").to_lowercase();
+        holds(&text, words).then_some(Found {
+            id,
+            source: None,
+            version: None,
+            group,
+            summary,
+            index: None,
+        })
+    });
+    found.collect()
+}

@@ -1,0 +1,244 @@
+//! Runs a package's build backend (PEP 517) on a copy of its source.
+//!
+//! This is the one place where a build runs a package's code. It has no credentials, no cache and,
+//! unless the user grants it, no network.
+
+use std::collections::BTreeSet;
+use std::env;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::SystemTime;
+
+use envpull_base::error::{IoContext, optional};
+use envpull_base::{Error, ErrorKind, Result};
+use envpull_package::request::shell_word;
+use envpull_sandbox::Confinement;
+use envpull_store::hash_file;
+use serde::Deserialize;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::files;
+use super::uv::{Interpreter, Uv};
+
+const LEGACY_BACKEND: &str = "setuptools.build_meta:__legacy__";
+/// Older setuptools asks for `wheel` only once it runs, which would cost a second environment.
+const LEGACY_REQUIREMENTS: [&str; 2] = ["setuptools>=40.8.0", "wheel"];
+
+/// Whether the build in `folder` may take its version from git. That can cost a repository's whole
+/// history, so it is fetched only where the packaging mentions a tool or a command that reads it.
+pub(crate) fn asks_git(folder: &Path) -> bool {
+    const SIGNS: &str = "_scm -scm \"scm\" 'scm' -vcs _vcs versioneer versioning pbr dunamai \
+        \"describe\" 'describe' --tags --always rev-parse rev-list";
+    let read = |name| files::read_text(&files::within(folder, &folder.join(name))?);
+    let mut texts = ["pyproject.toml", "setup.py", "setup.cfg"].into_iter().flat_map(read);
+    texts.any(|text| text.contains("git describe") || SIGNS.split(' ').any(|it| text.contains(it)))
+}
+
+/// Source to build: the package in `folder`, at or below `root`. Neither is written to.
+#[derive(Clone, Copy)]
+pub(super) struct Tree<'a> {
+    /// What messages call it.
+    pub name: &'a str,
+    pub root: &'a Path,
+    pub folder: &'a Path,
+    /// The `.git` folder of `root`.
+    pub history: Option<&'a Path>,
+    /// Whether its modules are taken from the tree if its wheel has none.
+    pub may_be_empty: bool,
+}
+
+impl<'a> Tree<'a> {
+    /// A dependency that is all of `folder`.
+    pub(super) fn of(name: &'a str, folder: &'a Path) -> Self {
+        Self { name, root: folder, folder, history: None, may_be_empty: false }
+    }
+
+    fn inner(&self) -> &Path {
+        self.folder.strip_prefix(self.root).unwrap_or(Path::new(""))
+    }
+
+    /// A hash of its files' names and content.
+    pub(super) fn digest(&self) -> Result<String> {
+        let mut hash = Sha256::new_with_prefix(self.inner().as_os_str().as_encoded_bytes());
+        for top in [self.root].into_iter().chain(self.history) {
+            for path in BTreeSet::from_iter(files::walk(top, top)) {
+                let inside = path.strip_prefix(top).unwrap_or(&path);
+                hash.update([b"\0", inside.as_os_str().as_encoded_bytes(), b"\0"].concat());
+                hash.update(hash_file(&path)?);
+            }
+        }
+        Ok(hex::encode(hash.finalize()))
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+struct Project {
+    build_system: BuildSystem,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+struct BuildSystem {
+    requires: Option<Vec<String>>,
+    build_backend: Option<String>,
+    backend_path: Vec<String>,
+}
+
+/// A folder with the copy of one tree, its build's virtual environment, and what the hooks make.
+/// After the first hook, anything in it may be a link to elsewhere.
+pub(super) struct BuildBackend<'a> {
+    python: &'a Interpreter,
+    uv: &'a Uv<'a>,
+    name: String,
+    top: PathBuf,
+    source: PathBuf,
+    system: BuildSystem,
+    may_be_empty: bool,
+    /// Whether it has neither a history nor a release's metadata.
+    has_no_version: bool,
+}
+
+impl<'a> BuildBackend<'a> {
+    pub(super) fn new(tree: Tree, python: &'a Interpreter, uv: &'a Uv<'a>) -> Result<Self> {
+        let top = uv.folder()?;
+        copy(tree.root, &top.join("source"))?;
+        tree.history.map(|history| copy(history, &top.join("source/.git"))).transpose()?;
+        let source = top.join("source").join(tree.inner());
+        for name in ["pyproject.toml", "setup.cfg"] {
+            drop_byte_order_mark(&source.join(name))?;
+        }
+        let project = source.join("pyproject.toml");
+        let text = if project.is_file() { files::read_text(&project)? } else { String::new() };
+        let Project { build_system: system } = toml::from_str(&text).map_err(|cause| {
+            Error::new(ErrorKind::Build, format!("the pyproject.toml of {}: {cause}", tree.name))
+        })?;
+        let has_no_version = tree.history.is_none() && !source.join("PKG-INFO").is_file();
+        let Tree { name, may_be_empty, .. } = tree;
+        Ok(Self {
+            python,
+            uv,
+            name: name.into(),
+            top,
+            source,
+            system,
+            may_be_empty,
+            has_no_version,
+        })
+    }
+
+    /// The requirements that its pyproject.toml gives for building.
+    pub(super) fn static_requirements(&self) -> Vec<String> {
+        self.system.requires.clone().unwrap_or_else(|| LEGACY_REQUIREMENTS.map(Into::into).into())
+    }
+
+    /// The requirements that the backend adds, once it has those in `venv`.
+    pub(super) fn dynamic_requirements(&self, venv: &Path) -> Result<Vec<String>> {
+        self.call("requirements", venv, &self.uv.folder()?)
+    }
+
+    /// Makes a `.dist-info` folder or, with a backend that cannot, a wheel.
+    pub(super) fn metadata(&self, venv: &Path) -> Result<PathBuf> {
+        self.make("metadata", venv)
+    }
+
+    pub(super) fn wheel(&self, venv: &Path) -> Result<PathBuf> {
+        let wheel = self.make("wheel", venv)?;
+        let is_wheel = wheel.is_file() && files::name_of(&wheel).ends_with(".whl");
+        if is_wheel { Ok(wheel) } else { Err(self.failure("its backend made no wheel")) }
+    }
+
+    fn make(&self, hook: &str, venv: &Path) -> Result<PathBuf> {
+        let out = self.uv.folder()?;
+        let made = self.call(hook, venv, &out)?.concat();
+        files::within(&out, &out.join(made))
+    }
+
+    fn call(&self, hook: &str, venv: &Path, out: &Path) -> Result<Vec<String>> {
+        let (site, script) = (self.uv.site, self.uv.work().join("hooks.py"));
+        files::write_lines(&script, [include_str!("scripts/hooks.py")])?;
+        let request = json!({
+            "hook": hook,
+            "backend": self.system.build_backend.as_deref().unwrap_or(LEGACY_BACKEND),
+            "backend-path": self.system.backend_path,
+            "may-be-empty": self.may_be_empty,
+        });
+        let mut command = Command::new(venv.join("bin/python"));
+        command.arg(&script).arg(request.to_string()).arg(out).current_dir(&self.source);
+        // Without the sandbox, the host's Python would reach in through these.
+        for (name, _) in env::vars_os() {
+            if name.as_encoded_bytes().starts_with(b"PYTHON") {
+                command.env_remove(name);
+            }
+        }
+        let mut path = venv.join("bin").into_os_string();
+        path.extend([":".into(), env::var_os("PATH").unwrap_or_default()]);
+        command.env("PATH", path).env("VIRTUAL_ENV", venv);
+        command.env("PYTHONIOENCODING", "utf-8:backslashreplace");
+        if self.has_no_version {
+            let names = [
+                "SETUPTOOLS_SCM_PRETEND_VERSION",
+                "PBR_VERSION",
+                "POETRY_DYNAMIC_VERSIONING_BYPASS",
+            ];
+            command.envs(names.map(|name| (name, "0.0.0")));
+        }
+
+        let confinement = Confinement::for_package(site.home, site.source);
+        let granted = confinement.granted()?;
+        let confinement = self.python.readable(confinement).read(script);
+        let confinement = [&self.top, venv, out].into_iter().fold(confinement, Confinement::write);
+        let confinement = confinement.network(granted.build_network && !site.offline);
+        let finished = envpull_sandbox::run(command, &confinement, site.log, site.progress)?;
+        if finished.status.success()
+            && let Ok(answer) = serde_json::from_str(&finished.stdout)
+        {
+            return Ok(answer);
+        }
+        let mut error = self.failure(&match finished.tail.rsplit_once('\n') {
+            _ if finished.status.code().is_none() => {
+                format!("{}\n{}", finished.status, finished.tail)
+            }
+            Some((_, last)) => format!("{last}\n{}", finished.tail),
+            None => finished.tail,
+        });
+        if !(granted.build_network || granted.network || granted.off) {
+            error = error.with_hint(format!(
+                "a build has no network; if this one downloads something and you trust it, run \
+                 `envpull sandbox allow {} --build-network`",
+                shell_word(site.source)
+            ));
+        }
+        Err(confinement.explain(error))
+    }
+
+    fn failure(&self, cause: &str) -> Error {
+        let (name, log) = (&self.name, self.uv.site.log.display());
+        let message = format!("{name} did not build: {cause}\nthe whole log is in {log}");
+        Error::new(ErrorKind::Build, message)
+    }
+}
+
+/// Copies a tree with its empty folders. All files get one date, so that none looks out of date.
+fn copy(root: &Path, to: &Path) -> Result<()> {
+    let now = SystemTime::now();
+    for entry in files::entries(root, root) {
+        let target = to.join(entry.path().strip_prefix(root).unwrap_or(Path::new("")));
+        if entry.file_type().is_dir() {
+            fs::create_dir_all(&target).doing("create", &target)?;
+        } else if entry.file_type().is_file() {
+            let copied = fs::copy(entry.path(), &target).and_then(|_| File::open(&target));
+            copied.and_then(|file| file.set_modified(now)).doing("write", &target)?;
+        }
+    }
+    Ok(())
+}
+
+/// Windows editors write one, and neither `tomllib` nor `configparser` reads it.
+fn drop_byte_order_mark(file: &Path) -> Result<()> {
+    let bytes = optional(fs::read(file)).doing("read", file)?.unwrap_or_default();
+    let Some(text) = bytes.strip_prefix("\u{feff}".as_bytes()) else { return Ok(()) };
+    fs::remove_file(file).and_then(|()| fs::write(file, text)).doing("write", file)
+}

@@ -1,0 +1,200 @@
+//! A Python package, which gets a virtual environment of its own.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use envpull_base::error::IoContext;
+use envpull_base::{Error, ErrorKind, Result};
+use envpull_fetch::fetcher::{Fetcher, Material};
+use envpull_fetch::kinds::{Builder, Task};
+use envpull_fetch::tree::{Files, Folder};
+use envpull_package::draft::Draft;
+use envpull_package::lock::{Lock, Pins};
+use envpull_package::manifest::{MAX_IDS, Manifest};
+use envpull_package::manifest_files::{OWN_FILE, read_manifest};
+use envpull_package::source::Source;
+use envpull_package::spec::Kind;
+use envpull_store::{Record, hash_file};
+
+use super::commission::{Commission, OwnCode};
+use super::site::at_site;
+use super::{attempt, backend, direct, folder_files, hashes};
+
+pub struct Python;
+
+impl Builder for Python {
+    fn kind(&self) -> Kind {
+        Kind::Python
+    }
+
+    fn recognises(&self, manifest: &Manifest, folder: &Path) -> bool {
+        manifest.module_entry().is_some()
+            || (manifest.library_entry().is_none() && is_package(folder))
+    }
+
+    fn files(&self, folder: &Folder) -> Result<Files> {
+        folder_files::list(folder)
+    }
+
+    /// Python reads its code afresh.
+    fn is_compiled(&self, file: &Path) -> bool {
+        let packaging = ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", OWN_FILE];
+        packaging.iter().any(|name| file.ends_with(name))
+    }
+
+    fn registers_ids(&self) -> bool {
+        true
+    }
+
+    fn build(&self, task: &Task, record: &mut Record) -> Result<Option<String>> {
+        let (fetcher, draft) = (task.fetcher, task.draft);
+        let scratch = fetcher.job.store.scratch()?;
+        let copies = scratch.path().canonicalize().doing("find", scratch.path())?;
+        let (copy, mut options) = (copies.join("package"), draft.options.clone());
+        for (number, text) in options.with.iter_mut().enumerate() {
+            *text = with_copy(fetcher, text, &copies.join(number.to_string()))?;
+        }
+        let (git, history) = (fetcher.git_for_build(draft)?, copies.join("history"));
+        let (code, date) = match &task.checkout.material {
+            Material::Export { root, folder, date, .. } => {
+                let history = backend::asks_git(folder).then_some(history.as_path());
+                if let (Some(into), Source::Git(source), Some(commit)) =
+                    (history, &draft.source, &draft.commit)
+                {
+                    git.export_history(
+                        fetcher.typed.get(&source.repository.key()).unwrap_or(&source.repository),
+                        commit,
+                        into,
+                    )?;
+                }
+                (OwnCode::Tree { root, folder, history }, Some(*date))
+            }
+            Material::Folder { folder, files } => {
+                files.copy(folder, &copy)?;
+                match draft.options.editable {
+                    true => (OwnCode::Editable { folder, copy: &copy }, None),
+                    false => (OwnCode::Tree { root: &copy, folder: &copy, history: None }, None),
+                }
+            }
+            Material::Release(release) => (OwnCode::Release(release), None),
+        };
+        let request = Commission {
+            code,
+            date,
+            options: &options,
+            base: base(fetcher),
+            pins: task.pins.and_then(|pins| pins.python.as_ref()),
+            trial: task.trial,
+            is_local: draft.source.is_local(),
+        };
+        // Before the build, like the content. A lock's hashes have just been checked.
+        let with = match task.pins {
+            Some(pins) => pins.with.clone(),
+            None => with_hashes(fetcher, &draft.options.with, &BTreeMap::new())?,
+        };
+        let key = draft.source.grant_key(fetcher.project);
+        let built = at_site(fetcher, &key, &git, |site| attempt::build(&request, task.out, site));
+        let built = built.map_err(|error| match task.checkout.folders() {
+            Some((_, folder)) => in_users_terms(error, &copy, folder),
+            None => error,
+        })?;
+        if built.probed.envs.len() > MAX_IDS {
+            let message = format!("{draft} has more than the limit of {MAX_IDS} ids");
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        record.envs = built.probed.envs;
+        record.version = built.version;
+        record.python = Some(built.probed.record);
+        record.pins = task.pins.cloned().unwrap_or(Pins {
+            python: Some(built.pins),
+            with,
+            ..Pins::default()
+        });
+        record.unplayed = built.probed.unplayed;
+        Ok(Some(built.name))
+    }
+}
+
+/// Gives hashes to the packages that were locked without them. Where that fails, they stay valid.
+pub fn add_hashes(fetcher: &Fetcher, lock: &mut Lock) -> Result<()> {
+    for package in lock.packages.iter_mut().chain(&mut lock.retained) {
+        let (draft, progress) = (Draft::from(&*package), &fetcher.job.progress);
+        let Some(pins) = package.pins.python.as_mut().filter(|pins| pins.hashes.is_empty()) else {
+            continue;
+        };
+        let release = match (&draft.source, &draft.version) {
+            (Source::Pypi(pypi), Some(version)) => Some(format!("{}=={version}", pypi.name)),
+            _ => None,
+        };
+        let added = if fetcher.job.offline {
+            Err(Error::new(ErrorKind::Offline, "that needs the network"))
+        } else {
+            progress.stage("Hashing", format_args!("the dependencies of {draft}"));
+            let key = draft.source.grant_key(fetcher.project);
+            at_site(fetcher, &key, &fetcher.git, |site| hashes::add_hashes(pins, release, site))
+        };
+        if let Err(error) = added {
+            progress.check_interrupt()?;
+            let cause = error.message().lines().next().unwrap_or_default();
+            progress.warn(format_args!("the lock has no hashes for {draft} yet: {cause}"));
+        }
+    }
+    Ok(())
+}
+
+fn in_users_terms(error: Error, copy: &Path, folder: &Path) -> Error {
+    let message = error.message().replace(&*copy.to_string_lossy(), &folder.to_string_lossy());
+    if message == error.message() {
+        return error;
+    }
+    error.hint().into_iter().fold(Error::new(error.kind(), message), Error::with_hint)
+}
+
+/// The hash of each local package among `with` that is still there, by the rule of its `pinned` one.
+pub fn with_hashes(
+    fetcher: &Fetcher,
+    with: &[String],
+    pinned: &BTreeMap<String, String>,
+) -> Result<BTreeMap<String, String>> {
+    let found = |text: &String| Some((text.clone(), direct::local_package(text, base(fetcher))?));
+    let hashed = |(text, path): (String, PathBuf)| {
+        let hash = if path.is_dir() {
+            let (manifest, skipped) = (&Manifest::default(), &fetcher.own_paths());
+            let folder = Folder { path: &path, manifest, skipped };
+            folder.content(&files_of(fetcher, &path)?, pinned.get(&text).map(String::as_str))?
+        } else {
+            format!("sha256:{}", hash_file(&path)?)
+        };
+        Ok((text, hash))
+    };
+    with.iter().filter_map(found).map(hashed).collect()
+}
+
+/// `text`, or if it names a folder, the same for a copy in `to` of the files that are hashed.
+fn with_copy(fetcher: &Fetcher, text: &str, to: &Path) -> Result<String> {
+    let Some(path) = direct::local_package(text, base(fetcher)).filter(|it| it.is_dir()) else {
+        return Ok(text.into());
+    };
+    let copy = to.join(path.file_name().unwrap_or_default());
+    files_of(fetcher, &path)?.copy(&path, &copy)?;
+    let text = text.split_once("file:").map_or(text.into(), |(name, _)| format!("{name}./copy"));
+    Ok(direct::with_path(&text, |_| copy.display().to_string()))
+}
+
+/// The folder that a relative path in a `--with` starts from.
+fn base<'a>(fetcher: &Fetcher<'a>) -> &'a Path {
+    fetcher.project.unwrap_or(Path::new("/"))
+}
+
+/// The files of a folder that is added with `--with`.
+fn files_of(fetcher: &Fetcher, path: &Path) -> Result<Files> {
+    let manifest = &read_manifest(path, &path.display().to_string())?;
+    folder_files::list(&Folder { path, manifest, skipped: &fetcher.own_paths() })
+}
+
+/// Whether `folder` looks like a Python package.
+fn is_package(folder: &Path) -> bool {
+    ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"]
+        .iter()
+        .any(|name| folder.join(name).is_file())
+}

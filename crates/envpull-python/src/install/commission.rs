@@ -1,0 +1,45 @@
+//! What a build of a Python package is given, and what it gives.
+
+use std::path::Path;
+
+use envpull_fetch::kinds::Trial;
+use envpull_package::python::{Pins, Probed};
+use envpull_package::release::Release;
+use envpull_package::request::BuildOptions;
+
+/// The package's own code.
+#[derive(Clone, Copy)]
+pub(crate) enum OwnCode<'a> {
+    /// The package in `folder`, at or below `root`. Neither is written to. `history` is the `.git`
+    /// folder of `root`, for a build that asks git.
+    Tree { root: &'a Path, folder: &'a Path, history: Option<&'a Path> },
+    /// A working copy, which the build follows. Build scripts get only the `copy`.
+    Editable { folder: &'a Path, copy: &'a Path },
+    /// A released distribution.
+    Release(&'a Release),
+}
+
+/// What to build.
+pub(crate) struct Commission<'a> {
+    pub code: OwnCode<'a>,
+    /// The commit's date. None for a folder, which gets today's dependencies, and for a release.
+    pub date: Option<jiff::Timestamp>,
+    pub options: &'a BuildOptions,
+    /// The folder that a relative path in `options.with` starts from.
+    pub base: &'a Path,
+    /// A lock's pins: exactly these are installed, and nothing is resolved.
+    pub pins: Option<&'a Pins>,
+    pub trial: &'a Trial<'a>,
+    /// Whether the package is from this machine.
+    pub is_local: bool,
+}
+
+/// A finished build.
+pub(crate) struct Built {
+    /// The distribution's normalised name; for a bare folder, its first module's.
+    pub name: String,
+    /// The distribution's version, in Python's form. A bare folder has none.
+    pub version: Option<String>,
+    pub pins: Pins,
+    pub probed: Probed,
+}

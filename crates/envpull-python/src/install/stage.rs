@@ -1,0 +1,326 @@
+//! Gets the package's own files, without its dependencies, and reads what they say about it.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use envpull_base::{Error, ErrorKind, Result};
+use envpull_package::python::Hashes;
+use envpull_package::release::Release;
+
+use super::backend::Tree;
+use super::commission::OwnCode;
+use super::frontend::Frontend;
+use super::requirement::{Requirement, normalise, read_lines, under_extras};
+use super::survey::{SourceFacts, Surveyor};
+use super::uv::{Cache, Distribution, Placement};
+use super::{direct, files, plan};
+
+/// Top-level names that packages ship by accident, and that are not imported to find ids.
+const NOT_THE_PACKAGE: [&str; 14] = [
+    "test",
+    "tests",
+    "testing",
+    "doc",
+    "docs",
+    "example",
+    "examples",
+    "script",
+    "scripts",
+    "setup",
+    "conftest",
+    "benchmarks",
+    "build",
+    "bin",
+];
+
+/// A package's own files, ready to be copied into a virtual environment.
+#[derive(Default)]
+pub(super) struct Staged {
+    pub name: String,
+    pub version: Option<String>,
+    pub requires_python: String,
+    /// What its metadata requires or, for a bare folder, its requirements.txt.
+    pub declared: Vec<String>,
+    /// What a requirements.txt beside its metadata lists.
+    pub listed: Vec<String>,
+    /// The distributions that only its other extras require.
+    pub optional: Vec<String>,
+    pub modules: Vec<String>,
+    /// The top-level modules that its source imports.
+    pub imports: BTreeSet<String>,
+    /// Where uv installed it, with its metadata.
+    pub prefix: Option<PathBuf>,
+    /// The minor version of Python that its compiled modules are for.
+    pub compiled_for: Option<u32>,
+    /// A folder whose content goes on the path as it is.
+    pub bare: Option<PathBuf>,
+    /// The folders of a working copy that go on the path in place of the installed modules.
+    pub followed: Vec<PathBuf>,
+}
+
+/// The pyproject.toml in `folder`. One that cannot be read is left for the build to refuse.
+fn project(folder: &Path) -> Option<toml::Table> {
+    let file = files::within(folder, &folder.join("pyproject.toml")).ok()?;
+    files::read_text(&file).ok()?.parse().ok()
+}
+
+/// The Python versions that a source tree says it needs, which decide what it is built with.
+pub(super) fn requires_python(code: OwnCode, survey: Surveyor) -> Result<String> {
+    let (OwnCode::Tree { folder, .. } | OwnCode::Editable { folder, .. }) = code else {
+        return Ok(String::new());
+    };
+    let project = project(folder).unwrap_or_default();
+    match project.get("project").and_then(|table| table.get("requires-python")?.as_str()) {
+        Some(declared) => Ok(declared.into()),
+        None if has_build(folder) => survey.requires_python(folder),
+        None => Ok(String::new()),
+    }
+}
+
+/// A release's file must be among `hashes`, unless there are none.
+pub(super) fn stage(code: OwnCode, hashes: &Hashes, frontend: &Frontend) -> Result<Staged> {
+    let mut staged = match code {
+        OwnCode::Release(release @ Release { extras, .. }) => {
+            let wheels = frontend.wheels(&[release.pin()], hashes)?;
+            let (mut staged, site) = installed(&wheels, Cache::Shared, extras, frontend)?;
+            staged.scan(&site, &site, &[], frontend.survey())?;
+            staged
+        }
+        OwnCode::Tree { root, folder, history } => {
+            from_tree(root, folder, history, None, frontend)?
+        }
+        OwnCode::Editable { folder, copy } => {
+            from_tree(folder, folder, None, Some(copy), frontend)?
+        }
+    };
+    staged.modules.sort();
+    staged.modules.dedup();
+    Ok(staged)
+}
+
+/// With a `copy` to build from, the folder itself is followed.
+fn from_tree(
+    root: &Path,
+    folder: &Path,
+    history: Option<&Path>,
+    copy: Option<&Path>,
+    frontend: &Frontend,
+) -> Result<Staged> {
+    let (survey, follow) = (frontend.survey(), copy.is_some());
+    let list = folder.join("requirements.txt");
+    let lines = if list.is_file() { read_lines(&list, root) } else { Ok(Vec::new()) };
+    // `-e .` and the like name the package itself.
+    let listed = lines.map(|lines| {
+        lines.into_iter().map(|line| line.text).filter(|text| !direct::is_local(text)).collect()
+    });
+    let mut staged = Staged::default();
+    if has_build(folder) {
+        let name = frontend.uv.site.source;
+        let (root, folder) = copy.map_or((root, folder), |copy| (copy, copy));
+        let wheel = frontend.own_wheel(Tree { name, root, folder, history, may_be_empty: true })?;
+        // Without a name, uv would take a `#` in the path for the start of a fragment.
+        let name = files::name_of(&wheel).split('-').next().unwrap_or_default();
+        let wheel = Distribution::new(format!("{name} @ {}", files::url_of(&wheel)));
+        staged = installed(&[wheel], Cache::None, &[], frontend)?.0;
+    }
+    if staged.prefix.is_some() {
+        staged.listed = listed.unwrap_or_default();
+    } else {
+        staged.declared = listed?;
+    }
+
+    if staged.modules.is_empty() {
+        let src = folder.join("src");
+        let is_layout =
+            !src.join("__init__.py").exists() && !modules_in(&src, root, survey)?.is_empty();
+        let top = if is_layout { files::within(root, &src)? } else { folder.to_owned() };
+        staged.modules = modules_in(&top, root, survey)?;
+        staged.scan(&top, root, &[], survey)?;
+        if staged.name.is_empty() {
+            staged.name = normalise(staged.modules.first().map_or("", String::as_str));
+        }
+        if follow { staged.followed.push(top) } else { staged.bare = Some(top) }
+    } else if let Some(prefix) = staged.prefix.clone() {
+        staged.complete(&files::site_packages(&prefix), root, folder, follow, survey)?;
+    }
+    Ok(staged)
+}
+
+/// Whether there is anything for a build tool to go by. A pyproject.toml may hold only settings.
+fn has_build(folder: &Path) -> bool {
+    let builds = |project: toml::Table| {
+        let is_poetry = project.get("tool").is_some_and(|tool| tool.get("poetry").is_some());
+        is_poetry || project.contains_key("project") || project.contains_key("build-system")
+    };
+    folder.join("setup.py").is_file()
+        || (folder.join("pyproject.toml").is_file() && project(folder).is_none_or(builds))
+}
+
+/// Unpacks the package's one wheel. Also gives the folder of its modules.
+fn installed(
+    wheel: &[Distribution],
+    cache: Cache,
+    extras: &[String],
+    frontend: &Frontend,
+) -> Result<(Staged, PathBuf)> {
+    let (Frontend { python, uv, .. }, survey) = (frontend, frontend.survey());
+    let prefix = uv.folder()?;
+    uv.install(wheel, &prefix, Placement::Prefix(cache), python)?;
+    let site = files::site_packages(&prefix);
+    let info =
+        files::children(&site).into_iter().find(|it| files::name_of(it).ends_with(".dist-info"));
+    let info =
+        info.ok_or_else(|| Error::new(ErrorKind::Build, "the build made no distribution"))?;
+    let metadata = survey.metadata(&info)?;
+    let (name, offered) = (normalise(&metadata.name), &metadata.provides_extra);
+    if let Some(unknown) =
+        extras.iter().find(|extra| !offered.iter().any(|it| normalise(it) == **extra))
+    {
+        let message = format!("{name} has no extra `{unknown}`");
+        let offer = format!("its extras are: {}", offered.join(", "));
+        return Err(Error::new(ErrorKind::Usage, message).with_hint(offer));
+    }
+    let declared = under_extras(&name, &metadata.requires_dist, extras);
+    let all = metadata.requires_dist.iter().filter_map(|text| Requirement::parse(text));
+    let is_compiled = !files::read_text(&info.join("WHEEL"))?.contains("-none-");
+    let staged = Staged {
+        declared: declared.iter().map(ToString::to_string).collect(),
+        optional: all.filter(|it| it.under_extras(extras).is_none()).map(|it| it.name).collect(),
+        version: Some(metadata.version),
+        requires_python: metadata.requires_python,
+        modules: modules_in(&site, &site, survey)?,
+        compiled_for: is_compiled.then_some(python.minor),
+        prefix: Some(prefix),
+        name,
+        ..Staged::default()
+    };
+    // They name the folder that the build ran in, and its time.
+    for name in ["direct_url.json", "uv_cache.json"] {
+        fs::remove_file(info.join(name)).ok();
+    }
+    Ok((staged, site))
+}
+
+/// The modules in `folder` that are the package. Loose scripts count only where there is no
+/// package, and only if they could define an environment: importing one runs it.
+fn modules_in(folder: &Path, root: &Path, survey: Surveyor) -> Result<Vec<String>> {
+    let is_module = |name: &str| {
+        !name.starts_with(|letter: char| letter.is_numeric() || letter == '_')
+            && name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
+            && !NOT_THE_PACKAGE.contains(&name)
+    };
+    let children = files::children(folder);
+    let named = |keep: &dyn Fn(&Path) -> bool| -> Vec<String> {
+        let names = children.iter().filter(|path| keep(path)).map(|path| files::name_of(path));
+        let names = names.map(|name| name.trim_end_matches(".py"));
+        names.filter(|name| is_module(name)).map(str::to_owned).collect()
+    };
+    let is_script = |path: &&PathBuf| {
+        files::name_of(path).strip_suffix(".py").is_some_and(is_module)
+            && files::within(root, path).is_ok_and(|real| real.is_file())
+    };
+    let scripts: Vec<_> = children.iter().filter(is_script).cloned().collect();
+    let sources = survey.sources(&scripts, &[], folder, root)?;
+    let does = |path: &Path, it: fn(&SourceFacts) -> bool| {
+        scripts.iter().zip(&sources).any(|(script, source)| script == path && it(source))
+    };
+    let choices: [&dyn Fn(&Path) -> bool; 3] = [
+        &|path| path.join("__init__.py").is_file() || does(path, |source| source.registers),
+        &|path| does(path, |source| source.defines_env),
+        &|path| {
+            path.is_dir()
+                && files::walk(path, folder).any(|file| files::name_of(&file).ends_with(".py"))
+        },
+    ];
+    Ok(choices.into_iter().map(named).find(|names| !names.is_empty()).unwrap_or_default())
+}
+
+impl Staged {
+    /// Whether the package leaves `module` to an extra. What draws frames is never left out.
+    pub(super) fn leaves_to_extra(&self, module: &str) -> bool {
+        let is_optional = |provider: &Requirement| self.optional.contains(&provider.name);
+        !["pygame", "gym", "gymnasium"].contains(&module)
+            && plan::providers(module).iter().any(is_optional)
+    }
+
+    /// Notes what the modules under `top` import, and gives those of `folders` that they name.
+    fn scan(
+        &mut self,
+        top: &Path,
+        root: &Path,
+        folders: &[&str],
+        survey: Surveyor,
+    ) -> Result<BTreeSet<String>> {
+        let places =
+            self.modules.iter().flat_map(|name| [top.join(name), top.join(format!("{name}.py"))]);
+        let mut paths = Vec::new();
+        for place in places {
+            paths.extend(files::walk(&place, root).filter(|file| {
+                let mut inside = file.strip_prefix(top).unwrap_or(file).iter();
+                let is_aside = inside.any(|part| NOT_THE_PACKAGE.iter().any(|name| part == *name));
+                file.extension().is_some_and(|it| it == "py") && !is_aside
+            }));
+        }
+        let mut named = BTreeSet::new();
+        for source in survey.sources(&paths, folders, top, root)? {
+            self.imports.extend(source.imports);
+            named.extend(source.folders);
+        }
+        Ok(named)
+    }
+
+    /// Adds what the wheel left out, since many packages were only ever installed with `pip -e`:
+    /// the rest of each module's folder, and the folders beside it that its source names.
+    fn complete(
+        &mut self,
+        site: &Path,
+        root: &Path,
+        folder: &Path,
+        follow: bool,
+        survey: Surveyor,
+    ) -> Result<()> {
+        let tops: Vec<_> = [folder.join("src"), folder.to_owned()]
+            .into_iter()
+            .chain(files::children(folder))
+            .collect();
+        let mut used = BTreeSet::new();
+        for module in &self.modules {
+            let names = [module.clone(), format!("{module}.py")];
+            let mut places = tops.iter().flat_map(|top| names.iter().map(move |name| (top, name)));
+            let is_it = |path: &Path| path.is_file() || path.join("__init__.py").is_file();
+            if let Some((top, name)) = places.find(|(top, name)| is_it(&top.join(name))) {
+                used.insert(files::within(root, top)?);
+                files::add(&top.join(name), &site.join(name), root)?;
+            }
+        }
+        let is_data = |path: &PathBuf| {
+            let name = files::name_of(path);
+            !follow
+                && path.is_dir()
+                && !path.join("__init__.py").exists()
+                && !NOT_THE_PACKAGE.contains(&name)
+                && !name.starts_with('.')
+        };
+        let beside: Vec<_> =
+            used.iter().flat_map(|top| files::children(top)).filter(is_data).collect();
+        let names: Vec<_> = beside.iter().map(|path| files::name_of(path)).collect();
+        let named = self.scan(site, site, &names, survey)?;
+        for (data, name) in beside.iter().zip(names).filter(|(_, name)| named.contains(*name)) {
+            files::add(data, &site.join(name), root)?;
+        }
+        if follow {
+            if self.compiled_for.is_some() || used.is_empty() {
+                let message = format!(
+                    "{} has compiled or generated modules, which cannot follow a working copy",
+                    self.name
+                );
+                return Err(
+                    Error::new(ErrorKind::Usage, message).with_hint("pull it without `--editable`")
+                );
+            }
+            self.followed = used.into_iter().collect();
+        }
+        Ok(())
+    }
+}

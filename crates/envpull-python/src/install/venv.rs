@@ -1,0 +1,79 @@
+//! Makes a virtual environment that holds exactly the pins and the package.
+
+use std::fs;
+use std::path::Path;
+
+use envpull_base::error::{IoContext, optional};
+use envpull_base::{ErrorKind, Result};
+use envpull_package::python::Pins;
+
+use super::frontend::Frontend;
+use super::requirement::{Requirement, not_one};
+use super::stage::Staged;
+use super::uv::Placement;
+use super::{direct, files, linked};
+
+/// Where in the virtual environment a folder without a build is kept.
+const BARE: &str = "package";
+
+/// `local` has the user's folders and archives, already copied.
+pub(super) fn create(
+    venv: &Path,
+    staged: &Staged,
+    pins: &Pins,
+    local: &[String],
+    frontend: &Frontend,
+) -> Result<()> {
+    let is_pin = |text: &str| {
+        direct::is_git(text) || (Requirement::parse(text).is_some() && !direct::is_local(text))
+    };
+    if let Some(text) = pins.dependencies.iter().find(|text| !is_pin(text)) {
+        return Err(not_one(text).with_kind(ErrorKind::Lock));
+    }
+    let wheels = frontend.wheels(&[&pins.dependencies, local].concat(), &pins.hashes)?;
+    let Frontend { python, uv, .. } = frontend;
+    linked::soundly(venv, uv, || {
+        optional(fs::remove_dir_all(venv)).doing("remove", venv)?;
+        uv.create_venv(venv, python)?;
+        uv.install(&wheels, venv, Placement::Shared, python)
+    })?;
+    add_package(staged, venv)
+}
+
+/// Copies what uv installed under `prefix`, of its modules those that are `wanted`.
+fn add_prefix(prefix: &Path, venv: &Path, wanted: impl Fn(&str) -> bool) -> Result<()> {
+    let site = files::site_packages(venv);
+    for module in files::children(&files::site_packages(prefix)) {
+        if wanted(files::name_of(&module)) {
+            files::add(&module, &site.join(files::name_of(&module)), prefix)?;
+        }
+    }
+    for data in files::children(prefix) {
+        // Scripts name the Python that they were built with.
+        if !["lib", "lib64", "bin", ".lock", "pyvenv.cfg"].contains(&files::name_of(&data)) {
+            files::add(&data, &venv.join(files::name_of(&data)), prefix)?;
+        }
+    }
+    Ok(())
+}
+
+fn add_package(staged: &Staged, venv: &Path) -> Result<()> {
+    if let Some(prefix) = &staged.prefix {
+        add_prefix(prefix, venv, |name| {
+            staged.followed.is_empty() || name.ends_with(".dist-info")
+        })?;
+    }
+    let mut path: Vec<_> =
+        staged.followed.iter().map(|folder| folder.display().to_string()).collect();
+    if let Some(folder) = &staged.bare {
+        files::add(folder, &venv.join(BARE), folder)?;
+        path.push(format!("../../../{BARE}"));
+    }
+    if !path.is_empty() {
+        // A wheel may have brought a file of this name, which is then shared.
+        let file = files::site_packages(venv).join("envpull-package.pth");
+        fs::remove_file(&file).ok();
+        files::write_lines(&file, path)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,27 @@
+//! Environments as their users see them: time limits, autoreset and threads, for every backend.
+
+mod actions;
+mod batch;
+mod convert;
+mod open;
+mod options;
+mod precision;
+mod random;
+mod ranges;
+mod recipe;
+mod scheduler;
+mod shard;
+mod single;
+mod state;
+mod steps;
+mod vector;
+
+pub use self::actions::{Action, Actions};
+pub use self::batch::Batch;
+pub use self::options::LINEAR_REWARD;
+pub use self::options::{Autoreset, Options, Reset};
+pub use self::recipe::Recipe;
+pub use self::single::{Env, Info, Observation, Start, Step};
+pub use self::steps::{Infos, Steps};
+pub use self::vector::VecEnv;
+pub use crate::backend::rows::Column;

@@ -1,0 +1,23 @@
+//! Turns environments and policies into training batches.
+//!
+//! ```
+//! use envpull::sample::{SampleBatch, Sampler};
+//!
+//! let lean = |inputs: &SampleBatch, outputs: &mut SampleBatch| {
+//!     let observations = inputs.slice::<f32>("obs")?.chunks(4);
+//!     for (action, observation) in outputs.slice_mut::<i64>("actions")?.iter_mut().zip(observations) {
+//!         *action = i64::from(observation[2] > 0.0);
+//!     }
+//!     Ok(())
+//! };
+//! let mut sampler = Sampler::builder(envpull::make_vec("CartPole-v1", 8)?)
+//!     .policy("lean", lean)
+//!     .rollout_fragment_length(50)
+//!     .seed(0)
+//!     .build()?;
+//! let sample = sampler.sample()?;
+//! assert_eq!(sample["lean"].slice::<f32>("rewards")?.len(), 400);
+//! # Ok::<(), envpull::Error>(())
+//! ```
+
+pub use envpull_sample::*;

@@ -43,6 +43,7 @@ if _typing.TYPE_CHECKING:
     from envpull import rllib as rllib
     from envpull import sample as sample
     from envpull import sb3 as sb3
+    from envpull._aec import AECEnv as AECEnv
     from envpull._parallel import ParallelEnv as ParallelEnv
     from envpull.sample import Sampler as Sampler
 
@@ -60,6 +61,7 @@ __all__ = [
     "gc",
     "init",
     "make",
+    "make_aec",
     "make_parallel",
     "make_vec",
     "pull",
@@ -71,7 +73,14 @@ __all__ = [
     "sync",
     "update",
 ]
-# Left out of `import *`: `list` would hide the built-in one, and `ParallelEnv` needs PettingZoo.
+# Left out of `import *`: `list` would hide the built-in one, and two classes need PettingZoo.
+
+
+def make_aec(id: str, **kwargs: _typing.Any) -> AECEnv:
+    """Makes a multi-agent environment as a `pettingzoo.AECEnv`, with the options of `make`."""
+    from envpull._aec import AECEnv
+
+    return AECEnv(id, **kwargs)
 
 
 def make_parallel(id: str, **kwargs: _typing.Any) -> ParallelEnv:
@@ -83,7 +92,7 @@ def make_parallel(id: str, **kwargs: _typing.Any) -> ParallelEnv:
 
 # These load on first use, so that importing envpull stays quick and needs no optional package.
 _MODULES = {"cluster", "compat", "multi_agent", "record", "rllib", "sample", "sb3"}
-_MEMBERS = {"ParallelEnv": "_parallel", "Sampler": "sample"}
+_MEMBERS = {"AECEnv": "_aec", "ParallelEnv": "_parallel", "Sampler": "sample"}
 
 
 def __getattr__(name: str) -> _typing.Any:

@@ -14,7 +14,8 @@ from envpull import _native
 from envpull._base import Single, given
 from envpull._opened import Opened
 from envpull._options import Wrapper
-from envpull.errors import ClosedError, NeedsResetError
+from envpull._own_vector import is_only_a_vector
+from envpull.errors import ClosedError, NeedsResetError, _error
 
 
 class Env(_native.Stepper, Single, gymnasium.Env[Any, Any]):
@@ -22,6 +23,9 @@ class Env(_native.Stepper, Single, gymnasium.Env[Any, Any]):
 
     def __init__(self, id: str, /, **options: Any) -> None:
         opened = Opened(id, 1, "DISABLED", options, _any_reward=True, _unbatched=True)
+        if is_only_a_vector(opened.spec.entry):
+            opened.close()
+            raise _error("usage", f"{id} is only a vector", "make it with `envpull.make_vec`")
         self._envpull_open(opened)
         self._envpull_set(_envpull_spaces=list(opened.spaces()), _envpull_seeding=[None, None])
         self._attach(opened.engine, opened.window.show if opened.window else None)

@@ -42,6 +42,7 @@ def open_inside(
     _seed: int | None = None,
     _any_reward: bool = False,
     _unbatched: bool = False,
+    _caller: Mapping[str, Any] | None = None,
     **kwargs: Any,
 ) -> tuple[Inside, dict[str, Any]]:
     """The environments, and what a Python package says about itself."""
@@ -68,7 +69,7 @@ def open_inside(
     draws = Draws(is_python) if _seed is None else None
 
     def attempt(theirs: list[str]) -> tuple[Inside, dict[str, Any]]:
-        caller = {"options": [name for name in doubtful if name not in theirs]}
+        caller = {**(_caller or {}), "options": [name for name in doubtful if name not in theirs]}
         settings = {
             **ours,
             **{name: defaults[name] for name in theirs},

@@ -5,29 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from gymnasium import Space
-
-from envpull.errors import UsageError, _error
-from envpull.multi_agent import AgentSteps, ByAgent, _Agents
-
-try:
-    import pettingzoo
-except ImportError as cause:
-    _message = f"`make_parallel` needs PettingZoo: {cause}"
-    raise _error("missing-module", _message, "pip install pettingzoo") from None
+from envpull._zoo import ZooEnv, pettingzoo
+from envpull.multi_agent import AgentSteps, ByAgent
 
 
-class ParallelEnv(_Agents, pettingzoo.ParallelEnv):  # type: ignore[misc]
+class ParallelEnv(ZooEnv, pettingzoo.ParallelEnv):  # type: ignore[misc]
     """What `make_parallel` returns. The action of an agent that waits for its turn is ignored."""
 
     def __init__(self, id: str, /, **options: Any) -> None:
         super().__init__(id, **options)
-        self.metadata.setdefault("name", self._envpull.spec.id)
         self.metadata["is_parallelizable"] = True
-
-    def _envpull_keeps(self, name: str) -> bool:
-        # PettingZoo's own tests set this on every environment.
-        return super()._envpull_keeps(name) or (name == "max_cycles" and not hasattr(self, name))
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
@@ -40,25 +27,6 @@ class ParallelEnv(_Agents, pettingzoo.ParallelEnv):  # type: ignore[misc]
         """Takes an action for each of `agents`."""
         observation, _, _, _, info = self._envpull.engine.step_one(actions)
         return self._view(observation, info)
-
-    def state(self) -> Any:
-        """The view of the whole environment, where it offers one."""
-        try:
-            state = self._envpull_member().get("state")
-        except AttributeError:
-            return super().state()
-        return state() if callable(state) else state
-
-    def observation_space(self, agent: str) -> Space[Any]:
-        return self.observation_spaces[self._known(agent)]
-
-    def action_space(self, agent: str) -> Space[Any]:
-        return self.action_spaces[self._known(agent)]
-
-    def _known(self, agent: str) -> str:
-        if agent not in self.possible_agents:
-            raise UsageError(f"{agent!r} is not one of the agents {self.possible_agents}")
-        return agent
 
     def _view(self, observation: ByAgent, info: ByAgent) -> AgentSteps:
         (observations, rewards, terminated, truncated, own), _, common = self._results(

@@ -123,14 +123,15 @@ class _AnyMode(list[str]):
 
 def __getattr__(name: str) -> Any:
     kind, _, id = name.partition("/")
-    if not id or kind not in ("Env", "VectorEnv"):
+    if not id or kind not in ("Env", "VectorEnv", "OwnVectorEnv"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     import envpull
 
     gymnasium.registry.update(_displaced)
     _displaced.clear()
-    if kind == "VectorEnv":
-        return functools.partial(envpull.VectorEnv, id)
+    if kind != "Env":
+        mode = "vector_entry_point" if kind == "OwnVectorEnv" else None
+        return functools.partial(envpull.make_vec, id, vectorization_mode=mode)
     # Gymnasium adds the time limit as a wrapper. One of our own would beat a caller's longer one.
     create: Any = functools.partial(envpull.Env, id, max_episode_steps=-1)
     create.metadata = {"render_modes": _AnyMode(RENDER_MODES)}

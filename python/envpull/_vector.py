@@ -2,42 +2,35 @@
 
 from __future__ import annotations
 
-import enum
 import functools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Union
+from typing import Any, Union
 
 import gymnasium
 import numpy as np
 from gymnasium.vector.utils import batch_space, iterate
 from numpy.typing import ArrayLike
 
-from envpull import _checks, _infos, _members
+from envpull import _checks, _infos, _members, _native
 from envpull._base import Base, given
 from envpull._infos import Mask
 from envpull._opened import Opened
+from envpull._own_vector import OwnVectorEnv, is_only_a_vector
 from envpull._rewards import Rewards
 from envpull._spaces import needs_restyling, restyled
-from envpull.errors import UsageError
+from envpull._vector_api import (
+    BEFORE_1,
+    AutoresetMode,
+    GymnasiumVectorEnv,
+    Steps,
+    autoreset_mode_of,
+)
+from envpull.errors import UsageError, _error
 
 Seeds = Union[int, Sequence[Union[int, None]], None]
-Steps = tuple[Any, Any, Mask, Mask, dict[str, Any]]
-
-# Gymnasium 0.29 resets in the same step, and its wrappers count on that and on its info keys.
-_BEFORE_1 = gymnasium.__version__.startswith("0.")
-
-if TYPE_CHECKING:
-    from gymnasium.vector import AutoresetMode as AutoresetMode
-
-    _GymnasiumVectorEnv = gymnasium.vector.VectorEnv[Any, Any, Any]
-else:
-    _GymnasiumVectorEnv = gymnasium.vector.VectorEnv
-    AutoresetMode = getattr(gymnasium.vector, "AutoresetMode", None) or enum.Enum(
-        "AutoresetMode", {"NEXT_STEP": "NextStep", "SAME_STEP": "SameStep", "DISABLED": "Disabled"}
-    )
 
 
-class VectorEnv(Base, _GymnasiumVectorEnv):
+class VectorEnv(Base, GymnasiumVectorEnv):
     """What `make_vec` returns."""
 
     # Until it is open, so that Gymnasium's finaliser leaves a failed construction alone.
@@ -52,7 +45,7 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
         autoreset_mode: AutoresetMode | str | None = None,
         **options: Any,
     ) -> None:
-        self.autoreset_mode = _autoreset_mode(autoreset_mode)
+        self.autoreset_mode = autoreset_mode_of(autoreset_mode)
         opened = Opened(id, num_envs, self.autoreset_mode.name, options, _any_reward=True)
         self._engine, self._window = self._envpull_open(opened).engine, opened.window
         self.closed = False
@@ -157,7 +150,7 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
     def close_extras(self, **kwargs: Any) -> None:
         self._envpull.close()
 
-    if _BEFORE_1:  # It looks for these two, and its `VectorEnvWrapper` splits each call in two.
+    if BEFORE_1:  # It looks for these two, and its `VectorEnvWrapper` splits each call in two.
         is_vector_env = True
         viewer = None
 
@@ -209,7 +202,7 @@ class VectorEnv(Base, _GymnasiumVectorEnv):
         members = places if rows is None else [rows[place] for place in places]
         observations = _infos.objects(zip(places, self._engine.final_observations(members)), count)
         final_infos: Any
-        if _BEFORE_1:
+        if BEFORE_1:
             infos.update(final_observation=observations, _final_observation=ended.copy())
             final_infos = _infos.objects(zip(places, self._engine.infos(members, True)), count)
         else:
@@ -225,16 +218,6 @@ def _rows(count: int) -> Any:
     return rows
 
 
-def _autoreset_mode(mode: AutoresetMode | str | None) -> AutoresetMode:
-    if mode is None:
-        return AutoresetMode.SAME_STEP if _BEFORE_1 else AutoresetMode.NEXT_STEP
-    for known in AutoresetMode:
-        if mode is known or (isinstance(mode, str) and mode in (known.value, known.name.lower())):
-            return known
-    modes = ", ".join(known.value for known in AutoresetMode)
-    raise UsageError(f"{mode!r} is not an autoreset mode; there are {modes}")
-
-
 def _without_mask(options: Any) -> tuple[Any, Mask | None]:
     if not isinstance(options, dict) or "reset_mask" not in options:
         return options, None
@@ -248,6 +231,7 @@ def _without_mask(options: Any) -> tuple[Any, Mask | None]:
 def make_vec(
     id: str,
     num_envs: int = 1,
+    vectorization_mode: Any = None,
     *,
     autoreset_mode: AutoresetMode | str | None = None,
     num_threads: int | None = None,
@@ -260,6 +244,8 @@ def make_vec(
     Args:
         id: As for `make`.
         num_envs: How many.
+        vectorization_mode: `vector_entry_point` gives a Python package's own vector, in one worker.
+            It is the default for an id that has nothing else. `sync` and `async` give envpull's.
         autoreset_mode: `NextStep`, `SameStep` or `Disabled`. The default is that of the installed
             Gymnasium: next step, or same step before 1.0.
         num_threads: The most threads, or worker processes for a Python package.
@@ -268,4 +254,20 @@ def make_vec(
         kwargs: The options of `make`, and kwargs for the environment.
     """
     options = given(num_threads=num_threads, restart_failed=restart_failed, copy=copy)
-    return VectorEnv(id, num_envs, autoreset_mode=autoreset_mode, **options, **kwargs)
+    kind: Any = OwnVectorEnv if _wants_own(id, vectorization_mode) else VectorEnv
+    envs: VectorEnv = kind(id, num_envs, autoreset_mode=autoreset_mode, **options, **kwargs)
+    return envs
+
+
+def _wants_own(id: str, vectorization_mode: Any) -> bool:
+    mode = getattr(vectorization_mode, "value", vectorization_mode)
+    if mode not in (None, "sync", "async", "vector_entry_point"):
+        modes = "there are sync, async and vector_entry_point"
+        raise UsageError(f"{vectorization_mode!r} is not a vectorization mode; {modes}")
+    if is_only_a_vector(_native.spec(id).entry):
+        if mode in ("sync", "async"):
+            hint = "leave `vectorization_mode` out"
+            raise _error("usage", f"{id} has only a vector of the package's own", hint)
+        return True
+    # A native environment's own vector is envpull's.
+    return mode == "vector_entry_point" and _native.registered(id)[0]

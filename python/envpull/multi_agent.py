@@ -24,9 +24,12 @@ class _Agents(Single):
     action_spaces: dict[str, Space[Any]]
     possible_agents: list[str]
     agents: list[str]
+    # Which of a Python package's own APIs to ask for.
+    _envpull_form: str | None = None
 
     def __init__(self, id: str, /, **options: Any) -> None:
-        opened = Opened(id, 1, "DISABLED", options, _any_reward=True, _unbatched=True)
+        form = {"form": self._envpull_form}
+        opened = Opened(id, 1, "DISABLED", options, _any_reward=True, _unbatched=True, _caller=form)
         if not opened.description["multi_agent"]:
             opened.close()
             raise _error("usage", f"{id} has only one agent", "make it with `envpull.make`")

@@ -12,12 +12,14 @@ from support import ROOT
 
 EXPORTS = {
     "envpull": """Change Env Error Found Sampler Spec VectorEnv __version__ derive errors gc init
-        make make_parallel make_vec pull refresh register_ids remove search spec sync update""",
+        make make_aec make_parallel make_vec pull refresh register_ids remove search spec sync
+        update""",
     "envpull.cluster": "runtime_env",
     "envpull.compat": "to_gym",
     "envpull.multi_agent": "MultiAgentEnv",
     "envpull.record": """Histogram Image JsonLogger RecordEpisodeStatistics RecordVideo
         TensorBoardLogger Video capped_cubic_video_schedule scoreboard""",
+    "envpull.record.aec": "RecordEpisodeStatistics RecordVideo",
     "envpull.record.parallel": "RecordEpisodeStatistics RecordVideo",
     "envpull.record.vector": "RecordEpisodeStatistics RecordVideo",
 }
@@ -49,6 +51,10 @@ def test_what_the_environments_add_to_gymnasiums():
 
 
 def test_every_kind_of_error_has_a_class_of_its_own():
-    kinds = set(re.findall(r'^ +\w+ = "([a-z-]+)",$', (ROOT / "src/error.rs").read_text(), re.M))
+    kinds = set(
+        re.findall(
+            r'^ +\w+ = "([a-z-]+)",$', (ROOT / "crates/envpull-base/src/error.rs").read_text(), re.M
+        )
+    )
     # A Ctrl-C is a `KeyboardInterrupt`, and the other two arise only in Python.
     assert kinds ^ set(errors._CLASSES) == {"interrupted", "busy", "other-build"}

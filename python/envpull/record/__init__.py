@@ -42,6 +42,6 @@ def scoreboard(
 
 def __getattr__(name: str) -> Any:
     # These need PettingZoo and Gymnasium 1.0, so they load on first use.
-    if name in ("parallel", "vector"):
+    if name in ("aec", "parallel", "vector"):
         return importlib.import_module(f"envpull.record.{name}")
     raise AttributeError(f"module 'envpull.record' has no attribute {name!r}")

@@ -22,7 +22,8 @@ def is_vector(env: object) -> bool:
         message = f"this recorder wraps a Gymnasium Env or VectorEnv, not {type(env).__name__}"
         hint = "wrap what `envpull.make` or `make_vec` gives"
         if hasattr(env, "possible_agents"):
-            hint = "for what `envpull.make_parallel` gives, use `envpull.record.parallel`"
+            form = "aec" if hasattr(env, "agent_iter") else "parallel"
+            hint = f"for what `envpull.make_{form}` gives, use `envpull.record.{form}`"
         raise _error("usage", message, hint)
     return isinstance(env, gymnasium.vector.VectorEnv)
 

@@ -60,6 +60,12 @@ class Counting:
             self._statistics.add_values([(0, reward)])
         return self._statistics.step_one(number or 0.0, terminated, truncated)
 
+    def _count_agents(self, rewards: dict[Any, Any], over: bool, cut_short: bool) -> Any:
+        """Like `_count_one`, with each agent's reward."""
+        numbers: list[Any] = [as_number(reward) for reward in rewards.values()]
+        total = rewards if None in numbers else sum(numbers)
+        return self._count_one(total, over and not cut_short, over and cut_short)
+
     def _key_taken(self) -> UsageError:
         error = UsageError(f"the info already has the key {self._stats_key!r}")
         error.hint = "give this wrapper another stats_key"

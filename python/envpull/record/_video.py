@@ -103,6 +103,48 @@ class Filming:
         return self.step_trigger is not None and self.step_trigger(step)
 
 
+class FilmingAgents(Filming):
+    """What the recorders of PettingZoo's two APIs share. As a base it precedes the wrapper."""
+
+    env: Any
+
+    def __init__(
+        self,
+        env: Any,
+        video_folder: StrPath,
+        episode_trigger: Trigger | None = None,
+        step_trigger: Trigger | None = None,
+        video_length: int = 0,
+        name_prefix: str = "rl-video",
+        fps: float | None = None,
+        *,
+        video_format: VideoFormat = "mp4",
+    ) -> None:
+        super().__init__(env)  # type: ignore[call-arg]
+        self._start_filming(
+            env,
+            video_folder,
+            (episode_trigger, step_trigger),
+            1,
+            "DISABLED",
+            member=0,
+            grid=None,
+            video_length=video_length,
+            name_prefix=name_prefix,
+            fps=fps,
+            video_format=video_format,
+        )
+
+    def close(self) -> None:
+        try:
+            self.stop_recording()
+        finally:
+            self.env.close()
+
+    def _draw(self, member: int) -> Any:
+        return self.env.render()
+
+
 class RecordVideo(
     gymnasium.Wrapper[ObsType, ActType, ObsType, ActType],
     Filming,

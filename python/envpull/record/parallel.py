@@ -11,8 +11,8 @@ from typing import Any
 from envpull.errors import _error
 from envpull.multi_agent import AgentSteps, ByAgent
 from envpull.record._common import StrPath
-from envpull.record._statistics import Counting, as_number, recordable
-from envpull.record._video import Filming, Trigger, VideoFormat
+from envpull.record._statistics import Counting, recordable
+from envpull.record._video import FilmingAgents
 
 try:
     import pettingzoo.utils
@@ -59,10 +59,7 @@ class RecordEpisodeStatistics(_Wrapper, Counting):
         observations, rewards, terminated, truncated, infos = self.env.step(actions)
         # Some environments let a step after the end pass, with empty results.
         if rewards:
-            over, cut_short = not self.env.agents, any(truncated.values())
-            endings = over and not cut_short, over and cut_short
-            numbers: list[Any] = [as_number(reward) for reward in rewards.values()]
-            episode = self._count_one(rewards if None in numbers else sum(numbers), *endings)
+            episode = self._count_agents(rewards, not self.env.agents, any(truncated.values()))
             if episode is not None:
                 if any(self._stats_key in info for info in infos.values()):
                     raise self._key_taken()
@@ -70,35 +67,8 @@ class RecordEpisodeStatistics(_Wrapper, Counting):
         return observations, rewards, terminated, truncated, infos
 
 
-class RecordVideo(_Wrapper, Filming):
+class RecordVideo(FilmingAgents, _Wrapper):
     """Saves the episodes or steps that the triggers pick, as `envpull.record.RecordVideo` does."""
-
-    def __init__(
-        self,
-        env: Any,
-        video_folder: StrPath,
-        episode_trigger: Trigger | None = None,
-        step_trigger: Trigger | None = None,
-        video_length: int = 0,
-        name_prefix: str = "rl-video",
-        fps: float | None = None,
-        *,
-        video_format: VideoFormat = "mp4",
-    ) -> None:
-        super().__init__(env)
-        self._start_filming(
-            env,
-            video_folder,
-            (episode_trigger, step_trigger),
-            1,
-            "DISABLED",
-            member=0,
-            grid=None,
-            video_length=video_length,
-            name_prefix=name_prefix,
-            fps=fps,
-            video_format=video_format,
-        )
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
@@ -112,14 +82,5 @@ class RecordVideo(_Wrapper, Filming):
         self._schedule(self._scheduler.after_step, self)
         return step
 
-    def close(self) -> None:
-        try:
-            self.stop_recording()
-        finally:
-            self.env.close()
-
     def _has_ended(self, member: int) -> bool:
         return not self.env.agents
-
-    def _draw(self, member: int) -> Any:
-        return self.env.render()

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from envpull import _checks
+from envpull._own_vector import OwnVectorEnv
 from envpull._rewards import Rewards
 from envpull.errors import UsageError, _error
 from envpull.record._common import StrPath, engine_of, is_vector, layers
@@ -199,7 +200,8 @@ class RecordVideo(_Relay, Filming):
         )
         # envpull draws one member at a time, unless a wrapper in between has a say in the frames.
         redrawn = any(type(layer).render is not _Wrapper.render for layer in layers(env))
-        self._camera = None if redrawn else engine_of(env)
+        is_own = isinstance(env.unwrapped, OwnVectorEnv)
+        self._camera = None if redrawn or is_own else engine_of(env)
         if self._camera is not None and autoreset == "SAME_STEP":
             self._camera.keep_final_frames(self._scheduler.members())
         self._ended = np.zeros(env.num_envs, bool)

@@ -7,7 +7,9 @@ from typing import Any
 from gymnasium import Space, spaces
 
 from envpull._options import open_engine
-from envpull._vector import VectorEnv, _autoreset_mode
+from envpull._own_vector import OwnVectorEnv
+from envpull._vector import VectorEnv
+from envpull._vector_api import autoreset_mode_of
 from envpull._window import Window
 from envpull.errors import UsageError
 
@@ -18,9 +20,13 @@ class Envs:
     ) -> None:
         if isinstance(env, str):
             # The sampler does the resetting itself, so every mode gives the same batches.
-            _autoreset_mode(kwargs.pop("autoreset_mode", None))
+            autoreset_mode_of(kwargs.pop("autoreset_mode", None))
             kwargs = {"render_mode": "rgb_array", **kwargs} if render else kwargs
             self.engine = open_engine(env, 1 if num_envs is None else num_envs, **kwargs)
+        elif isinstance(env, OwnVectorEnv):
+            raise UsageError(
+                "the sampler resets members itself, so it takes no package's own vector"
+            )
         elif not isinstance(env, VectorEnv):
             raise UsageError(
                 f"`env` must be an id, or what `make_vec` gave with no wrapper on it, not {env!r}"

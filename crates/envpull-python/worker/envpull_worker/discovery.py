@@ -4,7 +4,7 @@ import contextlib
 import importlib
 from typing import Any, Dict, List
 
-from . import registrations
+from . import adapters, registrations
 
 Json = Dict[str, Any]
 
@@ -39,6 +39,7 @@ def discover(settings: Json) -> List[Json]:
         if registrations.is_own(spec)
         or (id not in before and registrations.entry_name(spec).startswith(library + "."))
     ]
+    found += adapters.ids(modules)
     if errors and not (found and modules):
         raise errors[0]
     settings["modules"] = modules

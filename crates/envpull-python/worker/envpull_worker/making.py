@@ -5,18 +5,24 @@ import copy
 import difflib
 import importlib
 import inspect
-from typing import Any, Dict, Optional, Sequence, Set, Tuple
+from typing import Any, Dict, Optional, Sequence, Set
 
-from . import imports, randomness, registrations, rewards
-from .adapters.gym import Player, is_from, layers, parameters
+from . import adapters, imports, randomness, registrations, rewards
+from .adapters import aec
+from .adapters.gym import Player, form_of, layers, parameters
 from .failures import Failure
 
 
-def find(request: Dict[str, Any]) -> Tuple[Any, Any, Dict[str, Any]]:
+def find(request: Dict[str, Any]) -> registrations.Found:
     """What makes the environment of a `create` request, its registration, and its kwargs."""
-    entry, _, id = request["entry"].partition("#")
+    (api, id), entry = adapters.api_of(request), request["entry"]
+    if api:
+        found: registrations.Found = api.find(id, request)
+        return found
     if not id:
         creator = named(entry, "manifest")
+        if form_of(request) == "aec":
+            creator = named(aec.turn_based_entry(entry), "manifest")
         return creator, registration_of(entry, request["kwargs"]), request["kwargs"]
     spec = registrations.find(id, request["settings"]["modules"])
     point = registrations.entry_point(spec)
@@ -40,6 +46,7 @@ def make(request: Dict[str, Any], start: Optional[randomness.Start] = None) -> P
     """One environment of a `create` request. Without a `start`, its constructor has seed 0."""
     entry, _, id = request["entry"].partition("#")
     mode, start = request["render_mode"], start or randomness.Start(0, None, 0)
+    api, form = adapters.api_of(request)[0], form_of(request)
     # Some packages draw as they are imported.
     start.begin()
     creator, spec, kwargs = find(request)
@@ -53,9 +60,8 @@ def make(request: Dict[str, Any], start: Optional[randomness.Start] = None) -> P
 
     start.begin()
     env = call(creator, [], kwargs, entry)
-    if is_from(env, "pettingzoo") and hasattr(env, "agent_iter"):
-        hint = "name the package's parallel form as the entry, such as `module:parallel_env`"
-        raise Failure("manifest", f"{entry} is a turn-based PettingZoo environment", hint)
+    if form == "aec":
+        env = aec.in_turns(env)
     if not (hasattr(env, "step") and hasattr(env, "reset")):
         raise Failure("manifest", f"{entry} gave a {type(env).__name__}, not an environment")
     inner = list(layers(env))[-1]
@@ -70,7 +76,12 @@ def make(request: Dict[str, Any], start: Optional[randomness.Start] = None) -> P
     for wrapper in request["wrappers"]:
         env = wrap(env, **copy.deepcopy(wrapper))
     start.end()
-    player = Player(env, mode)
+    player: Player = (api.PLAYER if api else Player)(env, mode)
+    player.form = form
+    if form == "vector" and not player.is_vector:
+        player.close()
+        hint = "leave `vectorization_mode` out, and envpull makes the vector"
+        raise Failure("argument", "the package has no vector of its own for it", hint)
     if mode is not None and mode not in player.render_modes():
         offer = ", ".join(player.render_modes()) or "none"
         player.close()
@@ -99,7 +110,7 @@ def named(entry: str, kind: str) -> Any:
 
 def registration_of(entry: str, kwargs: Dict[str, Any]) -> Any:
     """The registration that is most like this request, for environments that read `self.spec`."""
-    specs = [s for s in registrations.specs().values() if registrations.entry_point(s) == entry]
+    specs = registrations.specs_of(entry)
     same = [spec for spec in specs if repr(registrations.kwargs_of(spec)) == repr(kwargs)]
     return next(iter(same + specs), None)
 
@@ -116,7 +127,8 @@ def offers(creator: Any, mode: Optional[str]) -> bool:
 
 def wrap(env: Any, entry: str, args: Sequence[Any], kwargs: Dict[str, Any]) -> Any:
     """Applies a wrapper class, a function of an environment, or a factory of either."""
-    wrapper = rewards.Weighted if entry == rewards.ENTRY else named(entry, "argument")
+    weighted = rewards.WeightedTurns if aec.takes_turns(env) else rewards.Weighted
+    wrapper = weighted if entry == rewards.ENTRY else named(entry, "argument")
     first: Optional[str] = next(iter(parameters(wrapper)), None)
     if inspect.isclass(wrapper) or first in ("env", "environment"):
         wrapped = call(wrapper, [env, *args], kwargs, entry)

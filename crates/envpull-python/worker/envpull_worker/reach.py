@@ -9,6 +9,7 @@ from typing import Any, Callable, Dict, List
 import numpy as np
 
 from . import attributes, handles, making, randomness, spaces, wire
+from .adapters import aec
 from .adapters.gym import layers
 from .batch import Batch
 from .crossing import values
@@ -106,6 +107,7 @@ class Member:
                     for name, value in making.find(self.batch.request)[2].items()
                     if name not in self.batch.request["kwargs"]
                 },
+                "takes_turns": aec.takes_turns(player.env),
                 "drawn": self.batch.drawn,
                 "reward_shape": None if is_weighted else getattr(rewards, "shape", None),
             },
@@ -134,6 +136,15 @@ class Member:
     def apply(self, name: str, args: Any, kwargs: Any) -> Any:
         return SPECIAL[name](*args, **dict(kwargs))
 
+    def invoke(self, name: str, args: Any, kwargs: Any = ()) -> Tagged:
+        """Calls a method of the environment's API, whose result goes by value as a step's does."""
+        return Tagged("copy", getattr(self.player.env, name)(*args, **dict(kwargs)))
+
+    def last(self, observe: bool) -> Any:
+        """PettingZoo's `last`. Callers compare its info with that in `infos`, arrays and all."""
+        *results, info = self.player.env.last(observe)
+        return Tagged("copy", results), info if info and is_plain(info) else Tagged("copy", info)
+
     def duplicate(self, thing: Any, is_deep: bool) -> Any:
         return copy.deepcopy(thing) if is_deep else copy.copy(thing)
 
@@ -150,13 +161,18 @@ def has_metadata(layer: Any) -> bool:
     return isinstance(getattr(layer, "metadata", None), dict)
 
 
-def registered(value: Any) -> Tagged:
-    """A registered kwarg, and the text that shows it where it cannot come back as it is."""
+def is_plain(value: Any) -> bool:
     try:
         wire.message(0, value)
     except NotPlain:
-        return Tagged("kwarg", (Ellipsis, repr(value)))
-    return Tagged("kwarg", (value, repr(value)[:1000]))
+        return False
+    return True
+
+
+def registered(value: Any) -> Tagged:
+    """A registered kwarg, and the text that shows it where it cannot come back as it is."""
+    shown = (value, repr(value)[:1000]) if is_plain(value) else (Ellipsis, repr(value))
+    return Tagged("kwarg", shown)
 
 
 MEMBERS: Dict[int, Member] = {}

@@ -7,12 +7,14 @@ import math
 import os
 import re
 import sys
-from typing import Any, Dict, Iterator, List, Optional
+from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 from . import imports, rules
 
 LIBRARIES = ["gymnasium", "gym"]
 REGISTERS = re.compile(rb"^\s*(\w+\.)*register\(", re.M)
+# What makes an environment, its registration if it has one, and its kwargs.
+Found = Tuple[Any, Any, Dict[str, Any]]
 
 
 def prepare(settings: Dict[str, Any]) -> None:
@@ -30,6 +32,10 @@ def specs() -> Dict[str, Any]:
     return found
 
 
+def specs_of(entry: str) -> List[Any]:
+    return [spec for spec in specs().values() if entry_point(spec) == entry]
+
+
 def entry_point(spec: Any) -> Any:
     return getattr(spec, "entry_point", None) or getattr(spec, "_entry_point", None)
 
@@ -39,7 +45,7 @@ def kwargs_of(spec: Any) -> Dict[str, Any]:
 
 
 def entry_name(spec: Any) -> str:
-    point = entry_point(spec)
+    point = entry_point(spec) or getattr(spec, "vector_entry_point", None)
     if isinstance(point, str):
         return point
     point = getattr(point, "func", point)
@@ -102,18 +108,28 @@ def find(id: str, modules: List[str]) -> Any:
     return specs()[id]
 
 
-def registrars(module: str) -> Iterator[str]:
-    """The modules below a top-level one that call register() themselves."""
-    for root in getattr(sys.modules.get(module), "__path__", []):
+def files_of(module: str) -> Iterator[Tuple[str, str]]:
+    """The name and path of each source file of an imported module, but for tests and examples."""
+    top = sys.modules.get(module)
+    if not hasattr(top, "__path__") and str(getattr(top, "__file__", "")).endswith(".py"):
+        yield module, getattr(top, "__file__", "")
+    for root in getattr(top, "__path__", []):
         for folder, folders, files in os.walk(root):
             folders[:] = sorted(
                 name for name in folders if not re.match("tests?$|examples?$", name)
             )
             for name in sorted(name for name in files if name.endswith(".py")):
-                with open(os.path.join(folder, name), "rb") as file:
-                    if REGISTERS.search(file.read()):
-                        path = os.path.relpath(os.path.join(folder, name[:-3]), root)
-                        yield ".".join([module, *path.split(os.sep)]).replace(".__init__", "")
+                path = os.path.relpath(os.path.join(folder, name[:-3]), root)
+                dotted = ".".join([module, *path.split(os.sep)]).replace(".__init__", "")
+                yield dotted, os.path.join(folder, name)
+
+
+def registrars(module: str) -> Iterator[str]:
+    """The modules below a top-level one that call register() themselves."""
+    for name, path in files_of(module):
+        with open(path, "rb") as file:
+            if name != module and REGISTERS.search(file.read()):
+                yield name
 
 
 def survives_json(value: Any, room: int = 16) -> bool:
@@ -152,6 +168,7 @@ def describe(id: str, spec: Any) -> Dict[str, Any]:
         and len(stored) == len(kwargs)
         and not getattr(spec, "additional_wrappers", None)
     )
+    key = id if entry_point(spec) else "vector:" + id
     steps = getattr(spec, "max_episode_steps", None) or getattr(spec, "timestep_limit", None)
     scoreboard = sys.modules.get("gym.scoreboard.registration")
     board: Any = getattr(scoreboard, "registry", None)
@@ -159,7 +176,7 @@ def describe(id: str, spec: Any) -> Dict[str, Any]:
     group = board.groups.get(task.get("group"), {}) if board else {}
     return {
         "id": id,
-        "entry": entry_name(spec) + ("" if is_whole else "#" + id),
+        "entry": entry_name(spec) + ("" if is_whole else "#" + key),
         "kwargs": stored,
         "max_episode_steps": int(steps) if steps and 1 <= steps < 2**32 else None,
         "reward_threshold": number(getattr(spec, "reward_threshold", None)),

@@ -52,3 +52,26 @@ class Weighted:
             problem = f"{len(self.reward_weights)} weights do not fit the reward {reward!r:.200}"
             raise Failure("argument", problem, "give one weight for each of its numbers, in order")
         return float(np.dot(parts, self.reward_weights))
+
+
+class WeightedTurns(Weighted):
+    """The same for PettingZoo's turn-based API, whose rewards are attributes."""
+
+    def step(self, action: Any) -> None:
+        self.env.step(action)
+
+    def last(self, observe: bool = True) -> Any:
+        observation, reward, *rest = self.env.last(observe)
+        return (observation, self.weigh(reward), *rest)
+
+    @property
+    def rewards(self) -> Any:
+        return {agent: self.weigh(own) for agent, own in self.env.rewards.items()}
+
+    @property
+    def _cumulative_rewards(self) -> Any:
+        return {agent: self.weigh(own) for agent, own in self.env._cumulative_rewards.items()}
+
+    def weigh(self, reward: Any) -> float:
+        # PettingZoo clears a reward of any shape to this.
+        return 0.0 if type(reward) is int and reward == 0 else super().weigh(reward)

@@ -26,7 +26,9 @@ def layers(env: Any) -> Iterator[Any]:
     """An environment's wrappers from the outside in, and then itself."""
     for _ in range(256):
         yield env
-        inner = getattr(env, "__dict__", {}).get("env")
+        stored = getattr(env, "__dict__", {})
+        # PettingZoo's conversion to its parallel API has its own name for what it wraps.
+        inner = stored.get("env", stored.get("aec_env"))
         if not hasattr(inner, "step") or getattr(env, "unwrapped", env) is env:
             return
         env = inner
@@ -62,8 +64,17 @@ def package_is_old() -> bool:
     return not any("seed" in parameters(reset) for reset in own)
 
 
+def form_of(request: Dict[str, Any]) -> Optional[str]:
+    """`aec` or `vector`, if a Python caller wants the package's own API of that name."""
+    form: Optional[str] = (request.get("caller") or {}).get("form")
+    return form
+
+
 class Player:
     """One environment, with the reset and the rendering of today. Stepping is the batch's job."""
+
+    form: Optional[str] = None
+    is_vector = False
 
     def __init__(self, env: Any, render_mode: Optional[str]) -> None:
         self.env = env
@@ -72,6 +83,10 @@ class Player:
         self.takes_seed = resets_with_seed(env)
         self.reset_parameters = parameters(self.inner.reset)
         self.draws_by_mode = "mode" in parameters(self.inner.render if self.can_draw() else None)
+
+    def team(self) -> Any:
+        """The `Team` of its agents, where its adapter knows that it has several."""
+        return None
 
     def can_draw(self) -> bool:
         return hasattr(self.inner, "render")
@@ -155,7 +170,9 @@ class Player:
 
     def picture(self) -> Any:
         """The frame for a screen or a video: text, uint8 pixels, or None."""
-        frame = self.render()
+        return self.as_picture(self.render())
+
+    def as_picture(self, frame: Any) -> Any:
         if frame is None or isinstance(frame, str):
             return frame
         pixels = np.asarray(frame)

@@ -3,6 +3,7 @@
 from typing import Any, Dict, Optional
 
 from .. import spaces
+from ..failures import Failure
 from ..spaces import Node
 from .gym import Player, five_results, is_from
 from .team import COMMON, Team, Turn, status
@@ -15,17 +16,27 @@ def recognise(player: Player) -> Optional[Team]:
     )
     has_space_methods = callable(getattr(env, "action_space", None))
     if has_agents or (has_space_methods and hasattr(env, "possible_agents")):
-        return Parallel(player, env.possible_agents)
+        return Parallel(player)
     return None
 
 
-class Parallel(Team):
+class ByName(Team):
+    """Agents and spaces as both of PettingZoo's APIs declare them."""
+
+    def __init__(self, player: Player) -> None:
+        if not hasattr(player.env, "possible_agents"):
+            hint = "list every agent that can appear in `possible_agents`"
+            raise Failure("manifest", "it declares no `possible_agents`", hint)
+        super().__init__(player, player.env.possible_agents)
+
     def space(self, which: str) -> Node:
         env = self.player.env
         method = getattr(env, which + "_space", None)
         of = method if callable(method) else getattr(env, which + "_spaces").__getitem__
         return spaces.branch("dict", {name: spaces.read(of(name)) for name in self.names})
 
+
+class Parallel(ByName):
     def reset(self, seed: Optional[int], options: Optional[Dict[str, Any]]) -> Turn:
         observations, infos = self.player.reset(seed, options)
         return self.turn(observations, {}, {}, {}, infos)

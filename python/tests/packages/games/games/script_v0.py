@@ -1,0 +1,5 @@
+"""A script, and no game."""
+
+import gymnasium
+
+env = gymnasium.make("games/Walk-v0")

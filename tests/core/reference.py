@@ -170,4 +170,23 @@ def draws(request):
     return [one(np.random.default_rng(seed)) for seed in request["seeds"]]
 
 
+def orders(request):
+    """Shuffles and choices, with a plain draw after each to show that it drew no more and no less."""
+    rng = np.random.default_rng(request["seed"])
+    results = []
+    for n, count in request["sizes"]:
+        items = list(range(count))
+        rng.shuffle(items)
+        weights = rng.random(7) * [1, 0, 1, 1, 1, 1, 0]
+        chosen = rng.choice(n, count, replace=False).tolist()
+        weighted = int(rng.choice(7, p=weights / weights.sum()))
+        results.append([items, chosen, weighted, rng.permutation(n).tolist(), int(rng.integers(9))])
+    return results
+
+
+def normals(request):
+    rng = np.random.default_rng(request["seed"])
+    return [*rng.standard_normal(request["count"]).tolist(), rng.normal(3.0, 0.1)]
+
+
 print(json.dumps(globals()[sys.argv[1]](json.loads(sys.argv[2]))))

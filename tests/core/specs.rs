@@ -77,3 +77,30 @@ fn the_sdks_generator_draws_what_numpy_draws() {
         assert_eq!(ours, theirs[index], "seed {seed}");
     }
 }
+
+#[test]
+fn the_sdks_generator_shuffles_and_chooses_as_numpy_does() {
+    // These lie around the sizes at which NumPy changes its method.
+    let large = [(10_000, 300), (10_001, 200), (10_001, 201), (10_001, 10_001)];
+    let sizes = [[(0, 0), (1, 1), (2, 1), (9, 9), (33, 4), (300, 257)].repeat(10), large.to_vec()];
+    let theirs = ask_gymnasium("orders", &json!({"seed": 5, "sizes": sizes.concat()}));
+    let mut rng = Rng::new(5);
+    for (at, (n, count)) in sizes.concat().into_iter().enumerate() {
+        let mut items = Vec::from_iter(0..count);
+        rng.shuffle(&mut items);
+        let weights = [1.0, 0.0, 1.0, 1.0, 1.0, 1.0, 0.0].map(|kept| kept * rng.random());
+        let (chosen, weighted) = (rng.distinct_choices(n, count), rng.weighted_choice(&weights));
+        let ours = json!([items, chosen, weighted, rng.permutation(n), rng.integers(0, 9)]);
+        assert!(ours == theirs[at], "{count} of {n}");
+    }
+}
+
+#[test]
+fn the_sdks_generator_draws_numpys_normal_numbers() {
+    let theirs = ask_gymnasium("normals", &json!({"seed": 1, "count": 200_000}));
+    let mut rng = Rng::new(1);
+    let mut ours = Vec::from_iter((0..200_000).map(|_| rng.standard_normal()));
+    assert!(ours.iter().filter(|it| it.abs() > 3.66).count() > 20, "the tail was not reached");
+    ours.push(rng.normal(3.0, 0.1));
+    assert_eq!(ours.iter().enumerate().find(|(at, number)| theirs[at] != **number), None);
+}

@@ -1,5 +1,6 @@
 //! NumPy's default random generator, so that a seed means here what it means in Gymnasium.
 
+use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 
 use crate::{FromValue, Map, Value};
@@ -105,7 +106,117 @@ impl Rng {
     /// If there are no items.
     #[inline]
     pub fn choice<'a, T>(&mut self, items: &'a [T]) -> &'a T {
-        &items[self.integers(0, items.len() as i64) as usize]
+        &items[self.up_to(items.len() as i64 - 1)]
+    }
+
+    #[inline]
+    fn up_to(&mut self, most: i64) -> usize {
+        self.integers(0, most + 1) as usize
+    }
+
+    /// An index into `probabilities`, as `Generator.choice(len(p), p=p)`. They need not add up to 1.
+    ///
+    /// # Panics
+    ///
+    /// If one is negative, or their sum is not a positive number.
+    pub fn weighted_choice(&mut self, probabilities: &[f64]) -> usize {
+        let total: f64 = probabilities.iter().sum();
+        assert!(
+            total > 0.0 && total.is_finite() && probabilities.iter().all(|&it| it >= 0.0),
+            "probabilities must not be negative, and must have a positive sum"
+        );
+        let (drawn, mut sum) = (self.random(), 0.0);
+        let is_passed = |&probability: &&f64| {
+            sum += probability;
+            sum / total <= drawn
+        };
+        probabilities.iter().take_while(is_passed).count()
+    }
+
+    /// `count` different numbers below `n`, as `Generator.choice(n, count, replace=False)`.
+    ///
+    /// # Panics
+    ///
+    /// If `count` is above `n`.
+    pub fn distinct_choices(&mut self, n: usize, count: usize) -> Vec<usize> {
+        assert!(count <= n, "cannot draw {count} different numbers below {n}");
+        let mut chosen: Vec<usize> = if n > 10_000 && count > n / 50 {
+            (0..n).collect()
+        } else {
+            // Floyd's method.
+            let mut taken = HashSet::with_capacity(count);
+            let draw = |most: usize| {
+                let drawn = self.up_to(most as i64);
+                let new = if taken.contains(&drawn) { most } else { drawn };
+                taken.insert(new);
+                new
+            };
+            (n - count..n).map(draw).collect()
+        };
+        // Unlike `shuffle`, this one draws as `integers` does.
+        let first = chosen.len() - count;
+        for last in (first..chosen.len()).rev() {
+            chosen.swap(last, self.up_to(last as i64));
+        }
+        chosen.split_off(first)
+    }
+
+    /// Puts `items` in a random order, as `Generator.shuffle(items)`.
+    pub fn shuffle<T>(&mut self, items: &mut [T]) {
+        for last in (1..items.len() as u64).rev() {
+            let (mask, is_narrow) = (u64::MAX >> last.leading_zeros(), last < 1 << 32);
+            let other = loop {
+                let drawn = mask & if is_narrow { self.next_u32().into() } else { self.next_u64() };
+                if drawn <= last {
+                    break drawn;
+                }
+            };
+            items.swap(last as usize, other as usize);
+        }
+    }
+
+    /// The numbers below `n` in a random order, as `Generator.permutation(n)`.
+    pub fn permutation(&mut self, n: usize) -> Vec<usize> {
+        let mut numbers: Vec<usize> = (0..n).collect();
+        self.shuffle(&mut numbers);
+        numbers
+    }
+
+    /// A float from the normal distribution, as `Generator.normal(mean, deviation)`.
+    #[inline]
+    pub fn normal(&mut self, mean: f64, deviation: f64) -> f64 {
+        mean + deviation * self.standard_normal()
+    }
+
+    /// A float from the normal distribution around 0, as `Generator.standard_normal()`. Like
+    /// NumPy, it takes the logarithm for one past ±3.65 from the system.
+    pub fn standard_normal(&mut self) -> f64 {
+        const SCALE: f64 = (1u64 << 52) as f64;
+        let density = |x: f64| (-0.5 * x * x).exp();
+        loop {
+            let bits = self.next_u64();
+            let (layer, along) = (bits as u8, bits >> 9 & ((1 << 52) - 1));
+            let signed = |x: f64, bit: u32| if bits >> bit & 1 == 1 { -x } else { x };
+            let width = WIDTHS[usize::from(layer)];
+            // The layer above is narrower, and all of this one is under the curve as far as that goes.
+            let safe = if layer == 1 { 0.0 } else { WIDTHS[usize::from(layer.wrapping_sub(1))] };
+            let x = along as f64 * (width / SCALE);
+            if along < (safe / width * SCALE).round_ties_even() as u64 {
+                return signed(x, 8);
+            }
+            if layer == 0 {
+                let mut exponential = || -(-self.random()).ln_1p();
+                loop {
+                    let (beyond, height) = (1.0 / safe * exponential(), exponential());
+                    if height + height > beyond * beyond {
+                        return signed(safe + beyond, 17);
+                    }
+                }
+            }
+            if (density(safe) - density(width)) * self.random() + density(width) < density(x) {
+                return signed(x, 8);
+            }
+        }
     }
 }
 
@@ -173,3 +284,61 @@ fn seed_sequence(seed: u64) -> [u128; 2] {
         (b << 96) | (a << 64) | (d << 32) | c
     })
 }
+
+/// The widths of the ziggurat's 256 layers of equal area: the base with the tail, and then the others
+/// from the top down. They are a table because computing them would tie every draw to a maths library.
+#[rustfmt::skip]
+static WIDTHS: [f64; 256] = [
+    3.910757959524912, 0.21524189598488003, 0.2861745917920715, 0.33573751921442435, 0.3751213328783798,
+    0.40838913461199033, 0.4375184022078708, 0.4636343367908815, 0.4874439661392353, 0.509423329602091,
+    0.5299097206615574, 0.5491517023271645, 0.5673382570538182, 0.5846167661063788, 0.6011046177559921,
+    0.6168969900077509, 0.6320722363860606, 0.6466957148949931, 0.6608225742444191, 0.6744998228372932,
+    0.6877678927957878, 0.7006618411068143, 0.7132122851909752, 0.7254461409099988, 0.7373872114342949,
+    0.7490566620178146, 0.7604734064301074, 0.7716544242245675, 0.7826150233072324, 0.7933690588406226,
+    0.8039291169899705, 0.8143066701352146, 0.8245122087522915, 0.8345553540863815, 0.8444449549091533,
+    0.8541891710081632, 0.8637955455533082, 0.87327106808886, 0.882622229585165, 0.891855070732941,
+    0.9009752244612214, 0.9099879534967181, 0.9188981836495902, 0.9277105334019996, 0.9364293402865748,
+    0.945058684468165, 0.9536024098810856, 0.9620641432230401, 0.970447311064224, 0.9787551552942242,
+    0.986990747099062, 0.9951569996350904, 1.0032566795446725, 1.011292417439995, 1.0192667174654835,
+    1.027181966035645, 1.03504043983344, 1.0428443131441483, 1.0505956645909291, 1.0582964833306743,
+    1.0659486747621219, 1.0735540657924356, 1.0811144097034033, 1.0886313906539793, 1.0961066278520208,
+    1.103541679424639, 1.110938046013575, 1.1182971741193444, 1.1256204592155326, 1.1329092486525332,
+    1.1401648443681507, 1.1473885054208484, 1.1545814503599272, 1.161744859445611, 1.1688798767308328,
+    1.1759876120154515, 1.1830691426826863, 1.1901255154266914, 1.1971577478794408, 1.2041668301443809,
+    1.2111537262436987, 1.218119375485481, 1.2250646937565302, 1.2319905747461355, 1.2388978911056867,
+    1.2457874955486268, 1.2526602218948968, 1.2595168860637138, 1.266358287018229, 1.273185207665356,
+    1.2799984157138176, 1.2867986644932434, 1.2935866937369476, 1.300363230330837, 1.307128989030731,
+    1.3138846731502203, 1.3206309752210559, 1.3273685776279256, 1.3340981532193599, 1.3408203658964037,
+    1.347535871180587, 1.3542453167626347, 1.3609493430332826, 1.3676485835974759, 1.374343665773166,
+    1.381035211075855, 1.3877238356899757, 1.3944101509281406, 1.4010947636792506, 1.4077782768463984,
+    1.4144612897754707, 1.4211443986753085, 1.4278281970302555, 1.4345132760058918, 1.4412002248487237,
+    1.4478896312805758, 1.45458208188841, 1.4612781625102753, 1.4679784586180793, 1.4746835556978553,
+    1.481394039628187, 1.4881104970574472, 1.4948335157804935, 1.5015636851154637, 1.5083015962813113,
+    1.5150478427767144, 1.5218030207609978, 1.528567729437712, 1.5353425714415139, 1.5421281532290017,
+    1.5489250854741732, 1.5557339834691761, 1.5625554675310445, 1.5693901634151233, 1.576238702735906,
+    1.583101723396029, 1.5899798700241905, 1.5968737944227878, 1.6037841560260941, 1.6107116223698297,
+    1.617656869573015, 1.624620582833034, 1.6316034569348727, 1.638606196775547, 1.6456295179047817,
+    1.6526741470830553, 1.659740822858182, 1.666830296161665, 1.6739433309261247, 1.6810807047251735,
+    1.688243209437195, 1.6954316519345614, 1.702646854799923, 1.7098896570713016, 1.7171609150178229,
+    1.7244615029480448, 1.7317923140529632, 1.7391542612859117, 1.7465482782817225, 1.7539753203176716,
+    1.7614363653189102, 1.7689324149112684, 1.7764644955245228, 1.7840336595494415, 1.7916409865521625,
+    1.7992875845497203, 1.8069745913508208, 1.8147031759662826, 1.8224745400938858, 1.830289919682757,
+    1.8381505865828067, 1.8460578502851857, 1.8540130597602023, 1.8620176053996746, 1.8700729210712674,
+    1.8781804862929965, 1.8863418285367834, 1.8945585256707052, 1.9028322085504297, 1.9111645637712535,
+    1.9195573365931882, 1.9280123340526658, 1.9365314282756947, 1.9451165600086784, 1.9537697423846467,
+    1.962493064944363, 1.9712886979336592, 1.9801588969004766, 1.989106007617438, 1.9981324713584196,
+    2.0072408305605287, 2.016433734906204, 2.025713947863854, 2.035084353729619, 2.0445479652175313,
+    2.054107931650652, 2.063767547811732, 2.0735302635187427, 2.083399693998304, 2.0933796311387916,
+    2.1034740557148766, 2.1136871506866526, 2.1240233156895227, 2.134487182846016, 2.145083634047888,
+    2.1558178198767366, 2.1666951803543077, 2.1777214677402923, 2.1889027716263603, 2.200245546611276,
+    2.2117566428841604, 2.22344334009251, 2.235313384929921, 2.247375032947389, 2.259637095173787,
+    2.2721089902283813, 2.284800802724492, 2.2977233489028634, 2.310888250601372, 2.3243080188711325,
+    2.3379961487965284, 2.3519672273791445, 2.366237056717291, 2.3808227951720857, 2.3957431197819274,
+    2.4110184139011195, 2.4266709849371466, 2.442725318200364, 2.459208374334705, 2.476149939670523,
+    2.4935830412710467, 2.511544441626694, 2.530075232159854, 2.549221550324783, 2.5690354526818435,
+    2.589575986708286, 2.610910518488823, 2.6331163936315822, 2.656283037576743, 2.6805146432857447,
+    2.705933656123062, 2.7326853590440114, 2.7609440052799865, 2.7909211740019275, 2.8228773968264433,
+    2.857138730873225, 2.8941210536134125, 2.934366867208888, 2.9786032798818436, 3.027837791769594,
+    3.0835261320021434, 3.147889289518001, 3.224575052047802, 3.320244733839826, 3.4492782985614316,
+    3.654152885361009,
+];

@@ -94,8 +94,15 @@ fn tuple_of<'py, 'a>(
     space: &Space,
     values: impl Iterator<Item = &'a Value>,
 ) -> Object<'py> {
-    let items = values.map(|value| in_space(py, space, value));
-    Ok(PyTuple::new(py, items.collect::<PyResult<Vec<_>>>()?)?.into_any())
+    let (mut items, mut last) = (Vec::<Bound<PyAny>>::with_capacity(values.size_hint().0), None);
+    for value in values {
+        // Members often have the same mission, and may share a text, since nobody can change it.
+        let is_repeated = value.as_str().is_some_and(|text| last == Some(text));
+        let same = items.last().filter(|_| is_repeated).cloned();
+        items.push(same.map_or_else(|| in_space(py, space, value), Ok)?);
+        last = value.as_str();
+    }
+    Ok(PyTuple::new(py, items)?.into_any())
 }
 
 /// Plain data as a member of `space`, which for a graph means Gymnasium's own class of tuple.

@@ -1,6 +1,6 @@
 //! The batch-first contract: one call steps many environments, into buffers that the caller owns.
 
-use crate::raw_value::{Lent, c_text, copy_map, copy_value};
+use crate::raw_value::{Lent, c_text, copy_map, copy_value, lend_text};
 use crate::{
     AgentStatus, Attributes, Config, DType, Description, Element, Error, Frame, Map, Result, Value,
     abi,
@@ -195,6 +195,15 @@ impl Outputs<'_> {
         Ok(())
     }
 
+    /// Like [`set_value`](Self::set_value), but text that the row already has costs no allocation.
+    #[inline]
+    pub fn set_text(&mut self, column: usize, row: usize, text: &str) -> Result<()> {
+        of_values(self.columns, column)?;
+        // SAFETY: as in `set_value`.
+        unsafe { (self.host.observe)(self.host, row, column, &lend_text(text)) };
+        Ok(())
+    }
+
     /// Adds a key that the info space does not declare to one row's info.
     pub fn add_info(&mut self, row: usize, key: &str, value: impl Into<Value>) {
         let (key, value, mut lent) = (c_text(key), value.into(), Lent::default());
@@ -215,6 +224,7 @@ fn typed<T: Element>(columns: &[abi::Column], index: usize) -> Result<&abi::Colu
     }
 }
 
+#[inline]
 fn of_values(columns: &[abi::Column], index: usize) -> Result<&abi::Column> {
     let column = columns.get(index).filter(|column| column.dtype == abi::VALUES);
     column.ok_or_else(|| mismatch(columns, index, "a value of no fixed size"))

@@ -85,6 +85,12 @@ impl<'a> Lent<'a> {
     }
 }
 
+/// The C form of `text` for the host, which needs no NUL after it. It is valid while `text` is.
+#[inline]
+pub(crate) fn lend_text(text: &str) -> abi::Value {
+    abi::Value { kind: abi::TEXT, length: text.len(), data: text.as_ptr().cast(), ..NULL }
+}
+
 /// `text` for C, with any NUL spelt out.
 pub(crate) fn c_text(text: &str) -> CString {
     CString::new(text.replace('\0', "\\0")).unwrap_or_default()

@@ -133,12 +133,15 @@ impl<T: Element> Observation for Vec<T> {
 }
 
 impl Observation for str {
+    #[inline]
     fn write(&self, writer: &mut Writer) -> Result<()> {
-        writer.next_value(&self.into())
+        writer.column += 1;
+        writer.outputs.set_text(writer.column - 1, writer.row, self)
     }
 }
 
 impl Observation for String {
+    #[inline]
     fn write(&self, writer: &mut Writer) -> Result<()> {
         self.as_str().write(writer)
     }

@@ -101,7 +101,10 @@ pub struct Handed {
     failure: Option<Failure>,
     reply: Value,
     pub infos: Vec<(usize, Map)>,
+    /// Without the texts that `held` has already.
     pub observations: Vec<(usize, usize, Value)>,
+    /// During a step, what each observation column of no fixed size holds, if the caller tells.
+    pub held: Vec<*const [Value]>,
 }
 
 impl Handed {
@@ -178,7 +181,25 @@ unsafe extern "C" fn observe(
     value: *const abi::Value,
 ) {
     // SAFETY: the environment's arguments are passed on.
-    unsafe { receive(host, value, |handed, value| handed.observations.push((row, column, value))) }
+    unsafe {
+        if !is_held(&*(*host).context.cast(), row, column, value) {
+            receive(host, value, |handed, value| handed.observations.push((row, column, value)));
+        }
+    }
+}
+
+/// Text such as a mission is given at every step and seldom changes, so it is not copied again.
+#[inline]
+unsafe fn is_held(handed: &Handed, row: usize, column: usize, value: *const abi::Value) -> bool {
+    // SAFETY: the promise of `Instance::step`, and the environment lends the value with its bytes.
+    unsafe {
+        let held = handed.held.get(column).and_then(|&values| (&*values).get(row)?.as_str());
+        let given = value.as_ref().filter(|it| it.kind == abi::TEXT && !it.data.is_null());
+        held.zip(given).is_some_and(|(held, given)| {
+            held.len() == given.length
+                && held.as_bytes() == abi::slice::<u8>(given.data.cast(), held.len())
+        })
+    }
 }
 
 /// A batch that an environment's `create` made.
@@ -249,7 +270,7 @@ impl Instance {
     ///
     /// # Safety
     ///
-    /// `rows` must be valid for this batch's count and description.
+    /// `rows` must be valid for this batch's count and description, and `self.handed.held` to read.
     #[inline]
     pub unsafe fn step(&mut self, rows: &abi::Rows) -> Result<(), Failure> {
         let (step, batch) = (self.created.functions.step, self.created.batch.as_ptr());

@@ -21,7 +21,7 @@ pub(crate) struct InProcess {
     columns: Vec<abi::Column>,
 }
 
-// SAFETY: `columns` is filled and followed within one call, and `Instance` is `Send`.
+// SAFETY: `columns` and the instance's held values are filled and followed within one call.
 unsafe impl Send for InProcess {}
 
 impl InProcess {
@@ -100,6 +100,11 @@ impl Backend for InProcess {
                     column.data = lent.list(values).data.cast_mut();
                 }
             }
+            let held = rows.observations.iter_mut().map(|cells| match cells {
+                Cells::Values(values) => std::ptr::from_ref(&*values),
+                Cells::Bytes(_) => std::ptr::from_ref::<[Value]>(&[]),
+            });
+            self.instance.handed.held.extend(held);
         }
         let mut working_on = abi::NO_ROW;
         let raw = abi::Rows {
@@ -120,11 +125,13 @@ impl Backend for InProcess {
             working_on: &mut working_on,
             first: self.first,
         };
-        // SAFETY: the window was made for this batch's count and description, and `lent` is alive.
+        // SAFETY: the window was made for this batch's count and description, `lent` is alive, and
+        // nothing writes the held values meanwhile.
         unsafe { self.instance.step(&raw) }?;
         drop(lent);
 
         let handed = &mut self.instance.handed;
+        handed.held.clear();
         if handed.infos.is_empty() && handed.observations.is_empty() {
             return Ok(());
         }

@@ -74,5 +74,6 @@ def compare(env_id: str) -> Iterator[Row]:
 
 def run() -> Iterator[Row]:
     for spec in json.loads(output(binary(), "list", "--json")):
-        if spec["kind"] == "core":
+        # MiniGrid is among the real suites.
+        if spec["kind"] == "core" and "MiniGrid" not in spec["id"]:
             yield from compare(spec["id"].removeprefix("envpull/"))

@@ -5,6 +5,7 @@ mod attributes;
 mod batches;
 mod bench;
 mod frames;
+mod minigrid;
 mod precision;
 mod specs;
 #[path = "../support/mod.rs"]
@@ -17,8 +18,10 @@ use envpull::{Batch, Column, Options, Registry, Steps, VecEnv};
 use envpull_sdk::{Map, Value};
 use serde_json::Value as Json;
 
+/// Those that Gymnasium has.
 fn ids() -> Vec<&'static str> {
-    envpull_envs::ALL.iter().map(|env| env.name).collect()
+    let ours = envpull_envs::ALL.iter().filter(|env| env.group != envpull_envs::MINIGRID);
+    ours.map(|env| env.name).collect()
 }
 
 fn make(id: &str, count: usize, options: Options) -> envpull::Result<VecEnv> {

@@ -51,6 +51,16 @@ fn steps_and_autoresets_allocate_nothing() {
 }
 
 #[test]
+fn minigrid_allocates_neither_for_its_mission_nor_for_a_new_layout() {
+    for name in ["DoorKey-8x8", "LavaCrossingS9N2", "MultiRoom-N2-S4", "Dynamic-Obstacles-6x6"] {
+        let options = Options::new().threads(1).kwarg("max_steps", 5);
+        let mut envs = REGISTRY.make_vec_with(&format!("MiniGrid-{name}-v0"), 4, &options).unwrap();
+        envs.reset(0).unwrap();
+        assert_eq!(allocations(|| _ = envs.step([0i64, 1, 2, 2]).unwrap()), 0, "{name}");
+    }
+}
+
+#[test]
 fn threads_and_single_environments_allocate_nothing() {
     let mut envs = Way::BuiltIn.vec("Walk", 2, Options::new().threads(2).kwarg("busy_micros", 20));
     envs.reset(0).unwrap();

@@ -1,9 +1,10 @@
-//! The core environments of envpull: classic control and toy text, with Gymnasium's numbers.
+//! The core environments of envpull: classic control, toy text and MiniGrid, with the originals' numbers.
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 
 mod classic;
 mod draw;
+mod minigrid;
 mod rows;
 mod simd;
 mod toy_text;
@@ -12,6 +13,7 @@ mod values;
 use envpull_sdk::{Map, abi};
 
 /// A core environment and its spec.
+#[derive(Clone, Copy)]
 #[non_exhaustive]
 pub struct CoreEnv {
     /// The id without its owner, such as `CartPole-v1`.
@@ -51,6 +53,8 @@ pub enum Precision {
 /// The names, without a version, of the environments whose action is one number of any [`Precision`].
 pub const CONTINUOUS: [&str; 2] = ["MountainCarContinuous", "Pendulum"];
 
+/// The [group](CoreEnv::group) of MiniGrid's many ids.
+pub const MINIGRID: &str = "MiniGrid";
 const CLASSIC_CONTROL: &str = "Classic control";
 const TOY_TEXT: &str = "Toy text";
 
@@ -94,7 +98,15 @@ const CLIFF_WALKING: CoreEnv = CoreEnv {
 };
 
 /// Every core environment.
-pub const ALL: &[CoreEnv] = &[
+pub const ALL: &[CoreEnv] = &{
+    let mut all = [CARTPOLE; GYMNASIUMS.len() + minigrid::IDS.len()];
+    let (first, rest) = all.split_at_mut(GYMNASIUMS.len());
+    first.copy_from_slice(GYMNASIUMS);
+    rest.copy_from_slice(minigrid::IDS);
+    all
+};
+
+const GYMNASIUMS: &[CoreEnv] = &[
     CoreEnv {
         name: "CartPole-v0",
         max_episode_steps: Some(200),

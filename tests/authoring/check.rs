@@ -1,3 +1,5 @@
+use snapbox::str;
+
 use crate::puppet;
 use crate::support::World;
 
@@ -110,4 +112,68 @@ fn a_closed_pipe_does_not_hide_the_verdict() {
     puppet::write(&world, "puppet", &with_fault("Nan", "nan"));
     let (_, unread) = std::io::pipe().unwrap();
     world.run(world.envpull_command(["check", "./puppet"]).stdout(unread)).failure("nonconforming");
+}
+
+#[test]
+fn a_port_is_held_against_its_original_and_the_first_difference_is_named() {
+    let world = World::new();
+    let faults = ["none", "bonus", "longer", "rounding", "more-actions", "fails", "rgba"];
+    puppet::write(&world, "puppet", &faults.map(|fault| with_fault(fault, fault)).concat());
+    world.envpull(["pull", "./puppet", "--no-probe"]).success();
+    world.transcript(str![[r#"
+$ envpull check -q alice/bonus-v0 --against alice/none-v0
+alice/bonus-v0: broken [against]: at step 5 of the episode with seed 0, reward is 10, and 0 in alice/none-v0
+error[nonconforming]: broken rules: against
+? 1
+$ envpull check -q alice/bonus-v0 --against alice/none-v0 --steps 4
+alice/bonus-v0: ok
+$ envpull check -q alice/longer-v0 --against alice/none-v0
+alice/longer-v0: broken [against]: at step 10 of the episode with seed 0, terminated is false, and true in alice/none-v0
+error[nonconforming]: broken rules: against
+? 1
+$ envpull check -q alice/rounding-v0 --against alice/none-v0
+alice/rounding-v0: broken [against]: at the reset with seed 0, observation[0] is 0.07820862, and 0.078208625 in alice/none-v0
+error[nonconforming]: broken rules: against
+? 1
+$ envpull check -q alice/rounding-v0 --against alice/none-v0 --rounding --steps 50
+alice/rounding-v0: ok
+$ envpull check -q alice/more-actions-v0 --against alice/none-v0
+alice/more-actions-v0: broken [against]: action_space is Discrete(3), and Discrete(2) in alice/none-v0
+error[nonconforming]: broken rules: against
+? 1
+$ envpull check -q alice/fails-v0 --against alice/none-v0 --json
+[{"id":"alice/fails-v0","rule":"against","broken":true,"message":"at step 5 of the episode with seed 0, the outcome is an error (alice/fails-v0: the fifth step fails), and a result in alice/none-v0"}]
+error[nonconforming]: broken rules: against
+? 1
+$ envpull check -q alice/none-v0 --against alice/fails-v0
+error[environment]: at step 5 of the episode with seed 0: alice/fails-v0: the fifth step fails
+? 1
+$ envpull check -q alice/rgba-v0 --against alice/none-v0 --steps 50
+alice/rgba-v0: ok
+$ envpull check -q alice/rgba-v0 --against alice/none-v0 --frames
+alice/rgba-v0: broken [against]: at the reset with seed 0, frame is uint8 of shape [2, 2, 4], and uint8 of shape [2, 2, 3] in alice/none-v0
+error[nonconforming]: broken rules: against
+? 1
+$ envpull check -q CartPole-v0 --against CartPole-v1
+envpull/CartPole-v0: broken [against]: max_episode_steps is 200, and 500 in envpull/CartPole-v1
+error[nonconforming]: broken rules: against
+? 1
+$ envpull check -q MiniGrid-Empty-5x5-v0 --against MiniGrid-Empty-6x6-v0
+envpull/MiniGrid-Empty-5x5-v0: broken [against]: at the reset with seed 0, observation.image[3, 3, 0] is 2, and 1 in envpull/MiniGrid-Empty-6x6-v0
+error[nonconforming]: broken rules: against
+? 1
+$ envpull check -q MiniGrid-Unlock-v0 --against MiniGrid-UnlockPickup-v0
+envpull/MiniGrid-Unlock-v0: broken [against]: at the reset with seed 0, observation.direction is 2, and 3 in envpull/MiniGrid-UnlockPickup-v0
+error[nonconforming]: broken rules: against
+? 1
+$ envpull check -q --against CartPole-v1
+error: the following required arguments were not provided:
+  <PATH|ID>
+
+Usage: envpull check --quiet --against <OTHER_ID> <PATH|ID>
+
+For more information, try '--help'.
+? 2
+
+"#]]);
 }

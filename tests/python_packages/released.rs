@@ -40,9 +40,32 @@ fn an_underscore_package_plays_on_the_gym_and_python_of_2017() {
     assert_eq!(board.as_array().unwrap().float_at(40), 1.0);
 }
 
+fn minigrid() -> Registry {
+    released("minigrid", &["pypi:minigrid==3.3.0", "--adopt"])
+}
+
+/// `scripts/check-minigrid` plays every id, and for longer.
+#[test]
+fn the_native_minigrid_passes_against_the_pulled_one() {
+    let (registry, world) = (minigrid(), World::new());
+    let check = |ours: &str, theirs: &str, more: &[&str]| {
+        let [ours, theirs] =
+            [format!("MiniGrid-{ours}-v0"), format!("minigrid/MiniGrid-{theirs}-v0")];
+        let mut command = pulled::command(&world, &["check", &ours, "--against", &theirs]);
+        world.run(command.args(more).env("ENVPULL_HOME", registry.home()))
+    };
+    for name in ["DoorKey-5x5", "Dynamic-Obstacles-5x5", "Fetch-8x8-N3", "MultiRoom-N6"] {
+        check(name, name, &["--steps=1000"]).success();
+    }
+    check("LavaGapS5", "LavaGapS5", &["--steps=50", "--frames"]).success();
+    check("LavaCrossingS9N1", "SimpleCrossingS9N1", &[])
+        .failure("nonconforming")
+        .says("at the reset with seed 0, observation.");
+}
+
 #[test]
 fn minigrid_plays_with_its_own_wrapper() {
-    let registry = released("minigrid", &["pypi:minigrid==3.0.0", "--adopt"]);
+    let registry = minigrid();
     let options = Options::new().wrapper("minigrid.wrappers:FlatObsWrapper".parse().unwrap());
     let mut env = registry.make_with("minigrid/MiniGrid-Empty-Random-5x5-v0", &options).unwrap();
     assert_eq!(env.observation_space().layout().unwrap().1, [2835]);

@@ -7,7 +7,7 @@ use envpull_fetch::git;
 use envpull_package::id::EnvId;
 use envpull_package::request::BuildOptions;
 use envpull_package::source::Source;
-use envpull_runtime::check::{self, Finding, Report, Rule};
+use envpull_runtime::check::{self, Finding, Report, Rule, Scrutiny};
 use envpull_runtime::env::Recipe;
 
 use crate::ops::Installer;
@@ -46,6 +46,18 @@ impl Installer {
             report.ids.push(id.clone());
         }
         Ok(report)
+    }
+
+    /// Plays two installed ids on the same seeds and actions, and reports their first difference.
+    pub(crate) fn check_against(&self, id: &str, other: &str, how: Scrutiny) -> Result<Report> {
+        let (port, original) = (self.registry().recipe(id)?, self.registry().recipe(other)?);
+        let progress = &self.job.progress;
+        progress.stage("Checking", format_args!("{} against {}", port.spec.id, original.spec.id));
+        for recipe in [&port, &original] {
+            recipe.program.confinement.warn_if_unenforced(progress);
+        }
+        let findings = Vec::from_iter(check::against(&port, &original, how, progress)?);
+        Ok(Report { ids: vec![port.spec.id], findings })
     }
 
     fn recipes_of(&self, source: &Source) -> Result<Vec<Recipe>> {

@@ -30,6 +30,8 @@ pub enum Rule {
     Frames,
     /// A Python package gives through envpull what it gives when it is called directly.
     Direct,
+    /// A port gives what its original gives, for the same seeds and actions.
+    Against,
 }
 
 impl Rule {
@@ -47,6 +49,7 @@ impl Rule {
             Self::Endings => "endings",
             Self::Frames => "frames",
             Self::Direct => "direct",
+            Self::Against => "against",
         }
     }
 }

@@ -1,7 +1,8 @@
-//! Whether an environment keeps the rules, and whether two builds behave alike.
+//! Whether an environment keeps the rules, and whether two builds or two ids behave alike.
 //!
 //! Everything here plays in a confined child process, on fixed seeds and actions.
 
+mod against;
 mod builds;
 mod compare;
 mod conformance;
@@ -13,6 +14,7 @@ mod probe;
 mod sample;
 mod values;
 
+pub use self::against::{Scrutiny, against};
 pub use self::builds::{Before, Pair, compare_all};
 pub use self::conformance::conformance;
 pub use self::finding::{Finding, Report, Rule};

@@ -59,6 +59,10 @@ pub(super) fn mismatch(old: &Value, new: &Value, tolerance: Tolerance) -> Option
             let at = (0..was.len()).find(differs)?;
             Some(Mismatch::whole(element(was, at), element(is, at)).under(&index(was, at)))
         }
+        (Value::Array(was), Value::Array(is)) => {
+            let [was, is] = [was, is].map(|it| format!("{} of shape {:?}", it.dtype(), it.shape()));
+            Some(Mismatch::whole(was, is))
+        }
         (Value::List(was), Value::List(is)) | (Value::Tuple(was), Value::Tuple(is))
             if was.len() == is.len() =>
         {

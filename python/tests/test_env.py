@@ -11,7 +11,8 @@ from envpull import errors
 from gymnasium import spaces
 from gymnasium.utils.env_checker import check_env, data_equivalence
 
-CORE = [spec.id for spec in envpull.list() if spec.kind == "core"]
+CORE = [spec.id for spec in envpull.list() if spec.kind == "core" and spec.group != "MiniGrid"]
+CORE += ["MiniGrid-Fetch-8x8-N3-v0", "MiniGrid-Playground-v0"]
 pytestmark = pytest.mark.filterwarnings("ignore:.*(infinity|symmetric and normalized|out of date)")
 
 

@@ -171,7 +171,7 @@ def draws(request):
 
 
 def orders(request):
-    """Shuffles and choices, with a plain draw after each to show that it drew no more and no less."""
+    """Shuffles and choices. A plain draw after them shows that they drew no more and no less."""
     rng = np.random.default_rng(request["seed"])
     results = []
     for n, count in request["sizes"]:

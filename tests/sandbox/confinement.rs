@@ -78,10 +78,13 @@ fn a_worker_has_what_gpus_and_compilers_need_but_no_password() {
          cat share/notes && false
          echo named > /proc/self/task/$$/comm; grep named /proc/$$/comm
          echo named > /proc/self/task/$PPID/comm && false
+         test $XLA_PYTHON_CLIENT_PREALLOCATE$JAX_PLATFORMS$PYTORCH_CUDA_ALLOC_CONF$MESA_DEBUG = 1111
          test $XLA_FLAGS,$JAX_API_KEY,$HTTPS_PROXY = fast,,http://proxy.invalid:3128",
         conda.display()
     );
     let mut command = play(&world, &[&format!("sh={script}")]);
+    let names = "XLA_PYTHON_CLIENT_PREALLOCATE JAX_PLATFORMS PYTORCH_CUDA_ALLOC_CONF MESA_DEBUG";
+    command.envs(names.split(' ').map(|name| (name, "1")));
     command.env("CC", conda.join("bin/gcc")).env("XLA_FLAGS", "fast").env("JAX_API_KEY", "hunter2");
     world.run(command.env("HTTPS_PROXY", "http://me:hunter@2@proxy.invalid:3128")).success();
 }

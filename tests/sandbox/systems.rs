@@ -6,7 +6,7 @@ use std::net::TcpListener;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use crate::kernel::has_sandbox;
 use crate::support::{self, Outcome, World};
@@ -187,6 +187,33 @@ fn the_first_landlock_confines_files_and_still_lets_them_be_moved() {
         system.sh(&world, moves).success();
     }
     assert_eq!([secret, data].map(|it| fs::read_to_string(it).unwrap()), ["hunter2", "data"]);
+}
+
+/// 9p matches a rule only while its path is open somewhere.
+#[test]
+fn a_grant_on_a_windows_drive_stays_open_while_the_worker_runs() {
+    let Some(world) = world() else { return };
+    let library = puppet::compile(&support::project_path("tests/sandbox/on_9p.c"), &[]);
+    let folders = ["drvfs/maps", "linux/maps"].map(|name| world.path("work").join(name));
+    for folder in &folders {
+        fs::create_dir_all(folder).unwrap();
+        world
+            .envpull(["sandbox", "allow", "./puppet", "--write", folder.to_str().unwrap()])
+            .success();
+    }
+    let pipe = folders[1].join("pipe");
+    support::run(Command::new("mkfifo").arg(&pipe)).success();
+    let mut command = play(&world, &[&format!("sh=cat {}", pipe.display())]);
+    command.env("LD_PRELOAD", world.write("on_9p.so", library)).stdout(Stdio::null());
+    let mut host = command.spawn().unwrap();
+    // This waits for the worker, which then waits for it to be closed.
+    let writer = fs::File::options().write(true).open(&pipe).unwrap();
+    fs::remove_file(pipe).unwrap();
+    let descriptors = fs::read_dir(format!("/proc/{}/fd", host.id())).unwrap().flatten();
+    let open = Vec::from_iter(descriptors.flat_map(|it| fs::read_link(it.path())));
+    drop(writer);
+    host.wait().unwrap();
+    assert_eq!(folders.map(|folder| open.contains(&folder)), [true, false]);
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{self, Command, ExitStatus};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
@@ -30,6 +31,7 @@ pub(super) struct Child {
     /// Known once the keeper is collected, after which its id may be another's.
     status: Option<ExitStatus>,
     pub(super) scratch: Scratch,
+    _held: Vec<Arc<File>>,
 }
 
 impl Child {
@@ -49,7 +51,7 @@ impl Child {
         let mut reach = confinement.resolve()?;
         let scratch = Scratch::new(&reach)?;
         reach.grant.write.insert(scratch.path.clone());
-        let rules = sandbox::rules(&reach.grant)?;
+        let sandbox::Rules { ruleset: rules, held } = sandbox::rules(&reach.grant)?;
 
         let nothing = File::open("/dev/null").doing("open", Path::new("/dev/null"))?;
         let stderr =
@@ -71,7 +73,7 @@ impl Child {
         let keeper = memory::executable(KEEPER)?;
         let table: Vec<_> = (0..).zip(table).collect();
         let keeper = spawn::spawn(&keeper, args.map(Into::into).collect(), variables, &table);
-        Ok(Self { keeper: keeper.doing("start", name)?, status: None, scratch })
+        Ok(Self { keeper: keeper.doing("start", name)?, status: None, scratch, _held: held })
     }
 
     pub(super) fn has_exited(&mut self) -> bool {

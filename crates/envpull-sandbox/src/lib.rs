@@ -5,6 +5,8 @@ mod confinement;
 #[path = "keeper/contract.rs"]
 mod contract;
 pub mod grants;
+#[cfg(target_os = "linux")]
+mod held;
 #[path = "keeper/leftovers.rs"]
 mod leftovers;
 mod memory;

@@ -1,6 +1,19 @@
 //! The kernel's half of the sandbox: Landlock, which only Linux has.
 
-pub(super) use self::platform::{landlock_version, rights_to_write, rules};
+use std::fs::File;
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+
+pub use self::platform::landlock_version;
+pub(super) use self::platform::{rights_to_write, rules};
+
+#[derive(Default)]
+pub(super) struct Rules {
+    /// For a process to bind itself by. None if it runs free.
+    pub(super) ruleset: Option<OwnedFd>,
+    /// What must stay open while that process runs.
+    pub(super) held: Vec<Arc<File>>,
+}
 
 pub(super) const MISSING: &str =
     "packages run without a sandbox, which needs Landlock (Linux 5.13 or later)";
@@ -29,21 +42,20 @@ pub(super) fn is_turned_off() -> bool {
 
 #[cfg(target_os = "linux")]
 mod platform {
-    use std::os::fd::OwnedFd;
-
     use envpull_base::{Error, ErrorKind, Result};
     use landlock::{
         ABI, Access, AccessFs, AccessNet, BitFlags, NetPort, Ruleset, RulesetAttr,
         RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
     };
 
+    use super::Rules;
     use crate::grants::Grant;
-    use crate::surroundings;
+    use crate::{held, surroundings};
 
     /// The newest that was tested. An older kernel enforces the part that it knows.
     const NEWEST: ABI = ABI::V10;
 
-    pub(crate) fn landlock_version() -> i64 {
+    pub fn landlock_version() -> i64 {
         const ASK_FOR_VERSION: libc::c_uint = 1;
         // SAFETY: with this flag the call reads no memory.
         unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASK_FOR_VERSION) }
@@ -58,10 +70,9 @@ mod platform {
         writing(ABI::from(landlock_version() as i32).min(NEWEST)).bits()
     }
 
-    /// The ruleset for a process to bind itself by, or none if it runs free.
-    pub(crate) fn rules(grant: &Grant) -> Result<Option<OwnedFd>> {
+    pub(crate) fn rules(grant: &Grant) -> Result<Rules> {
         if grant.off || !super::is_available() {
-            return Ok(None);
+            return Ok(Rules::default());
         }
         build(grant).map_err(|cause| {
             Error::new(ErrorKind::Io, format!("could not set up the sandbox: {cause}"))
@@ -69,7 +80,7 @@ mod platform {
         })
     }
 
-    fn build(grant: &Grant) -> Result<Option<OwnedFd>, RulesetError> {
+    fn build(grant: &Grant) -> Result<Rules, RulesetError> {
         let mut ruleset =
             Ruleset::default().handle_access(AccessFs::from_all(NEWEST))?.scope(Scope::Signal)?;
         if !grant.network {
@@ -82,6 +93,8 @@ mod platform {
         }
 
         let (read, write) = (surroundings::readable(), surroundings::writable());
+        let paths = read.iter().chain(&write).chain(&grant.read).chain(&grant.write);
+        let held = paths.filter_map(|path| held::hold(path)).collect();
         let reading = AccessFs::from_read(NEWEST);
         let mut ruleset = ruleset
             .create()?
@@ -91,19 +104,18 @@ mod platform {
         if let Some((_, port)) = surroundings::display_address().filter(|_| !grant.network) {
             ruleset = ruleset.add_rule(NetPort::new(port, AccessNet::ConnectTcp))?;
         }
-        Ok(ruleset.into())
+        Ok(Rules { ruleset: ruleset.into(), held })
     }
 }
 
 #[cfg(not(target_os = "linux"))]
 mod platform {
-    use std::os::fd::OwnedFd;
-
     use envpull_base::Result;
 
+    use super::Rules;
     use crate::grants::Grant;
 
-    pub(crate) fn landlock_version() -> i64 {
+    pub fn landlock_version() -> i64 {
         0
     }
 
@@ -111,7 +123,7 @@ mod platform {
         0
     }
 
-    pub(crate) fn rules(_: &Grant) -> Result<Option<OwnedFd>> {
-        Ok(None)
+    pub(crate) fn rules(_: &Grant) -> Result<Rules> {
+        Ok(Rules::default())
     }
 }

@@ -17,6 +17,7 @@ mod spec;
 mod value;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use pyo3::prelude::*;
 
@@ -26,9 +27,15 @@ fn main(py: Python<'_>, args: Vec<OsString>) -> i32 {
     py.detach(|| envpull::cli::main(args)).into()
 }
 
+/// The uv that this wheel depends on, which is on no PATH under pipx or outside an active venv.
+fn installed_uv() -> Option<PathBuf> {
+    Python::attach(|py| py.import("uv")?.call_method0("find_uv_bin")?.extract()).ok()
+}
+
 // Arrays are copied in and out on the promise that no other Python code runs meanwhile.
 #[pymodule(gil_used = true)]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    envpull_python::install::offer_uv(installed_uv);
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
     module.add_function(wrap_pyfunction!(engine::parameters, module)?)?;

@@ -3,9 +3,11 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support import ROOT, run, script, uv
+from uv import find_uv_bin
 
 COMMAND = "import sys, _envpull_command; code = _envpull_command.main(); {}; sys.exit(code)"
 
@@ -22,6 +24,11 @@ def test_the_command_does_not_wait_for_gymnasium():
 def test_the_command_keeps_its_exit_codes(arguments, code):
     command = [sys.executable, "-c", COMMAND.format("pass"), *arguments]
     assert subprocess.run(command, capture_output=True).returncode == code
+
+
+def test_the_uv_that_the_wheel_brings_is_found_off_the_path():
+    report = script(COMMAND.format("pass"), "doctor", env={"PATH": ""})
+    assert f"at {Path(find_uv_bin()).resolve()}" in report
 
 
 @pytest.mark.slow

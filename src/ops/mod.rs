@@ -69,7 +69,7 @@ impl Installer {
     }
 
     /// Keeps gc away until the result is dropped.
-    fn begin(&self) -> Result<Option<std::fs::File>> {
+    fn begin(&self) -> Result<Option<envpull_store::Lock>> {
         transaction::begin(&self.job)
     }
 

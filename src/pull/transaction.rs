@@ -1,7 +1,6 @@
 //! Reads a registry, and replaces it by one rename.
 
 use std::collections::HashSet;
-use std::fs::File;
 use std::io;
 use std::path::Path;
 
@@ -36,7 +35,7 @@ pub(crate) enum Flaw {
 }
 
 /// Keeps gc away. A read-only store has no gc, and can still say that nothing needs doing.
-pub(crate) fn begin(job: &Job) -> Result<Option<File>> {
+pub(crate) fn begin(job: &Job) -> Result<Option<envpull_store::Lock>> {
     unless_read_only(job.store.begin(&job.progress))
 }
 
@@ -47,7 +46,7 @@ fn unless_read_only<T>(result: Result<T>) -> Result<Option<T>> {
     })
 }
 
-pub(super) fn exclude_others(registry: &Registry, job: &Job) -> Result<File> {
+pub(super) fn exclude_others(registry: &Registry, job: &Job) -> Result<envpull_store::Lock> {
     let project = registry.project().map(|project| project.display().to_string());
     job.store.lock(&format!("registry {}", project.unwrap_or_default()), &job.progress)
 }

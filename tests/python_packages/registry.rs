@@ -1,7 +1,7 @@
 //! A package registry on loopback, and small distributions to put in it.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use base64::Engine;
@@ -67,7 +67,8 @@ pub struct Registry<'a> {
 }
 
 impl<'a> Registry<'a> {
-    /// What lies under `/private` is the same as the rest, and needs `me` and [`PASSWORD`].
+    /// What lies under `/private` is the same as the rest, and needs `me` and [`PASSWORD`]. Under
+    /// `/md5` it is listed with that hash alone.
     pub fn new(world: &'a World) -> Self {
         let folder = world.path("registry");
         fs::create_dir(&folder).unwrap();
@@ -85,8 +86,14 @@ impl<'a> Registry<'a> {
             let files = fs::read_dir(&folder).unwrap().map(|it| it.unwrap().file_name());
             let files = files.map(|file| file.into_string().unwrap());
             let links = files.filter(|file| file.starts_with(&format!("{name}-"))).map(|file| {
-                let hash = hex::encode(Sha256::digest(fs::read(folder.join(&file)).unwrap()));
-                format!("<a href='{file}#sha256={hash}'>{file}</a>")
+                let path = folder.join(&file);
+                let hash = match request.path.starts_with("/md5") {
+                    true => format!("md5={}", md5(&path)),
+                    false => {
+                        format!("sha256={}", hex::encode(Sha256::digest(fs::read(path).unwrap())))
+                    }
+                };
+                format!("<a href='{file}#{hash}'>{file}</a>")
             });
             match String::from_iter(links) {
                 none if none.is_empty() => Reply::new(404, ""),
@@ -122,6 +129,12 @@ print(shutil.make_archive(os.path.join(sys.argv[1], name), 'gztar', '..', name))
     pub fn envpull(&self, args: &[&str]) -> Outcome {
         self.world.run(pulled::command(self.world, args).env("UV_INDEX", &self.server.url))
     }
+}
+
+fn md5(file: &Path) -> String {
+    let script =
+        "import hashlib, sys; print(hashlib.md5(open(sys.argv[1], 'rb').read()).hexdigest())";
+    support::run(Command::new("python3").args(["-c", script]).arg(file)).stdout.trim().into()
 }
 
 /// The module of a package whose reward is that of the module `engine`.

@@ -97,6 +97,32 @@ fn credential_helpers_are_asked_once_and_told_the_verdict() {
 }
 
 #[test]
+fn netrc_comes_before_the_helpers_and_serves_only_its_host() {
+    let world = World::new();
+    let server = private(&world);
+    server.serve(&world, "github.com");
+    halls(&world);
+    let pull = |entries: &str| {
+        let netrc = world.path("netrc");
+        std::fs::write(&netrc, entries).unwrap();
+        std::fs::remove_dir_all(world.home()).ok();
+        let outcome = world.run(world.envpull_command(["pull", HALLS]).env("NETRC", netrc));
+        assert!(!is_stored(&world, "hunter2") && !format!("{outcome:?}").contains("hunter2"));
+        outcome
+    };
+    pull("machine lab.test login alice password hunter2").failure("authentication");
+    assert!(server.take_requests().iter().all(|it| !it.0.headers.contains_key("authorization")));
+    pull("\u{feff}# Work\r\nmachine 127.0.0.1\r\n  login alice\r\n  password hunter2\r\n")
+        .success();
+    pull("default login alice password hunter2").success();
+
+    let stale = "machine 127.0.0.1 login alice password old";
+    pull(stale).failure("authentication").says("refused the login in .netrc");
+    world.git_config("credential.helper", "!echo username=alice; echo password=hunter2; true");
+    pull(stale).success();
+}
+
+#[test]
 fn a_password_in_an_address_or_a_rule_is_used_and_kept_nowhere() {
     let world = World::new();
     let server = private(&world);

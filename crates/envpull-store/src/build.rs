@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::env::consts::{ARCH, OS};
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::inventory::{self, Depth};
-use super::{Store, damaged, write_atomically};
+use super::{Store, damaged, locks, write_atomically};
 
 const RECORD: &str = "build.json";
 /// An empty file on which every user of the build holds a shared lock.
@@ -120,13 +120,36 @@ impl Store {
     pub fn build(&self, name: &str) -> Result<Option<Build>> {
         let folder = self.build_folder(name);
         // The lease comes first: gc moves a build away only while it holds the lease alone.
-        let lease = File::open(folder.join(LEASE)).ok().filter(|file| file.lock_shared().is_ok());
+        let lease = File::open(folder.join(LEASE)).ok().filter(|file| {
+            let locked = file.lock_shared();
+            if locked.as_ref().is_err_and(locks::is_unsupported) {
+                // One who may only read the store can leave no trace in it.
+                let _ = locks::note_use(&self.users_of(&folder));
+            }
+            locked.is_ok()
+        });
         if lease.is_none() && optional(folder.metadata()).doing("read", &folder)?.is_none() {
             return Ok(None);
         }
         let path = folder.join(RECORD);
         let record = inventory::parse_json(&inventory::read_text(&path)?, &path)?;
         Ok(Some(Build { folder, record, lease: lease.map(Arc::new) }))
+    }
+
+    /// Whether a running program uses the build in `folder`. If not, none can begin to use it
+    /// while `lease` is open, where the file system has locks.
+    pub(super) fn is_in_use(&self, folder: &Path, lease: &File) -> bool {
+        match lease.try_lock() {
+            Err(TryLockError::Error(cause)) if locks::is_unsupported(&cause) => {
+                locks::is_used(&self.users_of(folder)).unwrap_or(true)
+            }
+            locked => locked.is_err(),
+        }
+    }
+
+    /// Where the users of a build leave claims, on a file system without locks.
+    pub(super) fn users_of(&self, build: &Path) -> PathBuf {
+        self.path("locks").join(build.file_name().unwrap_or_default()).with_extension("users")
     }
 
     /// Publishes `staged` as the build `name`, in place of any that has the name.
@@ -143,7 +166,8 @@ impl Store {
         let parent = to.parent().expect("a build is inside the store");
         fs::create_dir_all(parent).doing("create", parent)?;
         // A worker's sandbox admits it to the very folder that it started in, whatever its name.
-        let is_in_use = || File::open(to.join(LEASE)).is_ok_and(|lease| lease.try_lock().is_err());
+        let is_in_use =
+            || File::open(to.join(LEASE)).is_ok_and(|lease| self.is_in_use(&to, &lease));
         let is_refilled =
             record.python.is_some() && is_in_use() && refill(&to, from).doing("replace", &to)?;
         // An exchange leaves no moment without a build, but network file systems have none.

@@ -63,11 +63,12 @@ impl Store {
                     continue;
                 }
                 let lease = File::options().read(true).write(true).open(build.join(LEASE));
-                if lease.as_ref().is_ok_and(|lease| lease.try_lock().is_err()) {
+                if lease.as_ref().is_ok_and(|lease| self.is_in_use(&build, lease)) {
                     collected.running += 1;
                 } else {
                     collected.bytes += remove(&build)?;
                     collected.builds += 1;
+                    let _ = fs::remove_dir(self.users_of(&build));
                 }
             }
         }

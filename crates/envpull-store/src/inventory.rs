@@ -78,8 +78,12 @@ pub(super) fn seal(root: &Path) -> Result<()> {
         let flush = File::open(root).and_then(|root| Ok(rustix::fs::syncfs(root)?));
         return flush.doing("write", root);
     }
-    let flush = |path: &Path| File::open(path).and_then(|it| it.sync_all()).doing("write", path);
-    unsynced.iter().try_for_each(|path| flush(path))
+    // On macOS `sync_all` empties the drive's whole cache, which is slow and serves for every file
+    // that a plain `fsync` has handed to the drive.
+    for path in &unsynced {
+        File::open(path).and_then(|file| Ok(rustix::fs::fsync(file)?)).doing("write", path)?;
+    }
+    File::open(root).and_then(|root| root.sync_all()).doing("write", root)
 }
 
 /// Fails with the first file that is not as [`seal`] found it.

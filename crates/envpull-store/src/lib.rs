@@ -14,10 +14,11 @@
 mod build;
 mod gc;
 mod inventory;
+mod locks;
 mod projects;
 mod table;
 
-use std::fs::{self, File, TryLockError};
+use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -27,6 +28,8 @@ use tempfile::TempDir;
 pub use self::build::{Build, Record};
 pub use self::gc::Collected;
 pub use self::inventory::{Depth, hash_file};
+use self::locks::Mode;
+pub use self::locks::{Lock, can_lock};
 pub use envpull_base::disk::write_atomically;
 use envpull_base::error::{IoContext, newer_format, optional};
 use envpull_base::text::digest;
@@ -81,14 +84,14 @@ impl Store {
     }
 
     /// Begins a change to the store. `gc` waits until the result is dropped.
-    pub fn begin(&self, progress: &Progress) -> Result<File> {
+    pub fn begin(&self, progress: &Progress) -> Result<Lock> {
         self.check_format()?;
-        let file = self.wait_for(gc::ACTIVITY, File::try_lock_shared, progress)?;
+        let lock = self.wait_for(gc::ACTIVITY, Mode::Shared, progress)?;
         let (marker, format) = (self.home.join("format"), format!("{FORMAT}\n"));
         if fs::read(&marker).ok().as_deref() != Some(format.as_bytes()) {
             write_atomically(&marker, format.as_bytes())?;
         }
-        Ok(file)
+        Ok(lock)
     }
 
     /// A folder for what can be fetched or built again. `gc` may delete it.
@@ -115,33 +118,25 @@ impl Store {
         Ok(self.folder("logs")?.join(format!("{}.log", file_name(name))))
     }
 
-    /// Waits until no other thread or process holds the lock `name`. Dropping the file frees it.
-    pub fn lock(&self, name: &str, progress: &Progress) -> Result<File> {
-        self.wait_for(name, File::try_lock, progress)
+    /// Waits until no other thread or process holds the lock `name`.
+    pub fn lock(&self, name: &str, progress: &Progress) -> Result<Lock> {
+        self.wait_for(name, Mode::Alone, progress)
     }
 
     /// Polls, because a program that embeds this one must be able to interrupt the wait.
-    fn wait_for(
-        &self,
-        name: &str,
-        take: fn(&File) -> Result<(), TryLockError>,
-        progress: &Progress,
-    ) -> Result<File> {
+    fn wait_for(&self, name: &str, mode: Mode, progress: &Progress) -> Result<Lock> {
+        const UNNOTICED: Duration = Duration::from_millis(200);
         let path = self.folder("locks")?.join(file_name(name));
-        let file = File::options().read(true).append(true).create(true).open(&path);
-        let (file, mut polls) = (file.doing("open", &path)?, 0);
-        loop {
-            match take(&file) {
-                Ok(()) => return Ok(file),
-                Err(TryLockError::WouldBlock) => progress.check_interrupt()?,
-                Err(TryLockError::Error(cause)) => return Err(cause).doing("lock", &path),
-            }
-            polls += 1;
-            if polls == 20 {
+        let (mut lock, mut waited) = (Lock::open(&path).doing("open", &path)?, Duration::ZERO);
+        while let Some(pause) = lock.take(mode).doing("lock", &path)? {
+            progress.check_interrupt()?;
+            if waited < UNNOTICED && waited + pause >= UNNOTICED {
                 progress.stage("Waiting", "for another envpull");
             }
-            std::thread::sleep(Duration::from_millis(10));
+            std::thread::sleep(pause);
+            waited += pause;
         }
+        Ok(lock)
     }
 
     fn folder(&self, name: &str) -> Result<PathBuf> {

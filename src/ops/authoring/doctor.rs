@@ -1,7 +1,7 @@
-//! Looks at the tools, git's rewrites, the sandbox and the store, and changes nothing.
+//! Looks at the tools, the Pythons, git's rewrites, the sandbox and the store, and changes nothing.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use envpull_base::machine::TARGET;
@@ -11,7 +11,7 @@ use envpull_native::Toolchain;
 use envpull_python::install;
 use envpull_sandbox::grants::Grants;
 use envpull_sandbox::sandbox;
-use envpull_store::Depth;
+use envpull_store::{Depth, can_lock};
 
 use crate::{Error, ErrorKind, Progress, Registry, Result};
 
@@ -41,9 +41,8 @@ impl Diagnosis {
 }
 
 /// Each program, the flag for its version, and what is lost without it.
-const TOOLS: [(&str, &str, &str); 4] = [
+const TOOLS: [(&str, &str, &str); 3] = [
     ("cc", "--version", "crates need it to link"),
-    ("python3", "--version", "uv downloads a Python when one is needed"),
     ("git", "--version", "credential helpers need it"),
     ("ssh", "-V", "repositories over ssh need it"),
 ];
@@ -59,14 +58,7 @@ pub(crate) fn diagnose(registry: &Registry) -> Vec<Diagnosis> {
         Ok(path) => tool(name, path, flag),
         Err(_) => Diagnosis::new(Health::Lacking, name, format!("not on PATH; {loss}")),
     }));
-    lines.push(match install::installed_uv(&registry.store().cache("uv")) {
-        Some(path) => tool("uv", path, "--version"),
-        None => Diagnosis::new(
-            Health::Lacking,
-            "uv",
-            "no recent one is on PATH; envpull gets its own copy for the first Python package",
-        ),
-    });
+    python_tools(&registry.store().cache("uv"), &mut lines);
     let settings = install::IndexSettings::find();
     lines.push(Diagnosis::new(Health::Fine, "registry", settings.describe_registries()));
     lines.push(Diagnosis::new(Health::Fine, "trust", settings.describe_certificates()));
@@ -78,7 +70,10 @@ pub(crate) fn diagnose(registry: &Registry) -> Vec<Diagnosis> {
         Err(error) => lines.push(Diagnosis::of_error(Health::Broken, "git config", &error)),
     }
     lines.push(match Grants::load(registry.home()).map(|grants| sandbox::shortfall(&grants)) {
-        Ok(None) => Diagnosis::new(Health::Fine, "sandbox", "on"),
+        Ok(None) => {
+            let detail = format!("on, with version {} of Landlock", sandbox::landlock_version());
+            Diagnosis::new(Health::Fine, "sandbox", detail)
+        }
         Ok(Some(shortfall)) => Diagnosis::new(Health::Lacking, "sandbox", shortfall),
         Err(error) => Diagnosis::of_error(Health::Broken, "sandbox", &error),
     });
@@ -88,6 +83,21 @@ pub(crate) fn diagnose(registry: &Registry) -> Vec<Diagnosis> {
         lines.push(Diagnosis::of_error(Health::Broken, "store", &error));
     }
     lines
+}
+
+fn python_tools(cache: &Path, lines: &mut Vec<Diagnosis>) {
+    let Some(uv) = install::installed_uv(cache) else {
+        let detail = "no recent one is on PATH; pip fetches a copy for the first Python package, \
+                      and that looks for Pythons";
+        return lines.push(Diagnosis::new(Health::Lacking, "uv", detail));
+    };
+    let pythons = install::installed_pythons(&uv);
+    lines.push(tool("uv", uv, "--version"));
+    let health = if pythons.is_empty() { Health::Lacking } else { Health::Fine };
+    lines.extend(pythons.into_iter().map(|(version, program)| {
+        Diagnosis::new(Health::Fine, "python", format!("{version}, at {}", program.display()))
+    }));
+    lines.push(Diagnosis::new(health, "python", install::describe_downloads(cache)));
 }
 
 fn tool(name: &'static str, path: PathBuf, flag: &str) -> Diagnosis {
@@ -134,5 +144,10 @@ fn store(registry: &Registry, lines: &mut Vec<Diagnosis>) -> Result<()> {
         "store",
         detail,
     ));
+    if !is_read_only && home.exists() && !can_lock(home) {
+        let detail = "its file system has no locks, so uv keeps no cache there; set UV_CACHE_DIR \
+                      to a folder on a local disk";
+        lines.push(Diagnosis::new(Health::Lacking, "store", detail));
+    }
     Ok(())
 }

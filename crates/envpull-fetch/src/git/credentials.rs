@@ -1,12 +1,13 @@
-//! Logins for HTTP, from the address or from git's credential helpers. They stay in memory.
+//! Logins for HTTP, from the address, `.netrc` or git's credential helpers. They stay in memory.
 
 use std::io::Write;
 use std::process::Stdio;
+use std::{env, fs};
 
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use super::config;
+use super::{config, netrc};
 
 #[derive(Clone)]
 pub(super) struct Login {
@@ -22,6 +23,15 @@ impl Login {
         let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let (user, password) = text.split_once(':').map_or((text, None), |(a, b)| (a, Some(b)));
         Self { user: decode(user), password: password.map(decode), filled: None }
+    }
+
+    /// What `.netrc` has for the host, unless that is for another `user`.
+    pub(super) fn from_netrc(url: &Url, user: Option<&str>) -> Option<Self> {
+        let usual = || Some(env::home_dir()?.join(".netrc"));
+        let bytes = fs::read(env::var_os("NETRC").map(Into::into).or_else(usual)?).ok()?;
+        let (user, password) =
+            netrc::find(&String::from_utf8_lossy(&bytes), url.host_str()?, user)?;
+        Some(Self { user, password: Some(password), filled: None })
     }
 
     /// Asks git, which knows every helper and may prompt on a terminal.

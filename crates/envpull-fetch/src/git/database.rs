@@ -1,6 +1,6 @@
 //! The bare repository that keeps what was fetched from one address.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -29,7 +29,7 @@ pub(super) struct Database {
 /// A database's place on disk, locked.
 pub(super) struct Slot {
     path: PathBuf,
-    _lock: File,
+    _lock: envpull_store::Lock,
 }
 
 impl Slot {

@@ -7,7 +7,7 @@ use std::path::Path;
 use envpull_base::Result;
 use envpull_base::error::IoContext;
 use envpull_package::source::{Commit, Repository};
-use git2::{IndexEntryFlag, Oid, RepositoryInitOptions};
+use git2::{IndexEntry, IndexEntryFlag, Oid, RepositoryInitOptions};
 
 use super::Git;
 use super::database::failure;
@@ -55,12 +55,7 @@ fn write(
         walk.push(head)?;
         commits = walk.collect::<Result<_, _>>()?;
     }
-    let mut options = RepositoryInitOptions::new();
-    let to = git2::Repository::init_opts(into, options.bare(true).external_template(false))?;
-    let mut pack = from.packbuilder()?;
-    pack.insert_commit(head)?;
-    commits.iter().try_for_each(|commit| pack.insert_object(*commit, None))?;
-    pack.write(&into.join("objects/pack"), 0)?;
+    let to = start(from, commits.iter().copied(), Some(head), into)?;
 
     let commits: HashSet<_> = commits.into_iter().collect();
     for tag in tags {
@@ -71,11 +66,39 @@ fn write(
         }
     }
     to.set_head_detached(head)?;
-    let mut index = git2::Index::open(&into.join("index"))?;
+    let mut index = git2::Index::new()?;
     index.read_tree(&to.find_commit(head)?.tree()?)?;
+    write_index(index.iter(), &HashSet::new(), into)
+}
+
+/// A new repository at `into` with these `objects`, and with all the files of the commit `whole`.
+pub(super) fn start(
+    from: &git2::Repository,
+    objects: impl IntoIterator<Item = Oid>,
+    whole: Option<Oid>,
+    into: &Path,
+) -> Result<git2::Repository, git2::Error> {
+    let mut options = RepositoryInitOptions::new();
+    let to = git2::Repository::init_opts(into, options.bare(true).external_template(false))?;
+    let mut pack = from.packbuilder()?;
+    whole.map(|commit| pack.insert_commit(commit)).transpose()?;
+    objects.into_iter().try_for_each(|object| pack.insert_object(object, None))?;
+    pack.write(&into.join("objects/pack"), 0)?;
+    Ok(to)
+}
+
+/// Gives the repository at `into` a working tree, in which only the `edited` paths may differ.
+pub(super) fn write_index(
+    entries: impl Iterator<Item = IndexEntry>,
+    edited: &HashSet<&[u8]>,
+    into: &Path,
+) -> Result<(), git2::Error> {
+    let mut index = git2::Index::open(&into.join("index"))?;
     // A build's copy has files in place of links and of LFS pointers, and is no less clean for it.
-    for mut entry in Vec::from_iter(index.iter()) {
-        entry.flags |= IndexEntryFlag::VALID.bits();
+    for mut entry in entries {
+        if !edited.contains(&entry.path[..]) {
+            entry.flags |= IndexEntryFlag::VALID.bits();
+        }
         index.add(&entry)?;
     }
     index.write()?;

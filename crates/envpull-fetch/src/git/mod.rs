@@ -1,6 +1,7 @@
 //! Fetches from git repositories, through one bare database for each.
 
 mod access;
+mod clone_history;
 mod config;
 mod credentials;
 mod database;
@@ -9,6 +10,7 @@ mod history;
 mod http;
 mod lfs;
 mod locate;
+mod netrc;
 mod pointers;
 mod push;
 mod refs;
@@ -28,6 +30,7 @@ use git2::Direction;
 use jiff::Timestamp;
 
 pub use self::access::Access;
+pub use self::clone_history::export_clone_history;
 pub use self::config::rewrites;
 use self::database::{Database, Slot, failure};
 pub(crate) use self::export::Files;

@@ -87,10 +87,10 @@ impl Session {
         self.base.set_path(&format!("{}{suffix}", self.base.path()));
     }
 
-    /// Gets `BASE/path`. A redirect moves the base, and a demand for credentials asks git for them.
+    /// Gets `BASE/path`. A redirect moves the base, and a demand for credentials has them looked up.
     pub(crate) fn get(&mut self, path: &str, headers: &HeaderMap) -> Result<Response> {
         let mut target = format!("{}/{path}", self.base());
-        let mut has_asked = false;
+        let (mut has_asked, mut is_from_netrc) = (false, false);
         for _ in 0..MAX_REDIRECTS {
             let request = || self.signed(self.client.get(&target).headers(headers.clone()));
             let response = client::with_retries(request);
@@ -102,19 +102,28 @@ impl Session {
                 login.report(!is_refused);
             }
             if is_refused {
-                let has_password =
-                    self.login.as_ref().is_some_and(|login| login.password.is_some());
-                if has_asked || has_password {
+                let has_password = self.login.as_ref().is_some_and(|it| it.password.is_some());
+                if has_asked || (has_password && !is_from_netrc) {
                     return Err(self.refusal("refused the credentials"));
                 }
-                let user = self.login.as_ref().map(|login| login.user.as_str());
-                let login = self.is_served.then(|| Login::ask(&self.base, user)).flatten();
-                self.login =
-                    Some(login.ok_or_else(|| self.refusal("is private or does not exist"))?);
-                has_asked = true;
+                let typed = self.login.take().filter(|_| !has_password).map(|login| login.user);
+                let (user, was_from_netrc) = (typed.as_deref(), is_from_netrc);
+                if self.is_served {
+                    // As in git, the helpers are asked also after a login from `.netrc` has failed.
+                    let noted = Login::from_netrc(&self.base, user).filter(|_| !was_from_netrc);
+                    (is_from_netrc, has_asked) = (noted.is_some(), noted.is_none());
+                    self.login = noted.or_else(|| Login::ask(&self.base, user));
+                }
+                if self.login.is_none() {
+                    return Err(self.refusal(match was_from_netrc {
+                        true => "refused the login in .netrc",
+                        false => "is private or does not exist",
+                    }));
+                }
             } else if let Some(next) = redirection(&response) {
                 target = self.follow(&next, path)?;
                 has_asked &= self.login.is_some();
+                is_from_netrc &= self.login.is_some();
             } else {
                 return Ok(response);
             }
@@ -176,8 +185,8 @@ impl Session {
 
     fn refusal(&self, why: &str) -> Error {
         Error::new(ErrorKind::Authentication, format!("{} {why}", self.base())).with_hint(
-            "check the address; for a private one, set up a git credential helper (.netrc is not \
-             read), or an insteadOf rule that leads to ssh",
+            "check the address; for a private one, set up a git credential helper, an entry in \
+             ~/.netrc, or an insteadOf rule that leads to ssh",
         )
     }
 }

@@ -3,6 +3,7 @@
 //! This is the one place where a build runs a package's code. It has no credentials, no cache and,
 //! unless the user grants it, no network.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::env;
 use std::fs::{self, File};
@@ -20,21 +21,12 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::files;
+use super::history::{History, VERSION_VARIABLES, asks_git};
 use super::uv::{Interpreter, Uv};
 
 const LEGACY_BACKEND: &str = "setuptools.build_meta:__legacy__";
 /// Older setuptools asks for `wheel` only once it runs, which would cost a second environment.
 const LEGACY_REQUIREMENTS: [&str; 2] = ["setuptools>=40.8.0", "wheel"];
-
-/// Whether the build in `folder` may take its version from git. That can cost a repository's whole
-/// history, so it is fetched only where the packaging mentions a tool or a command that reads it.
-pub(crate) fn asks_git(folder: &Path) -> bool {
-    const SIGNS: &str = "_scm -scm \"scm\" 'scm' -vcs _vcs versioneer versioning pbr dunamai \
-        \"describe\" 'describe' --tags --always rev-parse rev-list";
-    let read = |name| files::read_text(&files::within(folder, &folder.join(name))?);
-    let mut texts = ["pyproject.toml", "setup.py", "setup.cfg"].into_iter().flat_map(read);
-    texts.any(|text| text.contains("git describe") || SIGNS.split(' ').any(|it| text.contains(it)))
-}
 
 /// Source to build: the package in `folder`, at or below `root`. Neither is written to.
 #[derive(Clone, Copy)]
@@ -43,8 +35,8 @@ pub(super) struct Tree<'a> {
     pub name: &'a str,
     pub root: &'a Path,
     pub folder: &'a Path,
-    /// The `.git` folder of `root`.
-    pub history: Option<&'a Path>,
+    /// For a build that asks git.
+    pub history: Option<&'a History>,
     /// Whether its modules are taken from the tree if its wheel has none.
     pub may_be_empty: bool,
 }
@@ -62,7 +54,8 @@ impl<'a> Tree<'a> {
     /// A hash of its files' names and content.
     pub(super) fn digest(&self) -> Result<String> {
         let mut hash = Sha256::new_with_prefix(self.inner().as_os_str().as_encoded_bytes());
-        for top in [self.root].into_iter().chain(self.history) {
+        self.history.inspect(|it| hash.update(it.place.as_os_str().as_encoded_bytes()));
+        for top in [self.root].into_iter().chain(self.history.and_then(|it| it.git.as_deref())) {
             for path in BTreeSet::from_iter(files::walk(top, top)) {
                 let inside = path.strip_prefix(top).unwrap_or(&path);
                 hash.update([b"\0", inside.as_os_str().as_encoded_bytes(), b"\0"].concat());
@@ -97,16 +90,20 @@ pub(super) struct BuildBackend<'a> {
     source: PathBuf,
     system: BuildSystem,
     may_be_empty: bool,
-    /// Whether it has neither a history nor a release's metadata.
-    has_no_version: bool,
+    /// Whether it asks git, which may have no answer: it has no history, or lies below the root.
+    may_lack_version: bool,
+    /// What the tools that ask git are told in its place.
+    version: OnceCell<String>,
 }
 
 impl<'a> BuildBackend<'a> {
     pub(super) fn new(tree: Tree, python: &'a Interpreter, uv: &'a Uv<'a>) -> Result<Self> {
         let top = uv.folder()?;
-        copy(tree.root, &top.join("source"))?;
-        tree.history.map(|history| copy(history, &top.join("source/.git"))).transpose()?;
-        let source = top.join("source").join(tree.inner());
+        let History { git, place, version } = tree.history.cloned().unwrap_or_default();
+        let root = top.join("source").join(place);
+        copy(tree.root, &root)?;
+        git.map(|git| copy(&git, &top.join("source/.git"))).transpose()?;
+        let source = root.join(tree.inner());
         for name in ["pyproject.toml", "setup.cfg"] {
             drop_byte_order_mark(&source.join(name))?;
         }
@@ -115,7 +112,7 @@ impl<'a> BuildBackend<'a> {
         let Project { build_system: system } = toml::from_str(&text).map_err(|cause| {
             Error::new(ErrorKind::Build, format!("the pyproject.toml of {}: {cause}", tree.name))
         })?;
-        let has_no_version = tree.history.is_none() && !source.join("PKG-INFO").is_file();
+        let may_lack_version = asks_git(&source) && !source.join(".git").exists();
         let Tree { name, may_be_empty, .. } = tree;
         Ok(Self {
             python,
@@ -125,7 +122,8 @@ impl<'a> BuildBackend<'a> {
             source,
             system,
             may_be_empty,
-            has_no_version,
+            may_lack_version,
+            version: version.map(OnceCell::from).unwrap_or_default(),
         })
     }
 
@@ -156,7 +154,21 @@ impl<'a> BuildBackend<'a> {
         files::within(&out, &out.join(made))
     }
 
+    /// The backend comes first, since it may have a version from elsewhere, such as a `PKG-INFO`.
     fn call(&self, hook: &str, venv: &Path, out: &Path) -> Result<Vec<String>> {
+        const UNKNOWN: &str = "0.0.0";
+        let answer = self.run_hook(hook, venv, out);
+        let has_failed = answer.as_ref().is_err_and(|error| error.kind() == ErrorKind::Build);
+        if !(has_failed && self.may_lack_version && self.version.set(UNKNOWN.into()).is_ok()) {
+            return answer;
+        }
+        self.run_hook(hook, venv, out).inspect(|_| {
+            let cause = "takes its version from git, and is not at the root of a repository";
+            self.uv.site.progress.warn(format_args!("{} {cause}; it gets {UNKNOWN}", self.name));
+        })
+    }
+
+    fn run_hook(&self, hook: &str, venv: &Path, out: &Path) -> Result<Vec<String>> {
         let (site, script) = (self.uv.site, self.uv.work().join("hooks.py"));
         files::write_lines(&script, [include_str!("scripts/hooks.py")])?;
         let request = json!({
@@ -177,13 +189,8 @@ impl<'a> BuildBackend<'a> {
         path.extend([":".into(), env::var_os("PATH").unwrap_or_default()]);
         command.env("PATH", path).env("VIRTUAL_ENV", venv);
         command.env("PYTHONIOENCODING", "utf-8:backslashreplace");
-        if self.has_no_version {
-            let names = [
-                "SETUPTOOLS_SCM_PRETEND_VERSION",
-                "PBR_VERSION",
-                "POETRY_DYNAMIC_VERSIONING_BYPASS",
-            ];
-            command.envs(names.map(|name| (name, "0.0.0")));
+        if let Some(version) = self.version.get() {
+            command.envs(VERSION_VARIABLES.map(|name| (name, version)));
         }
 
         let confinement = Confinement::for_package(site.home, site.source);

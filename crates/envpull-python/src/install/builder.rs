@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use envpull_base::error::IoContext;
 use envpull_base::{Error, ErrorKind, Result};
 use envpull_fetch::fetcher::{Fetcher, Material};
+use envpull_fetch::git::Git;
 use envpull_fetch::kinds::{Builder, Task};
 use envpull_fetch::tree::{Files, Folder};
 use envpull_package::draft::Draft;
@@ -17,8 +18,9 @@ use envpull_package::spec::Kind;
 use envpull_store::{Record, hash_file};
 
 use super::commission::{Commission, OwnCode};
-use super::site::at_site;
-use super::{attempt, backend, direct, folder_files, hashes};
+use super::history::History;
+use super::site::{Site, at_site};
+use super::{attempt, direct, folder_files, hashes};
 
 pub struct Python;
 
@@ -51,30 +53,25 @@ impl Builder for Python {
         let scratch = fetcher.job.store.scratch()?;
         let copies = scratch.path().canonicalize().doing("find", scratch.path())?;
         let (copy, mut options) = (copies.join("package"), draft.options.clone());
+        let mut folders = Vec::new();
         for (number, text) in options.with.iter_mut().enumerate() {
-            *text = with_copy(fetcher, text, &copies.join(number.to_string()))?;
+            folders.extend(copy_added(fetcher, text, &copies.join(number.to_string()))?);
         }
-        let (git, history) = (fetcher.git_for_build(draft)?, copies.join("history"));
+        let git = fetcher.git_for_build(draft)?;
+        if let Material::Folder { folder, files } = &task.checkout.material {
+            files.copy(folder, &copy)?;
+        }
+        let history = history_of(task, &git, &copy, copies.join("history"))?;
+        let history = history.as_ref();
         let (code, date) = match &task.checkout.material {
             Material::Export { root, folder, date, .. } => {
-                let history = backend::asks_git(folder).then_some(history.as_path());
-                if let (Some(into), Source::Git(source), Some(commit)) =
-                    (history, &draft.source, &draft.commit)
-                {
-                    git.export_history(
-                        fetcher.typed.get(&source.repository.key()).unwrap_or(&source.repository),
-                        commit,
-                        into,
-                    )?;
-                }
                 (OwnCode::Tree { root, folder, history }, Some(*date))
             }
-            Material::Folder { folder, files } => {
-                files.copy(folder, &copy)?;
-                match draft.options.editable {
-                    true => (OwnCode::Editable { folder, copy: &copy }, None),
-                    false => (OwnCode::Tree { root: &copy, folder: &copy, history: None }, None),
-                }
+            Material::Folder { folder, .. } if draft.options.editable => {
+                (OwnCode::Editable { folder, copy: &copy, history }, None)
+            }
+            Material::Folder { .. } => {
+                (OwnCode::Tree { root: &copy, folder: &copy, history }, None)
             }
             Material::Release(release) => (OwnCode::Release(release), None),
         };
@@ -93,7 +90,9 @@ impl Builder for Python {
             None => with_hashes(fetcher, &draft.options.with, &BTreeMap::new())?,
         };
         let key = draft.source.grant_key(fetcher.project);
-        let built = at_site(fetcher, &key, &git, |site| attempt::build(&request, task.out, site));
+        let built = at_site(fetcher, &key, &git, |site| {
+            attempt::build(&request, task.out, &Site { folders: &folders, ..*site })
+        });
         let built = built.map_err(|error| match task.checkout.folders() {
             Some((_, folder)) => in_users_terms(error, &copy, folder),
             None => error,
@@ -170,15 +169,38 @@ pub fn with_hashes(
     with.iter().filter_map(found).map(hashed).collect()
 }
 
-/// `text`, or if it names a folder, the same for a copy in `to` of the files that are hashed.
-fn with_copy(fetcher: &Fetcher, text: &str, to: &Path) -> Result<String> {
+/// If `text` names a folder, copies the files that are hashed into `to`, and has it name the copy.
+fn copy_added(
+    fetcher: &Fetcher,
+    text: &mut String,
+    to: &Path,
+) -> Result<Option<(PathBuf, Option<History>)>> {
     let Some(path) = direct::local_package(text, base(fetcher)).filter(|it| it.is_dir()) else {
-        return Ok(text.into());
+        return Ok(None);
     };
     let copy = to.join(path.file_name().unwrap_or_default());
     files_of(fetcher, &path)?.copy(&path, &copy)?;
-    let text = text.split_once("file:").map_or(text.into(), |(name, _)| format!("{name}./copy"));
-    Ok(direct::with_path(&text, |_| copy.display().to_string()))
+    let plain = text.split_once("file:").map_or(text.clone(), |(name, _)| format!("{name}./copy"));
+    *text = direct::with_path(&plain, |_| copy.display().to_string());
+    let history = History::of_folder(&path, &copy, to.with_extension("git"), &fetcher.job.progress);
+    Ok(Some((copy, history)))
+}
+
+/// The past of the package's own code, which for a folder is in `copy`. It is written to `into`.
+fn history_of(task: &Task, git: &Git, copy: &Path, into: PathBuf) -> Result<Option<History>> {
+    let (fetcher, draft) = (task.fetcher, task.draft);
+    match (&task.checkout.material, &draft.source, &draft.commit) {
+        (Material::Export { folder, .. }, Source::Git(source), Some(commit)) => {
+            let typed = fetcher.typed.get(&source.repository.key()).unwrap_or(&source.repository);
+            History::of_export(folder, into, |into| git.export_history(typed, commit, into))
+        }
+        (Material::Folder { folder, .. }, ..) => {
+            let history = History::of_folder(folder, copy, into, &fetcher.job.progress);
+            let version = task.pins.and(draft.version.clone());
+            Ok(history.map(|history| History { version, ..history }))
+        }
+        _ => Ok(None),
+    }
 }
 
 /// The folder that a relative path in a `--with` starts from.

@@ -7,14 +7,16 @@ use envpull_package::python::{Pins, Probed};
 use envpull_package::release::Release;
 use envpull_package::request::BuildOptions;
 
+use super::history::History;
+
 /// The package's own code.
 #[derive(Clone, Copy)]
 pub(crate) enum OwnCode<'a> {
-    /// The package in `folder`, at or below `root`. Neither is written to. `history` is the `.git`
-    /// folder of `root`, for a build that asks git.
-    Tree { root: &'a Path, folder: &'a Path, history: Option<&'a Path> },
+    /// The package in `folder`, at or below `root`. Neither is written to. `history` is
+    /// for a build that asks git.
+    Tree { root: &'a Path, folder: &'a Path, history: Option<&'a History> },
     /// A working copy, which the build follows. Build scripts get only the `copy`.
-    Editable { folder: &'a Path, copy: &'a Path },
+    Editable { folder: &'a Path, copy: &'a Path, history: Option<&'a History> },
     /// A released distribution.
     Release(&'a Release),
 }

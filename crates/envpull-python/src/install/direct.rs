@@ -15,8 +15,8 @@ use envpull_package::source::{Reference, Repository, Source, redact};
 use envpull_store::write_atomically;
 use percent_encoding::percent_decode_str;
 
-use super::backend::asks_git;
 use super::files;
+use super::history::History;
 use super::requirement::{Requirement, not_one};
 use super::uv::Uv;
 
@@ -28,8 +28,8 @@ pub(super) struct Fetched {
     pub subdirectory: String,
     /// The address for the pins, with its commit. A local one is pinned by its content.
     pub address: Option<String>,
-    /// The `.git` folder of a repository whose build asks git.
-    pub history: Option<PathBuf>,
+    /// For a build that asks git.
+    pub history: Option<History>,
     /// Of a download.
     pub hash: Option<String>,
 }
@@ -85,11 +85,14 @@ pub(crate) fn local_package(text: &str, base: &Path) -> Option<PathBuf> {
     is_local(text).then(|| find_local(text, base).ok())?
 }
 
-/// Copies a folder or an archive that the user named, and gives `text` as it names the copy.
+/// Copies an archive that the user named, as a folder has been, and gives `text` as it names the copy.
 pub(super) fn copy_local(text: &str, base: &Path, uv: &Uv) -> Result<String> {
-    let path = find_local(text, base)?;
-    let copy = uv.folder()?.join(files::name_of(&path));
-    files::add(&path, &copy, &path)?;
+    let mut copy = find_local(text, base)?;
+    if copy.is_file() {
+        let to = uv.folder()?.join(files::name_of(&copy));
+        fs::copy(&copy, &to).doing("copy", &copy)?;
+        copy = to;
+    }
     let (named, url) =
         (Requirement::parse(text).filter(|it| it.url().is_some()), files::url_of(&copy));
     Ok(named.map_or(url.clone(), |named| named.at(&url).to_string()))
@@ -113,7 +116,11 @@ pub(super) fn fetch(text: &str, allowed: &BTreeSet<String>, uv: &Uv) -> Result<F
     let url = url::Url::parse(&location(text)).map_err(|_| not_one(text))?;
     match url.to_file_path() {
         Ok(path) if url.scheme() == "file" => {
-            files::within(uv.work(), &path).map(|_| Fetched { path, ..Fetched::default() })
+            let history = match uv.site.folders.iter().find(|(copy, _)| *copy == path) {
+                Some((_, history)) => history.clone(),
+                None => files::within(uv.work(), &path).map(|_| None)?,
+            };
+            Ok(Fetched { path, history, ..Fetched::default() })
         }
         _ => web(&location(text), url, allowed, uv),
     }
@@ -221,10 +228,8 @@ fn git(text: &str, uv: &Uv) -> Result<Fetched> {
     git.export(&git_source.repository, &commit, &root)?;
     let subdirectory = git_source.subdirectory.clone().unwrap_or_default();
     let folder = files::within(&root, &root.join(&subdirectory))?;
-    let history = asks_git(&folder).then(|| uv.folder()).transpose()?;
-    if let Some(into) = &history {
-        git.export_history(&git_source.repository, &commit, into)?;
-    }
+    let write = |into: &Path| git.export_history(&git_source.repository, &commit, into);
+    let history = History::of_export(&folder, uv.folder()?, write)?;
     let pinned = source.clone().with_reference(Some(Reference::Commit(commit))).to_string();
     let scheme = if pinned.contains("://") { "" } else { "https://" };
     let address = Some(format!("git+{scheme}{}", pinned.trim_start_matches("git+")));

@@ -1,5 +1,6 @@
 //! Reads and copies files that a package controls.
 
+use std::env;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -56,6 +57,15 @@ pub(super) fn write_lines(path: &Path, lines: impl IntoIterator<Item: ToString>)
 pub(super) fn children(folder: &Path) -> Vec<PathBuf> {
     let entries = WalkDir::new(folder).min_depth(1).max_depth(1).sort_by_file_name();
     entries.into_iter().flatten().map(DirEntry::into_path).collect()
+}
+
+/// The path in `variable`, or else `default` in the home folder.
+pub(super) fn user_folder(variable: &str, default: &str) -> Option<PathBuf> {
+    named_path(variable).or_else(|| Some(env::home_dir()?.join(default)))
+}
+
+pub(super) fn named_path(variable: &str) -> Option<PathBuf> {
+    std::path::absolute(env::var_os(variable)?).ok()
 }
 
 pub(super) fn name_of(path: &Path) -> &str {

@@ -220,7 +220,7 @@ impl<'a> Frontend<'a> {
             let folder = root.join(&fetched.subdirectory);
             self.wheel(Tree {
                 folder: &folder,
-                history: fetched.history.as_deref(),
+                history: fetched.history.as_ref(),
                 ..Tree::of(name, root)
             })?
         } else if files::name_of(root).ends_with(".whl") {

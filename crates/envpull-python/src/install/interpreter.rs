@@ -1,26 +1,16 @@
-//! Chooses a version of Python, and finds or downloads it.
+//! Chooses a version of Python.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::env;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
-
-use envpull_base::error::IoContext;
 use envpull_base::{Error, ErrorKind, Result};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::files;
-use super::settings::user_folder;
+use super::installations::Installations;
 use super::uv::{Interpreter, Uv};
 
 /// The oldest minor version that uv installs into and that the worker runs on.
 pub(super) const OLDEST: u32 = 6;
 /// The oldest that uv downloads.
-const OLDEST_DOWNLOAD: u32 = 8;
-/// How long after a failed download another Python is taken without trying again.
-const RETRY_AFTER: Duration = Duration::from_secs(60 * 60);
+pub(super) const OLDEST_DOWNLOAD: u32 = 8;
 
 /// The Python that packages had wheels for at `date`: a version appears each October, and by the
 /// next July most have caught up.
@@ -45,7 +35,7 @@ pub(super) fn minor_of(version: &str) -> Result<u32> {
 }
 
 /// Whether some Python 3.`minor` meets a `Requires-Python` such as `>=3.6, <3.12`.
-fn allows(requires: &str, minor: u32) -> bool {
+pub(super) fn allows(requires: &str, minor: u32) -> bool {
     requires.split(',').all(|clause| {
         let clause = clause.trim();
         let (operator, version) = clause.split_at(clause.find(char::is_numeric).unwrap_or(0));
@@ -64,21 +54,23 @@ fn allows(requires: &str, minor: u32) -> bool {
     })
 }
 
-/// The Pythons of this machine. Each is looked for once.
-pub(super) struct Pythons<'a> {
-    uv: &'a Uv<'a>,
-    found: RefCell<BTreeMap<u32, Option<Interpreter>>>,
+/// The newest version that may have been released.
+pub(super) fn newest() -> u32 {
+    minor_at(Timestamp::now()) + 1
 }
+
+/// Chooses among the Pythons that this machine has or can download.
+pub(super) struct Pythons<'a>(Installations<'a>);
 
 impl<'a> Pythons<'a> {
     pub(super) fn new(uv: &'a Uv<'a>) -> Self {
-        Self { uv, found: RefCell::default() }
+        Self(Installations::new(uv))
     }
 
     /// This minor version and no other.
     pub(super) fn exactly(&self, version: &str) -> Result<Interpreter> {
         let minor = minor_of(version)?;
-        self.downloaded(minor)?.ok_or_else(|| {
+        self.0.needed(minor)?.ok_or_else(|| {
             let message =
                 format!("Python 3.{minor} is not installed, and uv could not download it");
             Error::new(ErrorKind::MissingTool, message)
@@ -89,9 +81,8 @@ impl<'a> Pythons<'a> {
     /// The Python that is closest to `wanted` among those that the package allows. Only where the
     /// version `matters` is one downloaded although another is at hand.
     pub(super) fn near(&self, wanted: u32, requires: &str, matters: bool) -> Result<Interpreter> {
-        let newest = minor_at(Timestamp::now()) + 1;
         let mut minors: Vec<_> =
-            (OLDEST..=newest).filter(|&minor| allows(requires, minor)).collect();
+            (OLDEST..=newest()).filter(|&minor| allows(requires, minor)).collect();
         // An older Python has wheels for everything that a newer one has.
         minors.sort_by_key(|&minor| (minor > wanted, minor.abs_diff(wanted)));
         let Some(&best) = minors.first() else {
@@ -102,91 +93,14 @@ impl<'a> Pythons<'a> {
         };
         let fetched = minors.iter().copied().find(|&minor| minor >= OLDEST_DOWNLOAD);
         for minor in minors {
-            let is_worth = matters && fetched == Some(minor) && !self.has_just_failed(minor)?;
-            let found = if is_worth { self.downloaded(minor) } else { self.installed(minor) };
+            let is_worth = matters && fetched == Some(minor);
+            let found = if is_worth { self.0.preferred(minor) } else { self.0.installed(minor) };
             if let Some(python) = found? {
                 return Ok(python);
             }
         }
         self.exactly(&format!("3.{}", fetched.unwrap_or(best)))
     }
-
-    fn failure_note(&self, minor: u32) -> PathBuf {
-        self.uv.site.cache.join(format!("unfetched-3.{minor}"))
-    }
-
-    /// Where no route leads to the download, each try waits long for that to show.
-    fn has_just_failed(&self, minor: u32) -> Result<bool> {
-        let age = || self.failure_note(minor).metadata().ok()?.modified().ok()?.elapsed().ok();
-        let has = age().is_some_and(|age| age < RETRY_AFTER) && self.installed(minor)?.is_none();
-        if has {
-            let warning = format!(
-                "uv did not fetch Python 3.{minor} within the last hour; `--python 3.{minor}` tries again"
-            );
-            self.uv.site.progress.warn(warning);
-        }
-        Ok(has)
-    }
-
-    fn downloaded(&self, minor: u32) -> Result<Option<Interpreter>> {
-        if self.installed(minor)?.is_none() && !self.uv.site.offline {
-            self.uv.site.progress.stage("Fetching", format_args!("Python 3.{minor}"));
-            let install =
-                self.uv.command(&["python", "install", "--no-bin", &format!("3.{minor}")]);
-            let finished = self.uv.run_free(install)?;
-            if finished.status.success() {
-                self.found.borrow_mut().remove(&minor);
-            } else {
-                files::write_lines(&self.failure_note(minor), [&finished.tail])?;
-                let why = finished.tail.trim().lines().next().unwrap_or_default();
-                self.uv
-                    .site
-                    .progress
-                    .warn(format_args!("uv did not fetch Python 3.{minor}: {why}"));
-            }
-        }
-        self.installed(minor)
-    }
-
-    fn installed(&self, minor: u32) -> Result<Option<Interpreter>> {
-        if let Some(known) = self.found.borrow().get(&minor) {
-            return Ok(known.clone());
-        }
-        let version = format!("cpython3.{minor}");
-        let mut find = self.uv.command(&["python", "find", "--system", "--no-project", &version]);
-        find.env("PATH", env::join_paths(search_path(minor)).unwrap_or_default());
-        let finished = self.uv.run_free(find)?;
-        let mut python = None;
-        if finished.status.success() {
-            let path = PathBuf::from(finished.stdout.trim_end());
-            let program = path.canonicalize().doing("read", &path)?;
-            let home = env::home_dir().and_then(|home| home.canonicalize().ok());
-            let folders = folders_of(&program, &home.unwrap_or_default());
-            python = Some(Interpreter { minor, program, folders });
-        }
-        self.found.borrow_mut().insert(minor, python.clone());
-        Ok(python)
-    }
-}
-
-/// The prefix of the Python at `program`, or only its own parts where that holds the user's files.
-fn folders_of(program: &Path, home: &Path) -> Vec<PathBuf> {
-    let prefix = program.ancestors().nth(2).unwrap_or(program);
-    if home.join(".local").starts_with(prefix) {
-        return ["bin", "include", "lib", "lib64"].map(|part| prefix.join(part)).into();
-    }
-    vec![prefix.to_owned()]
-}
-
-/// The PATH, with pyenv's versions in place of its shims, which are slow and hide all but one.
-fn search_path(minor: u32) -> Vec<PathBuf> {
-    let pyenv = user_folder("PYENV_ROOT", ".pyenv").unwrap_or_default();
-    let mut versions = files::children(&pyenv.join("versions"));
-    versions.retain(|folder| files::name_of(folder).starts_with(&format!("3.{minor}.")));
-    let path = env::var_os("PATH").unwrap_or_default();
-    let is_shims = |folder: &PathBuf| folder.starts_with(&pyenv) && folder.ends_with("shims");
-    let versions = versions.into_iter().rev().map(|folder| folder.join("bin"));
-    versions.chain(env::split_paths(&path).filter(|folder| !is_shims(folder))).collect()
 }
 
 #[cfg(test)]
@@ -200,18 +114,6 @@ mod tests {
             ["1999-01-01", "2017-03-17", "2023-06-30", "2023-07-01"].map(at),
             [6, 6, 10, 11]
         );
-    }
-
-    #[test]
-    fn a_python_installed_into_the_home_folder_does_not_open_all_of_it() {
-        let opens = |prefix: &str, file: &str| {
-            let folders = folders_of(&Path::new(prefix).join("bin/python3"), Path::new("/home/me"));
-            folders.iter().any(|folder| Path::new(prefix).join(file).starts_with(folder))
-        };
-        for prefix in ["/home/me", "/home/me/.local"] {
-            assert!(opens(prefix, "lib/python3.11/os.py") && !opens(prefix, "share/keyrings"));
-        }
-        assert!(opens("/home/me/conda", "share/zoneinfo"));
     }
 
     #[test]

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
 use envpull_base::error::IoContext;
 use envpull_base::{Error, ErrorKind, Result};
@@ -15,10 +16,18 @@ use super::site::Site;
 const OLDEST: semver::Version = semver::Version::new(0, 13, 0);
 const FETCHED: &str = "uv>=0.13,<0.14";
 
-/// The copy in `cache`, or else the first on the PATH that will do.
+static OFFERED: OnceLock<fn() -> Option<PathBuf>> = OnceLock::new();
+
+/// Lets the program that embeds envpull name a uv of its own, for where the PATH has none.
+pub fn offer(find: fn() -> Option<PathBuf>) {
+    let _ = OFFERED.set(find);
+}
+
+/// The copy in `cache`, the first on the PATH that will do, or else the one that is offered.
 pub fn installed(cache: &Path) -> Option<PathBuf> {
     let on_path = which::which_all("uv").into_iter().flatten();
-    let candidates = [cache.join("program/bin/uv")].into_iter().chain(on_path);
+    let offered = OFFERED.get().into_iter().filter_map(|find| find());
+    let candidates = [cache.join("program/bin/uv")].into_iter().chain(on_path).chain(offered);
     candidates.filter_map(|path| path.canonicalize().ok()).find(|path| is_recent_uv(path))
 }
 
@@ -33,7 +42,7 @@ pub(super) fn find(site: &Site) -> Result<PathBuf> {
             ErrorKind::MissingTool,
             format!("Python packages need uv {OLDEST} or later, and {cause}"),
         )
-        .with_hint("install uv, or a Python 3 with pip, and put it on the PATH")
+        .with_hint("put uv on the PATH, or install envpull as a Python package, which brings one")
     };
     if site.offline {
         return Err(missing("it cannot be fetched offline").with_kind(ErrorKind::Offline));

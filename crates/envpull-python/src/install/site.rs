@@ -1,10 +1,12 @@
 //! Where uv works for one package.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use envpull_base::{Progress, Result};
 use envpull_fetch::git::Git;
 use envpull_fetch::{Fetcher, Job};
+
+use super::history::History;
 
 /// Where a build works, and whom it tells.
 pub(crate) struct Site<'a> {
@@ -18,6 +20,8 @@ pub(crate) struct Site<'a> {
     pub source: &'a str,
     /// Has only those of the user's credentials that may serve what this package names.
     pub git: &'a Git,
+    /// The copies of the folders that the user has added with `--with`.
+    pub folders: &'a [(PathBuf, Option<History>)],
     pub offline: bool,
     pub progress: &'a Progress,
 }
@@ -36,6 +40,7 @@ pub(super) fn at_site<T>(
         log: &log,
         source,
         git,
+        folders: &[],
         offline: *offline,
         progress,
     })

@@ -11,6 +11,7 @@ use envpull_package::release::Release;
 use super::backend::Tree;
 use super::commission::OwnCode;
 use super::frontend::Frontend;
+use super::history::History;
 use super::requirement::{Requirement, normalise, read_lines, under_extras};
 use super::survey::{SourceFacts, Surveyor};
 use super::uv::{Cache, Distribution, Placement};
@@ -90,8 +91,8 @@ pub(super) fn stage(code: OwnCode, hashes: &Hashes, frontend: &Frontend) -> Resu
         OwnCode::Tree { root, folder, history } => {
             from_tree(root, folder, history, None, frontend)?
         }
-        OwnCode::Editable { folder, copy } => {
-            from_tree(folder, folder, None, Some(copy), frontend)?
+        OwnCode::Editable { folder, copy, history } => {
+            from_tree(folder, folder, history, Some(copy), frontend)?
         }
     };
     staged.modules.sort();
@@ -103,7 +104,7 @@ pub(super) fn stage(code: OwnCode, hashes: &Hashes, frontend: &Frontend) -> Resu
 fn from_tree(
     root: &Path,
     folder: &Path,
-    history: Option<&Path>,
+    history: Option<&History>,
     copy: Option<&Path>,
     frontend: &Frontend,
 ) -> Result<Staged> {

@@ -5,7 +5,7 @@
 //! has had one installed, and is otherwise run through `decoy`.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::{MetadataExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -16,8 +16,10 @@ use envpull_sandbox::{Confinement, Finished};
 use serde::Serialize;
 use tempfile::TempDir;
 
+pub(super) use super::caches::Cache;
+use super::caches::Caches;
 use super::requirement::check_hash;
-use super::settings::{IndexSettings, user_folder};
+use super::settings::IndexSettings;
 use super::site::Site;
 use super::{files, program};
 
@@ -37,14 +39,6 @@ impl Interpreter {
     pub(super) fn readable(&self, confinement: Confinement) -> Confinement {
         self.folders.iter().fold(confinement, Confinement::read)
     }
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Cache {
-    Shared,
-    /// For source archives. In the user's own cache, uv may have built them already.
-    Sources,
-    None,
 }
 
 /// How the files of wheels get into a folder.
@@ -75,7 +69,7 @@ impl Distribution {
 pub(super) struct Uv<'a> {
     pub site: &'a Site<'a>,
     program: PathBuf,
-    shared_cache: PathBuf,
+    caches: Caches,
     settings: IndexSettings,
     work: TempDir,
 }
@@ -91,8 +85,8 @@ impl<'a> Uv<'a> {
         }
         let mut settings = IndexSettings::find();
         settings.link_file(work.path())?;
-        let (program, shared_cache) = (program::find(site)?, shared_cache(site)?);
-        Ok(Self { site, program, shared_cache, settings, work })
+        let (program, caches) = (program::find(site)?, Caches::new(site.cache, work.path())?);
+        Ok(Self { site, program, caches, settings, work })
     }
 
     /// A folder for this build's intermediate files.
@@ -125,13 +119,17 @@ impl<'a> Uv<'a> {
         if self.site.offline {
             command.arg("--offline");
         }
+        // It has no variable.
+        if self.settings.has_no_index && words.first() == Some(&"pip") {
+            command.arg("--no-index");
+        }
         command
     }
 
     /// Runs a command that reads nothing of a package, such as one that looks for a Python.
     pub(super) fn run_free(&self, mut command: Command) -> Result<Finished> {
-        command.envs(self.settings.variables.get_key_value("UV_SYSTEM_CERTS"));
-        command.env("UV_CACHE_DIR", &self.shared_cache).env_remove("UV_PYTHON");
+        command.envs(self.settings.for_downloads());
+        command.env("UV_CACHE_DIR", &self.caches.shared).env_remove("UV_PYTHON");
         envpull_sandbox::run(
             command,
             &Confinement::default().off(),
@@ -246,12 +244,7 @@ impl<'a> Uv<'a> {
             }
         }
         command.envs(&self.settings.variables);
-        let cache = match cache {
-            Cache::Shared => self.shared_cache.clone(),
-            Cache::Sources => self.site.cache.join("sources"),
-            Cache::None => self.folder()?,
-        };
-        fs::create_dir_all(&cache).doing("create", &cache)?;
+        let cache = self.caches.folder(cache)?;
         command.env("UV_CACHE_DIR", &cache).env("UV_PYTHON_DOWNLOADS", "never");
         let confinement = confinement.write(cache).write(target);
         let finished =
@@ -270,27 +263,29 @@ impl<'a> Uv<'a> {
         let cause = output[start.map_or(0, |at| at + "error: ".len())..].trim();
         let has_code = |code| cause.contains(&format!("(os error {code})"));
         let is_full = [libc::ENOSPC, libc::EDQUOT].into_iter().any(has_code);
+        let is_refused = cause.contains("not found in the package registry")
+            && ["401 Unauthorized", "403 Forbidden"].iter().any(|status| cause.contains(status));
         let kind = match finished.status.code() {
             _ if is_full => ErrorKind::Io,
+            _ if is_refused => ErrorKind::Authentication,
             Some(1) if self.site.offline => ErrorKind::Offline,
             Some(1) => ErrorKind::Resolution,
             _ if cause.contains("http") => ErrorKind::Network,
             _ => ErrorKind::Io,
         };
-        let error =
-            Error::new(kind, format!("{cause}\nthe whole log is in {}", self.site.log.display()));
-        if is_full { error.with_hint("free some space, as `envpull gc` may") } else { error }
+        let hint = if is_full {
+            Some("free some space, as `envpull gc` may")
+        } else if is_refused {
+            Some("give the registry's login in ~/.netrc, or in its address")
+        } else {
+            cause.contains("invalid peer certificate").then_some(
+                "add the server's certificate authority to the system's, or name it in SSL_CERT_FILE",
+            )
+        };
+        // uv's own advice on certificates is a flag that envpull lacks.
+        let lines = cause.lines().filter(|line| !line.contains("`--system-certs`"));
+        let (cause, log) = (Vec::from_iter(lines).join("\n"), self.site.log.display());
+        let error = Error::new(kind, format!("{}\nthe whole log is in {log}", cause.trim_end()));
+        hint.into_iter().fold(error, Error::with_hint)
     }
-}
-
-/// The user's own uv cache, if links can lead from there into the store.
-fn shared_cache(site: &Site) -> Result<PathBuf> {
-    let named = env::var_os("UV_CACHE_DIR").and_then(|path| std::path::absolute(path).ok());
-    let disk = |path: &Path| path.metadata().ok().map(|metadata| metadata.dev());
-    let usual = user_folder("XDG_CACHE_HOME", ".cache").map(|cache| cache.join("uv"));
-    let usual =
-        usual.filter(|path| fs::create_dir_all(path).is_ok() && disk(path) == disk(site.cache));
-    let cache = named.or(usual).unwrap_or_else(|| site.cache.join("shared"));
-    fs::create_dir_all(&cache).doing("create", &cache)?;
-    Ok(cache)
 }

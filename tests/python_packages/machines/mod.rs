@@ -1,0 +1,7 @@
+//! The machines that researchers have, imitated.
+
+#[cfg(target_os = "linux")]
+mod clusters;
+mod mirrors;
+mod tools;
+mod versions;

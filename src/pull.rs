@@ -166,9 +166,10 @@ impl<'a> Pull<'a> {
         };
         let (mut record, own_name) = task.run(builder).map_err(|error| checkout.explain(error))?;
 
-        let built = names::give(&draft, own_name.as_deref(), &mut record, scope)?;
+        let built = names::give(&draft, own_name.as_deref(), &mut record)?;
         let build = probe::build(&built, out, record, scope)?;
         let package = locked.map_or(Ok(built), |locked| names::as_locked(locked, &build.record))?;
+        let package = names::claim(package, scope)?;
 
         let name = scope.build_name(&package);
         if locked.is_none() {

@@ -24,13 +24,13 @@ PLAYERS = ["player_0", "player_1", "player_2"]
 
 @pytest.fixture(scope="session")
 def games():
-    envpull.pull(ROOT / "python/tests/packages/games", adopt=True, quiet=True)
+    envpull.pull(ROOT / "python/tests/packages/games", quiet=True)
     return HEAP
 
 
 @pytest.fixture(scope="session", name="pettingzoo")
 def _pettingzoo():
-    envpull.pull("pypi:pettingzoo", adopt=True, requirements=["pygame-ce"], quiet=True)
+    envpull.pull("pypi:pettingzoo", requirements=["pygame-ce"], quiet=True)
     return "pettingzoo/tictactoe-v3"
 
 

@@ -83,14 +83,16 @@ pub(super) fn decide<'a>(
                 if is_current(&build)? {
                     // Another project that follows the same folder may have made it.
                     let package = names::as_locked(locked, &build.record)?;
-                    names::claim(&package, scope)?;
-                    return reuse(package, build);
+                    return reuse(names::claim(package, scope)?, build);
                 } else if build.record.edited_file().is_none() {
                     return Ok(Decision::Restore(locked));
                 }
             }
             (None, Some(build)) if recheck == Recheck::Verify => {
                 return reuse(names::as_locked(locked, &build.record)?, build);
+            }
+            (None, Some(build)) if recheck == Recheck::Renew => {
+                return reuse(names::reclaim(locked, &build.record, scope)?, build);
             }
             (None, Some(build)) => return reuse((**locked).clone(), build),
         }
@@ -103,8 +105,7 @@ pub(super) fn decide<'a>(
         && is_current(&build)?
         && changed_with(&package, Recheck::Renew, fetcher)?.is_none()
     {
-        names::claim(&package, scope)?;
-        return reuse(package, build);
+        return reuse(names::claim(package, scope)?, build);
     }
     Ok(Decision::Build(draft.into()))
 }

@@ -8,31 +8,40 @@ use envpull_package::id::EnvId;
 use envpull_package::lock::{Holder, Lock, Package};
 use envpull_package::manifest::Manifest;
 use envpull_package::naming::Naming;
+use envpull_package::python::Unplayed;
+use envpull_package::source::Source;
 use envpull_store::Record;
 
 use super::scope::Scope;
 use crate::{Error, ErrorKind, Registry, Result};
 
+/// The most ids that are named as taken.
+const SHOWN_IDS: usize = 10;
+
 /// Refuses a manifest's ids before any of the package's code runs.
 pub(super) fn check_manifest(draft: &Draft, manifest: &Manifest, scope: &Scope) -> Result<()> {
-    give(draft, None, &mut Record { envs: manifest.envs.clone(), ..Record::default() }, scope)
-        .map(drop)
+    let mut record = Record { envs: manifest.envs.clone(), ..Record::default() };
+    claim(give(draft, None, &mut record)?, scope).map(drop)
 }
 
-/// Gives the record's ids their final names, if the rule allows them and nobody holds them.
+/// Gives the record's ids their final names, if the rule allows them.
 pub(super) fn give(
     draft: &Draft,
     distribution: Option<&str>,
     record: &mut Record,
-    scope: &Scope,
 ) -> Result<Package> {
     let naming = Naming { source: &draft.source, distribution, adopt: draft.options.adopt };
-    let names = naming.rename(&mut record.envs)?;
-    for unplayed in &mut record.unplayed {
-        unplayed.id = names.get(&unplayed.id).map_or(unplayed.id.clone(), ToString::to_string);
-    }
-    let package = complete(draft.to_entry(), record)?;
-    claim(&package, scope).map(|()| package)
+    let named = naming.rename(&mut record.envs)?;
+    record.unplayed.retain_mut(|unplayed| {
+        named.ids.get(&unplayed.id).map(|id| unplayed.id = id.to_string()).is_some()
+    });
+    record.unplayed.extend(named.left_out.into_iter().map(|(id, why)| Unplayed {
+        id,
+        failed: true,
+        cause: format!("it has no id here, since {why}"),
+        remedy: "a manifest can give it one".into(),
+    }));
+    complete(draft.to_entry(), record)
 }
 
 /// `entry` with what its build has told.
@@ -64,10 +73,25 @@ pub(super) fn as_locked(locked: &Package, record: &Record) -> Result<Package> {
         .with_hint(format!("remove {}, then pull it again", locked.source.name())))
 }
 
-/// Refuses ids that another package holds.
-pub(super) fn claim(package: &Package, scope: &Scope) -> Result<()> {
-    let key = package.source.key();
-    let (mut taken, mut remedy) = (String::new(), String::new());
+/// `locked` with every id of its build, if it was adopted: the holder of one may since have gone.
+pub(super) fn reclaim(locked: &Package, record: &Record, scope: &Scope) -> Result<Package> {
+    if !is_adopted(locked) {
+        return Ok(locked.clone());
+    }
+    let Package { ids, bases, .. } = complete(locked.clone(), record)?;
+    claim(Package { ids, bases, ..locked.clone() }, scope)
+}
+
+fn is_adopted(package: &Package) -> bool {
+    let is_its_own = |name: &str| package.ids.iter().all(|id| id.has_owner(name));
+    package.options.adopt || matches!(&package.source, Source::Pypi(it) if is_its_own(&it.name))
+}
+
+/// Refuses a package whose ids another holds. An adopted one, whose author never chose them, does
+/// without those, as long as it has any left.
+pub(super) fn claim(mut package: Package, scope: &Scope) -> Result<Package> {
+    let (key, name) = (package.source.key(), package.source.name());
+    let (mut taken, mut free, mut remedy) = (Vec::new(), Vec::new(), String::new());
     for id in &package.ids {
         let holder = match scope.catalog.holder(id) {
             Some(Holder::Package(other)) if other.source.key() != key => {
@@ -78,16 +102,34 @@ pub(super) fn claim(package: &Package, scope: &Scope) -> Result<()> {
                 remedy = id.to_string();
                 "a derived environment"
             }
-            _ => continue,
+            _ => {
+                free.push(id.clone());
+                continue;
+            }
         };
-        taken.push_str(&format!("\n  {id} is held by {holder}"));
+        taken.push(format!("\n  {id} is held by {holder}"));
     }
     if taken.is_empty() {
-        return Ok(());
+        return Ok(package);
     }
-    let message = format!("{} has ids that are taken:{taken}", package.source.name());
-    Err(Error::new(ErrorKind::IdTaken, message)
-        .with_hint(format!("to replace the holder, first run `envpull remove {remedy}`")))
+    if taken.len() > SHOWN_IDS {
+        let others = taken.split_off(SHOWN_IDS).len();
+        taken.push(format!("\n  and {others} more"));
+    }
+    let (taken, remedy) = (taken.concat(), format!("envpull remove {remedy}"));
+    if free.is_empty() || !is_adopted(&package) {
+        return Err(Error::new(
+            ErrorKind::IdTaken,
+            format!("{name} has ids that are taken:{taken}"),
+        )
+        .with_hint(format!("to replace the holder, first run `{remedy}`")));
+    }
+    scope.job.progress.warn(format!(
+        "{name} does without the ids that are taken:{taken}\n\
+         to replace the holder, run `{remedy}` and then `envpull update {name}`"
+    ));
+    package.bases.retain(|id, _| free.contains(id));
+    Ok(Package { ids: free, ..package })
 }
 
 /// Refuses an id with two holders, and any base that is missing or leads in a circle.

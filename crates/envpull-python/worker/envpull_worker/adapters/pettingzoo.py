@@ -11,7 +11,6 @@ from .gym import Player, form_of
 
 # A game that has both forms is stored in the first, which plays a whole round in a step.
 MAKERS = ["parallel_env", "env", "raw_env"]
-UNNAMED = ""
 
 
 def ids(modules: List[str]) -> List[Dict[str, Any]]:
@@ -21,7 +20,7 @@ def ids(modules: List[str]) -> List[Dict[str, Any]]:
         entry = registrations.entry_name(spec)
         if imports.is_own(entry.partition(":")[0]) and id.rpartition("/")[2] not in known:
             entries[id] = f"{entry}#pettingzoo:{id}"
-    return [{"id": UNNAMED + id, "entry": entry, "kwargs": {}} for id, entry in entries.items()]
+    return [{"id": "*/" + id, "entry": entry, "kwargs": {}} for id, entry in entries.items()]
 
 
 def versioned_modules(modules: List[str]) -> Iterator[Tuple[str, str]]:

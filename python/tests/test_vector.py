@@ -154,6 +154,20 @@ def test_recv_does_not_wait_for_a_slow_member(echo):
     envs.close()
 
 
+def test_a_member_that_was_slow_goes_last_in_its_worker(echo):
+    envs = envpull.make_vec(echo, 4, num_threads=1)
+    envs.reset(seed=0)
+    envs.set_attr("delay", [0.3, 0.0, 0.0, 0.0])
+    envs.send([1, 2, 3, 4])
+    envs.recv()
+    envs.set_attr("delay", [3600.0, 0.0, 0.0, 0.0])
+    envs.send([5, 6, 7, 8])
+    observations, _, _, _, infos = envs.recv(3)
+    assert dict(zip(infos["env_id"].tolist(), observations.tolist())) == {1: 6, 2: 7, 3: 8}
+    assert infos["steps"].tolist() == [2, 2, 2]
+    envs.close()
+
+
 def test_attributes_of_each_member(echo):
     envs = envpull.make_vec(echo, 2)
     envs.set_attr("length", [1, 2])

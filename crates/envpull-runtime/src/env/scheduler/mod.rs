@@ -7,6 +7,7 @@
 mod granularity;
 mod pool;
 mod queues;
+mod task;
 #[cfg(test)]
 mod tests;
 mod thread;

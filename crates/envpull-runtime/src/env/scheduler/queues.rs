@@ -14,8 +14,7 @@ use std::time::Duration;
 use envpull_base::{Error, ErrorKind, Progress, Result};
 use envpull_sdk::{Command, Description, Map};
 
-use super::pool::ThreadPool;
-use crate::env::Autoreset;
+use super::task::{Early, Task};
 use crate::env::shard::Shard;
 use crate::env::state::State;
 
@@ -29,11 +28,6 @@ pub(in crate::env) struct Queued {
     pub(in crate::env) options: Option<Arc<Map>>,
 }
 
-struct Task {
-    shard: Shard,
-    state: State,
-}
-
 struct Queue {
     rows: Range<usize>,
     /// `None` while the thread has it.
@@ -43,7 +37,11 @@ struct Queue {
     abandon_flag: Option<Arc<AtomicBool>>,
 }
 
-type Arrival = (usize, Box<Task>, Result<()>);
+enum Arrival {
+    Early(Box<Early>),
+    /// A queue's task is back, with how it went.
+    Back(usize, Box<Task>, Result<()>),
+}
 
 pub(in crate::env) struct Queues {
     queues: Vec<Queue>,
@@ -64,6 +62,7 @@ impl Queues {
         description: &Description,
         whole: &State,
     ) -> Result<Self> {
+        let description = Arc::new(description.clone());
         let (back, inbound) = channel::<Arrival>();
         let (mut parts, mut threads) = (Vec::new(), Vec::new());
         for (index, shard) in shards.iter().enumerate() {
@@ -71,21 +70,15 @@ impl Queues {
             let back = back.clone();
             let serve = move || {
                 for mut task in tasks {
-                    let Task { shard, state } = &mut *task;
-                    let skips = state.commands().contains(&Command::Skip);
-                    let outcome = state.advance(
-                        std::slice::from_mut(shard),
-                        &mut ThreadPool::default(),
-                        skips,
-                    );
-                    let _ = back.send((index, task, outcome));
+                    let outcome = task.play(|early| _ = back.send(Arrival::Early(early.into())));
+                    let _ = back.send(Arrival::Back(index, task, outcome));
                 }
             };
             let spawned = std::thread::Builder::new().name("envpull-shard".into()).spawn(serve);
             let no_thread =
                 |cause| Error::new(ErrorKind::Limit, format!("could not start a thread: {cause}"));
             threads.push(spawned.map_err(no_thread)?);
-            let mut state = State::new(description, shard.rows.len(), whole.rules)?;
+            let mut state = State::new(&description, shard.rows.len(), whole.rules)?;
             // A member that is restarted keeps its last observation, and has a shard to itself.
             if whole.rules.restart_failed {
                 state.steps.now.copy_row(0, &whole.steps.now, shard.rows.start, whole.agents);
@@ -95,7 +88,7 @@ impl Queues {
         let queue = |(shard, (outbound, state)): (Shard, (_, State))| Queue {
             rows: shard.rows.clone(),
             abandon_flag: shard.backend.abandon_flag(),
-            idle: Some(Box::new(Task { shard, state })),
+            idle: Some(Box::new(Task::new(shard, state, description.clone()))),
             waiting: Vec::new(),
             outbound,
         };
@@ -167,10 +160,17 @@ impl Queues {
         }
     }
 
-    fn arrive(&mut self, (index, task, outcome): Arrival, whole: &mut State) -> Result<()> {
+    fn arrive(&mut self, arrival: Arrival, whole: &mut State) -> Result<()> {
+        let (index, task, outcome) = match arrival {
+            Arrival::Early(early) => {
+                self.ready.extend(early.deliver(whole));
+                return Ok(());
+            }
+            Arrival::Back(index, task, outcome) => (index, task, outcome),
+        };
         let queue = &mut self.queues[index];
         if outcome.is_ok() {
-            self.ready.extend(gather(whole, &task.state, queue.rows.start));
+            self.ready.extend(task.deliver(whole));
         }
         queue.idle = Some(task);
         outcome.map(|()| queue.depart(whole))
@@ -263,42 +263,4 @@ impl Queue {
         // If the thread has ended, the next wait says so.
         let _ = self.outbound.send(task);
     }
-}
-
-/// Copies the rows that `part` played into `whole`, where they start at `first`, and names them.
-fn gather(whole: &mut State, part: &State, first: usize) -> Vec<usize> {
-    let (to, from, agents) = (&mut whole.steps, &part.steps, whole.agents);
-    let was_played = |row: usize| {
-        let command = row.checked_sub(first).and_then(|row| from.outcomes.commands.get(row));
-        command.is_some_and(|&command| command != Command::Skip)
-    };
-    to.now.forget(was_played);
-    to.last.forget(was_played);
-    let rewards = &mut to.outcomes.reward_values;
-    rewards.retain(|entry| !was_played(entry.0));
-    let paid = from.outcomes.reward_values.iter().filter(|entry| was_played(first + entry.0));
-    rewards.extend(paid.map(|(row, reward)| (first + row, reward.clone())));
-    rewards.sort_by_key(|entry| entry.0);
-    to.last_frames.retain(|entry| !was_played(entry.0));
-    to.last_frames.extend(from.last_frames.iter().map(|(row, frame)| (first + row, frame.clone())));
-    let played: Vec<usize> =
-        (first..first + part.next.len()).filter(|&row| was_played(row)).collect();
-    for &row in &played {
-        let own = row - first;
-        to.now.copy_row(row, &from.now, own, agents);
-        if whole.rules.autoreset == Autoreset::SameStep && from.ended(own) {
-            to.last.copy_row(row, &from.last, own, agents);
-        }
-        let (to, from) = (&mut to.outcomes, &from.outcomes);
-        to.was_reset[row] = from.was_reset[own];
-        to.rewards[row] = from.rewards[own];
-        to.terminated[row] = from.terminated[own];
-        to.truncated[row] = from.truncated[own];
-        to.agent_rewards[row * agents..][..agents]
-            .copy_from_slice(&from.agent_rewards[own * agents..][..agents]);
-        (whole.next[row], whole.elapsed[row]) = (part.next[own], part.elapsed[own]);
-    }
-    to.now.sort();
-    to.last.sort();
-    played
 }

@@ -20,4 +20,7 @@
 //! # Ok::<(), envpull::Error>(())
 //! ```
 
-pub use envpull_sample::*;
+pub use envpull_sample::{
+    AsyncSampler, Builder, Callbacks, Episode, MeanStdFilter, Metrics, Policy, Sample, SampleBatch,
+    Sampler,
+};

@@ -55,7 +55,7 @@ fn recycle_dirty(sample: Sample, sampler: &Sampler) {
         if let [Column::Array(array)] = column.columns() {
             let mut array = array.clone();
             array.bytes_mut().fill(1);
-            sampler.recycler()(array);
+            envpull_sample::binding::recycler(sampler)(array);
         }
     }
 }

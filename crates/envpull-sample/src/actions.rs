@@ -3,7 +3,7 @@
 use envpull_runtime::env::Column;
 use envpull_sdk::{Array, Space};
 
-use super::builder::SamplerConfig;
+use super::config::SamplerConfig;
 use super::rows;
 
 /// The bounds of one leaf that is a box.

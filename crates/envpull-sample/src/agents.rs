@@ -6,7 +6,7 @@ use std::ops::Range;
 use envpull_base::Result;
 use envpull_sdk::{Description, Space};
 
-use super::usage;
+use super::failure::usage;
 
 /// RLlib's name for the agent of a single-agent environment.
 const ONLY_AGENT: &str = "agent0";

@@ -5,7 +5,7 @@ use envpull_runtime::env::Batch;
 use envpull_sdk::{DType, Element};
 
 use super::buffer::PolicyBuffer;
-use super::builder::SamplerConfig;
+use super::config::SamplerConfig;
 use super::history::{End, Next, Turn};
 use super::names::{self, INFOS, NEW_OBS, OBS, REWARDS, TERMINATEDS, TRUNCATEDS};
 use super::pool::ArrayPool;

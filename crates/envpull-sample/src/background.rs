@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use envpull_base::{Error, ErrorKind, Result};
 
-use super::{Metrics, Prefetched, Prefetcher, Sample, Sampler, usage};
+use super::failure::usage;
+use super::{Metrics, Prefetched, Prefetcher, Sample, Sampler};
 
 const DEFAULT_QUEUE_SIZE: usize = 5;
 const MAX_QUEUE_SIZE: usize = 1 << 16;

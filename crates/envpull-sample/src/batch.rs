@@ -6,7 +6,8 @@ use envpull_base::{Error, Result};
 use envpull_runtime::env::{Batch, Column};
 use envpull_sdk::{Array, Element};
 
-use super::{rows, usage};
+use super::failure::usage;
+use super::rows;
 
 /// Named columns with the same number of rows.
 ///

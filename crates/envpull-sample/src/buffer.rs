@@ -9,17 +9,18 @@ use envpull_sdk::DType;
 
 use super::actions::ActionTransform;
 use super::agents::{Agent, AgentSet};
-use super::builder::SamplerConfig;
 use super::callbacks::EpisodeContext;
+use super::config::SamplerConfig;
 use super::dense::DenseRows;
 use super::episodes::{DoneAgent, Episodes};
+use super::growing::GrowingBatch;
 use super::history::{AgentSlot, End, History, NONE, Next, Turn};
 use super::inference::Inference;
 use super::names::{self, ACTIONS, INFOS, OBS, PREV_ACTIONS, PREV_REWARDS, STATE_IN, STATE_OUT};
 use super::observer::Observer;
 use super::policy_map::NamedPolicy;
 use super::preprocess::Preprocessor;
-use super::rows::{self, GrowingBatch};
+use super::rows;
 use super::{SampleBatch, infos};
 
 /// An input that repeats an output of the same agent's last turn.

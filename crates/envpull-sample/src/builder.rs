@@ -4,59 +4,24 @@ use envpull_base::Result;
 use envpull_runtime::env::VecEnv;
 use envpull_sdk::{Space, Value};
 
-use super::observer::ObservationFn;
-use super::policy_map::{MappingFn, NamedPolicy};
-use super::runner::AroundWaits;
-use super::{Callbacks, Episode, MeanStdFilter, Policy, Sampler, names, usage};
+use super::config::SamplerConfig;
+use super::failure::usage;
+use super::policy_map::NamedPolicy;
+use super::sampler::Setup;
+use super::{Callbacks, Episode, MeanStdFilter, Policy, Sampler, names};
 
 /// Sets up a [`Sampler`]. Options are checked by [`build`](Self::build).
 #[must_use]
 pub struct Builder {
-    pub(super) envs: Option<VecEnv>,
-    pub(super) settings: SamplerConfig,
-    pub(super) policies: Vec<NamedPolicy>,
-    pub(super) filters: Vec<(String, MeanStdFilter)>,
-    pub(super) mapping: Option<Box<MappingFn>>,
-    pub(super) observation_fn: Option<Box<ObservationFn>>,
-    pub(super) observation_space: Option<Space>,
-    pub(super) callbacks: Option<Box<dyn Callbacks>>,
-    pub(super) around_waits: Option<Box<AroundWaits>>,
+    envs: Option<VecEnv>,
+    filters: Vec<(String, MeanStdFilter)>,
+    pub(super) setup: Setup,
 }
 
-/// The options that are plain data.
-#[derive(Default)]
-pub struct SamplerConfig {
-    pub fragment_length: usize,
-    pub count_agent_steps: bool,
-    pub complete_episodes: bool,
-    pub horizon: Option<u32>,
-    pub soft_horizon: bool,
-    pub no_done_at_end: bool,
-    pub columns: Vec<String>,
-    pub reward_bound: Option<f64>,
-    pub sign_rewards: bool,
-    pub normalize_actions: bool,
-    pub clip_actions: bool,
-    pub flatten: bool,
-    /// Gamma and lambda.
-    pub gae: Option<(f64, f64)>,
-    pub render: bool,
-    pub min_ready: Option<usize>,
-    pub max_buffer_bytes: Option<usize>,
-    pub seed: Option<u64>,
-}
-
-impl SamplerConfig {
-    pub fn wants(&self, column: &str) -> bool {
-        self.columns.iter().any(|name| name == column)
-    }
-
-    pub fn clip_reward(&self, reward: f32) -> f32 {
-        match self.reward_bound {
-            Some(bound) => reward.clamp(-bound as f32, bound as f32),
-            None if self.sign_rewards && reward != 0.0 => reward.signum(),
-            None => reward,
-        }
+impl Sampler {
+    /// Begins a sampler over `envs`, whose autoreset mode does not matter.
+    pub fn builder(envs: VecEnv) -> Builder {
+        Builder::new(Some(envs))
     }
 }
 
@@ -64,32 +29,21 @@ macro_rules! setters {
     ($($(#[$doc:meta])* $name:ident($value:ident: $type:ty) => $field:ident = $stored:expr;)*) => {$(
         $(#[$doc])*
         pub fn $name(mut self, $value: $type) -> Self {
-            self.settings.$field = $stored;
+            self.setup.settings.$field = $stored;
             self
         }
     )*};
 }
 
 impl Builder {
-    /// For [`build_from`](Self::build_from).
-    #[doc(hidden)]
-    pub fn without_envs() -> Self {
-        Self {
-            envs: None,
-            settings: SamplerConfig { fragment_length: 200, ..SamplerConfig::default() },
-            policies: Vec::new(),
-            filters: Vec::new(),
-            mapping: None,
-            observation_fn: None,
-            observation_space: None,
-            callbacks: None,
-            around_waits: None,
-        }
+    pub(super) fn new(envs: Option<VecEnv>) -> Self {
+        let settings = SamplerConfig { fragment_length: 200, ..SamplerConfig::default() };
+        Self { envs, filters: Vec::new(), setup: Setup { settings, ..Setup::default() } }
     }
 
     /// Adds a policy. With no mapping, an agent has the policy of its own name, or the only one.
     pub fn policy(mut self, name: impl Into<String>, policy: impl Policy + 'static) -> Self {
-        self.policies.push(NamedPolicy {
+        self.setup.policies.push(NamedPolicy {
             name: name.into(),
             policy: Box::new(policy),
             filter: None,
@@ -102,7 +56,7 @@ impl Builder {
         mut self,
         mapping: impl FnMut(&str, &Episode) -> Result<String> + Send + 'static,
     ) -> Self {
-        self.mapping = Some(Box::new(mapping));
+        self.setup.mapping = Some(Box::new(mapping));
         self
     }
 
@@ -119,21 +73,21 @@ impl Builder {
         space: Option<Space>,
         function: impl FnMut(&Episode) -> Result<Value> + Send + 'static,
     ) -> Self {
-        self.observation_space = space;
-        self.observation_fn = Some(Box::new(function));
+        self.setup.observation_space = space;
+        self.setup.observation_fn = Some(Box::new(function));
         self
     }
 
     /// Calls `callbacks` as episodes go.
     pub fn callbacks(mut self, callbacks: impl Callbacks + 'static) -> Self {
-        self.callbacks = Some(Box::new(callbacks));
+        self.setup.callbacks = Some(Box::new(callbacks));
         self
     }
 
     /// Adds `advantages` and `value_targets`, from the policy's `vf_preds`. The policy is called
     /// once more for each sample, to value where unfinished trajectories stop.
     pub fn gae(mut self, gamma: f64, lambda: f64) -> Self {
-        self.settings.gae = Some((gamma, lambda));
+        self.setup.settings.gae = Some((gamma, lambda));
         self
     }
 
@@ -174,44 +128,32 @@ impl Builder {
         seed(seed: u64) => seed = Some(seed);
     }
 
-    /// Lets a binding release its interpreter's lock. Unless it fails, `around` must run the work.
-    #[doc(hidden)]
-    pub fn around_waits(
-        mut self,
-        around: impl FnMut(&mut (dyn FnMut() + Send)) -> Result<()> + Send + 'static,
-    ) -> Self {
-        self.around_waits = Some(Box::new(around));
-        self
-    }
-
     /// The sampler. The environments are reset by its first sample, whatever they did before.
     pub fn build(mut self) -> Result<Sampler> {
         let mut envs = self.envs.take();
         self.build_from(&mut envs)
     }
 
-    /// Takes `offered` only once all options are accepted, so that a binding's caller can try again.
-    #[doc(hidden)]
-    pub fn build_from(mut self, offered: &mut Option<VecEnv>) -> Result<Sampler> {
+    pub(super) fn build_from(mut self, offered: &mut Option<VecEnv>) -> Result<Sampler> {
         let envs = offered.as_ref().ok_or_else(|| usage("a sampler needs environments"))?;
         self.check(envs)?;
         if !envs.description().agents.is_empty() {
-            self.settings.columns.push(names::AGENT_INDEX.into());
+            self.setup.settings.columns.push(names::AGENT_INDEX.into());
         }
         for (name, filter) in std::mem::take(&mut self.filters) {
-            let named = self.policies.iter_mut().find(|named| named.name == name);
+            let named = self.setup.policies.iter_mut().find(|named| named.name == name);
             let unknown = || usage(format!("there is a filter for {name:?}, but no such policy"));
             named.ok_or_else(unknown)?.filter = Some(filter);
         }
-        Sampler::new(self, offered)
+        Sampler::new(self.setup, offered)
     }
 
     fn check(&self, envs: &VecEnv) -> Result<()> {
-        let (settings, count) = (&self.settings, envs.len());
+        let (settings, count) = (&self.setup.settings, envs.len());
         let refuse = |wrong: bool, message: &str| if wrong { Err(usage(message)) } else { Ok(()) };
-        refuse(self.policies.is_empty(), "a sampler needs a policy")?;
-        for (at, NamedPolicy { name, .. }) in self.policies.iter().enumerate() {
-            let is_twice = self.policies[..at].iter().any(|other| other.name == *name);
+        refuse(self.setup.policies.is_empty(), "a sampler needs a policy")?;
+        for (at, NamedPolicy { name, .. }) in self.setup.policies.iter().enumerate() {
+            let is_twice = self.setup.policies[..at].iter().any(|other| other.name == *name);
             refuse(is_twice, &format!("two policies are called {name:?}"))?;
         }
         refuse(settings.fragment_length == 0, "`rollout_fragment_length` must be at least 1")?;

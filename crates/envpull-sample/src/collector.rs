@@ -5,10 +5,11 @@ use envpull_sdk::Space;
 
 use super::agents::Agent;
 use super::buffer::PolicyBuffer;
-use super::builder::SamplerConfig;
 use super::callbacks::EpisodeContext;
+use super::config::SamplerConfig;
 use super::dense::DenseRows;
 use super::episodes::{Ended, Episodes};
+use super::failure::{blame, unfit};
 use super::fragment::FragmentCounter;
 use super::history::{AgentSlot, NONE};
 use super::infos::{self, InfoKey};
@@ -17,7 +18,7 @@ use super::names::{ACTIONS, PREV_REWARDS};
 use super::observer::Observer;
 use super::policy_map::PolicyMap;
 use super::pool::ArrayPool;
-use super::{Episode, Sample, blame, cut, gae, unfit};
+use super::{Episode, Sample, cut, gae};
 
 pub struct Collector {
     pub settings: SamplerConfig,

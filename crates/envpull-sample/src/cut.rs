@@ -4,7 +4,7 @@ use envpull_base::Result;
 
 use super::assemble::{Assembly, Trajectory};
 use super::buffer::PolicyBuffer;
-use super::builder::SamplerConfig;
+use super::config::SamplerConfig;
 use super::history::{AgentSlot, End, NONE, Next};
 use super::pool::ArrayPool;
 use super::{SampleBatch, names};

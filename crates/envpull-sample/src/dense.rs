@@ -8,7 +8,7 @@ use envpull_runtime::backend::rows::take;
 use envpull_runtime::env::{Batch, Column};
 use envpull_sdk::{Array, DType};
 
-use super::builder::SamplerConfig;
+use super::config::SamplerConfig;
 use super::rows;
 
 /// The environments that are transposed together, so that both sides use whole cache lines.

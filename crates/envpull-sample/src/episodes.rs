@@ -6,7 +6,7 @@ use envpull_base::simd::Flagged;
 use envpull_runtime::env::Steps;
 use envpull_sdk::{AgentStatus, Rng};
 
-use super::builder::SamplerConfig;
+use super::config::SamplerConfig;
 
 /// The id of an environment that is between episodes.
 const NO_EPISODE: i64 = -1;

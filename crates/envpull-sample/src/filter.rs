@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use envpull_base::{Error, ErrorKind, Result};
 use envpull_sdk::{Array, Map, Value};
 
-use super::usage;
+use super::failure::usage;
 
 const FORMAT: i64 = 1;
 /// Keeps an element that never varies from being divided by zero.

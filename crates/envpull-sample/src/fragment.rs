@@ -1,6 +1,6 @@
 //! Counts steps until a sample is due.
 
-use super::builder::SamplerConfig;
+use super::config::SamplerConfig;
 use super::episodes::Ended;
 
 pub struct FragmentCounter {

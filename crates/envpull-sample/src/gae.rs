@@ -4,10 +4,11 @@ use envpull_base::Result;
 use envpull_runtime::env::Column;
 use envpull_sdk::Array;
 
+use super::failure::unfit;
 use super::inference::Inference;
 use super::names::{self, ADVANTAGES, REWARDS, TERMINATEDS, VALUE_TARGETS, VF_PREDS};
 use super::policy_map::NamedPolicy;
-use super::{SampleBatch, rows, unfit};
+use super::{SampleBatch, rows};
 
 /// Adds `advantages` and `value_targets` to a batch of `named`'s. `next_ts` is as `cut` gives it.
 pub fn add_advantages(

@@ -3,8 +3,9 @@
 use envpull_base::Result;
 use envpull_runtime::env::{Batch, Column};
 
+use super::failure::{blame, unfit};
 use super::policy_map::NamedPolicy;
-use super::{SampleBatch, blame, names, rows, unfit};
+use super::{SampleBatch, names, rows};
 
 pub struct Inference {
     /// Filled by the caller between `resize` and `call`.

@@ -11,17 +11,21 @@ mod agents;
 mod assemble;
 mod background;
 mod batch;
+pub mod binding;
 mod buffer;
 mod builder;
 mod callbacks;
 mod collector;
+mod config;
 mod cut;
 mod dense;
 mod episodes;
 mod episodic_life;
+mod failure;
 mod filter;
 mod fragment;
 mod gae;
+mod growing;
 mod history;
 mod inference;
 mod infos;
@@ -48,22 +52,3 @@ pub use metrics::Metrics;
 pub use policy::Policy;
 pub use prefetch::{Prefetched, Prefetcher};
 pub use sampler::Sampler;
-
-use envpull_base::{Error, ErrorKind};
-
-fn usage(message: impl AsRef<str>) -> Error {
-    Error::new(ErrorKind::Usage, message)
-}
-
-/// Something that the caller's code returned is unfit.
-fn unfit(message: impl AsRef<str>) -> Error {
-    Error::new(ErrorKind::Policy, message)
-}
-
-/// Lays `error` at the door of the caller's code that `culprit` names.
-fn blame(culprit: impl std::fmt::Display, error: Error) -> Error {
-    match error.kind() {
-        ErrorKind::Interrupted => error,
-        _ => error.with_kind(ErrorKind::Policy).context(culprit),
-    }
-}

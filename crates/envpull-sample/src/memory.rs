@@ -3,7 +3,7 @@
 use envpull_base::{Error, ErrorKind, Progress, Result, machine};
 use envpull_runtime::env::VecEnv;
 
-use super::builder::SamplerConfig;
+use super::config::SamplerConfig;
 
 /// An episode with no limit that lasts this long may never end.
 const LONG_EPISODE: i64 = 10_000;

@@ -4,9 +4,10 @@ use envpull_base::Result;
 use envpull_runtime::env::{Batch, Column};
 use envpull_sdk::{AgentStatus, Value};
 
+use super::Episode;
 use super::agents::Agent;
 use super::callbacks::EpisodeContext;
-use super::{Episode, blame, unfit};
+use super::failure::{blame, unfit};
 
 pub type ObservationFn = dyn FnMut(&Episode) -> Result<Value> + Send;
 

@@ -2,7 +2,8 @@
 
 use envpull_base::{Error, Result};
 
-use super::{Episode, MeanStdFilter, Policy, blame, unfit};
+use super::failure::{blame, unfit};
+use super::{Episode, MeanStdFilter, Policy};
 
 pub type MappingFn = dyn FnMut(&str, &Episode) -> Result<String> + Send;
 

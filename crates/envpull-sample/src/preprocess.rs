@@ -4,7 +4,8 @@ use envpull_base::{Error, ErrorKind, Result};
 use envpull_runtime::env::{Batch, Column};
 use envpull_sdk::{Array, DType, Leaf, Space};
 
-use super::{MeanStdFilter, rows, usage};
+use super::failure::usage;
+use super::{MeanStdFilter, rows};
 
 /// The most numbers in a flattened observation.
 const MAX_WIDTH: usize = 1 << 28;

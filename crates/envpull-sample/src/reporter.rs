@@ -5,7 +5,8 @@ use envpull_base::Result;
 use super::callbacks::EpisodeContext;
 use super::collector::Collector;
 use super::episodic_life::{EpisodicLife, Score};
-use super::{Callbacks, Metrics, Sample, blame};
+use super::failure::blame;
+use super::{Callbacks, Metrics, Sample};
 
 pub struct Reporter {
     pub callbacks: Option<Box<dyn Callbacks>>,

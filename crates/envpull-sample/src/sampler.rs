@@ -11,15 +11,17 @@ use super::agents::{self, Agent};
 use super::buffer::PolicyBuffer;
 use super::callbacks::{CallbackData, EpisodeContext, EpisodeData};
 use super::collector::Collector;
+use super::config::SamplerConfig;
 use super::episodes::Episodes;
 use super::episodic_life::EpisodicLife;
 use super::memory::MemoryLimit;
 use super::metrics::{Phase, Stopwatch};
-use super::observer::Observer;
-use super::policy_map::PolicyMap;
+use super::observer::{ObservationFn, Observer};
+use super::policy_map::{MappingFn, NamedPolicy, PolicyMap};
 use super::reporter::Reporter;
-use super::runner::EnvRunner;
-use super::{Builder, Metrics, Sample};
+use super::runner::{AroundWaits, EnvRunner};
+use super::{Callbacks, Metrics, Sample};
+use envpull_sdk::Space;
 
 /// Plays environments with policies, and gives what happened as training batches.
 ///
@@ -35,6 +37,18 @@ pub struct Sampler {
     /// Set while a step is half taken in, so that it stays set if that fails.
     is_broken: bool,
     has_failed: bool,
+}
+
+/// What a sampler is made of, besides its environments.
+#[derive(Default)]
+pub(super) struct Setup {
+    pub(super) settings: SamplerConfig,
+    pub(super) policies: Vec<NamedPolicy>,
+    pub(super) mapping: Option<Box<MappingFn>>,
+    pub(super) observation_fn: Option<Box<ObservationFn>>,
+    pub(super) observation_space: Option<Space>,
+    pub(super) callbacks: Option<Box<dyn Callbacks>>,
+    pub(super) around_waits: Option<Box<AroundWaits>>,
 }
 
 /// The environments and their episodes.
@@ -53,21 +67,16 @@ impl Rollout {
 }
 
 impl Sampler {
-    /// Begins a sampler over `envs`, whose autoreset mode does not matter.
-    pub fn builder(envs: VecEnv) -> Builder {
-        Builder { envs: Some(envs), ..Builder::without_envs() }
-    }
-
-    pub(super) fn new(builder: Builder, offered: &mut Option<VecEnv>) -> Result<Self> {
-        let Builder { settings, callbacks, .. } = builder;
+    pub(super) fn new(setup: Setup, offered: &mut Option<VecEnv>) -> Result<Self> {
+        let Setup { settings, callbacks, .. } = setup;
         let envs = offered.as_ref().expect("the builder has checked them");
         let (count, description) = (envs.len(), envs.description());
-        let agents = agents::of(description, builder.observation_space.as_ref())?;
+        let agents = agents::of(description, setup.observation_space.as_ref())?;
         let episodes = Episodes::new(count, description.agents.len(), &settings);
         let (memory, episodic_life) =
             (MemoryLimit::new(envs, &settings), EpisodicLife::new(count, &description.info_space));
         let (seed, min_ready) = (settings.seed, settings.min_ready);
-        let policy_map = PolicyMap { policies: builder.policies, mapping: builder.mapping };
+        let policy_map = PolicyMap { policies: setup.policies, mapping: setup.mapping };
         let collector = Collector::new(
             settings,
             policy_map,
@@ -80,12 +89,12 @@ impl Sampler {
         callback_data
             .notes
             .resize_with(if callbacks.is_some() { count } else { 0 }, EpisodeData::default);
-        let observer = Observer::new(builder.observation_fn, &agents, count)?;
+        let observer = Observer::new(setup.observation_fn, &agents, count)?;
         let envs = offered.take().expect("the builder has checked them");
         Ok(Self {
             observer,
             rollout: Rollout {
-                runner: EnvRunner::new(envs, seed, min_ready, builder.around_waits)?,
+                runner: EnvRunner::new(envs, seed, min_ready, setup.around_waits)?,
                 agents,
                 episodes,
                 callback_data,
@@ -112,15 +121,11 @@ impl Sampler {
         self.reporter.metrics.clone()
     }
 
-    /// Lets a binding hand back the arrays of old samples, which saves the next its allocations.
-    #[doc(hidden)]
-    pub fn recycler(&self) -> impl Fn(Array) + Send + Sync + 'static {
+    pub(super) fn recycler(&self) -> impl Fn(Array) + Send + Sync + 'static {
         self.collector.pool.recycler()
     }
 
-    /// Lets another thread end a wait for a worker that hangs. The sampler is of no use after that.
-    #[doc(hidden)]
-    pub fn abandoner(&self) -> Arc<dyn Fn() + Send + Sync> {
+    pub(super) fn abandoner(&self) -> Arc<dyn Fn() + Send + Sync> {
         Arc::clone(&self.rollout.runner.abandon)
     }
 

@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 use envpull::record::{Entry, Results};
 use envpull::sample::{self, Metrics};
 use envpull::{Error, ErrorKind, Result};
+use envpull_sample::binding;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -50,10 +51,10 @@ impl Sampler {
     ) -> PyResult<Self> {
         let is_closed = Arc::default();
         let waits = around_waits(options.may_block, Arc::clone(&is_closed));
-        let builder = options.apply(sample::Builder::without_envs())?.around_waits(waits);
-        let sampler = engine.offer(py, |envs| builder.build_from(envs).map_err(raise))?;
-        let (metrics, recycler) = (sampler.metrics(), Arc::new(sampler.recycler()));
-        let abandon = sampler.abandoner();
+        let builder = options.apply(binding::builder(waits))?;
+        let sampler = engine.offer(py, |envs| binding::build(builder, envs).map_err(raise))?;
+        let (metrics, recycler) = (sampler.metrics(), Arc::new(binding::recycler(&sampler)));
+        let abandon = binding::abandoner(&sampler);
         Ok(Self { metrics, recycler, abandon, sampler: Mutex::new(Some(sampler)), is_closed })
     }
 

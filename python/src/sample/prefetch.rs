@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use envpull::ErrorKind;
-use envpull::sample::{self, Prefetched};
+use envpull_sample::Prefetched;
 use pyo3::prelude::*;
 
 use crate::error::refuse;
@@ -12,13 +12,13 @@ use crate::error::refuse;
 const SLICE: Duration = Duration::from_millis(50);
 
 #[pyclass(frozen, module = "envpull._native")]
-pub(super) struct Prefetcher(sample::Prefetcher<Py<PyAny>, PyErr>);
+pub(super) struct Prefetcher(envpull_sample::Prefetcher<Py<PyAny>, PyErr>);
 
 #[pymethods]
 impl Prefetcher {
     #[new]
     fn new(size: usize, discards: bool) -> Self {
-        Self(sample::Prefetcher::new(size, discards))
+        Self(envpull_sample::Prefetcher::new(size, discards))
     }
 
     fn run(&self, py: Python<'_>, make: Py<PyAny>) {

@@ -1,11 +1,11 @@
 //! Says why no set of versions will do, as the chain of requirements that leads to the conflict.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use pubgrub::{DerivationTree, External, Ranges};
 
 use super::point::Point;
-use super::{Need, ROOT, Resolver};
+use super::versions::Versions;
 use crate::{Error, ErrorKind};
 
 type Tree = DerivationTree<String, Ranges<Point>, String>;
@@ -13,8 +13,18 @@ type Tree = DerivationTree<String, Ranges<Point>, String>;
 /// The most lines or versions that one message lists.
 const SHOWN: usize = 24;
 
-pub(super) fn conflict(tree: &Tree, resolver: &Resolver) -> Error {
-    let (packages, needs) = (resolver.packages.borrow(), resolver.needs.borrow());
+/// The package that stands for the user. No source has this key.
+pub(super) const ROOT: &str = "";
+
+/// A requirement of one version of a package.
+pub(super) struct Need {
+    pub(super) by: String,
+    pub(super) at: Point,
+    pub(super) key: String,
+    pub(super) version: String,
+}
+
+pub(super) fn conflict(tree: &Tree, packages: &HashMap<String, Versions>, needs: &[Need]) -> Error {
     let facts = facts(tree);
     let is_cause = |need: &&Need| {
         facts.iter().any(|fact| {

@@ -19,13 +19,12 @@ use pubgrub::{
     Dependencies, DependencyProvider, PackageResolutionStatistics, PubGrubError, Ranges,
 };
 
+use self::explain::{Need, ROOT};
 use self::point::Point;
 use self::versions::Versions;
 use super::sources::provider;
 use crate::{Error, ErrorKind, Result};
 
-/// The package that stands for the user. No source has this key.
-const ROOT: &str = "";
 /// The most versions that one resolution may look at.
 const MAX_VERSIONS: usize = 50_000;
 
@@ -66,7 +65,13 @@ pub(crate) fn resolve(
     let resolver = Resolver { fetcher, requested, locked, met, unlocked, packages, needs, tried };
     let solution = match pubgrub::resolve(&resolver, ROOT.to_owned(), Point::root()) {
         Ok(solution) => solution,
-        Err(PubGrubError::NoSolution(tree)) => return Err(explain::conflict(&tree, &resolver)),
+        Err(PubGrubError::NoSolution(tree)) => {
+            return Err(explain::conflict(
+                &tree,
+                &resolver.packages.borrow(),
+                &resolver.needs.borrow(),
+            ));
+        }
         Err(
             PubGrubError::ErrorRetrievingDependencies { source, .. }
             | PubGrubError::ErrorChoosingVersion { source, .. }
@@ -97,13 +102,6 @@ struct Resolver<'a> {
     /// Every requirement that was seen, in order, for explaining a conflict.
     needs: RefCell<Vec<Need>>,
     tried: Cell<usize>,
-}
-
-struct Need {
-    by: String,
-    at: Point,
-    key: String,
-    version: String,
 }
 
 impl Resolver<'_> {

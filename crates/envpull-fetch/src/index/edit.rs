@@ -7,7 +7,9 @@ use envpull_index::settings::{Index, Location};
 use envpull_package::index_entry::Entry;
 use envpull_package::source::Source;
 
-use super::{folder, is_index_file, is_local, refresh, repository};
+use super::folder;
+use super::reading::{is_index_file, is_local, repository};
+use super::refresh::refresh;
 use crate::Job;
 use crate::git::{Files, Git};
 

@@ -12,7 +12,7 @@ use envpull_package::index_entry::{Entry, MAX_MIB};
 use envpull_store::write_atomically;
 use walkdir::WalkDir;
 
-use super::{check_extent, is_index_file};
+use super::reading::{check_extent, is_index_file};
 use crate::git::Files;
 
 /// Makes `folder` an index, or checks the one that it is and lists its entries anew. Gives their number.

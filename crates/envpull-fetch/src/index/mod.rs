@@ -2,6 +2,7 @@
 
 pub mod edit;
 pub mod folder;
+mod reading;
 pub mod refresh;
 mod web;
 
@@ -13,18 +14,14 @@ use semver::Version;
 pub use self::edit::{Entries, edit};
 pub use self::refresh::{fetch_copy, refresh};
 use envpull_base::{Error, ErrorKind, Result};
+use envpull_index::Indexes;
 use envpull_index::copy::LocalCopy;
-use envpull_index::settings::{Location, Settings};
-use envpull_index::{Indexes, layout};
+use envpull_index::settings::Settings;
 use envpull_package::id::PartialId;
 use envpull_package::request::BuildOptions;
-use envpull_package::source::{Commit, Reference, Repository, Source};
+use envpull_package::source::{Commit, Reference, Source};
 
 use super::Job;
-
-/// The most entries in one index, and the most bytes in them all.
-const MAX_ENTRIES: usize = 100_000;
-const MAX_BYTES: usize = 256 << 20;
 
 /// Answers one operation's questions, refreshing the indexes once at most.
 pub struct Lookup {
@@ -124,32 +121,4 @@ fn unlisted(typed: &PartialId, indexes: &Indexes) -> Error {
         near => format!("did you mean `{}`?", near.join("` or `")),
     };
     Error::new(ErrorKind::Index, format!("no index lists {typed}")).with_hint(hint)
-}
-
-fn repository(source: &Source) -> Result<&Repository> {
-    match source {
-        Source::Git(git) => Ok(&git.repository),
-        _ => Err(Error::new(ErrorKind::Index, format!("{source} is not a git repository"))),
-    }
-}
-
-fn is_local(location: &Location) -> bool {
-    match location {
-        Location::Git(source) => repository(source).is_ok_and(Repository::is_local),
-        Location::Folder(_) => true,
-        Location::Http(_) => false,
-    }
-}
-
-fn is_index_file(path: &str) -> bool {
-    path == layout::HEADER || layout::is_entry(path)
-}
-
-fn check_extent(entries: usize, bytes: usize) -> Result<()> {
-    if entries <= MAX_ENTRIES && bytes <= MAX_BYTES {
-        return Ok(());
-    }
-    let message =
-        format!("it is over the limit of {MAX_ENTRIES} entries or {} MiB", MAX_BYTES >> 20);
-    Err(Error::new(ErrorKind::Limit, message))
 }

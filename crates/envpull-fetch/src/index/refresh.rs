@@ -8,8 +8,9 @@ use envpull_index::copy::{CopiedEntry, LocalCopy};
 use envpull_index::layout::{self, HEADER};
 use envpull_index::settings::{Index, Location};
 
+use super::folder;
+use super::reading::{check_extent, is_index_file, is_local, repository};
 use super::web::Web;
-use super::{check_extent, folder, is_index_file, is_local, repository};
 use crate::Job;
 use crate::download::client::outside_runtime;
 use crate::git::{Files, Git};

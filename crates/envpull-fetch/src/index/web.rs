@@ -6,7 +6,7 @@ use envpull_package::index_entry::MAX_MIB;
 use reqwest::StatusCode;
 use reqwest::header::{DATE, ETAG, HeaderMap, IF_MODIFIED_SINCE, IF_NONE_MATCH, LAST_MODIFIED};
 
-use super::check_extent;
+use super::reading::check_extent;
 use crate::download::client;
 use crate::git::Session;
 

@@ -1,9 +1,11 @@
 //! Where a package comes from.
 
+mod git;
 mod paths;
 pub mod pypi;
 mod reference;
 mod repository;
+mod spelling;
 #[cfg(test)]
 mod tests;
 
@@ -11,21 +13,18 @@ use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
+use envpull_base::{Error, ErrorKind, Result};
 
+pub use self::git::GitSource;
 pub use self::paths::folded;
 pub(crate) use self::pypi::PypiSource;
 pub use self::reference::{Commit, Reference, tag_version};
 pub use self::repository::{Repository, redact};
-use envpull_base::{Error, ErrorKind, Result};
-
+use self::spelling::{Parsed, split_off};
 use super::id::{PartialId, serde_as_text, trim_typed};
 
 /// The longest source, in bytes.
 const MAX_LENGTH: usize = 4096;
-
-/// What would end a path inside a source.
-const DELIMITERS: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'@').add(b'#').add(b'?').add(b'&');
 
 /// Where a package comes from. It prints as text that parses back to it, without credentials.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -35,15 +34,6 @@ pub enum Source {
     Pypi(PypiSource),
     /// Whichever package an index lists for the id.
     Id(PartialId, Option<Reference>),
-}
-
-/// A package in a git repository.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct GitSource {
-    pub repository: Repository,
-    pub reference: Option<Reference>,
-    /// A relative path with `/` between its parts, none of which is `..`.
-    pub subdirectory: Option<String>,
 }
 
 impl Source {
@@ -93,7 +83,7 @@ impl Source {
 impl FromStr for Source {
     type Err = Error;
 
-    /// Goes by the text alone, so `examples/maze` is an id here. `install::git::locate` also looks
+    /// Goes by the text alone, so `examples/maze` is an id here. The fetcher's `locate` also looks
     /// at the disk.
     fn from_str(text: &str) -> Result<Self> {
         let text = trim_typed(text);
@@ -110,9 +100,6 @@ impl FromStr for Source {
         })
     }
 }
-
-/// A value, or why the text is not one.
-type Parsed<T> = Result<T, String>;
 
 fn parse(text: &str) -> Parsed<Source> {
     if text.is_empty() {
@@ -154,55 +141,6 @@ fn parse(text: &str) -> Parsed<Source> {
 fn folder(text: &str) -> Source {
     let start = if text.starts_with(['/', '~']) || text.starts_with("..") { "" } else { "./" };
     Source::Folder(PathBuf::from(format!("{start}{text}")).components().collect())
-}
-
-impl GitSource {
-    fn parse(text: &str) -> Parsed<Self> {
-        let (address, fragment) = split_off(text, '#');
-        // The reference may follow the fragment, since `SOURCE@REF` holds for any source.
-        let (fragment, late_reference) = split_off(fragment.unwrap_or_default(), '@');
-        let mut source = repository::parse(address)?;
-        if let Some(reference) = late_reference {
-            if source.reference.is_some() {
-                return Err("it has two references".into());
-            }
-            source.reference = Some(Reference::parse(reference)?);
-        }
-        for (key, value) in fragment.split('&').filter_map(|pair| pair.split_once('=')) {
-            match key.to_ascii_lowercase().as_str() {
-                "subdirectory" => source.subdirectory = subdirectory(value)?,
-                // pip's name for the package, which the manifest gives anyway.
-                "egg" => {}
-                _ => return Err(format!("only `subdirectory=` may follow `#`, not `{key}=`")),
-            }
-        }
-        Ok(source)
-    }
-
-    fn fragment(&self) -> String {
-        let fragment = |path| format!("#subdirectory={}", utf8_percent_encode(path, DELIMITERS));
-        self.subdirectory.as_deref().map(fragment).unwrap_or_default()
-    }
-}
-
-fn subdirectory(encoded: &str) -> Parsed<Option<String>> {
-    let path = decode(encoded)?;
-    let parts: Vec<_> = path.split(['/', '\\']).filter(|part| !["", "."].contains(part)).collect();
-    if parts.contains(&"..") || path.starts_with('/') {
-        return Err("its subdirectory leads out of the repository".into());
-    }
-    Ok((!parts.is_empty()).then(|| parts.join("/")))
-}
-
-fn decode(encoded: &str) -> Parsed<String> {
-    match percent_decode_str(encoded).decode_utf8() {
-        Ok(text) if !text.contains(char::is_control) => Ok(text.into()),
-        _ => Err("a `%` code in it stands for no printable character".into()),
-    }
-}
-
-fn split_off(text: &str, mark: char) -> (&str, Option<&str>) {
-    text.split_once(mark).map_or((text, None), |(before, after)| (before, Some(after)))
 }
 
 impl fmt::Display for Source {

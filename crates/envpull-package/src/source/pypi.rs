@@ -1,6 +1,6 @@
 //! Released Python packages.
 
-use super::Parsed;
+use super::spelling::Parsed;
 
 /// `pypi:NAME[extra]==1.2`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

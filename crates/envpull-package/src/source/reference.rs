@@ -6,7 +6,7 @@ use std::str::FromStr;
 use envpull_base::{Error, ErrorKind, Result};
 use semver::{Version, VersionReq};
 
-use super::Parsed;
+use super::spelling::Parsed;
 use crate::id::{serde_as_text, trim_typed};
 
 /// Which state of a repository is meant.

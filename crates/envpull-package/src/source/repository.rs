@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::{percent_decode_str, utf8_percent_encode};
 
-use super::{DELIMITERS, GitSource, Parsed, Reference, decode, split_off, subdirectory};
+use super::reference::Reference;
+use super::spelling::{DELIMITERS, Parsed, decode, split_off, subdirectory};
 
 /// A git repository, before any of git's `insteadOf` rules.
 #[derive(Clone)]
@@ -195,7 +196,7 @@ pub(super) fn is_address(text: &str) -> bool {
 }
 
 /// Reads an address and its `@reference`.
-pub(super) fn parse(text: &str) -> Parsed<GitSource> {
+pub(super) fn parse(text: &str) -> Parsed<(Repository, Option<Reference>, Option<String>)> {
     let (transport, authority, path) = split_address(text)?;
     let (login, host) = authority.rsplit_once('@').map_or((None, authority), |(a, b)| (Some(a), b));
     let is_http = matches!(transport, Transport::Https | Transport::Http);
@@ -214,11 +215,11 @@ pub(super) fn parse(text: &str) -> Parsed<GitSource> {
 
     let path = clean_path(transport, if is_absolute { "/" } else { "" }, page.repository)?;
     let browsed = page.reference.map(decode).transpose()?;
-    Ok(GitSource {
-        repository: Repository { transport, host, path, login: login.map(Into::into) },
-        reference: reference.or(browsed.as_deref()).map(Reference::parse).transpose()?,
-        subdirectory: subdirectory(&page.folder.join("/"))?,
-    })
+    Ok((
+        Repository { transport, host, path, login: login.map(Into::into) },
+        reference.or(browsed.as_deref()).map(Reference::parse).transpose()?,
+        subdirectory(&page.folder.join("/"))?,
+    ))
 }
 
 fn split_address(text: &str) -> Parsed<(Transport, &str, &str)> {

@@ -12,8 +12,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fs, io};
 
-use super::Pinned;
 use super::call::{AT_FDCWD, Answer, Call};
+use super::pinned::Pinned;
 use crate::calls::*;
 use crate::contract::SHARED_MEMORY;
 use crate::orders::Orders;

@@ -5,18 +5,17 @@
 
 mod call;
 mod files;
+mod pinned;
 mod sockets;
 
-use std::fs::{self, File};
-use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::os::fd::OwnedFd;
 use std::sync::Arc;
-use std::{io, thread};
+use std::thread;
 
 use self::call::{Answer, Call};
 pub use self::files::remove_shared_memory;
-use crate::calls::{CONNECT, LISTEN, O_PATH};
+use crate::calls::{CONNECT, LISTEN};
 use crate::orders::Orders;
 use crate::system::linux::geteuid;
 
@@ -43,28 +42,4 @@ pub fn serve(listener: OwnedFd, orders: &'static Orders) {
             call.finish(answer.unwrap_or(Ok(Answer::GoOn)));
         }
     }
-}
-
-/// A file or folder that stays the same whatever becomes of the path that led to it.
-struct Pinned {
-    file: File,
-    real: PathBuf,
-}
-
-impl Pinned {
-    fn new(path: &Path) -> io::Result<Self> {
-        let file = File::options().read(true).custom_flags(O_PATH as i32).open(path)?;
-        let real = path_of(&file).read_link()?;
-        // A file in a mount that is attached nowhere tells a path that leads to another.
-        let [pinned, named] = [file.metadata()?, real.metadata()?].map(|it| (it.dev(), it.ino()));
-        if pinned == named { Ok(Self { file, real }) } else { Err(call::refusal()) }
-    }
-
-    fn path(&self) -> PathBuf {
-        path_of(&self.file)
-    }
-}
-
-fn path_of(file: &File) -> PathBuf {
-    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
 }

@@ -9,8 +9,8 @@ use std::os::unix::net::{self, UnixListener, UnixStream};
 use std::path::Path;
 use std::{fs, io};
 
-use super::Pinned;
 use super::call::{AT_FDCWD, Answer, Call, field, refusal};
+use super::pinned::Pinned;
 use crate::calls::{AF_INET, AF_INET6, AF_UNIX, LISTEN, O_NONBLOCK};
 use crate::orders::Orders;
 use crate::system::linux::checked;

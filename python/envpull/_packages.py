@@ -15,6 +15,7 @@ from envpull._options import Wrapper, named
 from envpull._progress import Display
 from envpull._registration import register_ids
 from envpull._spec import Spec
+from envpull.errors import UsageError
 
 Source = Union[str, "os.PathLike[str]"]
 
@@ -63,6 +64,7 @@ def pull(
     probe: bool = True,
     accept_changes: bool = False,
     requirements: str | Sequence[str] = (),
+    env: Mapping[str, str] | None = None,
     python: str | None = None,
     as_of: str | datetime.date | None = None,
     constraints: Source | None = None,
@@ -71,8 +73,11 @@ def pull(
 ) -> builtins.list[Change]:
     """Fetches, builds and registers packages, all or none. This runs their code.
 
-    The keywords are the flags of `envpull pull`; `requirements` is its `--with`.
+    The keywords are the flags of `envpull pull`; `requirements` is its `--with`, and `env` maps
+    each id of `--env` to its `module:callable`.
     """
+    if not isinstance(env, (Mapping, type(None))):
+        raise UsageError(f"env must be a dict of ids and their `module:callable`, not {env!r}")
     sources = [_source(each) for each in (source, *more_sources)]
     extras = requirements if isinstance(requirements, (builtins.list, tuple)) else [requirements]
     flags = {
@@ -81,6 +86,9 @@ def pull(
         "probe": bool(probe),
         "accept_changes": bool(accept_changes),
         "requirements": [_checks.text("requirements", extra) for extra in extras],
+        "env": [
+            (_checks.text("env", id), _checks.text("env", to)) for id, to in (env or {}).items()
+        ],
         "python": None if python is None else _checks.text("python", python),
         "as_of": None if as_of is None else str(as_of),
         "constraints": None if constraints is None else _source(constraints, "constraints"),

@@ -33,3 +33,5 @@ class Spec:
     description: str | None = field(repr=False)
     working_copy: str | None = field(default=None, repr=False, compare=False)
     """For an environment made from an editable package, a hash of its files at that time."""
+    obstacle: str | None = field(default=None, repr=False, compare=False)
+    """What kept it from playing when it was pulled: a fault, or a need such as a kwarg."""

@@ -27,6 +27,7 @@ struct PullFlags {
     probe: bool,
     accept_changes: bool,
     requirements: Vec<String>,
+    env: Vec<(String, String)>,
     python: Option<String>,
     as_of: Option<String>,
     constraints: Option<PathBuf>,
@@ -40,6 +41,7 @@ impl PullFlags {
             .probe(self.probe)
             .accept_changes(self.accept_changes);
         let options = self.requirements.into_iter().fold(options, PullOptions::with);
+        let options = self.env.into_iter().fold(options, |all, (id, entry)| all.env(id, entry));
         let options = self.python.into_iter().fold(options, PullOptions::python);
         let options = self.as_of.into_iter().fold(options, PullOptions::as_of);
         self.constraints.into_iter().fold(options, PullOptions::constraints)

@@ -32,7 +32,8 @@ pub(crate) fn to_python<'py>(py: Python<'py>, spec: &Spec) -> PyResult<Bound<'py
         .with("nondeterministic", spec.nondeterministic)
         .with("group", spec.group.clone())
         .with("summary", spec.summary.clone())
-        .with("description", spec.description.clone());
+        .with("description", spec.description.clone())
+        .with("obstacle", spec.obstacle.clone());
     let class = py.import("envpull._spec")?.getattr("Spec")?;
     class.call((), Some(&value::map_to_python(py, &fields)?))
 }

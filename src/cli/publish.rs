@@ -31,6 +31,9 @@ pub(super) struct Args {
     /// Have it pulled with this requirement
     #[arg(long, value_name = "REQUIREMENT", help_heading = "Python packages")]
     with: Vec<String>,
+    /// Have it pulled with this id for an environment that it does not register
+    #[arg(long, value_name = "ID=MODULE:CALLABLE", value_parser = super::pull::named, help_heading = "Python packages")]
+    env: Vec<(String, String)>,
     /// Have it built on this version of Python
     #[arg(long, value_name = "VERSION", help_heading = "Python packages")]
     python: Option<String>,
@@ -40,8 +43,9 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
-    let Args { source, index, accept_changes, adopt, with, python, as_of } = args;
-    let options = BuildOptions { adopt, with, python, as_of, ..BuildOptions::default() };
+    let Args { source, index, accept_changes, adopt, with, env, python, as_of } = args;
+    let env = env.into_iter().collect();
+    let options = BuildOptions { adopt, with, env, python, as_of, ..BuildOptions::default() };
     let done = context.installer()?.publish(&source, index.as_deref(), options, accept_changes)?;
     let verb = if done.is_new { "Published" } else { "Already published:" };
     context.print(format_args!("{verb} {} in {}", done.label, done.index))

@@ -41,6 +41,9 @@ pub(super) struct Args {
     /// Add a requirement, or override one of the package's
     #[arg(long, value_name = "REQUIREMENT", help_heading = "Python packages")]
     with: Vec<String>,
+    /// Name an environment that the package does not register
+    #[arg(long, value_name = "ID=MODULE:CALLABLE", value_parser = named, help_heading = "Python packages")]
+    env: Vec<(String, String)>,
     /// Build on this version of Python, such as 3.10
     #[arg(long, value_name = "VERSION", help_heading = "Python packages")]
     python: Option<String>,
@@ -52,6 +55,11 @@ pub(super) struct Args {
     constraints: Option<PathBuf>,
 }
 
+pub(super) fn named(text: &str) -> Result<(String, String), &'static str> {
+    let (id, entry) = text.split_once('=').ok_or("write it as in Maze-v0=mazes.envs:Maze")?;
+    Ok((id.trim().into(), entry.trim().into()))
+}
+
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     let mut options = PullOptions::default()
         .adopt(args.adopt)
@@ -59,6 +67,7 @@ pub(super) fn run(args: Args, context: &Context) -> Result<()> {
         .probe(!args.no_probe)
         .accept_changes(args.accept_changes);
     options = args.with.into_iter().fold(options, PullOptions::with);
+    options = args.env.into_iter().fold(options, |options, (id, entry)| options.env(id, entry));
     options = args.python.into_iter().fold(options, PullOptions::python);
     options = args.as_of.into_iter().fold(options, PullOptions::as_of);
     options = args.constraints.into_iter().fold(options, PullOptions::constraints);

@@ -1,6 +1,7 @@
 //! `envpull run`.
 
 mod recording;
+mod ticker;
 
 use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
@@ -12,9 +13,12 @@ use envpull_record::Return;
 use serde_json::json;
 
 use self::recording::Recording;
+use self::ticker::Ticker;
 use super::Context;
 use crate::record::{Episode, RecordEpisodeStatistics};
-use crate::{Batch, Options, Registry, RenderMode, Result, Rng, Spec, Value, VecEnv};
+use crate::{
+    Autoreset, Batch, Options, Registry, RenderMode, Reset, Result, Rng, Spec, Value, VecEnv,
+};
 
 const EXAMPLES: &str = "Examples:
   envpull run CartPole-v1 --episodes 10 --seed 3
@@ -45,6 +49,9 @@ pub(super) struct Args {
     /// Set a kwarg; the value is a Python or JSON literal, or else text
     #[arg(long, value_name = "KEY=VALUE", value_parser = kwarg)]
     kwarg: Vec<(String, Value)>,
+    /// Set an option of each reset, in the same form
+    #[arg(long, value_name = "KEY=VALUE", value_parser = kwarg)]
+    option: Vec<(String, Value)>,
     /// Make one number of a vector or dict reward: its dot product with these, such as 1,0.5,-2
     #[arg(long, value_name = "WEIGHTS", value_parser = weights, allow_hyphen_values = true)]
     reward_weights: Option<Weights>,
@@ -99,6 +106,10 @@ impl Args {
         for (key, value) in &self.kwarg {
             options = options.kwarg(key, value.clone());
         }
+        if !self.option.is_empty() {
+            // An automatic reset has no options.
+            options = options.autoreset(Autoreset::Disabled);
+        }
         if let Some(steps) = self.max_episode_steps {
             options = options.max_episode_steps(steps.get());
         }
@@ -135,9 +146,6 @@ pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     context.print(summary)
 }
 
-/// An episode with no limit that lasts this long may never end.
-const LONG_EPISODE: u64 = 10_000;
-
 fn play(
     args: &Args,
     envs: &mut VecEnv,
@@ -153,16 +161,10 @@ fn play(
     let mut actions = Batch::new(&envs.description().action_space, envs.len())?;
     let mut rng = Rng::new(args.seed ^ POLICY_STREAM);
     let mut returns = Returns { count: 0, sum: Return::number(0.0), range: None };
-    envs.reset(args.seed)?;
-    let (mut quiet_steps, mut may_not_end) = (0, envs.spec().max_episode_steps.is_none());
+    let reset = Reset::new().options(args.option.iter().cloned().collect());
+    envs.reset(reset.clone().seed(args.seed))?;
+    let mut ticker = Ticker::new(envs.spec(), context.progress());
     loop {
-        if quiet_steps == LONG_EPISODE && std::mem::take(&mut may_not_end) {
-            context.progress().warn(format_args!(
-                "no episode has ended in {quiet_steps} steps, and there is no time limit: \
-                 set one with --max-episode-steps"
-            ));
-        }
-        quiet_steps += 1;
         // The first member is the one that is filmed, and its further episodes do not count.
         if let Some(recording) = recording.as_mut().filter(|_| !statistics.has_counted_all_of(0)) {
             recording.film(envs)?;
@@ -175,13 +177,18 @@ fn play(
             }
             print_episode(returns.count, episode, &total, args.json, context)?;
             returns.add(total)?;
-            quiet_steps = 1;
+            ticker.restart();
         }
         if returns.count == wanted {
             return Ok(returns);
         }
-        envs.sample_actions(&mut actions, &mut rng)?;
-        envs.step(&actions)?;
+        let has_ended = |row| envs.last().terminated()[row] || envs.last().truncated()[row];
+        if !args.option.is_empty() && (0..envs.len()).any(has_ended) {
+            envs.reset(reset.clone().mask((0..envs.len()).map(has_ended).collect()))?;
+        } else {
+            envs.step_randomly(&mut actions, &mut rng, |error| ticker.note_refusal(error))?;
+            ticker.tick();
+        }
     }
 }
 

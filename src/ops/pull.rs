@@ -60,6 +60,13 @@ impl PullOptions {
         self
     }
 
+    /// Gives `id` to an environment that a Python package does not register. `entry` is the
+    /// `module:callable` that makes it. An id with no owner gets the source's.
+    pub fn env(mut self, id: impl AsRef<str>, entry: impl AsRef<str>) -> Self {
+        self.build.env.insert(id.as_ref().trim().into(), entry.as_ref().trim().into());
+        self
+    }
+
     /// Builds a Python package on this version of Python, such as `3.10`.
     pub fn python(mut self, version: impl Into<String>) -> Self {
         self.build.python = Some(version.into());
@@ -178,6 +185,7 @@ impl Installer {
                 let (source, listed) = fetcher.indexes.package_for(id, reference.as_ref())?;
                 build.adopt |= listed.adopt;
                 build.with.splice(..0, listed.with);
+                build.env = listed.env.into_iter().chain(build.env).collect();
                 build.python = build.python.or(listed.python);
                 build.as_of = build.as_of.or(listed.as_of);
                 let is_git = matches!(source, Source::Git(_));

@@ -74,13 +74,17 @@ impl Change {
         let mut unplayed: Vec<_> = record.unplayed.iter().collect();
         unplayed.sort_by_key(|it| (!it.failed, &it.cause, &it.id));
         for same in unplayed.chunk_by(|a, b| a.cause == b.cause) {
-            let Unplayed { failed, cause, remedy, .. } = same[0];
+            let Unplayed { failed, needs, cause, remedy, .. } = same[0];
             let mut ids = same.iter().take(3).map(|it| &*it.id).collect::<Vec<_>>().join(", ");
             if same.len() > 3 {
                 ids += &format!(" and {} more", same.len() - 3);
             }
-            let what = if *failed { "failed to play" } else { "went unplayed" };
-            self.notes.push(format!("{ids} {what}: {cause}; {remedy}"));
+            let what = match (needs, failed) {
+                (Some(_), _) => "",
+                (None, true) => " failed to play",
+                (None, false) => " went unplayed",
+            };
+            self.notes.push(format!("{ids}{what}: {cause}; {remedy}"));
         }
         self.notes.iter_mut().for_each(|note| *note = printable(note).into());
         self

@@ -8,7 +8,7 @@ use envpull_package::id::EnvId;
 use envpull_package::lock::Package;
 use envpull_package::manifest::Manifest;
 use envpull_package::python::{self, BYTECODE, Broken, Probed};
-use envpull_python::{Launch, probe};
+use envpull_python::{Declared, Launch, probe};
 use envpull_runtime::check;
 use envpull_runtime::env::Recipe;
 use envpull_sandbox::Confinement;
@@ -31,7 +31,8 @@ pub(super) fn trial(
         let confinement = confinement.write(out.join(BYTECODE)).playing(draft.options.editable);
         let confinement = launch.reads().fold(confinement, Confinement::read);
         let play = scope.probe != Probe::Never;
-        probe(&launch, &manifest.envs, play, &confinement, (log, &scope.job.progress))
+        let declared = Declared { manifest: &manifest.envs, named: &draft.options.env };
+        probe(&launch, declared, play, &confinement, (log, &scope.job.progress))
     }
 }
 

@@ -12,7 +12,7 @@ use envpull_package::id::EnvId;
 use envpull_package::lock::{Holder, Package};
 use envpull_package::manifest_files::read_manifest;
 use envpull_package::naming::Naming;
-use envpull_python::{Launch, probe};
+use envpull_python::{Declared, Launch, probe};
 use envpull_store::Build;
 use tempfile::NamedTempFile;
 
@@ -93,7 +93,8 @@ impl Registry {
                 let confinement = view.program(package, &build).confinement;
                 let log = NamedTempFile::new().doing("write", Path::new("a temporary file"))?;
                 let output = (log.path(), &Progress::default());
-                let probed = probe(&launch, &manifest.envs, false, &confinement, output);
+                let declared = Declared { manifest: &manifest.envs, named: &package.options.env };
+                let probed = probe(&launch, declared, false, &confinement, output);
                 let found = probed.map(|it| (it.envs, it.record.modules)).map_err(|it| it.error)?;
                 let json = serde_json::to_vec(&(&stamp, &found)).expect("it is plain data");
                 let _ = write_atomically(&note, &json);

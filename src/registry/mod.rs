@@ -145,7 +145,7 @@ impl Registry {
         let confinement = &mut found.recipe.program.confinement;
         *confinement = std::mem::take(confinement).for_caller(options.arguments());
         let options = options.clone().progress(options.progress.for_caller(count));
-        open(&found.recipe, &options).map_err(|error| found.explain(error))
+        open(&found.recipe, &options).map_err(|error| found.explain(error, &options))
     }
 
     /// The spec of `id`. `owner/Name` means the highest version. Nothing is run, unless an editable
@@ -155,10 +155,10 @@ impl Registry {
     }
 
     /// What is worth knowing about the build of `id`: each dependency that was overridden or
-    /// substituted, and whether it failed to play when it was pulled.
+    /// substituted, whether it failed to play when it was pulled, and what it needs.
     pub fn notes(&self, id: &str) -> Result<Vec<String>> {
         let found = self.find(id, &Progress::default())?;
-        Ok(found.changes().chain(found.warnings()).collect())
+        Ok(found.changes().chain(found.warnings()).chain(found.needs()).collect())
     }
 
     /// The spec of every id, in order. One whose build is not in the store has only what its lock

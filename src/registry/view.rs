@@ -8,11 +8,11 @@ use envpull_base::text::digest;
 use envpull_package::definition::Definition;
 use envpull_package::id::EnvId;
 use envpull_package::lock::{Holder, Package};
-use envpull_package::python::Unplayed;
+use envpull_package::python::{Needs, Unplayed};
 use envpull_package::request::shell_word;
 use envpull_python::Launch;
 use envpull_runtime::backend::{Code, Program};
-use envpull_runtime::env::Recipe;
+use envpull_runtime::env::{Options, Recipe};
 use envpull_sandbox::Confinement;
 use envpull_store::{Build, Depth};
 
@@ -121,10 +121,8 @@ impl<'a> View<'a> {
         let (key, folder) = (package.source.key(), self.working_copy(package));
         let origin =
             Origin { build: build.clone(), package: key, working_copy: folder, id, remedy };
-        Ok(Found {
-            recipe: Recipe { spec, program: self.program(package, build) },
-            origin: Some(origin),
-        })
+        let recipe = Recipe { spec, program: self.program(package, build) };
+        Ok(Found { recipe, origin: Some(origin) }.with_obstacle())
     }
 
     /// A base in the same build comes first, so that a retained id keeps the code that it had.
@@ -159,7 +157,7 @@ impl<'a> View<'a> {
         spec.kind = Kind::Derived;
         let settings = serde_json::to_string(definition).expect("a definition is plain data");
         spec.build = digest(format!("{}{settings}", spec.build))[..32].into();
-        Ok(found)
+        Ok(found.with_obstacle())
     }
 
     pub(super) fn build(&self, package: &Package) -> Result<Rc<Build>> {
@@ -286,24 +284,48 @@ impl Found {
             let file = origin.build.record.edited_file()?.display();
             Some(format!("{file} has changed since {} was built; run `envpull sync`", origin.id))
         });
-        let unplayed = self.unplayed().map(|Unplayed { id, cause, remedy, .. }| {
+        let unplayed = self.unplayed().filter(|it| it.needs.is_none());
+        let unplayed = unplayed.map(|Unplayed { id, cause, remedy, .. }| {
             format!("{id} was not seen to play when it was pulled: {cause}; {remedy}")
         });
         stale.into_iter().chain(unplayed)
     }
 
-    /// Adds what the probe found to the error of an id that failed there too.
-    pub(super) fn explain(&self, error: Error) -> Error {
+    /// What the caller must supply, and how.
+    pub(super) fn needs(&self) -> Option<String> {
+        let Unplayed { cause, remedy, .. } = self.unplayed().filter(|it| it.needs.is_some())?;
+        Some(format!("{cause}; {remedy}"))
+    }
+
+    /// Adds what the probe found to the error of an id that failed there too, unless the caller's
+    /// kwargs were all that it lacked.
+    pub(super) fn explain(&self, error: Error, options: &Options) -> Error {
         match self.unplayed().filter(|unplayed| unplayed.failed && error.hint().is_none()) {
-            Some(Unplayed { cause, remedy, .. }) => {
+            Some(Unplayed { needs: None, cause, remedy, .. }) => {
                 error.with_hint(format!("it also failed when it was pulled ({cause}); {remedy}"))
             }
-            None => error,
+            Some(Unplayed { needs: Some(needs @ Needs::Kwargs(_)), cause, remedy, .. })
+                if !needs
+                    .are_met_by(&options.arguments().map(|(name, _)| (name, true)).collect()) =>
+            {
+                error.with_hint(format!("{cause}; {remedy}"))
+            }
+            _ => error,
         }
     }
 
+    fn with_obstacle(mut self) -> Self {
+        let failed = self.unplayed().filter(|unplayed| unplayed.failed);
+        self.recipe.spec.obstacle = failed.map(|unplayed| unplayed.cause.clone());
+        self
+    }
+
+    /// What the probe noted of the id, unless it is derived and has the kwargs that were lacking.
     fn unplayed(&self) -> Option<&Unplayed> {
-        let origin = self.origin.as_ref()?;
-        origin.build.record.unplayed.iter().find(|unplayed| unplayed.id == origin.id)
+        let (origin, kwargs) = (self.origin.as_ref()?, &self.recipe.spec.kwargs);
+        let noted = origin.build.record.unplayed.iter().find(|it| it.id == origin.id)?;
+        let is_met = noted.id != self.recipe.spec.id
+            && noted.needs.as_ref().is_some_and(|needs| needs.are_met_by(kwargs));
+        (!is_met).then_some(noted)
     }
 }

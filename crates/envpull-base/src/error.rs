@@ -17,6 +17,7 @@ struct Details {
     hint: Option<String>,
     env_index: Option<usize>,
     exception: Option<String>,
+    is_refusal: bool,
     source: Option<Box<dyn std::error::Error + Send + Sync>>,
 }
 
@@ -26,7 +27,15 @@ impl Error {
     pub fn new(kind: ErrorKind, message: impl AsRef<str>) -> Self {
         let message = printable(message.as_ref()).into_owned();
         let (hint, env_index, exception, source) = (None, None, None, None);
-        Self(Box::new(Details { kind, message, hint, env_index, exception, source }))
+        Self(Box::new(Details {
+            kind,
+            message,
+            hint,
+            env_index,
+            exception,
+            is_refusal: false,
+            source,
+        }))
     }
 
     /// Adds the remedy.
@@ -72,6 +81,17 @@ impl Error {
     /// exception has, such as `KeyError`.
     pub fn exception(&self) -> Option<&str> {
         self.0.exception.as_deref()
+    }
+
+    /// Marks the error of a step as the environment's answer to its action, and no fault.
+    pub fn with_refusal(mut self, is_refusal: bool) -> Self {
+        self.0.is_refusal = is_refusal;
+        self
+    }
+
+    /// Whether a Python package raised this to turn an action down, by all signs.
+    pub fn is_refusal(&self) -> bool {
+        self.0.is_refusal
     }
 
     /// How the file operation or system call failed, if one caused this.

@@ -36,6 +36,11 @@ pub struct Definition {
 }
 
 impl Definition {
+    /// What `--env ID=ENTRY` stands for.
+    pub fn named(id: &str, entry: &str) -> Self {
+        Self { id: id.into(), entry: Some(entry.into()), ..Self::default() }
+    }
+
     /// The id and its base, where it has one and both are valid.
     pub fn links(&self) -> Option<(EnvId, EnvId)> {
         Some((self.id.parse().ok()?, self.base.as_ref()?.parse().ok()?))

@@ -100,7 +100,7 @@ impl Entry {
         };
         if *editable || !constraints.is_empty() || !with.iter().all(is_released) {
             return Err(
-                "its options may be adopt, python, as-of, and `with` released packages".into()
+                "its options may be adopt, env, python, as-of, and `with` released packages".into(),
             );
         }
         let (owner, mut seen) = (source.owner(), HashSet::new());

@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use envpull_base::Error;
+use envpull_sdk::Map;
 use serde::{Deserialize, Serialize};
 
 use super::definition::Definition;
@@ -101,6 +102,10 @@ pub struct Record {
     pub reads: Vec<PathBuf>,
     /// What the probe learnt about each entry point that it played.
     pub entries: BTreeMap<String, Traits>,
+    /// The paths in the virtual environment that the package writes to. Each worker then plays a
+    /// copy of its modules.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub writable: BTreeSet<String>,
 }
 
 /// What only playing an entry point tells.
@@ -120,8 +125,31 @@ pub struct Unplayed {
     pub id: String,
     /// Whether it was tried and failed; otherwise the probe's time ran out before it.
     pub failed: bool,
+    /// What the caller must supply, if the id is sound otherwise.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub needs: Option<Needs>,
+    /// The module whose absence is the cause.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub module: Option<String>,
     pub cause: String,
     pub remedy: String,
+}
+
+/// What an id cannot be played without.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Needs {
+    Kwargs(Vec<String>),
+    /// Options of its reset, as far as their names are known.
+    Options(Vec<String>),
+    /// Actions that are not random: it has no action space, or refuses what is drawn from it.
+    Actions,
+}
+
+impl Needs {
+    pub fn are_met_by(&self, kwargs: &Map) -> bool {
+        matches!(self, Self::Kwargs(names) if names.iter().all(|name| kwargs.get(name).is_some()))
+    }
 }
 
 /// What the probe of a build found.
@@ -133,6 +161,8 @@ pub struct Probed {
     pub unplayed: Vec<Unplayed>,
     /// The modules whose absence kept an id from playing.
     pub missing: Vec<String>,
+    /// The fault of each id that was tried and failed, but not for want of what a caller supplies.
+    pub failed: Vec<Broken>,
 }
 
 /// Why a package does not play at all.

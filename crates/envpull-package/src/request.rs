@@ -6,6 +6,7 @@ use envpull_base::{Error, ErrorKind, Result};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::id::PartialId;
 use super::source::{Source, redact};
 
 /// A `[dependencies]` table: requests by source.
@@ -40,6 +41,9 @@ pub struct BuildOptions {
     /// The lines of a constraints file, because another machine will not have the file.
     #[serde(skip_serializing_if = "is_default")]
     pub constraints: Vec<String>,
+    /// The `module:callable` of each id that the package does not register.
+    #[serde(skip_serializing_if = "is_default")]
+    pub env: BTreeMap<String, String>,
 }
 
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -72,6 +76,7 @@ impl Request {
             )
             .with_hint("leave them out, and set up a git credential helper"));
         }
+        self.options.env.iter().try_for_each(|(id, entry)| check_named(id, entry))?;
         match (&source, &self.version) {
             (Source::Id(..), _) => Err(refuse("is an id, where a source is needed")
                 .with_hint("write its package's address, or start a folder with ./")),
@@ -92,6 +97,25 @@ impl Request {
 
     pub fn version_text(&self) -> &str {
         self.version.as_deref().unwrap_or("*")
+    }
+}
+
+/// Refuses an `--env` that is not an id and a Python name.
+fn check_named(id: &str, entry: &str) -> Result<()> {
+    let is_name = |name: &str| {
+        let is_word = |word: &str| word.chars().all(|it| it.is_alphanumeric() || it == '_');
+        name.split('.').all(|word| !word.is_empty() && is_word(word))
+    };
+    id.parse::<PartialId>()?;
+    match entry.split_once(':') {
+        Some((module, name)) if is_name(module) && !module.ends_with(".py") && is_name(name) => {
+            Ok(())
+        }
+        _ => Err(Error::new(
+            ErrorKind::Usage,
+            format!("`{entry}` is not of the form module:callable"),
+        )
+        .with_hint("name the module as `import` would, as in `Maze-v0=mazes.envs:Maze`")),
     }
 }
 
@@ -153,6 +177,7 @@ impl BuildOptions {
     pub fn include(&self, listed: &Self) -> bool {
         (self.adopt || !listed.adopt)
             && listed.with.iter().all(|requirement| self.with.contains(requirement))
+            && listed.env.keys().all(|id| self.env.contains_key(id))
             && (self.python.is_some() || listed.python.is_none())
             && (self.as_of.is_some() || listed.as_of.is_none())
     }
@@ -164,8 +189,10 @@ impl BuildOptions {
         let values = (self.with.iter().map(|value| ("--with", value)))
             .chain(self.python.iter().map(|value| ("--python", value)))
             .chain(self.as_of.iter().map(|value| ("--as-of", value)));
+        let named = self.env.iter().map(|(id, entry)| format!("{id}={entry}"));
         switches
             .chain(values.map(|(flag, value)| format!("{flag} {}", shell_word(value))))
+            .chain(named.map(|value| format!("--env {}", shell_word(&value))))
             .collect()
     }
 }

@@ -83,6 +83,8 @@ pub struct Spec {
     pub summary: Option<String>,
     /// More about it.
     pub description: Option<String>,
+    /// What kept it from playing when it was pulled: a fault, or something that it needs, such as a kwarg.
+    pub obstacle: Option<String>,
 }
 
 impl Spec {

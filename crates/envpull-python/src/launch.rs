@@ -108,6 +108,7 @@ impl Interpreter for Launch {
             .with("bridged", self.record.bridged)
             .with("modules", self.record.modules.clone())
             .with("substituted", self.record.substituted.clone())
+            .with("writable", Vec::from_iter(self.record.writable.iter().cloned()))
             .with("dtypes", dtypes)
     }
 

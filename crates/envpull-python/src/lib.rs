@@ -7,4 +7,4 @@ mod launch;
 mod probe;
 
 pub use self::launch::{Launch, REVISION};
-pub use self::probe::probe;
+pub use self::probe::{Declared, probe};

@@ -1,20 +1,22 @@
-//! Runs the worker's probe, which finds a package's ids and plays one for each entry point.
+//! Runs the worker's probe, which finds a package's ids and plays enough of them to judge its build.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+mod findings;
+mod report;
+
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
 use envpull_base::error::IoContext;
 use envpull_base::{Error, ErrorKind, Progress, Result};
 use envpull_package::definition::Definition;
-use envpull_package::python::{Broken, Probed, Record, Traits, Unplayed};
-use envpull_package::spec::entry_point;
+use envpull_package::python::{Broken, Probed};
 use envpull_runtime::backend::{Interpreter, wire};
 use envpull_sandbox::Confinement;
 use envpull_sdk::{Map, Value};
-use serde::Deserialize;
 use tempfile::NamedTempFile;
 
+use self::report::Report;
 use crate::launch::Launch;
 
 /// The probe ends after this long, once an id has played.
@@ -22,144 +24,98 @@ const BUDGET_SECONDS: f64 = 8.0;
 const MAX_PROCESSES: usize = 4;
 /// How long an import may take, and how long until the first id has played.
 const PATIENCE_SECONDS: f64 = 120.0;
+/// How often a package is probed again, with more of its files writable.
+const MAX_RETRIES: usize = 3;
 
-#[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Answer {
-    Broken(Failure),
-    Found { registered: Vec<Definition>, modules: Vec<String> },
-    Played { id: String, entry: String, traits: Option<Traits>, failure: Option<Failure> },
+/// The ids that a package has beside those that its code gives.
+#[derive(Clone, Copy)]
+pub struct Declared<'a> {
+    pub manifest: &'a [Definition],
+    /// The entry of each id that `--env` names.
+    pub named: &'a BTreeMap<String, String>,
 }
 
-#[derive(Clone, Deserialize)]
-struct Failure {
-    kind: String,
-    message: String,
-    hint: Option<String>,
-    module: Option<String>,
-}
-
-impl Failure {
-    fn into_broken(self, context: &str, confinement: &Confinement) -> Broken {
-        use ErrorKind::{Manifest, MissingModule, MissingTool, Probe};
-        let named = ErrorKind::from_name(&self.kind);
-        let kind = named.filter(|kind| [MissingModule, MissingTool, Manifest].contains(kind));
-        let error = Error::new(kind.unwrap_or(Probe), self.message).context(context);
-        let error = self.hint.into_iter().fold(error, Error::with_hint);
-        Broken { error: confinement.explain(error), module: self.module }
-    }
-}
-
-/// Finds the ids of the build that `launch` starts, beside those of its `manifest`, and may `play` them.
+/// Finds the ids of the build that `launch` starts, beside the `declared` ones, and may `play` them.
 pub fn probe(
     launch: &Launch,
-    manifest: &[Definition],
+    declared: Declared,
     play: bool,
     confinement: &Confinement,
     (log, progress): (&Path, &Progress),
 ) -> Result<Probed, Broken> {
-    let mut record = Record::clone(&launch.record);
-    let declared = || manifest.iter().filter(|env| env.entry.is_some());
-    let question = Map::new()
-        .with("declared", declared().map(to_value).collect::<Vec<_>>())
-        .with("play", play)
-        .with(
-            "processes",
-            std::thread::available_parallelism().map_or(1, usize::from).min(MAX_PROCESSES),
-        )
-        .with("budget", BUDGET_SECONDS)
-        .with("patience", PATIENCE_SECONDS);
-    // A variable could not hold a large manifest.
-    let mut message = Vec::new();
-    wire::encode(&mut message, 0, &question.with("settings", launch.settings("")).into())
-        .map_err(|problem| Error::new(ErrorKind::Limit, problem))?;
-    let write = |file: NamedTempFile| fs::write(&file, message).map(|()| file);
-    let file = NamedTempFile::new().and_then(write).doing("write in", &std::env::temp_dir())?;
-    let mut command = launch.run("probe")?;
-    command.env("ENVPULL_PROBE", file.path());
-    let finished =
-        envpull_sandbox::run(command, &confinement.clone().read(file.path()), log, progress)?;
+    let mut envs = declared.manifest.to_vec();
+    for env in declared.named.iter().map(|(id, entry)| Definition::named(id, entry)) {
+        envs.retain(|listed| listed.id != env.id);
+        envs.push(env);
+    }
+    let has_manifest = declared.manifest.iter().any(|env| env.entry.is_some());
+    let probe = Probe { declared: &envs, has_manifest, play, confinement, log, progress };
 
-    let (mut registered, mut failures) = (None, Vec::new());
-    let mut played = BTreeMap::new();
-    for answer in finished.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()) {
-        match answer {
-            Answer::Broken(failure) => {
-                return Err(failure.into_broken("the package cannot be imported", confinement));
-            }
-            Answer::Found { registered: found, modules } => {
-                registered = Some(found);
-                let is_new = |name: &String| !launch.record.modules.contains(name);
-                record.modules.extend(modules.into_iter().filter(is_new));
-            }
-            Answer::Played { entry, traits: Some(traits), .. } => {
-                drop(played.insert(entry, traits))
-            }
-            Answer::Played { id, entry, failure, .. } => {
-                failures.extend(failure.map(|it| (id, entry, it)))
-            }
+    let mut report = probe.run(launch)?;
+    for _ in 0..MAX_RETRIES {
+        let Some((record, is_guess)) = report.with_more_writable() else { break };
+        let again = probe.run(&Launch::new(&launch.build, record))?;
+        if is_guess && again.faults() >= report.faults() {
+            break;
         }
+        report = again;
     }
-    let died = || {
-        let message =
-            format!("importing the package ended with {}:\n{}", finished.status, finished.tail);
-        confinement.explain(Error::new(ErrorKind::Probe, message.trim_end()))
-    };
-    let registered = registered.ok_or_else(died)?;
-    let all = || declared().chain(&registered);
-    if all().next().is_none() {
-        return Err(registers_nothing(&record).into());
-    }
-    if play && played.is_empty() {
-        let first = all().find_map(|env| failures.iter().find(|failure| failure.0 == env.id));
-        let (id, _, failure) = first.cloned().ok_or_else(died)?;
-        return Err(failure.into_broken(&format!("{id} does not play"), confinement));
-    }
-
-    let by_id: HashMap<_, _> = failures.iter().map(|(id, _, failure)| (id, failure)).collect();
-    let unplayed = all().filter(|_| play).filter_map(|env| {
-        let entry = entry_point(env.entry.as_deref().unwrap_or_default());
-        match by_id.get(&env.id) {
-            Some(failure) => Some(unplayed(env, Some(failure))),
-            None if played.contains_key(entry) => None,
-            None => Some(unplayed(env, failures.iter().find(|it| it.1 == entry).map(|it| &it.2))),
-        }
-    });
-    let unplayed = unplayed.collect();
-    record.entries.extend(played);
-    let missing = failures.into_iter().filter_map(|(_, _, failure)| failure.module).collect();
-    // Where the manifest and `register()` give the same id, the manifest's counts.
-    let (listed, mut envs) =
-        (HashSet::<_>::from_iter(manifest.iter().map(|it| &it.id)), manifest.to_vec());
-    for env in registered.into_iter().filter(|env| !listed.contains(&env.id)) {
-        envs.push(Definition { nondeterministic: env.nondeterministic.filter(|is| *is), ..env });
-    }
-    Ok(Probed { record, envs, unplayed, missing })
+    findings::of(report, envs, play, confinement)
 }
 
-fn registers_nothing(record: &Record) -> Error {
-    let message = match record.modules.join(", ") {
-        none if none.is_empty() => "the package has no Python modules".to_owned(),
-        modules => format!("importing {modules} registers no environment"),
-    };
-    Error::new(ErrorKind::Manifest, message).with_hint(
-        "call `gymnasium.register()` in the package, or give each environment an `id` and an \
-         `entry` under `[[tool.envpull.env]]` in pyproject.toml",
-    )
+struct Probe<'a> {
+    declared: &'a [Definition],
+    has_manifest: bool,
+    play: bool,
+    confinement: &'a Confinement,
+    log: &'a Path,
+    progress: &'a Progress,
 }
 
-fn unplayed(env: &Definition, failure: Option<&Failure>) -> Unplayed {
-    let cause = failure.and_then(|failure| failure.message.lines().next());
-    let remedy = failure.and_then(|failure| failure.hint.as_deref());
-    Unplayed {
-        id: env.id.clone(),
-        failed: failure.is_some(),
-        cause: envpull_base::text::printable(cause.unwrap_or("the probe's time ran out before it"))
-            .into(),
-        remedy: envpull_base::text::printable(
-            remedy.unwrap_or("`envpull check ID` plays it, and shows why it fails"),
-        )
-        .into(),
+impl Probe<'_> {
+    fn run(&self, launch: &Launch) -> Result<Report> {
+        let mut report = Report::new(&launch.record);
+        self.ask(launch, self.declared.iter(), false, &mut report)?;
+        if report.is_unforkable {
+            // Each id then imports the package for itself, as a worker does.
+            let launch = Launch::new(&launch.build, report.record.clone());
+            let found = report.playable();
+            self.ask(&launch, self.declared.iter().chain(&found), true, &mut report)?;
+        }
+        Ok(report)
+    }
+
+    fn ask<'e>(
+        &self,
+        launch: &Launch,
+        envs: impl Iterator<Item = &'e Definition>,
+        is_fresh: bool,
+        report: &mut Report,
+    ) -> Result<()> {
+        let envs = envs.filter(|env| env.entry.is_some());
+        let processes = std::thread::available_parallelism().map_or(1, usize::from);
+        let question = Map::new()
+            .with("declared", envs.map(to_value).collect::<Vec<_>>())
+            .with("has_manifest", self.has_manifest)
+            .with("fresh", is_fresh)
+            .with("play", self.play)
+            .with("processes", processes.min(MAX_PROCESSES))
+            .with("budget", BUDGET_SECONDS)
+            .with("patience", PATIENCE_SECONDS)
+            .with("settings", launch.settings(""));
+        // A variable could not hold a large manifest.
+        let mut message = Vec::new();
+        wire::encode(&mut message, 0, &question.into())
+            .map_err(|problem| Error::new(ErrorKind::Limit, problem))?;
+        let write = |file: NamedTempFile| fs::write(&file, message).map(|()| file);
+        let file = NamedTempFile::new().and_then(write).doing("write in", &std::env::temp_dir())?;
+        let mut command = launch.run("probe")?;
+        command.env("ENVPULL_PROBE", file.path());
+        let confinement = self.confinement.clone().read(file.path());
+        let finished = envpull_sandbox::run(command, &confinement, self.log, self.progress)?;
+        report.read(&finished.stdout);
+        report.ending = format!("{}:\n{}", finished.status, finished.tail);
+        Ok(())
     }
 }
 

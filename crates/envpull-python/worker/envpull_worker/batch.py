@@ -6,7 +6,7 @@ from typing import Any, Callable, Dict, List, Optional, Tuple
 from . import adapters, making, randomness, spaces, stepping
 from .adapters.gym import MODES, Player
 from .failures import Failure
-from .random_play import actions_of, look, space_of
+from .random_play import look, space_of
 from .spaces import Node
 
 
@@ -52,7 +52,7 @@ class Batch:
         if known is None:
             self.dtypes = {**self.dtypes, **spaces.seen_dtypes(declared, self.look_at_spare())}
             known = spaces.with_dtypes(declared, self.dtypes)
-        return known or declared, actions_of(player)
+        return known or declared, space_of(player, "action")
 
     def look_at_spare(self) -> List[Any]:
         """Observations of an environment that is made for the purpose, and leaves no trace."""

@@ -1,28 +1,38 @@
 """Finds a package's ids."""
 
 import contextlib
+import functools
 import importlib
-from typing import Any, Dict, List
+import importlib.util
+import sys
+import traceback
+from typing import Any, Dict, List, Set
 
-from . import adapters, registrations
+from . import adapters, classes, imports, registrations, spaces
 
 Json = Dict[str, Any]
 
 
-def discover(settings: Json) -> List[Json]:
-    """The package's registrations. Adds to `settings` the modules that had to be imported."""
+def discover(settings: Json, declared: List[Json], has_manifest: bool) -> List[Json]:
+    """The package's ids beside those that a manifest or the user has `declared`.
+
+    Adds to `settings` the modules that had to be imported. An id with an `obstacle`, which is the
+    report of a failure, is listed and not played.
+    """
     registrations.prepare(settings)
     library = "gym" if settings["gym"] else "gymnasium"
     with contextlib.suppress(ModuleNotFoundError):
         importlib.import_module(library)
     before = set(registrations.specs())
-    errors: List[BaseException] = []
+    errors: Dict[str, BaseException] = {}
+    by_package = watch_registrations(library)
 
     def imported(name: str) -> bool:
+        print("importing", name, file=sys.stderr)
         try:
             importlib.import_module(name)
         except BaseException as error:
-            errors.append(error)
+            errors.setdefault(name, error)
             return False
         return True
 
@@ -37,10 +47,47 @@ def discover(settings: Json) -> List[Json]:
         registrations.describe(id, spec)
         for id, spec in registrations.specs().items()
         if registrations.is_own(spec)
+        or (id in by_package and registrations.entry_point(spec))
         or (id not in before and registrations.entry_name(spec).startswith(library + "."))
     ]
     found += adapters.ids(modules)
-    if errors and not (found and modules):
-        raise errors[0]
+    named = [env["entry"] for env in declared if not has_manifest]
+    if not (found or has_manifest or any(map(registers, errors))):
+        found = [env for env in classes.find(modules, imported) if env["entry"] not in named]
+    if errors and not (found and modules) and not named:
+        raise next(iter(errors.values()))
     settings["modules"] = modules
     return found
+
+
+def watch_registrations(library: str) -> Set[str]:
+    """The ids that the package itself goes on to register, whoever's entry points they have."""
+    ids: Set[str] = set()
+    kind: Any = getattr(sys.modules.get(library + ".envs.registration"), "EnvSpec", None)
+    if kind is None:
+        return ids
+    usual = kind.__init__
+
+    @functools.wraps(usual)
+    def note(spec: Any, *args: Any, **kwargs: Any) -> None:
+        usual(spec, *args, **kwargs)
+        callers = (
+            frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(sys._getframe())
+        )
+        others = (name for name in callers if str(name).partition(".")[0] not in spaces.LIBRARIES)
+        if imports.is_own(next(others, None)):
+            ids.add(spec.id)
+
+    kind.__init__ = note
+    return ids
+
+
+def text_of(module: str) -> bytes:
+    with contextlib.suppress(Exception):
+        spec: Any = importlib.util.find_spec(module)
+        return bytes(spec.loader.get_data(spec.origin))
+    return b""
+
+
+def registers(module: str) -> bool:
+    return registrations.REGISTERS.search(text_of(module)) is not None

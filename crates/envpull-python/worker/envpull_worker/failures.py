@@ -6,6 +6,7 @@ import sys
 import traceback
 from typing import Any, Dict, List, Optional, Set
 
+from . import causes
 from .crossing.values import NotPlain
 
 MAX_TEXT = 16_000
@@ -23,16 +24,43 @@ class Failure(Exception):
     """An error whose kind, one of the host's names, is known."""
 
     def __init__(
-        self, kind: str, message: str, hint: Optional[str] = None, raised: Optional[str] = None
+        self,
+        kind: str,
+        message: str,
+        hint: Optional[str] = None,
+        raised: Optional[str] = None,
+        needs: Any = None,
     ) -> None:
         super().__init__(message)
         self.kind = kind
         self.hint = hint
         self.raised = raised
+        # What the caller must supply, as the store spells it, if that is all that is wrong.
+        self.needs = needs
+
+
+def lacking(what: str, names: List[str], evidence: str = "") -> Failure:
+    """The error of an environment that needs these `kwargs`, or these `options` for its reset."""
+    listed = ", ".join(f"`{name}`" for name in names)
+    needs = (
+        f"needs the {what if len(names) > 1 else what[:-1]} {listed}" if names else "needs options"
+    )
+    flags = " ".join(f"--{what[:-1]} {name}=VALUE" for name in names or ["NAME"])
+    if what == "kwargs":
+        problem, hint = f"it {needs}", f"pass that to `make`, or give `run` or `derive` `{flags}`"
+    else:
+        problem, hint = f"its reset {needs}", f"pass `options` to `reset`, or give `run` `{flags}`"
+    return Failure("argument", problem + evidence, hint, needs={what: names})
+
+
+def summary(error: BaseException) -> str:
+    return ": ".join([type(error).__name__, *str(error).strip().splitlines()[:1]])[:200]
 
 
 # The first thing that the sandbox withheld during this request, even if the package caught that.
 REFUSED: List[Failure] = []
+# The variables that the package has looked for and the caller has not set, with the remedy of each.
+UNSET: Dict[str, str] = {}
 
 
 def raise_refusal() -> None:
@@ -57,16 +85,20 @@ def report(error: BaseException, row: Optional[int] = None) -> Dict[str, Any]:
         error = REFUSED.pop()
     if isinstance(error, Failure):
         known = {"kind": error.kind, "message": str(error), "row": row, "hint": error.hint}
-        return {**known, "raised": error.raised}
+        return {**known, "raised": error.raised, "needs": error.needs}
     if isinstance(error, NotPlain):
         return report(Failure("environment", f"a value cannot leave the worker: {error}"), row)
     name = type(error).__name__
     headline = f"{name}: {error}"[: MAX_TEXT // 2]
+    unset = next((each for each in UNSET if causes.is_for_want_of(each, error)), None)
     kind, hint, module = "environment", None, missing_module(error)
     if module is not None:
         kind = "missing-module"
         headline = f"the package imports `{module}`, which is not installed"
         hint = f"pull it again with `--with REQUIREMENT`, naming whatever provides `{module}`"
+    elif unset is not None:
+        kind, hint = "missing-tool", UNSET[unset]
+        headline = f"it needs the variable {unset}, which is not set: {headline}"
     elif name == "DependencyNotInstalled" and "pip install" in headline:
         kind = "missing-module"
         hint = "pip cannot reach its build: pull it again with that extra, or `--with REQUIREMENT`"
@@ -77,6 +109,8 @@ def report(error: BaseException, row: Optional[int] = None) -> Dict[str, Any]:
     elif NO_DISPLAY.search(headline) and not has_display():
         kind, hint = "missing-tool", DISPLAY_HINT
         headline = "it needs a display, and there is none: " + headline
+    elif causes.wanted_options(error):
+        hint = lacking("options", causes.wanted_options(error) or []).hint
     text = headline + "\n" + package_traceback(error)[-MAX_TEXT // 2 :]
     message = text.rstrip().encode("utf-8", "backslashreplace").decode()
     known = {"kind": kind, "message": message, "row": row, "hint": hint, "module": module}

@@ -7,10 +7,10 @@ import importlib
 import inspect
 from typing import Any, Dict, Optional, Sequence, Set
 
-from . import adapters, imports, randomness, registrations, rewards
+from . import adapters, causes, imports, randomness, registrations, rewards
 from .adapters import aec
 from .adapters.gym import Player, form_of, layers, parameters
-from .failures import Failure
+from .failures import Failure, lacking
 
 
 def find(request: Dict[str, Any]) -> registrations.Found:
@@ -53,13 +53,15 @@ def make(request: Dict[str, Any], start: Optional[randomness.Start] = None) -> P
     kwargs = copy.deepcopy(kwargs)
     if offers(creator, mode) or kwargs.get("render_mode") == "human":
         kwargs["render_mode"] = mode
+    elif "render_mode" in causes.required(creator):
+        kwargs.setdefault("render_mode", None)
     if spec is not None:
         spec = copy.copy(spec)
         with contextlib.suppress(AttributeError):
             spec.kwargs = copy.deepcopy(kwargs)
 
     start.begin()
-    env = call(creator, [], kwargs, entry)
+    env = construct(creator, kwargs, entry)
     if form == "aec":
         env = aec.in_turns(env)
     if not (hasattr(env, "step") and hasattr(env, "reset")):
@@ -137,6 +139,17 @@ def wrap(env: Any, entry: str, args: Sequence[Any], kwargs: Dict[str, Any]) -> A
     if not hasattr(wrapped, "step"):
         raise Failure("argument", f"{entry} gave a {type(wrapped).__name__}, not an environment")
     return wrapped
+
+
+def construct(creator: Any, kwargs: Dict[str, Any], name: str) -> Any:
+    try:
+        return call(creator, [], kwargs, name)
+    except (Failure, TypeError) as error:
+        cause = error.__context__ if isinstance(error, Failure) else error
+        missing = causes.missing_arguments(cause or error, creator)
+        if missing:
+            raise lacking("kwargs", missing) from None
+        raise
 
 
 def call(function: Any, args: Sequence[Any], kwargs: Dict[str, Any], name: str) -> Any:

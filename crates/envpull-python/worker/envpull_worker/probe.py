@@ -1,4 +1,4 @@
-"""Finds a package's ids, and plays one for each entry point.
+"""Finds a package's ids, and plays enough of them to tell whether the build is sound.
 
 The request is in the file that ENVPULL_PROBE names. The answers are lines of JSON on stdout.
 """
@@ -7,131 +7,132 @@ import contextlib
 import faulthandler
 import json
 import os
-import select
-import signal
-import sys
 import time
-from typing import Any, Dict, Iterator, List
+from typing import Any, Callable, Dict, Iterator, List, Optional
 
-from . import failures, imports, making, randomness, registrations, spaces, watchdog, wire
+from . import (
+    causes,
+    failures,
+    imports,
+    making,
+    own_folder,
+    randomness,
+    registrations,
+    spaces,
+    watchdog,
+    wire,
+)
+from .adapters.gym import MODES, Player
 from .discovery import discover
 from .failures import Failure
-from .random_play import look, space_of
+from .random_play import LOOK_STEPS, NoActions, RandomPlay, space_of
+from .trials import Schedule, can_fork, entry_of
 
 Json = Dict[str, Any]
-# How many ids of one entry point are tried before it counts as broken.
-MAX_CHOICES = 3
+# An id is played for this many steps, unless they take more seconds than this.
+STEPS, SECONDS = 64, 0.25
+# How many episodes may fail at their first step before the step counts as broken.
+MAX_OPENINGS = 8
 
 
-def play(request: Json) -> Json:
-    """Plays the start of an episode, and gives the entry point's traits."""
-    with contextlib.closing(making.make(request)) as player:
-        declared = space_of(player, "observation")
-        wire.message(0, [declared.describe(), space_of(player, "action").describe()])
-        # `look` seeds them the same way, so any difference afterwards is a draw.
-        randomness.seed_globals(0)
-        untouched = randomness.fingerprint()
-        seen = look(player)
-        draws = randomness.fingerprint() != untouched
-    dtypes = {} if request["wrappers"] else spaces.seen_dtypes(declared, seen)
-    return {"global-randomness": draws, "dtypes": dtypes}
+def report(error: BaseException) -> Json:
+    return {**failures.report(error), "writes": own_folder.wanted_by(error)}
 
 
-class Trial:
-    """One id, played in a process of its own, so that a crash or a hang costs only that id."""
+def play(player: Player, request: Json) -> Json:
+    """Plays the start of an episode, and gives its traits beside any later failure."""
+    declared = space_of(player, "observation")
+    wire.message(0, [declared.describe(), space_of(player, "action").describe()])
+    # A reset seeds them the same way, so any difference afterwards is a draw.
+    randomness.seed_globals(0)
+    untouched = randomness.fingerprint()
+    seen: List[Any] = []
+    failure = walk(player, seen)
+    dtypes = {} if request["wrappers"] else spaces.seen_dtypes(declared, seen[: LOOK_STEPS + 1])
+    traits = {"global-randomness": randomness.fingerprint() != untouched, "dtypes": dtypes}
+    return {"traits": traits, "failure": failure}
 
-    def __init__(self, request: Json) -> None:
-        self.id, self.entry = request["id"], request["entry"].partition("#")[0]
-        self.began = time.monotonic()
-        source, sink = os.pipe()
-        self.pid = os.fork()
-        if self.pid == 0:
-            try:
-                self.play(request, sink)
-            finally:
-                os._exit(0)
-        os.close(sink)
-        self.pipe = os.fdopen(source)
 
-    def play(self, request: Json, sink: int) -> None:
-        def answer(value: Json) -> None:
-            with os.fdopen(sink, "w") as pipe:
-                pipe.write(json.dumps(value) + "\n")
-
-        # Unwinding closes the environment, and with it any engine.
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+def walk(player: Player, seen: List[Any]) -> Optional[Json]:
+    """Adds observations to `seen`. Raises if no step works, and gives any other failure."""
+    game = RandomPlay(player)
+    errors: List[Exception] = []
+    while len(errors) < MAX_OPENINGS:
+        seen[:] = [game.reset()]
+        deadline = time.monotonic() + SECONDS
         try:
-            watchdog.install(lambda failure: answer({"failure": failures.report(failure)}))
-            traits = play(request)
-            failures.raise_refusal()
-            answer({"traits": traits})
-        except BaseException as error:
-            answer({"failure": failures.report(error)})
-
-    def fileno(self) -> int:
-        return self.pipe.fileno()
-
-    def end(self) -> int:
-        """Ends the process if it has not ended, and gives its status."""
-        os.kill(self.pid, signal.SIGTERM)
-        select.select([self], [], [], 1)
-        os.kill(self.pid, signal.SIGKILL)
-        self.pipe.close()
-        return os.waitpid(self.pid, 0)[1]
-
-    def outcome(self, is_ready: bool) -> Json:
-        line = self.pipe.readline() if is_ready else ""
-        status = self.end()
-        if line:
-            outcome: Json = json.loads(line)
-            return outcome
-        if is_ready:
-            how = f"signal {status & 127}" if status & 127 else f"exit status {status >> 8}"
-            failure = Failure("worker-crashed", f"its process ended with {how}")
-        else:
-            hint = "if it opens a window, " + failures.DISPLAY_HINT
-            problem = f"it had not played after {time.monotonic() - self.began:.0f} seconds"
-            failure = Failure("timeout", problem, None if failures.has_display() else hint)
-        return {"failure": failures.report(failure)}
+            while not game.is_over and len(seen) <= STEPS:
+                if len(seen) > LOOK_STEPS and time.monotonic() > deadline:
+                    break
+                seen.append(game.step())
+            return None
+        except NoActions as error:
+            return report(error)
+        except Exception as error:
+            if len(seen) > 1:
+                return None if causes.may_be_illegal_move(error) else report(error)
+            # That a space does not contain its own samples is down to the library's version.
+            if causes.is_refusal(error) and not causes.is_about_bounds(error):
+                return report(NoActions(f"it refuses random actions ({failures.summary(error)})"))
+            errors.append(error)
+            if not causes.may_be_illegal_move(error):
+                break
+    raise errors[0]
 
 
-def play_all(envs: List[Json], request: Json) -> Iterator[Json]:
-    """Plays until every entry point has played or failed, or time is up."""
-    choices: Dict[str, List[Json]] = {}
-    for env in envs:
-        choices.setdefault(env["entry"].partition("#")[0], []).append(env)
-    choices = {entry: ids[:MAX_CHOICES] for entry, ids in choices.items()}
-    waiting = list(choices)
-    running: List[Trial] = []
-    began, has_played = time.monotonic(), False
-    while waiting or running:
-        while waiting and len(running) < request["processes"]:
-            entry = waiting.pop(0)
-            preload(entry, request["patience"])
-            common = {"wrappers": [], "render_mode": None, "settings": request["settings"]}
-            running.append(Trial({**common, **choices[entry].pop(0)}))
-        limit = began + request["budget" if has_played else "patience"]
-        ready = select.select(running, [], [], max(limit - time.monotonic(), 0))[0]
-        is_late = time.monotonic() >= limit
-        for trial in list(running if is_late else ready):
-            running.remove(trial)
-            if trial not in ready and has_played:
-                trial.end()
-                continue
-            outcome = trial.outcome(trial in ready)
-            yield {"id": trial.id, "entry": trial.entry, **outcome}
-            if "traits" in outcome:
-                has_played = True
-            elif choices[trial.entry] and not outcome["failure"]["kind"].startswith("missing-"):
-                waiting.append(trial.entry)
-        if is_late:
-            return
+def explain(error: BaseException, creator: Any, kwargs: Json) -> Json:
+    """The report of a failure, which says so if the id only lacks something of the caller's."""
+    is_withheld, plain = bool(failures.REFUSED), report(error)
+    if (
+        isinstance(error, Failure)
+        or is_withheld
+        or plain["kind"] != "environment"
+        or plain["writes"]
+    ):
+        return plain
+    without = f" (without: {failures.summary(error)})"
+    options, names = causes.wanted_options(error), causes.left_out(error, creator, kwargs)
+    if options is not None:
+        return failures.report(failures.lacking("options", options, without))
+    return failures.report(failures.lacking("kwargs", names, without)) if names else plain
 
 
-def preload(entry: str, patience: float) -> None:
-    """Imports an entry point here, once, rather than in every child. The child reports a fault."""
-    with contextlib.suppress(BaseException), deadline(patience):
-        imports.load(entry)
+def trial(request: Json, answer: Callable[[Json], None]) -> None:
+    """Answers before the environment is closed, since some end their process there."""
+    watchdog.install(lambda failure: answer({"failure": failures.report(failure)}))
+    try:
+        if request["fresh"]:
+            registrations.prepare(request["settings"])
+        creator, _, kwargs = making.find(request)
+    except BaseException as error:
+        return answer({"failure": report(error)})
+    # Some work only as they draw, and others draw in a window unless they are told otherwise.
+    modes = [mode for mode in MODES if making.offers(creator, mode)]
+    drawing = [{"render_mode": mode} for mode in modes[:1] if kwargs.get("render_mode") != mode]
+    first = None
+    with contextlib.ExitStack() as players:
+        for added in [{}, *drawing]:
+            try:
+                player = making.make({**request, "kwargs": {**request["kwargs"], **added}})
+                players.callback(player.close)
+                outcome = play(player, request)
+                failures.raise_refusal()
+                return answer({**outcome, **added})
+            except BaseException as error:
+                first = first or explain(error, creator, kwargs)
+                if first.get("writes") or isinstance(error, SystemExit):
+                    break
+        answer({"failure": first})
+
+
+def preload(envs: List[Json], request: Json) -> None:
+    """Imports the entry points here, once, rather than in each child, which reports any fault."""
+    limit = time.monotonic() + request["budget"]
+    for entry in dict.fromkeys(map(entry_of, envs)):
+        if time.monotonic() > limit or not can_fork():
+            break
+        with contextlib.suppress(BaseException), deadline(request["patience"]):
+            imports.load(entry)
     failures.REFUSED.clear()
 
 
@@ -145,24 +146,47 @@ def deadline(seconds: float) -> Iterator[None]:
         faulthandler.cancel_dump_traceback_later()
 
 
+def find_ids(request: Json, tell: Callable[..., None]) -> List[Json]:
+    """Tells what the package has, and gives the ids that may play."""
+    with deadline(request["patience"]):
+        found = discover(request["settings"], request["declared"], request["has_manifest"])
+    failures.raise_refusal()
+    declared = {env["id"] for env in request["declared"]}
+    found = [env for env in found if env["id"] not in declared]
+    obstacles = [(env, env.pop("obstacle", None)) for env in found]
+    stored = [{**env, "kwargs": registrations.without_none(env["kwargs"])} for env in found]
+    tell(found={"registered": stored, "modules": request["settings"]["modules"]})
+    for env, obstacle in obstacles:
+        if obstacle:
+            tell(barred={"id": env["id"], "failure": obstacle})
+    return [*request["declared"], *(env for env, obstacle in obstacles if not obstacle)]
+
+
 def main() -> None:
     with open(os.environ.pop("ENVPULL_PROBE"), "rb") as question:
         request = wire.decode(question.read(), 5)[0]
     answers = os.fdopen(os.dup(1), "w", 1)
     os.dup2(2, 1)
+    own_folder.guard()
+    envs, settings, is_fresh = request["declared"], request["settings"], request["fresh"]
 
     def tell(**answer: Any) -> None:
         answers.write(json.dumps(answer) + "\n")
 
+    def play_one(env: Json, answer: Callable[[Json], None]) -> None:
+        common = {"wrappers": [], "render_mode": None, "settings": settings, "fresh": is_fresh}
+        trial({**common, **env}, answer)
+
     try:
-        with deadline(request["patience"]):
-            found = discover(request["settings"])
-        failures.raise_refusal()
+        envs = envs if is_fresh else find_ids(request, tell)
     except BaseException as error:
-        tell(broken=failures.report(error))
+        tell(broken=report(error))
         os._exit(0)
-    stored = [{**env, "kwargs": registrations.without_none(env["kwargs"])} for env in found]
-    tell(found={"registered": stored, "modules": request["settings"]["modules"]})
-    for played in play_all(request["declared"] + found if request["play"] else [], request):
-        tell(played=played)
+    if request["play"] and not is_fresh:
+        preload(envs, request)
+    if request["play"] and not (is_fresh or can_fork()):
+        tell(unforkable=None)
+    elif request["play"]:
+        for outcome in Schedule(envs, request, play_one).outcomes():
+            tell(played=outcome)
     os._exit(0)

@@ -20,7 +20,6 @@ from .spaces import Node
 
 # Of the types that cross by value, those whose changes would be lost that way.
 MUTABLE = {"bytearray", "default-dict", "masked", "ndarray", "random", "random-state", "generator"}
-LIBRARIES = ("gym", "gymnasium", __name__.partition(".")[0])
 
 
 class Member:
@@ -62,7 +61,7 @@ class Member:
             described["dtype"] = np.dtype(getattr(space, "dtype", None) or np.int64).name
         elif node.kind == "multi_binary":
             described["n"] = space.n
-        overridden = [name for name in ("sample", "contains") if is_overridden(space, name)]
+        overridden = [name for name in ("sample", "contains") if spaces.is_overridden(space, name)]
         if space is not None and (overridden or node.kind == "custom"):
             described.update(own=handles.lend(self.row, space), overridden=overridden)
         generator = randomness.own_generator(space)
@@ -150,11 +149,6 @@ class Member:
 
     def sync(self) -> None:
         return None
-
-
-def is_overridden(space: Any, method: str) -> bool:
-    module = getattr(getattr(space, method, None), "__module__", "gym")
-    return str(module).partition(".")[0] not in LIBRARIES
 
 
 def has_metadata(layer: Any) -> bool:

@@ -11,16 +11,28 @@ from typing import Any, Callable, Dict
 
 import numpy as np
 
-from . import attributes, direct, failures, handles, making, registrations, watchdog, wire
+from . import (
+    attributes,
+    causes,
+    direct,
+    failures,
+    handles,
+    making,
+    own_folder,
+    registrations,
+    watchdog,
+    wire,
+)
 from .batch import Batch
 from .crossing.values import NotPlain, Tagged
 from .failures import REFUSED, WARNINGS, Failure
-from .random_play import sample
+from .random_play import NoActions, draw, for_host, sample
 from .wire import DONE, FAILED, NOTHING, WARNING
 
 SOCKET, MEMORY = 3, 4
 CREATE, ATTACH, STEP, RENDER, GET, SET, CALL, SAMPLE = range(1, 9)
 REACH, PARAMETERS, DIRECT = 10, 11, 12
+LEGAL = 20
 PLAIN_STEP = wire.LENGTH.pack(1) + bytes([STEP])
 # How a step begins whose only action is one of Python's integers.
 INTEGER_STEP = wire.LENGTH.pack(10) + bytes([STEP, wire.INT])
@@ -72,7 +84,9 @@ class Server:
                 if REFUSED:
                     failures.raise_refusal()
             except BaseException as error:
-                reply = wire.message(FAILED, failures.report(error, self.batch.row))
+                report = failures.report(error, self.batch.row)
+                report["refusal"] = isinstance(error, NoActions) or causes.is_refusal(error)
+                reply = wire.message(FAILED, report)
                 self.batch.row = None
             while WARNINGS:
                 send(wire.message(WARNING, WARNINGS.pop(0)))
@@ -102,6 +116,7 @@ class Server:
             ATTACH: self.attach,
             RENDER: self.render,
             SAMPLE: self.sample,
+            LEGAL: self.legal,
             REACH: self.reach,
             PARAMETERS: self.parameters,
         }
@@ -119,7 +134,9 @@ class Server:
 
     def create(self, request: Dict[str, Any]) -> Any:
         self.prepare(request)
-        return self.batch.create(request)
+        described = self.batch.create(request)
+        own_folder.settle()
+        return described
 
     def attach(self, layout: Dict[str, Any]) -> None:
         self.size, self.spin = layout["size"], layout["spin"] / 1e6
@@ -137,6 +154,14 @@ class Server:
         while written < len(pixels):
             written += os.pwrite(MEMORY, pixels[written:], self.size + written)
         return list(frame.shape)
+
+    def legal(self, request: Dict[str, Any]) -> Any:
+        batch, actions = self.batch, []
+        for batch.row, seed in request["seeds"]:
+            drawn = draw(batch.players[batch.row], seed, batch.actions)
+            actions += [[batch.row, for_host(batch.actions, action)] for action in drawn]
+        batch.row = None
+        return actions
 
     def sample(self, request: Dict[str, int]) -> Any:
         _, leaf = list(self.batch.actions.leaves())[request["column"]]
@@ -175,6 +200,7 @@ def main() -> None:
     with contextlib.suppress(ConnectionError):
         server.run()
     server.batch.close()
+    own_folder.keep_results()
     with contextlib.suppress(Exception):
         sys.stdout.flush()
     # Threads that a package left running would keep an orderly exit waiting.

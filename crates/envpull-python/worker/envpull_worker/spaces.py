@@ -21,6 +21,7 @@ KINDS = {
     "Graph": "graph",
     "OneOf": "one_of",
 }
+LIBRARIES = ("gym", "gymnasium", __name__.partition(".")[0])
 Path = Tuple[Any, ...]
 
 
@@ -42,6 +43,20 @@ class Node:
             yield path, self
         for key, child in self.children.items():
             yield from child.leaves((*path, key))
+
+    def nodes(self) -> Iterator["Node"]:
+        yield self
+        for child in self.children.values():
+            yield from child.nodes()
+
+    def is_like(self, other: "Node") -> bool:
+        """Whether the two have the same values."""
+        if (self.kind, self.shape, *self.children) != (other.kind, other.shape, *other.children):
+            return False
+        pairs = zip(self.fields.values(), other.fields.values())
+        return all(
+            ours is theirs or np.array_equal(ours, theirs) for ours, theirs in pairs
+        ) and all(map(Node.is_like, self.children.values(), other.children.values()))
 
     def describe(self) -> Dict[str, Any]:
         """The space as `envpull.h` describes it."""
@@ -70,6 +85,11 @@ def kind_of(space: object) -> str:
     if isinstance(space, (list, tuple)):
         return "tuple"
     return "dict" if isinstance(space, Mapping) else "custom"
+
+
+def is_overridden(space: Any, method: str) -> bool:
+    module = getattr(getattr(space, method, None), "__module__", "gym")
+    return str(module).partition(".")[0] not in LIBRARIES
 
 
 def branch(kind: str, children: Dict[Any, Node], space: object = None) -> Node:

@@ -158,6 +158,7 @@ class Stepper:
                     else:
                         seed = seeds[row] if command == SEED_AND_RESET else None
                         observation, info = player.reset(seed, options)
+                    player.last = observation, info
                     try:
                         fit = write(row, observation)
                         if fit and keeps_originals:
@@ -266,7 +267,7 @@ class Stepper:
                 batch.row = self.working_on[0] = row
                 if self.commands[row] == SKIP:
                     continue
-                turn, info = play(row, team, options, given)
+                turn, info = team.player.last = play(row, team, options, given)
                 pay(row, team, turn)
                 original = observe(row, team, turn)
                 acting[row] = [at for at, agent in enumerate(turn) if agent[2] & adapters.ACTS]

@@ -13,7 +13,7 @@ import sys
 from types import FrameType
 from typing import Any, Callable, Dict, Iterator, Optional
 
-from .failures import REFUSED, Failure
+from .failures import REFUSED, UNSET, Failure
 from .imports import is_own
 
 # Modules that only pass on what they were asked.
@@ -29,11 +29,20 @@ DEVICES = ("/dev/", "/proc/", "/sys/", "/run/")
 WITHHELD: Dict[str, Any] = {}
 
 
-def refuse(what: str, flag: str, value: str) -> None:
-    from shlex import quote
+def quote(text: str) -> str:
+    # Few workers come to need it.
+    import shlex
 
-    source = quote(WITHHELD["source"])
-    hint = f"if you trust the package, run `envpull sandbox allow {source} {flag} {quote(value)}`"
+    return shlex.quote(text)
+
+
+def advice(flag: str, value: str) -> str:
+    command = f"envpull sandbox allow {quote(WITHHELD['source'])} {flag} {quote(value)}"
+    return f"if you trust the package, run `{command}`"
+
+
+def refuse(what: str, flag: str, value: str) -> None:
+    source, hint = quote(WITHHELD["source"]), advice(flag, value)
     if flag == "--env":
         hint += f"; to play without it, unset {value}"
     if os.path.isabs(WITHHELD["source"]) and not WITHHELD["is_own"]:
@@ -161,6 +170,10 @@ def watch_variables() -> None:
             name = os.fsdecode(key)
             if name in names and package_asked(name.__eq__):
                 refuse(f"reads the variable {name}", "--env", name)
+            elif name not in UNSET and name != "DISPLAY" and package_asked(name.__eq__):
+                UNSET[name] = f"set {name}"
+                if not WITHHELD["is_own"]:
+                    UNSET[name] += f" and, {advice('--env', name)}"
             raise
 
     kind.__getitem__ = get  # type: ignore[method-assign]

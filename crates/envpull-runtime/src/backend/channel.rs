@@ -239,5 +239,6 @@ fn read_failure(failure: &Map) -> Error {
         (text("kind").unwrap_or(""), text("message").unwrap_or("the worker failed"));
     let error = super::reported(kind, message, failure.get("row").and_then(Value::to));
     let error = error.with_exception(text("raised"));
+    let error = error.with_refusal(failure.get("refusal") == Some(&Value::Bool(true)));
     if let Some(hint) = text("hint") { error.with_hint(hint) } else { error }
 }

@@ -89,6 +89,7 @@ pub(crate) enum Question {
     Set = wire::SET,
     Call = wire::CALL,
     Sample = wire::SAMPLE,
+    Legal = wire::LEGAL,
     Reach = wire::REACH,
 }
 

@@ -16,6 +16,7 @@ pub const GET: u8 = 5;
 pub const SET: u8 = 6;
 pub const CALL: u8 = 7;
 pub const SAMPLE: u8 = 8;
+pub const LEGAL: u8 = 20;
 pub const ENTRIES: u8 = 9;
 pub const REACH: u8 = 10;
 pub const PARAMETERS: u8 = 11;

@@ -7,7 +7,7 @@ use envpull_base::{Error, ErrorKind, Progress, Result};
 use envpull_sdk::{AgentStatus, RenderMode, Value};
 
 use super::frames::Frames;
-use super::player::{Moment, Player, field_name, place};
+use super::player::{Moment, Moves, Player, field_name, place};
 use super::values::{Mismatch, Tolerance, mismatch};
 use crate::env::Recipe;
 
@@ -246,8 +246,8 @@ fn state(status: AgentStatus) -> &'static str {
 
 /// The first pixel that differs, if the old build draws here and both draw the same each time.
 fn first_other_pixel(old: &Recipe, new: &Recipe) -> Option<Difference> {
-    let was = Frames::of(old).ok()?;
-    let is = match Frames::of(new) {
+    let was = Frames::of(old, Moves::Legal).ok()?;
+    let is = match Frames::of(new, Moves::Legal) {
         Ok(is) => is,
         Err(error) => {
             let found = Mismatch::whole("drawn", format!("an error: {}", error.message()));
@@ -257,5 +257,6 @@ fn first_other_pixel(old: &Recipe, new: &Recipe) -> Option<Difference> {
     let difference = (0..).zip(was.0.iter().zip(&is.0)).find_map(|(step, (was, is))| {
         Some(Difference::new(Some(place(0, step)), "frame", mismatch(was, is, Tolerance::Exact)?))
     })?;
-    (was.are_repeated_by(old) && is.are_repeated_by(new)).then_some(difference)
+    (was.are_repeated_by(old, Moves::Legal) && is.are_repeated_by(new, Moves::Legal))
+        .then_some(difference)
 }

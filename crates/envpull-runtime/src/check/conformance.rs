@@ -44,8 +44,9 @@ impl Trial<'_> {
         let mut player = Player::open(self.recipe)?;
         self.survey(&mut player).map_err(|error| error.context(player.place()))?;
         let repeats = !self.recipe.spec.nondeterministic && self.seeds(&mut player)?;
-        if repeats && player.can_be_mimicked() {
-            self.independence()?;
+        if repeats {
+            // Only a lone environment can be offered another action.
+            self.independence().or_else(|error| error.is_refusal().then_some(()).ok_or(error))?;
         }
         if repeats
             && self.recipe.spec.is_python()

@@ -4,7 +4,7 @@ use envpull_base::Result;
 use envpull_sdk::{Frame, RenderMode, Value};
 use sha2::{Digest, Sha256};
 
-use super::player::Player;
+use super::player::{Moves, Player};
 use crate::env::Recipe;
 
 /// Few, because drawing is slow.
@@ -14,8 +14,9 @@ const STEPS: u32 = 8;
 pub(super) struct Frames(pub(super) Vec<Value>);
 
 impl Frames {
-    pub(super) fn of(recipe: &Recipe) -> Result<Self> {
+    pub(super) fn of(recipe: &Recipe, moves: Moves) -> Result<Self> {
         let mut player = Player::open_rendering(recipe, RenderMode::RgbArray)?;
+        player.moves = moves;
         let (mut moment, mut frames) = (player.reset(0)?, Vec::new());
         loop {
             if let Frame::Pixels(pixels) = player.render()? {
@@ -29,8 +30,8 @@ impl Frames {
     }
 
     /// Whether `recipe` draws these a second time.
-    pub(super) fn are_repeated_by(&self, recipe: &Recipe) -> bool {
-        Self::of(recipe).is_ok_and(|again| again.0 == self.0)
+    pub(super) fn are_repeated_by(&self, recipe: &Recipe, moves: Moves) -> bool {
+        Self::of(recipe, moves).is_ok_and(|again| again.0 == self.0)
     }
 
     /// A sum with a tolerance would overlook a small object among so many pixels.

@@ -63,7 +63,18 @@ pub(super) fn field_name(leaf: &Leaf) -> String {
     if leaf.path.is_empty() { "observation".into() } else { format!("observation.{}", leaf.path) }
 }
 
+/// How a player draws its actions.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Moves {
+    Legal,
+    /// From the whole space.
+    Blind,
+}
+
 pub(super) struct Player {
+    pub(super) moves: Moves,
+    /// Whether any action so far may have been another than a blind one.
+    pub(super) was_guided: bool,
     envs: VecEnv,
     pub(super) leaves: Vec<Leaf>,
     /// The agent that each leaf belongs to; empty with a single agent.
@@ -98,7 +109,8 @@ impl Player {
         };
         let leaves = description.observation_space.leaves();
         let actions = Batch::new(&description.action_space, count)?;
-        Ok(Self { envs, leaves, owners, actions, rng: Rng::new(0), seed: 0, step: 0 })
+        let (moves, rng) = (Moves::Legal, Rng::new(0));
+        Ok(Self { moves, was_guided: false, envs, leaves, owners, actions, rng, seed: 0, step: 0 })
     }
 
     pub(super) fn description(&self) -> &Description {
@@ -117,26 +129,24 @@ impl Player {
     }
 
     pub(super) fn step(&mut self) -> Result<Moment> {
-        self.draw_actions()?;
         self.step += 1;
-        self.envs.step(&self.actions)?;
-        self.moment()
-    }
-
-    /// The first row gets the actions that it would get alone, and the others get the same.
-    fn draw_actions(&mut self) -> Result<()> {
-        if self.envs.len() == 1 {
-            return self.envs.sample_actions(&mut self.actions, &mut self.rng);
+        let Self { envs, actions, rng, .. } = self;
+        if self.moves == Moves::Blind {
+            envs.sample_blindly(actions, rng)?;
+            envs.step(&*actions)?;
+        } else if envs.len() == 1 {
+            self.was_guided |= envs.offer_until_taken(actions, rng, |_| {})?;
+        } else {
+            // Each row gets the action that it would get alone, and the first one's stream goes on.
+            let (mut one, start) = (Batch::new(actions.space(), 1)?, rng.clone());
+            for row in (0..envs.len()).rev() {
+                *rng = start.clone();
+                envs.sample_legal(&mut one, rng, row)?;
+                actions.copy_row(row, &one, 0);
+            }
+            envs.step(&*actions)?;
         }
-        let mut one = Batch::new(self.actions.space(), 1)?;
-        one.sample(&mut self.rng)?;
-        (0..self.envs.len()).for_each(|row| self.actions.copy_row(row, &one, 0));
-        Ok(())
-    }
-
-    /// Whether a player of several can draw the same actions. Only a worker can sample some spaces.
-    pub(super) fn can_be_mimicked(&self) -> bool {
-        self.actions.leaves().iter().all(|leaf| leaf.space.layout().is_some())
+        self.moment()
     }
 
     /// Whether any of the environments needs a reset.

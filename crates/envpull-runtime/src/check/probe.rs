@@ -41,7 +41,11 @@ pub fn probe(recipe: &Recipe, limit: Duration, progress: &Progress) -> Result<()
         let mut player = Player::open_with(recipe, 1, options)?;
         let mut moment = player.reset(0)?;
         while !moment.ended() && moment.step < STEPS {
-            moment = player.step()?;
+            moment = match player.step() {
+                // It is sound, and needs a caller who knows its actions.
+                Err(error) if error.is_refusal() => break,
+                other => other?,
+            };
         }
         Ok(())
     };

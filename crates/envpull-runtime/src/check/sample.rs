@@ -2,7 +2,8 @@
 //!
 //! A sample reads `1 SPACES LIMIT EPISODE... frames:HASH`: its format, a hash of the spaces, the time
 //! limit and, for each seed, `STEPS:ENDING:RETURN:OBSERVATIONS`. The last is a weighted sum and not a
-//! hash, so that it can be compared with a tolerance. Format 1 also fixes how actions are drawn.
+//! hash, so that it can be compared with a tolerance. The format also fixes how actions are drawn:
+//! 1 from the whole space, and 2 among the legal ones, for a package that tells which those are.
 //! The return of vector or dict rewards is a weighted sum too, in brackets.
 //! Readers pass over words that they do not know, and the earliest samples have no `frames`.
 
@@ -19,7 +20,7 @@ use sha2::{Digest, Sha256};
 
 use super::compare::{DECLARED_RANDOM, Difference, Verdict, limit_of};
 use super::frames::Frames;
-use super::player::Player;
+use super::player::{Moves, Player};
 use super::values::{ABSOLUTE_TOLERANCE, Mismatch, RELATIVE_TOLERANCE, each_number};
 use crate::env::Recipe;
 
@@ -29,7 +30,7 @@ const SAMPLED_INTERPRETED_IDS: usize = 4;
 const FRAMES: &str = "frames:";
 /// The hash where nothing is drawn, or not the same each time.
 const NO_FRAMES: &str = "none";
-const FORMAT: &str = "1";
+const FORMATS: [(&str, Moves); 2] = [("1", Moves::Blind), ("2", Moves::Legal)];
 const SEEDS: u64 = 2;
 /// Short, because a chaotic system makes much of a last digit.
 const STEPS: u32 = 64;
@@ -85,34 +86,36 @@ impl LockSample {
         if recipe.spec.nondeterministic {
             return Ok(None);
         }
-        let played = Played::of(recipe)?;
-        let sample = played.sample();
-        if Played::of(recipe)?.difference_from(&sample).is_some() {
+        let played = Played::of(recipe, Moves::Legal)?;
+        let (sample, moves) = (played.sample(), played.moves);
+        if Played::of(recipe, moves)?.difference_from(&sample).is_some() {
             return Ok(None);
         }
-        let frames = played.draws.then(|| Frames::of(recipe).ok()).flatten();
-        let hash = frames.filter(|frames| frames.are_repeated_by(recipe)).map(|it| it.hash());
+        let frames = played.draws.then(|| Frames::of(recipe, moves).ok()).flatten();
+        let hash =
+            frames.filter(|frames| frames.are_repeated_by(recipe, moves)).map(|it| it.hash());
         Ok(Some(Self(format!("{} {FRAMES}{}", sample.0, hash.as_deref().unwrap_or(NO_FRAMES)))))
     }
 
     pub fn compare(&self, recipe: &Recipe) -> Result<Verdict> {
-        if self.0.split(' ').next() != Some(FORMAT) {
+        let format = self.0.split(' ').next();
+        let Some((_, moves)) = FORMATS.into_iter().find(|it| Some(it.0) == format) else {
             return Ok(Verdict::NotComparable("a later envpull took its sample".into()));
-        }
+        };
         if recipe.spec.nondeterministic {
             return Ok(Verdict::NotComparable(DECLARED_RANDOM.into()));
         }
-        let played = Played::of(recipe)?;
+        let played = Played::of(recipe, moves)?;
         let Some(difference) = played.difference_from(self) else {
-            return Ok(self.compare_frames(recipe, played.draws));
+            return Ok(self.compare_frames(recipe, played.draws, moves));
         };
-        Ok(match Played::of(recipe)?.difference_from(&played.sample()) {
+        Ok(match Played::of(recipe, moves)?.difference_from(&played.sample()) {
             Some(own) => Verdict::NotComparable(format!("it does not repeat itself: {own}")),
             None => Verdict::Differs(difference),
         })
     }
 
-    fn compare_frames(&self, recipe: &Recipe, draws: bool) -> Verdict {
+    fn compare_frames(&self, recipe: &Recipe, draws: bool, moves: Moves) -> Verdict {
         let Some(was) = self.frames().filter(|hash| *hash != NO_FRAMES) else {
             return Verdict::Same;
         };
@@ -123,10 +126,10 @@ impl LockSample {
                 Mismatch::whole(was, is),
             ))
         };
-        match draws.then(|| Frames::of(recipe)) {
+        match draws.then(|| Frames::of(recipe, moves)) {
             None => differs(NO_FRAMES),
             Some(Ok(frames)) if frames.hash() == was => Verdict::Same,
-            Some(Ok(frames)) if frames.are_repeated_by(recipe) => differs(&frames.hash()),
+            Some(Ok(frames)) if frames.are_repeated_by(recipe, moves) => differs(&frames.hash()),
             Some(Ok(_)) => Verdict::NotComparable("its frames do not repeat themselves".into()),
             Some(Err(error)) => Verdict::NotComparable(format!(
                 "it plays as the lock recorded, but draws nothing here: {}",
@@ -146,6 +149,8 @@ impl LockSample {
 }
 
 struct Played {
+    /// Blind, if that gives the same actions, since every envpull can then compare the sample.
+    moves: Moves,
     spaces: String,
     limit: String,
     episodes: Vec<Opening>,
@@ -161,8 +166,9 @@ struct Opening {
 }
 
 impl Played {
-    fn of(recipe: &Recipe) -> Result<Self> {
+    fn of(recipe: &Recipe, moves: Moves) -> Result<Self> {
         let mut player = Player::open(recipe)?;
+        player.moves = moves;
         let (description, mut hash) = (player.description(), Sha256::new());
         for space in [&description.observation_space, &description.action_space] {
             each_number(&space.to_value(), &mut |number| {
@@ -173,6 +179,7 @@ impl Played {
         let episodes = (0..SEEDS).map(|seed| Opening::play(&mut player, seed));
         let episodes = episodes.collect::<Result<_>>()?;
         Ok(Self {
+            moves: if player.was_guided { Moves::Legal } else { Moves::Blind },
             spaces: hex::encode(&hash.finalize()[..4]),
             limit: limit_of(recipe),
             episodes,
@@ -185,8 +192,9 @@ impl Played {
             self.episodes.iter().map(|Opening { steps, ending, rewards, observations }| {
                 format!(" {steps}:{ending}:{}:{}", rewards.text(), observations.text())
             });
+        let (format, _) = FORMATS[usize::from(self.moves == Moves::Legal)];
         LockSample(format!(
-            "{FORMAT} {} {}{}",
+            "{format} {} {}{}",
             self.spaces,
             self.limit,
             episodes.collect::<String>()

@@ -11,12 +11,13 @@ use super::contract::TEMPORARY;
 
 /// Caches and settings that libraries write for themselves, and make again. MuJoCo's log repeats
 /// what it has printed.
-const DISPOSABLE: [&str; 8] = [
+const DISPOSABLE: [&str; 9] = [
     "home/.cache",
     "home/.config/pulse",
     "home/.fontconfig",
     "home/.keras/keras.json",
     "home/.nv",
+    "tmp/envpull-package",
     "work/MUJOCO_LOG.TXT",
     "work/_vizdoom",
     "work/_vizdoom.ini",

@@ -7,8 +7,8 @@ from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 import numpy as np
 
-from .. import imports, randomness, spaces
-from ..failures import Failure
+from .. import causes, imports, randomness, spaces
+from ..failures import Failure, lacking
 
 MODES = ["rgb_array", "ansi"]
 
@@ -80,8 +80,11 @@ class Player:
         self.env = env
         self.inner = list(layers(env))[-1]
         self.render_mode = render_mode
+        # The latest observation and info, or a team's latest turn, which tell the legal moves.
+        self.last: Any = None
         self.takes_seed = resets_with_seed(env)
         self.reset_parameters = parameters(self.inner.reset)
+        self.reset_needs = causes.required(self.inner.reset)
         self.draws_by_mode = "mode" in parameters(self.inner.render if self.can_draw() else None)
 
     def team(self) -> Any:
@@ -100,13 +103,33 @@ class Player:
             self.seed(seed)
             if self.takes_seed:
                 arguments["seed"] = seed
-        result = self.env.reset(**arguments)
+        result = self.reset_with(arguments)
         return result if self.has_info(result) else (result, None)
+
+    def reset_with(self, arguments: Dict[str, Any]) -> Any:
+        for name in self.reset_needs:
+            if name in ("seed", "options"):
+                arguments.setdefault(name, None)
+            elif name not in arguments:
+                raise lacking(
+                    "options", [it for it in self.reset_needs if it not in ("seed", "options")]
+                )
+        try:
+            return self.env.reset(**arguments)
+        except (AttributeError, TypeError) as error:
+            # The caller's `{}` arrives as no options, which some take for a dict all the same.
+            if arguments.get("options") is not None or causes.wanted_options(error) != []:
+                raise
+        return self.env.reset(**{**arguments, "options": {}})
 
     def reset_arguments(self, options: Dict[str, Any]) -> Dict[str, Any]:
         names = self.reset_parameters
         if "options" in names or ("**" in names and self.takes_seed):
-            return {"options": options}
+            named = (name for name in self.reset_needs if name not in ("seed", "options"))
+            return {
+                "options": options,
+                **{name: options[name] for name in named if name in options},
+            }
         taken = {key: value for key, value in options.items() if key in names or "**" in names}
         for key in options.keys() - taken.keys():
             raise Failure("argument", f"its reset() takes no option `{key}`", "leave it out")
@@ -191,7 +214,8 @@ class Player:
         return self.inner if hasattr(self.inner, name) else None
 
     def close(self) -> None:
-        with contextlib.suppress(Exception):
+        # Some call `quit()` there.
+        with contextlib.suppress(Exception, SystemExit):
             self.env.close()
 
 

@@ -1,12 +1,11 @@
-//! What can be asked of one member: its frame, its attributes and its random actions.
+//! What can be asked of one member: its frame and its attributes.
 
 use envpull_base::{Error, ErrorKind, Result};
-use envpull_sdk::{Frame, Map, Rng, Space, Value};
+use envpull_sdk::{Frame, Map, Value};
 
 use super::{Seeding, VecEnv};
 use crate::backend::Question;
 use crate::env::shard::Shard;
-use crate::env::{Batch, Column};
 
 fn not_begun() -> Error {
     Error::new(ErrorKind::NeedsReset, "it cannot be drawn before a reset")
@@ -14,7 +13,7 @@ fn not_begun() -> Error {
 
 impl VecEnv {
     /// Calls one member's backend, with its row there.
-    fn with_member<T>(
+    pub(super) fn with_member<T>(
         &mut self,
         index: usize,
         call: impl FnOnce(&mut Shard, usize) -> Result<T>,
@@ -65,7 +64,7 @@ impl VecEnv {
         self.state.framed = indices.iter().copied().filter(can_draw).collect();
     }
 
-    fn ask(&mut self, index: usize, question: Question, request: Map) -> Result<Value> {
+    pub(super) fn ask(&mut self, index: usize, question: Question, request: Map) -> Result<Value> {
         let is_generator = request.get("name").and_then(Value::as_str) == Some("np_random");
         let answer = self.with_member(index, |shard, row| {
             shard.backend.ask(question, request.with("row", row))
@@ -104,22 +103,5 @@ impl VecEnv {
             Question::Call,
             Map::new().with("name", name).with("args", args).with("kwargs", kwargs),
         )
-    }
-
-    /// Fills a batch of the action space with random actions. A Python package draws those of its
-    /// own custom spaces.
-    pub fn sample_actions(&mut self, actions: &mut Batch, rng: &mut Rng) -> Result<()> {
-        for column in 0..actions.leaves().len() {
-            if !matches!(actions.leaves()[column].space, Space::Custom { .. }) {
-                actions.sample_column(column, rng)?;
-            } else if let Column::Values(values) = &mut actions.columns_mut()[column] {
-                for (row, value) in values.iter_mut().enumerate() {
-                    let request =
-                        Map::new().with("column", column).with("seed", rng.next_u64() >> 33);
-                    *value = self.ask(row % self.len(), Question::Sample, request)?;
-                }
-            }
-        }
-        Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 mod first_ready;
 mod members;
+mod random_play;
 
 use std::fmt;
 use std::sync::Arc;

@@ -1,0 +1,129 @@
+//! What a probe's report means for a build, and for each of its ids.
+
+use std::collections::{BTreeMap, HashMap};
+
+use envpull_base::text::printable;
+use envpull_base::{Error, ErrorKind};
+use envpull_package::definition::Definition;
+use envpull_package::python::{Broken, Needs, Probed, Record, Traits, Unplayed};
+use envpull_package::spec::entry_point;
+use envpull_sandbox::Confinement;
+
+use super::report::{Failure, Report, Trial};
+
+/// In characters. Making the id gives the whole error.
+const MAX_CAUSE: usize = 200;
+
+/// `envs` are the declared ids.
+pub(super) fn of(
+    mut report: Report,
+    mut envs: Vec<Definition>,
+    play: bool,
+    confinement: &Confinement,
+) -> Result<Probed, Broken> {
+    if let Some(failure) = &report.broken {
+        return Err(failure.to_broken("the package cannot be imported", confinement));
+    }
+    let ending = format!("importing the package ended with {}", report.ending);
+    let died = || confinement.explain(Error::new(ErrorKind::Probe, ending.trim_end()));
+    for env in report.registered.take().ok_or_else(died)? {
+        envs.push(Definition { nondeterministic: env.nondeterministic.filter(|is| *is), ..env });
+    }
+    if envs.iter().all(|env| env.entry.is_none()) {
+        return Err(has_no_environment(&report.record).into());
+    }
+
+    let failures: HashMap<_, _> = report.failures().collect();
+    let faults = envs.iter().filter_map(|env| Some((&env.id, *failures.get(&*env.id)?)));
+    let mut failed: Vec<_> = (faults.filter(|(_, failure)| failure.needs.is_none()))
+        .map(|(id, failure)| failure.to_broken(&format!("{id} does not play"), confinement))
+        .collect();
+    let has_played = report.trials.iter().any(|trial| trial.traits.is_some());
+    if play && !has_played && failures.values().all(|failure| failure.needs.is_none()) {
+        return Err(if failed.is_empty() { died().into() } else { failed.remove(0) });
+    }
+
+    let mut trials: HashMap<&str, Vec<&Trial>> = HashMap::new();
+    report.trials.iter().for_each(|trial| trials.entry(&trial.entry).or_default().push(trial));
+    let mut unplayed = Vec::new();
+    for env in &mut envs {
+        let Some(entry) = env.entry.as_deref().map(entry_point) else { continue };
+        let kin = trials.get(entry).map_or(&[][..], Vec::as_slice);
+        match failures.get(&*env.id) {
+            Some(failure) => unplayed.push(entry_of(env, Some(failure))),
+            None if play => unplayed.extend(judge_by_kin(env, kin)),
+            None => {}
+        }
+        if let Some(mode) = render_mode(env, kin) {
+            env.kwargs.insert("render_mode", mode);
+        }
+    }
+    let missing = failures.values().filter_map(|failure| failure.module.clone()).collect();
+    let mut record = report.record.clone();
+    record.entries.extend(traits(&report.trials));
+    Ok(Probed { record, envs, unplayed, missing, failed })
+}
+
+/// For an id with no failure of its own, what the trials of its entry point say.
+fn judge_by_kin(env: &Definition, kin: &[&Trial]) -> Option<Unplayed> {
+    if kin.iter().any(|trial| trial.id == env.id) {
+        return None;
+    }
+    let applies = |it: &&Failure| it.needs.as_ref().is_none_or(|it| !it.are_met_by(&env.kwargs));
+    let mut failures = kin.iter().filter_map(|trial| trial.failure.as_ref());
+    if kin.iter().any(|trial| trial.traits.is_some() && trial.failure.is_none()) {
+        // One that was refused for want of a kwarg stands for all that lack it.
+        let lacks = |it: &&Failure| matches!(it.needs, Some(Needs::Kwargs(_))) && applies(it);
+        return failures.find(lacks).map(|failure| entry_of(env, Some(failure)));
+    }
+    Some(entry_of(env, failures.find(applies)))
+}
+
+/// The mode that the id needed or, if it was not tried, that all of its kin did.
+fn render_mode<'a>(env: &Definition, kin: &[&'a Trial]) -> Option<&'a str> {
+    let mut played = kin.iter().filter(|trial| trial.traits.is_some());
+    match kin.iter().find(|trial| trial.id == env.id) {
+        Some(own) => own.render_mode.as_deref(),
+        None if env.kwargs.get("render_mode").is_some() => None,
+        None => played.try_fold(None, |_, trial| trial.render_mode.as_deref().map(Some))?,
+    }
+}
+
+fn traits(trials: &[Trial]) -> BTreeMap<String, Traits> {
+    let mut entries = BTreeMap::new();
+    for (entry, traits) in trials.iter().filter_map(|it| Some((&it.entry, it.traits.as_ref()?))) {
+        let first: &mut Traits = entries.entry(entry.clone()).or_insert_with(|| traits.clone());
+        first.global_randomness |= traits.global_randomness;
+    }
+    entries
+}
+
+fn has_no_environment(record: &Record) -> Error {
+    let message = match record.modules.join(", ") {
+        none if none.is_empty() => "the package has no Python modules".to_owned(),
+        modules => format!("importing {modules} registers no environment, and defines none"),
+    };
+    Error::new(ErrorKind::Manifest, message).with_hint(
+        "name the class or function that makes one, with `--env NAME-v0=module:callable`",
+    )
+}
+
+fn short(line: &str) -> String {
+    match line.char_indices().nth(MAX_CAUSE) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line.into(),
+    }
+}
+
+fn entry_of(env: &Definition, failure: Option<&Failure>) -> Unplayed {
+    let cause = failure.and_then(|failure| failure.message.lines().next());
+    let remedy = failure.and_then(|failure| failure.hint.as_deref());
+    Unplayed {
+        id: env.id.clone(),
+        failed: failure.is_some(),
+        needs: failure.and_then(|failure| failure.needs.clone()),
+        module: failure.and_then(|failure| failure.module.clone()),
+        cause: printable(&cause.map_or("the probe's time ran out before it".into(), short)).into(),
+        remedy: printable(remedy.unwrap_or("`envpull run ID` shows why it fails")).into(),
+    }
+}

@@ -1,0 +1,121 @@
+//! What the worker's probe says, line by line.
+
+use std::collections::BTreeSet;
+
+use envpull_base::{Error, ErrorKind};
+use envpull_package::definition::Definition;
+use envpull_package::python::{Broken, Needs, Record, Traits};
+use envpull_sandbox::Confinement;
+use serde::Deserialize;
+
+/// Among the paths that a package writes to, the package itself, where no file is known.
+const SOME_FILE: &str = ".";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Answer {
+    Broken(Failure),
+    Found { registered: Vec<Definition>, modules: Vec<String> },
+    Barred { id: String, failure: Failure },
+    Unforkable,
+    Played(Trial),
+}
+
+/// One id that was played. With both `traits` and a `failure`, it did begin its episode.
+#[derive(Deserialize)]
+pub(super) struct Trial {
+    pub(super) id: String,
+    pub(super) entry: String,
+    pub(super) traits: Option<Traits>,
+    pub(super) failure: Option<Failure>,
+    /// The mode without which it failed.
+    pub(super) render_mode: Option<String>,
+}
+
+#[derive(Clone, Deserialize)]
+pub(super) struct Failure {
+    kind: String,
+    pub(super) message: String,
+    pub(super) hint: Option<String>,
+    pub(super) module: Option<String>,
+    raised: Option<String>,
+    pub(super) needs: Option<Needs>,
+    /// The paths in the virtual environment that it could not write to.
+    #[serde(default)]
+    writes: Vec<String>,
+}
+
+impl Failure {
+    pub(super) fn to_broken(&self, context: &str, confinement: &Confinement) -> Broken {
+        use ErrorKind::{Manifest, MissingModule, MissingTool, Probe};
+        let named = ErrorKind::from_name(&self.kind);
+        let kind = named.filter(|kind| [MissingModule, MissingTool, Manifest].contains(kind));
+        let error = Error::new(kind.unwrap_or(Probe), &self.message).context(context);
+        let error = self.hint.iter().fold(error, Error::with_hint);
+        let error = confinement.explain(error.with_exception(self.raised.as_deref()));
+        Broken { error, module: self.module.clone() }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Report {
+    pub(super) record: Record,
+    /// Why the package cannot be imported.
+    pub(super) broken: Option<Failure>,
+    pub(super) registered: Option<Vec<Definition>>,
+    /// The ids that are known not to play, and were not tried.
+    pub(super) barred: Vec<(String, Failure)>,
+    /// Whether the import has left a display or a thread open, so that no id was tried.
+    pub(super) is_unforkable: bool,
+    pub(super) trials: Vec<Trial>,
+    /// How the process ended, and its last output.
+    pub(super) ending: String,
+}
+
+impl Report {
+    pub(super) fn new(record: &Record) -> Self {
+        Self { record: record.clone(), ..Self::default() }
+    }
+
+    pub(super) fn read(&mut self, lines: &str) {
+        for answer in lines.lines().filter_map(|line| serde_json::from_str(line).ok()) {
+            match answer {
+                Answer::Broken(failure) => self.broken = Some(failure),
+                Answer::Found { registered, mut modules } => {
+                    self.registered = Some(registered);
+                    modules.retain(|name| !self.record.modules.contains(name));
+                    self.record.modules.extend(modules);
+                }
+                Answer::Barred { id, failure } => self.barred.push((id, failure)),
+                Answer::Unforkable => self.is_unforkable = true,
+                Answer::Played(trial) => self.trials.push(trial),
+            }
+        }
+    }
+
+    pub(super) fn playable(&self) -> Vec<Definition> {
+        let barred: BTreeSet<_> = self.barred.iter().map(|(id, _)| id).collect();
+        self.registered.iter().flatten().filter(|env| !barred.contains(&env.id)).cloned().collect()
+    }
+
+    /// Each failure of an id, with that id.
+    pub(super) fn failures(&self) -> impl Iterator<Item = (&str, &Failure)> {
+        let tried = self.trials.iter().filter_map(|it| Some((&*it.id, it.failure.as_ref()?)));
+        tried.chain(self.barred.iter().map(|(id, failure)| (&**id, failure)))
+    }
+
+    /// Lower for a better report.
+    pub(super) fn faults(&self) -> (bool, usize) {
+        (self.registered.is_none(), self.failures().filter(|it| it.1.needs.is_none()).count())
+    }
+
+    /// The record under which the package can write where it could not, if there is such a place,
+    /// and whether that is only a guess from an error's words.
+    pub(super) fn with_more_writable(&self) -> Option<(Record, bool)> {
+        let failures = self.broken.iter().chain(self.failures().map(|it| it.1));
+        let mut record = self.record.clone();
+        let paths = failures.flat_map(|failure| &failure.writes);
+        let new: Vec<_> = paths.filter(|&path| record.writable.insert(path.clone())).collect();
+        (!new.is_empty()).then(|| (record, new == [SOME_FILE]))
+    }
+}

@@ -1,0 +1,129 @@
+//! What the probe finds, lets through and notes.
+
+use envpull::Registry;
+
+use crate::moves::world_with_habits;
+use crate::pulled::{self, TINY, envpull, first_return, fixture};
+use crate::support::World;
+
+fn package(files: &[(&str, &str)]) -> World {
+    let world = World::new();
+    world.write("tiny/requirements.txt", "gymnasium");
+    files.iter().for_each(|(name, text)| drop(world.write(&format!("tiny/{name}"), text)));
+    world
+}
+
+#[test]
+fn each_id_is_listed_with_what_keeps_it_from_playing() {
+    let notes = |spec: envpull::Spec| Some(format!("{} {}\n", spec.id, spec.obstacle?));
+    let listed: String = fixture("habits").list().unwrap().into_iter().filter_map(notes).collect();
+    snapbox::assert_data_eq!(
+        listed,
+        snapbox::str![[r#"
+test/BoardWide-v0 ValueError: could not broadcast input array from shape (9,) into shape (4,)
+test/Dial-v0 it declares no action_space, so no random action can be drawn
+test/Die-v0 it needs the kwarg `sides`
+test/Late-v0 AttributeError: module 'numpy' has no attribute 'no_such_name'
+test/Loaded-v0 it needs the kwarg `weight`
+test/Locked-v0 it refuses random actions (ValueError: that gate is shut)
+test/Maze-v0 its reset needs the option `goal` (without: TypeError: 'NoneType' object is not subscriptable)
+test/Table-v0 it needs the kwarg `rows` (without: TypeError: object of type 'NoneType' has no len())
+
+"#]]
+    );
+    assert!(pulled::report(&fixture("habits")).contains("note: test/Die-v0: it needs the kwarg"));
+}
+
+#[test]
+fn an_id_says_what_it_needs_and_plays_once_it_has_that() {
+    world_with_habits().transcript(snapbox::str![[r#"
+$ envpull list | grep 'test/Die-v0'
+test/Die-v0 [..] it needs the kwarg `sides`
+$ envpull info test/Die-v0 -q | grep '^note'
+note [..] it needs the kwarg `sides`; pass that to `make`, or give `run` or `derive` `--kwarg sides=VALUE`
+$ envpull run test/Die-v0
+error[argument]: test/Die-v0: it needs the kwarg `sides`
+hint: pass that to `make`, or give `run` or `derive` `--kwarg sides=VALUE`
+? 1
+$ envpull run test/Die-v0 --kwarg sides=4 --json -q
+{"episode":0,"return":4.0,"length":1,"terminated":true,"truncated":false,"env":0}
+$ envpull run test/Table-v0 2>&1 | tail -1
+hint: it needs the kwarg `rows` (without: TypeError: object of type 'NoneType' has no len()); pass that to `make`, or give `run` or `derive` `--kwarg rows=VALUE`
+$ envpull run test/Table-v0 --kwarg 'rows=[1, 2]' --json -q
+{"episode":0,"return":2.0,"length":1,"terminated":true,"truncated":false,"env":0}
+$ envpull run test/Maze-v0 --option goal=7 --episodes 3 --num-envs 2 | tail -1
+test/Maze-v0: mean return 7 over 3 episodes (7 to 7), with no threshold to reach
+$ envpull run test/Dial-v0
+error[action]: test/Dial-v0: it declares no action_space, so no random action can be drawn
+hint: step it from a program, with actions of your own
+? 1
+
+"#]]);
+}
+
+#[test]
+fn what_only_a_careless_probe_would_refuse_plays() {
+    let world = world_with_habits();
+    for (id, reward) in [("Lamp", 12.0), ("Lax", 3.0), ("Quitter", 1.0), ("Die6", 6.0)] {
+        assert_eq!(first_return(&world, &format!("test/{id}-v0")), reward, "{id}");
+    }
+    let mut dial = fixture("habits").make("test/Dial-v0").unwrap();
+    dial.reset(0).unwrap();
+    assert_eq!(dial.step(envpull::Value::from(vec![0.25])).unwrap().reward, 0.25);
+}
+
+#[test]
+fn a_package_whose_import_starts_a_thread_is_not_forked() {
+    let engine = "
+import queue, threading
+jobs = queue.Queue()
+threading.Thread(target=lambda: [job.put(0) for job in iter(jobs.get, None)], daemon=True).start()
+def ask():
+    answer = queue.Queue()
+    jobs.put(answer)
+    return answer.get(timeout=2)
+";
+    let world =
+        package(&[("tiny.py", &(TINY.replace("return 0, {}", "return ask(), {}") + engine))]);
+    envpull(&world, &["pull", "./tiny"]).success();
+    assert_eq!(Registry::open(world.home()).unwrap().spec("test/Tiny-v0").unwrap().obstacle, None);
+}
+
+#[test]
+fn a_package_that_writes_to_its_own_folder_gets_a_new_copy_each_time() {
+    let settings = "
+import os, pathlib, sqlite3
+HERE = pathlib.Path(__file__).resolve().parent
+(HERE / 'cache').mkdir(exist_ok=True)
+with open(HERE / 'starts.txt', 'a') as file:
+    file.write('x')
+REWARD = len((HERE / 'starts.txt').read_text())
+def begin(self, scores=False):
+    sqlite3.connect(str(HERE / 'cache/levels.db')).execute('create table levels (name)')
+    if scores:
+        self.close = lambda: (HERE / 'scores.csv').write_text('1')
+Tiny.__init__ = begin
+";
+    let world =
+        package(&[("tiny/__init__.py", &(TINY.to_owned() + settings)), ("tiny/starts.txt", "xx")]);
+    envpull(&world, &["pull", "./tiny"]).success();
+    for _ in 0..2 {
+        let run = envpull(&world, &["run", "test/Tiny-v0"]).success().says("return 3,");
+        assert_eq!(run.stderr, "");
+    }
+    envpull(&world, &["run", "test/Tiny-v0", "--kwarg", "scores=True"])
+        .says("wrote \"scores.csv\" in");
+    envpull(&world, &["sync"]).success();
+    let builds =
+        world.shell("cd $ENVPULL_HOME; find . -name 'levels.db'; cat $(find . -name starts.txt)");
+    assert_eq!(builds.stdout, "xx");
+}
+
+#[test]
+fn an_unset_variable_is_named_with_its_grant() {
+    let world =
+        package(&[("tiny.py", &(TINY.to_owned() + "import os\nint(os.getenv('TINY_SIZE'))"))]);
+    let refusal = envpull(&world, &["pull", "./tiny"]).failure("missing-tool");
+    let refusal = refusal.says("it needs the variable TINY_SIZE").says("--env TINY_SIZE`");
+    assert_eq!(refusal.stderr.matches("Probing").count(), 1);
+}

@@ -38,6 +38,8 @@ pub(super) fn give(
     record.unplayed.extend(named.left_out.into_iter().map(|(id, why)| Unplayed {
         id,
         failed: true,
+        needs: None,
+        module: None,
         cause: format!("it has no id here, since {why}"),
         remedy: "a manifest can give it one".into(),
     }));

@@ -1,10 +1,10 @@
 //! What the probe finds, lets through and notes.
 
-use envpull::Registry;
+use envpull::{Options, Registry};
 
 use crate::moves::world_with_habits;
 use crate::pulled::{self, TINY, envpull, first_return, fixture};
-use crate::support::World;
+use crate::support::{self, World};
 
 fn package(files: &[(&str, &str)]) -> World {
     let world = World::new();
@@ -126,4 +126,72 @@ fn an_unset_variable_is_named_with_its_grant() {
     let refusal = envpull(&world, &["pull", "./tiny"]).failure("missing-tool");
     let refusal = refusal.says("it needs the variable TINY_SIZE").says("--env TINY_SIZE`");
     assert_eq!(refusal.stderr.matches("Probing").count(), 1);
+}
+
+#[test]
+fn classes_get_ids_and_env_names_the_rest() {
+    let envs = "
+import gymnasium
+class Base(gymnasium.Env):
+    observation_space = action_space = gymnasium.spaces.Discrete(2)
+    def reset(self, seed=None, options=None):
+        return 0, {}
+    def step(self, action):
+        return 0, self.pay(), True, False, {}
+    def pay(self):
+        raise NotImplementedError
+class Coin(Base):
+    def pay(self):
+        return 1
+class Doubled(gymnasium.RewardWrapper):
+    def reward(self, reward):
+        return 2 * reward
+def doubled():
+    return Doubled(Coin())
+";
+    let world = World::new();
+    let repository = world.repository("github.com/alice/coins");
+    repository.write("requirements.txt", "gymnasium").write("coins/__init__.py", "");
+    repository.write("coins/envs.py", envs);
+    repository.write("coins/heavy.py", "import no_engine\nclass Mint(no_engine.Env): pass");
+    repository.commit_at(&jiff::Timestamp::now().strftime("%F").to_string());
+    let ids = || {
+        let specs = Registry::open(world.home()).unwrap().in_project(world.path("work")).list();
+        let own = specs.unwrap().into_iter().filter(|spec| spec.is_python());
+        own.map(|spec| (spec.id, spec.obstacle.is_none())).collect::<Vec<_>>()
+    };
+    let all = [("alice/Coin-v0", true), ("alice/Mint-v0", false), ("alice/Twice-v2", true)];
+    let all = all.map(|(id, plays)| (id.to_owned(), plays));
+
+    envpull(&world, &["init"]).success();
+    let pull =
+        |more: &[&str]| envpull(&world, &[&["pull", "github.com/alice/coins"], more].concat());
+    pull(&["--env", "Twice-v2=coins/envs.py:doubled"]).failure("usage").says("module:callable");
+    pull(&["--env", "Twice-v2 = coins.envs:doubled"]).success();
+    assert_eq!(ids(), all);
+    assert_eq!(first_return(&world, "alice/Twice-v2"), 2.0);
+    pull(&[]).success().says("Already installed");
+    support::run(world.command("rm").arg("-rf").arg(world.home())).success();
+    envpull(&world, &["sync", "--locked"]).success();
+    assert_eq!(ids(), all);
+    envpull(&world, &["info", "alice/Coin-v0"]).says("--env Twice-v2=coins.envs:doubled");
+}
+
+#[test]
+fn no_id_vanishes_for_its_entry_point_or_its_modules_import() {
+    let foreign = "\ngymnasium.register('test/Other-v0', 'json:loads', kwargs={'s': '1'})";
+    let lost = "import no_engine\nfrom gymnasium import register\nregister(\n    id='Lost-v1', entry_point='x:Y')";
+    let world = package(&[
+        ("tiny/__init__.py", ""),
+        ("tiny/good.py", &(TINY.replace("'tiny:", "'tiny.good:") + foreign)),
+        ("tiny/lost.py", lost),
+    ]);
+    envpull(&world, &["pull", "./tiny"]).success();
+    let registry = Registry::open(world.home()).unwrap();
+    assert!(
+        registry.spec("test/Other-v0").unwrap().obstacle.unwrap().contains("not an environment")
+    );
+    assert!(registry.spec("tiny/Lost-v1").unwrap().obstacle.unwrap().contains("`no_engine`"));
+    let error = registry.make_with("tiny/Lost-v1", &Options::new()).unwrap_err();
+    assert_eq!(error.kind(), envpull::ErrorKind::MissingModule);
 }

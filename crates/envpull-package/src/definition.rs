@@ -36,9 +36,10 @@ pub struct Definition {
 }
 
 impl Definition {
-    /// What `--env ID=ENTRY` stands for.
+    /// What `--env ID=ENTRY` stands for. An id with no owner gets the source's.
     pub fn named(id: &str, entry: &str) -> Self {
-        Self { id: id.into(), entry: Some(entry.into()), ..Self::default() }
+        let id = if id.contains('/') { id.into() } else { format!("*/{id}") };
+        Self { id, entry: Some(entry.into()), ..Self::default() }
     }
 
     /// The id and its base, where it has one and both are valid.

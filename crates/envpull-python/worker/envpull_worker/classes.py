@@ -12,6 +12,8 @@ ENV_CLASS = re.compile(rb"^class +(\w+) *\([^)]*Env\b", re.M)
 STEP_METHOD = re.compile(rb"^[ \t]+def +_?step *\( *self *,", re.M)
 LIBRARIES = ("gym", "gymnasium", "pettingzoo", __name__.partition(".")[0])
 BASES = {"Env", "GoalEnv", "AECEnv", "ParallelEnv"}
+# Stands for the source's owner, which the host knows.
+OWNER = "*"
 
 
 def find(modules: List[str], imported: Callable[[str], bool]) -> List[Dict[str, Any]]:
@@ -40,7 +42,7 @@ def find(modules: List[str], imported: Callable[[str], bool]) -> List[Dict[str, 
 
 def id_of(module: str, name: str, is_ambiguous: bool) -> str:
     prefix = module.partition(".")[2] or module
-    return f"{prefix.replace('.', '-')}-{name}-v0" if is_ambiguous else f"{name}-v0"
+    return f"{OWNER}/{prefix.replace('.', '-')}-{name}-v0" if is_ambiguous else f"{OWNER}/{name}-v0"
 
 
 def own_classes() -> Iterator[type]:

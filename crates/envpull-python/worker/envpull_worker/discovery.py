@@ -4,13 +4,17 @@ import contextlib
 import functools
 import importlib
 import importlib.util
+import re
 import sys
 import traceback
-from typing import Any, Dict, List, Set
+from typing import Any, Dict, Iterator, List, Set
 
-from . import adapters, classes, imports, registrations, spaces
+from . import adapters, classes, failures, imports, registrations, spaces
 
 Json = Dict[str, Any]
+SPELT_ID = re.compile(
+    rb"""^[ \t]*(?:\w+\.)*register\(\s*(?:id *= *)?["']([\w.-]+/)?([\w.-]+-v\d+)["']""", re.M
+)
 
 
 def discover(settings: Json, declared: List[Json], has_manifest: bool) -> List[Json]:
@@ -57,7 +61,11 @@ def discover(settings: Json, declared: List[Json], has_manifest: bool) -> List[J
     if errors and not (found and modules) and not named:
         raise next(iter(errors.values()))
     settings["modules"] = modules
-    return found
+    known = {env["id"].rpartition("/")[2] for env in found}
+    lost = [env for name, error in errors.items() for env in unreached(name, error)]
+    return found + list(
+        {env["id"]: env for env in lost if env["id"].rpartition("/")[2] not in known}.values()
+    )
 
 
 def watch_registrations(library: str) -> Set[str]:
@@ -91,3 +99,16 @@ def text_of(module: str) -> bytes:
 
 def registers(module: str) -> bool:
     return registrations.REGISTERS.search(text_of(module)) is not None
+
+
+def unreached(module: str, error: BaseException) -> Iterator[Json]:
+    """The ids that a module spells out, and would register if it could be imported."""
+    for match in SPELT_ID.finditer(text_of(module)):
+        id = f"{classes.OWNER}/{match.group(2).decode()}"
+        # Making it imports the module, which gives the error again.
+        yield {
+            "id": id,
+            "entry": module + ":register",
+            "kwargs": {},
+            "obstacle": failures.report(error),
+        }

@@ -28,11 +28,15 @@ class Row:
     peer: float
     target: float | None = None
     unit: str = "steps/s"
+    most: float | None = None
+    """A target for our own figure, in place of one for the ratio."""
 
     def ratio(self) -> float:
         return self.peer / self.ours if self.unit in _COSTS else self.ours / self.peer
 
     def meets_target(self) -> bool:
+        if self.most is not None:
+            return self.ours <= self.most
         return self.target is None or self.ratio() >= self.target
 
 
@@ -51,6 +55,7 @@ def _quantity(value: float, unit: str) -> str:
 
 def cells(row: Row) -> list[str]:
     target = "" if row.target is None else _figure(row.target)
+    target = target if row.most is None else f"under {_quantity(row.most, row.unit)}"
     return [
         row.what,
         _quantity(row.ours, row.unit),

@@ -5,7 +5,7 @@ use std::{fs, io};
 use envpull_embed::{compile, output};
 
 fn main() -> io::Result<()> {
-    for source in ["native_worker.rs", "ffi.rs", "ffi", "wire.rs"] {
+    for source in ["native_worker.rs", "descriptors.rs", "ffi.rs", "ffi", "wire.rs"] {
         println!("cargo::rerun-if-changed=src/backend/{source}");
     }
     let sdk = output("sdk");

@@ -91,6 +91,7 @@ static void attributes(void *batch, size_t row, const envpull_access *access, co
     Walker *walker = &corridor->walkers[row];
     access->variable(access, "length", ENVPULL_READ_ONLY, ENVPULL_INT64, &corridor->length, 0);
     access->variable(access, "random", ENVPULL_WRITABLE, ENVPULL_UINT64, &walker->random, 0);
+    access->variable(access, ENVPULL_STATE, ENVPULL_WRITABLE, ENVPULL_UINT8, walker, sizeof *walker);
     if (access->offer(access, "position", ENVPULL_WRITABLE)) {
         const envpull_value *given = access->value;
         if (!given)

@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import functools
 from typing import TYPE_CHECKING, Any
 
+from gymnasium.envs.registration import EnvSpec
+
+from envpull import _checkpoints, _native
 from envpull._inside import INNERMOST, OUTERMOST
 from envpull._opened import Opened
 from envpull._options import open_inside
-from envpull.errors import ClosedError, _error
+from envpull._spaces import resumed
+from envpull._window import Window
+from envpull.errors import ClosedError, CopyError, NeedsResetError, _error
 
 
 class Base:
-    """Owns an engine, and pickles as the way to open it again."""
+    """Owns an engine. It copies exactly, and pickles as the way to open it and a checkpoint."""
 
     _envpull: Opened
     metadata: dict[str, Any]
@@ -32,17 +38,70 @@ class Base:
         """The keywords with which the constructor makes another of these."""
         return self._envpull.given
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        is_alone, kind, opened = not memo, type(self), self._envpull
+        twin = memo[id(self)] = kind.__new__(kind)
+        try:
+            opened = memo.get(id(opened)) or opened.__deepcopy__(memo)
+        except CopyError:
+            # A library that offers no copies may still have a state that can be saved.
+            if opened.engine.is_python or opened.engine.checkpoint()[1]:
+                raise
+            make, arguments, state = self.__reduce__()
+            twin = memo[id(self)] = make(*copy.deepcopy(arguments, memo))
+            twin.__setstate__(copy.deepcopy(state, memo))
+            return twin
+        own = self.__dict__
+        # Where nothing else is being copied, nothing else can hold these.
+        copies = self._envpull_quick_copies() if is_alone else {}
+        copies["_envpull"] = opened
+        for name in own:
+            if name not in copies:
+                copies[name] = copy.deepcopy(own[name], memo)
+        twin.__dict__.update(copies)
+        twin._envpull_attach()
+        return twin
+
+    def __copy__(self) -> Any:
+        return self.__deepcopy__({})
+
+    def _envpull_quick_copies(self) -> dict[str, Any]:
+        """Copies of some attributes, by name, where `deepcopy` would take longer than all else."""
+        own = self.__dict__
+        spec, metadata = own["spec"], own["metadata"].copy()
+        if type(spec) is EnvSpec:
+            fields, spec = spec.__dict__.copy(), object.__new__(EnvSpec)
+            spec.__dict__ = fields
+            spec.kwargs = spec.kwargs.copy()
+        for key, value in metadata.items():
+            if type(value) is list or type(value) is dict:
+                metadata[key] = value.copy()
+        return {"spec": spec, "metadata": metadata, "render_mode": own["render_mode"]}
+
+    def _envpull_attach(self) -> None:
+        """Completes an object that has its `_envpull`."""
+
     def __reduce__(self) -> tuple[Any, ...]:
-        spec = self._envpull.spec
-        if self._envpull.inside.has_writes():
-            message = (
-                f"a copy of {spec.id} would be a fresh one, without the attributes that you set"
-            )
-            raise _error("usage", message, "copy it first, and set them on each copy")
-        # `gymnasium.make` replaces the spec with one that its wrappers build on.
-        state = {"spec": vars(self)["spec"]}
+        opened, arguments = self._envpull, self._envpull_arguments()
+        state = {
+            name: value
+            for name, value in vars(self).items()
+            if name != "envs" and not isinstance(value, (Opened, _native.Engine, Window))
+        }
+        try:
+            saved = _checkpoints.save(opened.inside, opened.about["start"])
+            arguments = {**arguments, "_saved": saved}
+        except (ClosedError, NeedsResetError):
+            # Its state is gone, but its settings need not be.
+            if opened.inside.tether.was_written:
+                raise
+            state = {"spec": state["spec"]}
         kind = getattr(type(self), "_envpull_kind", type(self))
-        return _restore, (kind, spec.id, spec.build, self._envpull_arguments()), state
+        return _restore, (kind, opened.spec.id, opened.spec.build, arguments), state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        own = vars(self)
+        own.update({name: resumed(own.get(name), value) for name, value in state.items()})
 
 
 def _restore(kind: Any, id: str, build: str, arguments: dict[str, Any]) -> Any:
@@ -190,7 +249,9 @@ class Single(Attributes, Base):
         with self._envpull.inside.synced() as engine:
             engine.note_new_spaces()
             engine.set_attr(0, name, value)
-        self._envpull_member().was_written |= name != "np_random"
+        tether = self._envpull.inside.tether
+        tether.was_written |= name != "np_random"
+        tether.was_written_inside |= "." in name
 
     def call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         """Calls a method of the environment's, with copies in and out."""

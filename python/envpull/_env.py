@@ -15,6 +15,8 @@ from envpull._base import Single, given
 from envpull._opened import Opened
 from envpull._options import Wrapper
 from envpull._own_vector import is_only_a_vector
+from envpull._spaces import Frozen
+from envpull._wrappers import with_wrappers, wrapped
 from envpull.errors import ClosedError, NeedsResetError, _error
 
 
@@ -28,7 +30,21 @@ class Env(_native.Stepper, Single, gymnasium.Env[Any, Any]):
             raise _error("usage", f"{id} is only a vector", "make it with `envpull.make_vec`")
         self._envpull_open(opened)
         self._envpull_set(_envpull_spaces=list(opened.spaces()), _envpull_seeding=[None, None])
+        self._envpull_attach()
+
+    def _envpull_attach(self) -> None:
+        opened = self._envpull
         self._attach(opened.engine, opened.window.show if opened.window else None)
+
+    def _envpull_quick_copies(self) -> dict[str, Any]:
+        copies = Single._envpull_quick_copies(self)
+        if not self._envpull.engine.is_python:
+            seen, taken = self._envpull_spaces
+            seen = seen if type(seen) is Frozen else Frozen(seen)
+            copies["_envpull_spaces"] = [seen, taken if type(taken) is Frozen else Frozen(taken)]
+        if self._envpull_seeding[1] is None:
+            copies["_envpull_seeding"] = self._envpull_seeding.copy()
+        return copies
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -50,6 +66,8 @@ class Env(_native.Stepper, Single, gymnasium.Env[Any, Any]):
                     if new is not None:
                         new._np_random = new._np_random or spaces[at]._np_random
                         spaces[at] = new
+        if type(spaces[which]) is Frozen:
+            spaces[which] = spaces[which].thawed()
         space: Space[Any] = spaces[which]
         return space
 
@@ -130,7 +148,7 @@ def make(
         id: Such as `ppaquette/DoomBasic-v0`, or `CartPole-v1` for a core environment.
         render_mode: `rgb_array`, `ansi`, `human`, or one of a Python package's own.
         max_episode_steps: Replaces the spec's time limit; -1 removes it.
-        wrappers: A Python package's own wrappers, applied inside its worker, innermost first.
+        wrappers: Innermost first. A Python package's own run inside its worker, and yours here.
         reward_weights: Makes one number of a vector reward: its dot product with these.
         isolate: Whether a crate or dylib runs in a confined worker, where its crash is an error.
             By default one from a remote source does, until `envpull sandbox trust SOURCE`.
@@ -145,4 +163,9 @@ def make(
         isolate=isolate,
         timeout=timeout,
     )
-    return Env(id, **options, **kwargs)
+
+    def make_wrapped(around: list[Any], **options: Any) -> Any:
+        return wrapped(Env(id, **options, **kwargs), around)
+
+    env: Env = with_wrappers(make_wrapped, id, options)
+    return env

@@ -52,7 +52,10 @@ def number_of(handle: Handle) -> int:
 
 
 def handle_on(ask: Ask, number: int, class_name: str, special_methods: str) -> Handle:
-    handle: Handle = _class_of(class_name, special_methods)()
+    return attach(_class_of(class_name, special_methods)(), ask, number)
+
+
+def attach(handle: Handle, ask: Ask, number: int) -> Handle:
     object.__setattr__(handle, "_envpull", (ask, number))
     return handle
 

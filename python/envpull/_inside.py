@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+import builtins
 import contextlib
-import functools
+import copy
+import itertools
 import pickle
-import sys
+import threading
 import weakref
 from collections.abc import Iterator
-from typing import Any, Callable
+from typing import Any
 
 import numpy as np
 
 from envpull import _native, _tags
 from envpull._crossing.mirrors import Mirrors, changes_shared_data
 from envpull._crossing.values import NotPlain, Registered, Tagged
-from envpull._handles import Handle, handle_on, number_of
+from envpull._handles import Handle, attach, handle_on, number_of
+from envpull._native_member import NativeMember
+from envpull._objects import Objects
 from envpull._spaces import to_gymnasium
-from envpull.errors import ClosedError, Error, NeedsResetError, WorkerError, _error
+from envpull._tether import Tether
+from envpull.errors import Error, NeedsResetError, WorkerError, _error
 
 # As the target of an operation: the environment as `unwrapped` has it, or through its wrappers.
 INNERMOST, OUTERMOST = True, False
@@ -26,42 +31,104 @@ INNERMOST, OUTERMOST = True, False
 class Inside:
     """The engine calls `push` before and `pull` after whatever runs the environments' code."""
 
-    def __init__(self, engine: _native.Engine) -> None:
-        self.engine = engine
+    def __init__(self, objects: Objects) -> None:
+        self.tether = Tether(objects)
         self._members: dict[int, PackageMember | NativeMember] = {}
-        self._share = functools.partial(engine.share_values, weakref.ref(self))
+
+    def attach(self, engine: _native.Engine, count: int) -> None:
+        self.engine = self.tether.engine = engine
+        self.count = count
+        if self._members:
+            engine.share_values(True)
 
     def member(self, index: int) -> PackageMember | NativeMember:
         if index not in self._members:
             kind = PackageMember if self.engine.is_python else NativeMember
-            self._members[index] = kind(self.engine, index, self._share)
+            self._members[index] = kind(self.tether, index)
         return self._members[index]
 
     def package(self, index: int = 0) -> PackageMember:
-        member = self.member(index)
+        if index not in self._members:
+            self._members[index] = PackageMember(self.tether, index)
+        member = self._members[index]
         assert isinstance(member, PackageMember)
         return member
+
+    def call_back(self, index: int, message: Any, line: Any) -> dict[str, Any]:
+        return self.package(index).call_back(message, line)
 
     def push(self, only_writes: bool = False) -> None:
         for member in list(self._members.values()):
             member.push(only_writes)
 
-    def has_writes(self) -> bool:
-        """Whether the caller has changed an attribute, other than a generator."""
-        with contextlib.suppress(ClosedError):
-            self.push(only_writes=True)
-        return any(member.was_written for member in self._members.values())
-
-    def pull(self) -> None:
-        self._share(False)
-        for member in list(self._members.values()):
-            member.pull()
+    def pull(self, failure: Error | None = None) -> None:
+        """`failure` is what the call is about to raise, which matters more than a failure here."""
+        self.tether.share(False)
+        raised = self.tether.raised
+        try:
+            for member in list(self._members.values()):
+                member.pull()
+            if self.tether.objects.is_crowded():
+                held = (self.package(index).ask("callbacks") for index in range(self.count))
+                self.tether.objects.keep_only(set(itertools.chain.from_iterable(held)))
+        except Error:
+            if failure is None:
+                raise
+        self.tether.raised = raised
+        self.tether.blame(failure)
 
     @contextlib.contextmanager
     def synced(self) -> Iterator[_native.Engine]:
         self.push()
-        yield self.engine
+        try:
+            yield self.engine
+        except Error as error:
+            self.pull(error)
+            raise
         self.pull()
+
+    def copy(self, memo: dict[int, Any]) -> Inside:
+        """With a copy of the engine. `memo` then maps this one's handles to the twin's."""
+        own, is_python = self.tether, self.engine.is_python
+        # Native code takes no objects, so that table stays empty.
+        twin = Inside(Objects(own.objects.functions).rehearse() if is_python else own.objects)
+        twin.engine = twin.tether.engine = self.engine.copy(weakref.ref(twin))
+        twin.count = self.count
+        if own.was_written:
+            twin.tether.was_written, twin.tether.was_written_inside = True, own.was_written_inside
+        for index in self._members if is_python else ():
+            self.package(index).pass_handles_to(twin.package(index), memo)
+        return twin
+
+    def pass_values_to(self, twin: Inside, memo: dict[int, Any]) -> None:
+        """Completes `copy`. It comes later, since these values may lead back to the environment."""
+        if self.engine.is_python:
+            twin.tether.objects = Objects(copy.deepcopy(self.tether.objects.functions, memo))
+        for index, member in self._members.items():
+            shared: Any = member.shared()
+            if shared:
+                twin.member(index).adopt(copy.deepcopy(shared, memo))
+
+    def shared(self) -> dict[int, Any]:
+        """Each member's shared values, for a pickle. Those that hold handles are left behind."""
+        shared = {index: member.shared() for index, member in self._members.items()}
+        return {index: _picklable(values) for index, values in shared.items()}
+
+    def adopt(self, shared: dict[int, Any]) -> None:
+        for index, values in shared.items():
+            if self.engine.is_python:
+                self.package(index).adopt_alone(values)
+            else:
+                self.member(index).adopt(values)
+
+
+def _picklable(values: dict[Any, Any]) -> dict[Any, Any]:
+    """All of `values`, or else those that hold no others."""
+    with contextlib.suppress(Exception):
+        pickle.dumps(values)
+        return values
+    leaves = (np.ndarray, np.random.Generator)
+    return {number: value for number, value in values.items() if isinstance(value[0], leaves)}
 
 
 class Kept(str):
@@ -71,10 +138,10 @@ class Kept(str):
 class PackageMember:
     """One environment of a Python package: its handles, and the mirrors of its values."""
 
-    was_written = False
-
-    def __init__(self, engine: _native.Engine, index: int, share: Callable[[bool], None]) -> None:
-        self._engine, self._index, self._share = engine, index, share
+    def __init__(self, tether: Tether, index: int) -> None:
+        self._tether, self._index = tether, index
+        # During a callback: the thread that runs it, and its way to the worker.
+        self._line: tuple[int, Any] | None = None
         self._handles: weakref.WeakValueDictionary[int, Handle] = weakref.WeakValueDictionary()
         self._dropped: list[int] = []
         # Containers that were read since the package's code last ran, for a loop over `P[s][a]`.
@@ -102,9 +169,10 @@ class PackageMember:
         if operation != "get":
             self._stored.clear()
             result = self._exchange(operation, arguments)
-            if operation in ("set", "delete"):
-                self.was_written |= arguments[1] != "np_random"
-            self.was_written |= operation == "apply" and arguments[0] in ("setitem", "delitem")
+            if operation in ("set", "delete") and arguments[1] != "np_random":
+                self._note_write(is_inside=isinstance(arguments[0], Handle))
+            elif operation == "apply" and arguments[0] in ("setitem", "delitem"):
+                self._note_write(is_inside=True)
             return result
         target, name = arguments
         key = (number_of(target) if isinstance(target, Handle) else target), name
@@ -115,32 +183,93 @@ class PackageMember:
             self._stored[key] = value
         return value
 
+    def _note_write(self, is_inside: bool) -> None:
+        # What a callback writes is a part of play.
+        if self._line is None:
+            self._tether.was_written = True
+            self._tether.was_written_inside |= is_inside
+
     def _exchange(self, operation: str, arguments: Any) -> Any:
         exported = self._mirrors.export(arguments)
         return self._send(operation, exported, self._mirrors.update())
 
-    def _send(self, operation: str, arguments: Any, update: Any) -> Any:
-        self.was_written |= changes_shared_data(update)
+    def _take_dropped(self) -> list[int]:
         count = len(self._dropped)
         dropped = [number for number in self._dropped[:count] if number not in self._handles]
         del self._dropped[:count]
+        return dropped
+
+    def _send(self, operation: str, arguments: Any, update: Any) -> Any:
+        if changes_shared_data(update):
+            self._note_write(is_inside=True)
         request = {"operation": operation, "arguments": arguments, "update": update}
+        line = self._line
+        way = line[1] if line and line[0] == threading.get_ident() else self._tether.engine
         try:
-            result, update, new_spaces = self._engine.reach(
-                self._index, {**request, "dropped": dropped}
+            result, update, new_spaces = way.reach(
+                self._index, {**request, "dropped": self._take_dropped()}
             )
-            if new_spaces:
-                self._engine.note_new_spaces()
+            if new_spaces and hasattr(self._tether, "engine"):
+                self._tether.engine.note_new_spaces()
             return self._mirrors.receive(update, result)
         except NotPlain as flaw:
             raise _error("protocol", str(flaw)) from None
-        except (WorkerError, NeedsResetError) as error:
-            if error.raised is None:
+        except Error as error:
+            if isinstance(error, (WorkerError, NeedsResetError)) and error.raised is None:
                 self._mirrors = self._new_mirrors()
+            self._tether.blame(error)
             raise
         finally:
             if self._mirrors.by_number:
-                self._share(True)
+                self._tether.share()
+
+    def call_back(self, message: Any, line: Any) -> dict[str, Any]:
+        """Calls the function that the worker asks for, and gives the value of the `return`."""
+        outer, self._line = self._line, (threading.get_ident(), line)
+        self._stored.clear()
+        try:
+            answer = {"result": self._mirrors.export(self._call(*message))}
+            self._stored.clear()
+            answer["update"] = self._mirrors.update()
+        except BaseException as error:
+            known = next(it for it in type(error).__mro__ if vars(builtins).get(it.__name__) is it)
+            text = f"a function of the caller's raised {type(error).__name__}"
+            self._tether.raised = error, text
+            answer = {"raised": known.__name__, "message": text}
+        finally:
+            self._line = outer
+        self._tether.share()
+        return {**answer, "dropped": self._take_dropped()}
+
+    def _call(self, number: int, arguments: Any, update: Any) -> Any:
+        args, kwargs = self._mirrors.receive(update, arguments)
+        return self._tether.objects.function(number)(*args, **dict(kwargs))
+
+    def pass_handles_to(self, twin: PackageMember, memo: dict[int, Any]) -> None:
+        """A copy of a worker has each of its objects under the same number."""
+        for number, handle in list(self._handles.items()):
+            # A wrapper's handle may have been copied already, within the original's worker.
+            same = memo.get(id(handle))
+            same = memo[id(handle)] = same if isinstance(same, Handle) else type(handle)()
+            memo.setdefault(id(memo), []).append(handle)
+            twin._hold(number, attach(same, twin.ask, number))
+
+    def shared(self) -> dict[int, Any]:
+        """What the caller holds, for `adopt`."""
+        things = {number: mirror.thing for number, mirror in self._mirrors.by_number.items()}
+        return {number: (thing, _is_read_only(thing)) for number, thing in things.items()}
+
+    def adopt(self, shared: dict[int, Any]) -> None:
+        for thing, is_read_only in shared.values():
+            if is_read_only:
+                thing.flags.writeable = False
+        self._mirrors.adopt({number: thing for number, (thing, _) in shared.items()})
+        self._tether.share()
+
+    def adopt_alone(self, shared: dict[int, Any]) -> None:
+        """Has a restored worker let go of all else that the saved one's caller held."""
+        self._send("keep_only", (tuple(shared),), None)
+        self.adopt(shared)
 
     def push(self, only_writes: bool) -> None:
         self._stored.clear()
@@ -157,16 +286,22 @@ class PackageMember:
             self._exchange("sync", ())
 
     def _export(self, value: Any) -> Any:
-        tag, data = _tags.spell(value)
+        if isinstance(value, Handle) and value._envpull[0].__self__._tether is not self._tether:  # type: ignore[attr-defined]
+            raise _error("argument", "the handle is of another environment")
+        tag, data = self._tether.spell(value)
         return self._mirrors.export(data) if tag is None else Tagged(tag, data)
+
+    def _hold(self, number: int, handle: Handle) -> Handle:
+        self._handles[number] = handle
+        weakref.finalize(handle, _drop, self._dropped, number, self._tether).atexit = False
+        return handle
 
     def _revive(self, tag: str, data: Any) -> Any:
         if tag == "handle":
             handle = self._handles.get(data[0])
-            if handle is None:
-                handle = self._handles[data[0]] = handle_on(self.ask, *data)
-                weakref.finalize(handle, _drop, self._dropped, data[0], self._share).atexit = False
-            return handle
+            return self._hold(data[0], handle_on(self.ask, *data)) if handle is None else handle
+        if tag == "callback" and data[0] in self._tether.objects.functions:
+            return self._tether.objects.functions[data[0]]
         if tag == "space":
             return to_gymnasium(data)
         if tag == "kwarg":
@@ -177,10 +312,14 @@ class PackageMember:
         return data if tag == "copy" else _tags.revive(tag, data)
 
 
-def _drop(dropped: list[int], number: int, share: Callable[[bool], None]) -> None:
+def _is_read_only(thing: Any) -> bool:
+    return isinstance(thing, np.ndarray) and not thing.flags.writeable
+
+
+def _drop(dropped: list[int], number: int, tether: Tether) -> None:
     """Runs in the middle of anything, so the worker hears of it with the next request."""
     dropped.append(number)
-    share(True)
+    tether.share()
 
 
 def marked(value: Any) -> Any:
@@ -195,125 +334,3 @@ def marked(value: Any) -> Any:
     if is_numbers or type(value) in (type(None), bool, int, float, complex, range):
         return value
     raise NotPlain(f"a {type(value).__name__} cannot be marked")
-
-
-class NativeMember:
-    """One core, crate or library environment. What is changed in a value that was read is set."""
-
-    was_written = False
-
-    def __init__(self, engine: _native.Engine, index: int, share: Callable[[bool], None]) -> None:
-        self._engine, self._index, self._share = engine, index, share
-        self._lent: dict[str, _Lent] = {}
-
-    @functools.cached_property
-    def _writable(self) -> dict[str, bool]:
-        try:
-            return dict(self._engine.get_attr(self._index, "__dir__"))
-        except Error as error:
-            if error.kind != "argument":
-                raise
-            return {}
-
-    def names(self) -> list[str]:
-        return list(self._writable)
-
-    def _check(self, name: str) -> None:
-        if name not in self._writable:
-            offer = ", ".join(self._writable) or "none"
-            message = f"{self._engine.spec().id} has no attribute `{name}`"
-            raise _error("argument", message, f"its attributes: {offer}", None, "AttributeError")
-
-    def get(self, name: str, target: bool = INNERMOST) -> Any:
-        self._check(name)
-        if name not in self._lent:
-            self._lend(name, [self._engine.get_attr(self._index, name)])
-        lent = self._lent[name]
-        if not lent.parts:
-            del self._lent[name]
-        is_method = isinstance(lent.box[0], Tagged)
-        return functools.partial(self._call, name) if is_method else lent.box[0]
-
-    def _call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
-        self.push()
-        result = self._engine.call(self._index, name, args, kwargs)
-        self.pull()
-        return result
-
-    def _lend(self, name: str, box: list[Any]) -> None:
-        lent = self._lent[name] = _Lent(box)
-        if lent.parts:
-            self._share(True)
-        if not self._writable[name] and isinstance(box[0], np.ndarray):
-            box[0].flags.writeable = False
-
-    def set(self, name: str, value: Any, target: bool = INNERMOST) -> None:
-        self._check(name)
-        self.push()
-        self._lent.pop(name, None)
-        self._write(name, value)
-        self.pull()
-        if isinstance(value, np.random.Generator):
-            self._lend(name, [value])
-            # It was counted with the references of this call, so it stays until it is replaced.
-            self._lent[name].references = []
-
-    def _write(self, name: str, value: Any) -> None:
-        try:
-            self._engine.set_attr(self._index, name, value)
-            self.was_written |= name != "np_random"
-        except Error as error:
-            if self._writable[name] or error.kind != "argument":
-                raise
-            raise _error("argument", error.args[0], error.hint, None, "AttributeError") from None
-
-    def delete(self, name: str) -> None:
-        raise _error("argument", f"`{name}` cannot be deleted", None, None, "AttributeError")
-
-    def push(self, only_writes: bool = False) -> None:
-        for name in list(self._lent):
-            lent = self._lent.pop(name)
-            if (spelling := _spelling(lent.box[0])) != lent.spelling:
-                self._write(name, lent.box[0])
-                lent.spelling = spelling
-            if lent.is_held():
-                self._lent[name] = lent
-
-    def pull(self) -> None:
-        for name, lent in list(self._lent.items()):
-            now = self._engine.get_attr(self._index, name)
-            if isinstance(now, np.random.Generator):
-                lent.box[0].bit_generator.state = now.bit_generator.state
-                lent.spelling = _spelling(now)
-            elif _spelling(now) != lent.spelling:
-                # The environment has a new one, as Gymnasium's has a new `state` after each step.
-                del self._lent[name]
-        if self._lent:
-            self._share(True)
-
-
-class _Lent:
-    """A value that the caller may change, in a box so that no call holds a reference to it."""
-
-    def __init__(self, box: list[Any]) -> None:
-        self.box, self.spelling = box, _spelling(box[0])
-        self.parts = list(_mutable_parts(box[0]))
-        self.references = list(map(sys.getrefcount, self.parts))
-
-    def is_held(self) -> bool:
-        return list(map(sys.getrefcount, self.parts)) != self.references
-
-
-def _mutable_parts(value: Any) -> Iterator[Any]:
-    if isinstance(value, (list, dict, np.ndarray, np.random.Generator)):
-        yield value
-    if isinstance(value, (list, tuple, dict)):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _mutable_parts(item)
-
-
-def _spelling(value: Any) -> object:
-    if isinstance(value, np.ndarray):
-        return value.dtype, value.shape, value.tobytes()
-    is_generator = isinstance(value, np.random.Generator)
-    return repr(value.bit_generator.state) if is_generator else pickle.dumps(value)

@@ -19,8 +19,15 @@ from envpull._window import Window
 from envpull.errors import ClosedError, NeedsResetError, WorkerError
 
 
+def as_given(options: dict[str, Any]) -> dict[str, Any]:
+    """The caller's own options, without those that a pickle adds."""
+    return {key: value for key, value in options.items() if key not in ("_build", "_saved")}
+
+
 class Opened:
     """It is one attribute of its owner, so that it hides few names of a package's own."""
+
+    is_copy = False
 
     def __init__(
         self, id: str, num_envs: int, autoreset: str, options: dict[str, Any], **manner: Any
@@ -29,15 +36,27 @@ class Opened:
         self.inside, self.about = open_inside(id, num_envs, autoreset, **options, **manner)
         self.engine = engine = self.inside.engine
         self.spec, self.description = engine.spec(), engine.description()
-        self.given = {key: value for key, value in options.items() if key != "_build"}
+        self.given = as_given(options)
         self.render_mode: str | None = options.get("render_mode")
         fps = self.description["render_fps"]
         self.window = Window(self.spec.id, fps) if self.render_mode == "human" else None
 
-    def spaces(self) -> tuple[Space[Any], Space[Any]]:
+    def __deepcopy__(self, memo: dict[int, Any]) -> Opened:
+        twin = object.__new__(Opened)
+        twin.__dict__ = self.__dict__.copy()
+        twin.inside, twin.is_copy = self.inside.copy(memo), True
+        twin.engine = memo[id(self.engine)] = twin.inside.engine
+        memo[id(self)] = twin
+        if self.window is not None:
+            twin.window = Window(self.spec.id, self.description["render_fps"])
+            memo[id(self.window)] = twin.window
+        self.inside.pass_values_to(twin.inside, memo)
+        return twin
+
+    def spaces(self, index: int = 0) -> tuple[Space[Any], Space[Any]]:
         """One environment's observation space and action space."""
         if self.engine.is_python:
-            observations, actions = self.inside.package().ask("spaces", False)
+            observations, actions = self.inside.package(index).ask("spaces", False)
             return observations, actions
         both = self.description["observation_space"], self.description["action_space"]
         return to_gymnasium(both[0]), to_gymnasium(both[1])
@@ -98,6 +117,9 @@ class Opened:
             with contextlib.suppress(ClosedError, NeedsResetError, WorkerError):
                 if self.engine.is_python:
                     self.inside.push(only_writes=True)
+                    if self.is_copy:
+                        # One that is only dropped leaves the original's files alone.
+                        self.inside.package().ask("close_at_end")
         finally:
             self.engine.close()
             if self.window is not None:

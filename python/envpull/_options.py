@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import inspect
+import weakref
 from collections.abc import Mapping, Sequence
-from typing import Any, Union
+from typing import Any, Callable, Union
 
-from envpull import _native
+from envpull import _checkpoints, _native
 from envpull._crossing.values import Registered
 from envpull._draws import Draws
 from envpull._inside import Inside, Kept
-from envpull.errors import ArgumentError, Error
+from envpull._objects import Objects
+from envpull.errors import ArgumentError, Error, UsageError, _error
 
-Wrapper = Union[str, type, Mapping[str, Any]]
-"""`"module:Name(ARGS)"`, a class, or a dict with `entry`, `args` and `kwargs`."""
+Wrapper = Union[str, Callable[..., Any], Mapping[str, Any]]
+"""`"module:Name(ARGS)"`, a dict of `entry`, `args` and `kwargs`, a class or a function."""
 
 RENDER_MODES = ("human", "rgb_array", "ansi")
 
 
 def open_engine(id: str, num_envs: int, /, **options: Any) -> _native.Engine:
+    """For a caller who will not step it, since its workers cannot call the caller's functions."""
     return open_inside(id, num_envs, **options)[0].engine
 
 
@@ -38,7 +41,9 @@ def open_inside(
     restart_failed: bool = False,
     copy: bool = True,
     env_kwargs: Mapping[str, Any] | None = None,
+    member_kwargs: Sequence[Mapping[str, Any]] | None = None,
     _build: str | None = None,
+    _saved: _checkpoints.Saved | None = None,
     _seed: int | None = None,
     _any_reward: bool = False,
     _unbatched: bool = False,
@@ -48,6 +53,7 @@ def open_inside(
     """The environments, and what a Python package says about itself."""
     if not isinstance(env_kwargs or {}, Mapping):
         raise ArgumentError(f"`env_kwargs` must be a dict, not {env_kwargs!r}")
+    members = _members_kwargs(member_kwargs, num_envs)
     is_python, registered = _native.registered(id)
     kwargs = {
         name: value
@@ -66,7 +72,10 @@ def open_inside(
     defaults = open_inside.__kwdefaults__ or {}
     # Those that may be meant for the environment, if it has a parameter of that name.
     doubtful = [name for name in ours if ours[name] is not defaults[name] and name not in kwargs]
-    draws = Draws(is_python) if _seed is None else None
+    draws = Draws(is_python) if _seed is None and _saved is None else None
+    seed = draws.seed() if draws and not is_python else _seed
+    start = {"seed": seed, "generators": draws.states if draws and is_python else None}
+    start = _saved["start"] if _saved else start
 
     def attempt(theirs: list[str]) -> tuple[Inside, dict[str, Any]]:
         caller = {**(_caller or {}), "options": [name for name in doubtful if name not in theirs]}
@@ -77,18 +86,30 @@ def open_inside(
             "max_episode_steps": max_episode_steps,
             "kwargs": {**kwargs, **{name: ours[name] for name in theirs}},
             "build": _build,
-            "seed": draws.seed() if draws and not is_python else _seed,
+            "member_kwargs": members,
+            "seed": start["seed"],
             "any_reward": _any_reward,
             "unbatched": _unbatched,
-            "caller": {**caller, "generators": draws and draws.states} if is_python else None,
+            "caller": {**caller, "generators": start["generators"]} if is_python else None,
         }
-        inside = Inside(_engine(id, num_envs, render_mode, settings))
+        if _saved and is_python:
+            settings["num_threads"] = _saved["workers"]
+        inside = Inside(Objects(dict(_saved["functions"])).rehearse() if _saved else Objects())
+        settings["inside"] = weakref.ref(inside)
+        try:
+            inside.attach(_engine(id, num_envs, render_mode, settings), num_envs)
+        except Error as error:
+            inside.tether.blame(error)
+            raise
+        if _saved:
+            _checkpoints.restore(inside, _saved)
         about = inside.package().ask("about") if is_python else {}
         if draws and is_python:
             draws.move_on(about["drawn"])
         return inside, {
             **about,
             "options": theirs,
+            "start": start,
             "stored_kwargs": registered if is_python else {},
         }
 
@@ -100,6 +121,16 @@ def open_inside(
         if not (theirs := [name for name in doubtful if name in taken]):
             raise
     return attempt(theirs)
+
+
+def _members_kwargs(given: Any, count: object) -> list[Any]:
+    if given is None:
+        return []
+    if not isinstance(given, (list, tuple)) or not all(isinstance(it, Mapping) for it in given):
+        raise ArgumentError(f"`member_kwargs` must be a list of dicts, not {given!r:.200}")
+    if len(given) != count:
+        raise UsageError(f"`member_kwargs` has {len(given)} entries, for {count} environments")
+    return list(given)
 
 
 def _engine(id: str, count: int, mode: str | None, settings: dict[str, Any]) -> _native.Engine:
@@ -145,10 +176,21 @@ def is_option(name: str) -> bool:
     return name in (open_inside.__kwdefaults__ or ())
 
 
+def is_callers(wrapper: Wrapper) -> bool:
+    """Whether it is code that no worker could import."""
+    if inspect.isclass(wrapper):
+        return wrapper.__module__ == "__main__" or "<locals>" in wrapper.__qualname__
+    return callable(wrapper)
+
+
 def named(wrappers: Sequence[Wrapper]) -> list[Any]:
     """The wrappers with each class replaced by its name, which a worker imports for itself."""
     if not isinstance(wrappers, (list, tuple)):
         raise ArgumentError(f"`wrappers` must be a list, not {wrappers!r}")
+    for wrapper in filter(is_callers, wrappers):
+        message = f"{wrapper!r} runs in your process, so it cannot go inside the environment"
+        hint = "list it last, in `envpull.make` or `make_vec`; elsewhere, wrap what you get"
+        raise _error("argument", message, hint)
     return [
         f"{wrapper.__module__}:{wrapper.__qualname__}" if inspect.isclass(wrapper) else wrapper
         for wrapper in wrappers

@@ -11,7 +11,7 @@ import numpy as np
 from envpull import _native
 from envpull._base import Attributes, Base
 from envpull._inside import OUTERMOST
-from envpull._opened import Opened
+from envpull._opened import Opened, as_given
 from envpull._vector_api import AutoresetMode, GymnasiumVectorEnv, Steps, autoreset_mode_of
 
 
@@ -45,7 +45,7 @@ class OwnVectorEnv(Attributes, Base, GymnasiumVectorEnv):
         asked.update(env_kwargs={**kwargs, **(asked.get("env_kwargs") or {})}, max_episode_steps=-1)
         form = {"form": "vector", "num_envs": num_envs, "stored_kwargs": spec.kwargs}
         opened = Opened(id, 1, "DISABLED", asked, _any_reward=True, _unbatched=True, _caller=form)
-        opened.given = {name: value for name, value in options.items() if name != "_build"}
+        opened.given = as_given(options)
         opened.given.update(num_envs=num_envs, vectorization_mode="vector_entry_point")
         self._envpull_open(opened)
         # So that `gymnasium.make_vec(envs.spec)` gives this kind of vector again.

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
 import sys
 import traceback
+from types import FrameType
 from typing import Any, Optional
 
 import gymnasium
@@ -14,6 +16,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from envpull import _native, _progress
 from envpull._options import RENDER_MODES
+from envpull._vector_api import AROUND, BEFORE_1
 from envpull.errors import UnknownIdError
 
 # All that Gymnasium is told: an id, its time limit, its threshold and whether it is random.
@@ -50,6 +53,10 @@ def serve_prefix() -> None:
 
     @functools.wraps(usual)
     def find_spec(env_id: str) -> EnvSpec:
+        spec = find(env_id)
+        return _for_call(spec, sys._getframe(1)) if _is_ours(spec) else spec
+
+    def find(env_id: str) -> EnvSpec:
         if not _is_prefixed(env_id):
             spec = usual(env_id)
             return _current(spec.id) if _is_ours(spec) else spec
@@ -64,7 +71,30 @@ def serve_prefix() -> None:
     # The lookup that is importing envpull has begun already, and will read the registry next.
     for frame, _ in traceback.walk_stack(sys._getframe()):
         if frame.f_code is usual.__code__ and _is_prefixed(frame.f_locals["env_id"]):
-            _displace(frame.f_locals["env_id"].partition(":")[2])
+            _displace(frame.f_locals["env_id"].partition(":")[2], frame.f_back)
+
+
+def _wrappers_of(caller: FrameType | None) -> Any:
+    """Those that Gymnasium's `make_vec` would refuse for a vector entry point, if it is calling."""
+    if caller is None or caller.f_code is not registration.make_vec.__code__ or BEFORE_1:
+        return None
+    mode = caller.f_locals.get("vectorization_mode")
+    is_ours = getattr(mode, "value", mode) in (None, "vector_entry_point")
+    return caller.f_locals.get("wrappers") if is_ours else None
+
+
+def _for_call(spec: EnvSpec, caller: FrameType | None) -> EnvSpec:
+    """A spec's kwargs go before the arguments of `make_vec`, and reach the entry point."""
+    if not (wrappers := _wrappers_of(caller)):
+        return spec
+    return dataclasses.replace(spec, kwargs={"wrappers": [], AROUND: _Uncopied(wrappers)})
+
+
+class _Uncopied(list[Any]):
+    """Gymnasium copies a spec, and would not have copied these."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> _Uncopied:
+        return self
 
 
 def _is_prefixed(env_id: str) -> bool:
@@ -90,12 +120,16 @@ def _current(id: str) -> EnvSpec:
     return gymnasium.registry[spec.id]
 
 
-def _displace(id: str) -> None:
-    """Stands in for each of the program's own specs that `id` can mean, until the entry loads."""
+def _displace(id: str, caller: FrameType | None) -> None:
+    """Stands in for each spec that `id` can mean, until the entry loads."""
+    if _wrappers_of(caller):
+        with contextlib.suppress(UnknownIdError):
+            # Registers it, so that there is a spec to stand in for.
+            _current(id)
     namespace, name, version = registration.parse_env_id(id)
     for key, spec in list(gymnasium.registry.items()):
         if (spec.namespace, spec.name) == (namespace, name) and version in (None, spec.version):
-            ours = _current(id)
+            ours = _for_call(_current(id), caller)
             _displaced[key], gymnasium.registry[key] = spec, ours
 
 

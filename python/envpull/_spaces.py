@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
+from envpull._crossing.values import revive_generator
 from envpull.errors import UsageError
 
 
@@ -61,6 +62,8 @@ class _Own:
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
         twin = _blank(type(self))
         vars(twin).update(vars(self), **copy.deepcopy(self._local_state(), memo))
+        # Where the environment is being copied too, its copy has a space of its own.
+        twin._own = memo.get(id(self._own), self._own)
         return twin
 
 
@@ -156,6 +159,63 @@ def _box(space: dict[str, Any]) -> spaces.Box:
     for side in ("bounded_below", "bounded_above"):
         setattr(box, side, np.full(shape, space.get(side, getattr(box, side)), np.bool_))
     return box
+
+
+def resumed(fresh: Any, saved: Any) -> Any:
+    """`saved`, from a pickle, with each space's handle back that `fresh` has in the same place."""
+    if isinstance(fresh, _Own) and type(saved) is type(fresh).__bases__[-1]:
+        vars(fresh).update(vars(saved))
+        return fresh
+    if isinstance(saved, (spaces.Tuple, spaces.Dict)) and type(fresh) is type(saved):
+        saved.spaces = resumed(fresh.spaces, saved.spaces)
+    elif type(saved) is tuple and type(fresh) is tuple and len(fresh) == len(saved):
+        return tuple(map(resumed, fresh, saved))
+    elif isinstance(saved, list) and isinstance(fresh, list) and len(fresh) == len(saved):
+        saved[:] = map(resumed, fresh, saved)
+    elif isinstance(saved, dict) and isinstance(fresh, dict):
+        saved.update({key: resumed(fresh.get(key), item) for key, item in saved.items()})
+    return saved
+
+
+_LEAVES = {spaces.Box, spaces.Discrete, spaces.Text}
+
+
+class Frozen:
+    """A native environment's space as it stood. Most copies are dropped before they need theirs."""
+
+    __slots__ = ("fields", "generator", "kind")
+
+    def __init__(self, space: Any) -> None:
+        self.kind, self.fields = type(space), space.__dict__.copy()
+        generator = space._np_random
+        self.generator = generator and generator.bit_generator.state
+        if self.kind in _LEAVES:
+            return
+        if self.kind is spaces.Tuple:
+            self.fields["spaces"] = tuple(map(Frozen, space.spaces))
+        elif self.kind is spaces.Dict:
+            self.fields["spaces"] = {key: Frozen(part) for key, part in space.spaces.items()}
+        else:
+            self.fields = copy.deepcopy({**self.fields, "_np_random": None})
+
+    def thawed(self) -> Any:
+        space = _blank(self.kind)
+        fields: dict[str, Any] = {**self.fields, "_np_random": None}
+        if self.kind is spaces.Tuple:
+            parts: Any = tuple(part.thawed() for part in fields.pop("spaces"))
+        elif self.kind is spaces.Dict:
+            parts = {key: part.thawed() for key, part in fields.pop("spaces").items()}
+        vars(space).update(copy.deepcopy(fields))
+        if self.kind in (spaces.Tuple, spaces.Dict):
+            space.spaces = parts
+        space._np_random = self.generator and revive_generator(self.generator)
+        return space
+
+    def __reduce__(self) -> Any:
+        return _blank, (self.kind,), vars(self.thawed())
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Frozen:
+        return self
 
 
 def needs_restyling(space: Space[Any]) -> bool:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
+import pickle
+import uuid
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,21 +18,49 @@ from envpull._crossing.values import Tagged as Tagged
 from envpull._handles import Handle, number_of
 from envpull.errors import Error, _error
 
+# The tags of the caller's own objects, which `_objects.py` spells.
+OBJECTS = ("callback", "class", "instance", "pandas")
+
 
 def revive(tag: str, data: Any) -> Any:
     if tag == "method":
         # Of native code. Whoever asked for it knows how to call it.
         return Tagged(tag, data)
     try:
-        return values.revive(tag, data)
+        return _shown(tag, data) if tag in OBJECTS else values.revive(tag, data)
     except Error:
         raise
     except Exception as cause:
         raise _error("protocol", f"a value with the tag {tag!r} is unreadable: {cause!r}") from None
 
 
-def spell(value: Any) -> tuple[str | None, Any]:
-    """A tag and its data; or no tag, and the value as a type that has a spelling."""
+def _shown(tag: str, data: Any) -> str:
+    """What a spec has in place of an object: text that differs when the objects may."""
+    if tag == "callback":
+        return f"{data[1]} unknown {uuid.uuid4().hex[:8]}"
+    if tag == "class":
+        return f"{data['module']}:{data['name']}"
+    digest = hashlib.blake2b(pickle.dumps(data, 4), digest_size=8).hexdigest()
+    return f"{data[0] or data[1][0]} {digest}"
+
+
+def spell(value: Any, inside: Any = None) -> tuple[str | None, Any]:
+    """A tag and its data; or no tag, and the value as a type that has a spelling.
+
+    With the weak reference to an `Inside`, it may be an object of the caller's.
+    """
+    tether = inside and inside() and inside().tether
+    spelt = tether.spell(value) if tether else spell_data(value)
+    if spelt is not None:
+        return spelt
+    raise _error(
+        "argument",
+        f"a value of type `{type(value).__name__}` is not plain data",
+        "use the value types of Python and NumPy, and lists, tuples, sets and dicts of these",
+    )
+
+
+def spell_data(value: Any) -> tuple[str | None, Any] | None:
     if isinstance(value, Tagged):
         return value.tag, value.data
     if isinstance(value, Handle):
@@ -49,13 +80,7 @@ def spell(value: Any) -> tuple[str | None, Any]:
     if hasattr(type(value), "__array__") and not is_table:
         array = np.asarray(value)
         return None, array if array.ndim else array[()]
-    if isinstance(value, Sequence):
-        return None, list(value)
-    raise _error(
-        "argument",
-        f"a value of type `{type(value).__name__}` is not plain data",
-        "use the value types of Python and NumPy, and lists, tuples, sets and dicts of these",
-    )
+    return (None, list(value)) if isinstance(value, Sequence) else None
 
 
 def _spell_space(space: Any) -> Any:

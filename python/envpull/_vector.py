@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Union
 
 import gymnasium
@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium.vector.utils import batch_space, iterate
 from numpy.typing import ArrayLike
 
-from envpull import _checks, _infos, _members, _native
+from envpull import _infos, _members, _native
 from envpull._base import Base, given
 from envpull._infos import Mask
 from envpull._opened import Opened
@@ -19,12 +19,16 @@ from envpull._own_vector import OwnVectorEnv, is_only_a_vector
 from envpull._rewards import Rewards
 from envpull._spaces import needs_restyling, restyled
 from envpull._vector_api import (
+    AROUND,
     BEFORE_1,
     AutoresetMode,
     GymnasiumVectorEnv,
     Steps,
     autoreset_mode_of,
+    without_mask,
 )
+from envpull._wrapped import WrappedVectorEnv
+from envpull._wrappers import with_wrappers
 from envpull.errors import UsageError, _error
 
 Seeds = Union[int, Sequence[Union[int, None]], None]
@@ -77,7 +81,7 @@ class VectorEnv(Base, GymnasiumVectorEnv):
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """Resets every environment, or those in `options["reset_mask"]`. Number i gets seed + i."""
-        options, mask = _without_mask(options)
+        options, mask = without_mask(options)
         observations, _, _, _, declared, extra = self._engine.reset(seed, options, mask)
         if isinstance(seed, (int, np.integer)):
             self._np_random, self._np_random_seed = gymnasium.utils.seeding.np_random(int(seed))
@@ -100,7 +104,7 @@ class VectorEnv(Base, GymnasiumVectorEnv):
 
     def send_reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> None:
         """Starts a `reset`, whose results come from `recv`."""
-        self._engine.send_reset(seed, *_without_mask(options))
+        self._engine.send_reset(seed, *without_mask(options))
 
     def send(self, actions: Any, env_ids: ArrayLike | None = None) -> None:
         """Starts a step of the environments `env_ids`, or of all, with an action for each."""
@@ -218,16 +222,6 @@ def _rows(count: int) -> Any:
     return rows
 
 
-def _without_mask(options: Any) -> tuple[Any, Mask | None]:
-    if not isinstance(options, dict) or "reset_mask" not in options:
-        return options, None
-    rest = dict(options)
-    mask = _checks.array("reset_mask", rest.pop("reset_mask"))
-    if mask.dtype != np.bool_ or mask.ndim != 1:
-        raise UsageError(f"`reset_mask` must be a row of booleans, not {mask.dtype}{mask.shape}")
-    return rest, mask
-
-
 def make_vec(
     id: str,
     num_envs: int = 1,
@@ -237,6 +231,7 @@ def make_vec(
     num_threads: int | None = None,
     restart_failed: bool = False,
     copy: bool = True,
+    member_kwargs: Sequence[Mapping[str, Any]] | None = None,
     **kwargs: Any,
 ) -> VectorEnv:
     """Makes `num_envs` copies of an installed or core environment.
@@ -251,11 +246,27 @@ def make_vec(
         num_threads: The most threads, or worker processes for a Python package.
         restart_failed: Replaces a worker that crashed or hung, and truncates its episodes.
         copy: If false, `reset` and `step` overwrite the arrays that they last returned.
+        member_kwargs: A dict of kwargs for each member, over the shared ones.
         kwargs: The options of `make`, and kwargs for the environment.
     """
-    options = given(num_threads=num_threads, restart_failed=restart_failed, copy=copy)
+    options = given(
+        num_threads=num_threads,
+        restart_failed=restart_failed,
+        copy=copy,
+        member_kwargs=member_kwargs,
+    )
     kind: Any = OwnVectorEnv if _wants_own(id, vectorization_mode) else VectorEnv
-    envs: VectorEnv = kind(id, num_envs, autoreset_mode=autoreset_mode, **options, **kwargs)
+    outermost = list(kwargs.pop(AROUND, ()))
+
+    def make(around: list[Any], **options: Any) -> Any:
+        if kind is OwnVectorEnv and (around or outermost or member_kwargs is not None):
+            message = f"the package's own vector of {id} has no members to wrap or to give kwargs"
+            raise _error("usage", message, "leave `vectorization_mode` out, or wrap the vector")
+        if around or outermost:
+            return WrappedVectorEnv(id, num_envs, around + outermost, autoreset_mode, **options)
+        return kind(id, num_envs, autoreset_mode=autoreset_mode, **options)
+
+    envs: VectorEnv = with_wrappers(make, id, {**options, **kwargs})
     return envs
 
 

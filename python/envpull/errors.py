@@ -100,6 +100,12 @@ class OtherBuildError(Error):
     _kinds = "other-build"
 
 
+class CopyError(Error, TypeError):
+    """An environment has no exact copy, or a checkpoint would lose what was written to it."""
+
+    _kinds = "no-copy"
+
+
 class ArgumentError(Error, TypeError):
     """A kwarg, wrapper, reset option, attribute or render mode is not supported."""
 

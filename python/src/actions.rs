@@ -224,11 +224,11 @@ fn copy(object: &Bound<'_, PyAny>, column: &mut Column, skipped: usize) -> PyRes
     }
 }
 
-fn plain(object: &Bound<'_, PyAny>) -> PyResult<Value> {
+pub(crate) fn plain(object: &Bound<'_, PyAny>) -> PyResult<Value> {
     value::from_array_like(object).map_err(|cause| unreadable(object.py(), cause))
 }
 
-fn verbatim(object: &Bound<'_, PyAny>) -> PyResult<Value> {
+pub(crate) fn verbatim(object: &Bound<'_, PyAny>) -> PyResult<Value> {
     value::exactly(object).map_err(|cause| unreadable(object.py(), cause))
 }
 

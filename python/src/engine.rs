@@ -1,14 +1,19 @@
 //! The handle on a `VecEnv` that every environment object in Python drives.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, TryLockError};
+mod callbacks;
+pub(crate) mod opening;
+mod sharing;
 
-use envpull::{Batch, Description, ErrorKind, Kind, Map, Registry, Spec, VecEnv};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
+
+use envpull::{Batch, Description, ErrorKind, Spec, VecEnv};
+use envpull_runtime::env::{checkpoint, step_some};
 use numpy::PyUntypedArray;
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyTuple};
+use pyo3::types::{PyBytes, PyList, PyTuple};
 
-use crate::actions::Actions;
+use crate::actions::{self, Actions};
 use crate::batch::Copier;
 use crate::error::{detached, detached_unless, exception, raise, refuse};
 use crate::options::{self, Settings, text, whole};
@@ -24,13 +29,15 @@ const QUICK_COUNT: usize = 256;
 #[pyclass(frozen, module = "envpull._native")]
 pub(crate) struct Engine {
     open: Mutex<Option<Open>>,
-    spec: Spec,
-    description: Description,
+    spec: Arc<Spec>,
+    description: Arc<Description>,
     is_quick: bool,
     #[pyo3(get)]
     is_python: bool,
+    #[pyo3(get)]
+    threads: usize,
     /// A weak reference to the `envpull._inside.Inside` whose values the environments share.
-    inside: OnceLock<Py<PyAny>>,
+    inside: Py<PyAny>,
     /// Whether that has anything to carry over before and after a call.
     shares_values: AtomicBool,
     has_new_spaces: AtomicBool,
@@ -78,43 +85,6 @@ impl Engine {
         call(self.lock(py)?.as_mut().ok_or_else(|| self.closed())?)
     }
 
-    /// Like `with`, for a call that runs the environments' code, which must see the caller's writes.
-    #[inline]
-    fn run<T>(&self, py: Python<'_>, call: impl FnOnce(&mut Open) -> PyResult<T>) -> PyResult<T> {
-        let shares_values = self.shares_values.load(Ordering::Relaxed);
-        if shares_values {
-            self.tell_inside(py, "push")?;
-        }
-        let outcome = self.with(py, call);
-        if shares_values { self.pull(py, outcome) } else { outcome }
-    }
-
-    #[cold]
-    fn pull<T>(&self, py: Python<'_>, outcome: PyResult<T>) -> PyResult<T> {
-        // After a signal handler's exception the worker is still busy.
-        let ours = py.import("envpull.errors")?.getattr("Error")?;
-        if outcome.as_ref().is_err_and(|error| !error.is_instance(py, &ours)) {
-            return outcome;
-        }
-        let pulled = self.tell_inside(py, "pull");
-        outcome.and_then(|done| pulled.map(|()| done))
-    }
-
-    fn push(&self, py: Python<'_>) -> PyResult<()> {
-        match self.shares_values.load(Ordering::Relaxed) {
-            true => self.tell_inside(py, "push"),
-            false => Ok(()),
-        }
-    }
-
-    #[cold]
-    fn tell_inside(&self, py: Python<'_>, method: &str) -> PyResult<()> {
-        match self.inside.get().map(|weak| weak.bind(py).call0()).transpose()? {
-            Some(inside) if !inside.is_none() => inside.call_method0(method).map(drop),
-            _ => Ok(()),
-        }
-    }
-
     #[inline(never)]
     fn step_package<'py>(
         &self,
@@ -128,15 +98,7 @@ impl Engine {
         if original.as_ref().is_some_and(|original| original.get("new_spaces").is_some()) {
             self.note_new_spaces();
         }
-        results::one_as_returned(py, envs.last(), original.as_ref())
-    }
-
-    fn settings(&self, given: &Any<'_>) -> PyResult<Map> {
-        value::settings(given, self.is_python)
-    }
-
-    fn plain(&self, given: &Any<'_>) -> PyResult<envpull::Value> {
-        if self.is_python { value::exactly(given) } else { value::for_native(given) }
+        results::as_returned(py, envs.last(), 0, original.as_ref())
     }
 
     fn actions<'a>(&self, actions: &Any<'_>, staging: &'a mut Batch) -> PyResult<Actions<'a>> {
@@ -186,14 +148,6 @@ impl Drop for Engine {
     }
 }
 
-fn check_build(py: Python<'_>, spec: &Spec, wanted: Option<&str>) -> PyResult<()> {
-    let Some(wanted) = wanted.filter(|&wanted| wanted != spec.build) else { return Ok(()) };
-    let (id, installed) = (&spec.id, &spec.build);
-    let message = format!("{id} was pickled from build {wanted:?}, but {installed:?} is installed");
-    let hint = "install the same build in both places, as `envpull sync --locked` does";
-    Err(exception(py, "other-build", &message, Some(hint), None))
-}
-
 #[pymethods]
 impl Engine {
     #[new]
@@ -203,35 +157,27 @@ impl Engine {
         render_mode: Option<String>,
         settings: Settings<'_>,
     ) -> PyResult<Self> {
-        let (py, id, count) = (id.py(), text(id, "id")?, whole(num_envs, "num_envs")?);
-        let options = settings.options(render_mode.as_deref())?;
-        let registry = Registry::from_env().map_err(raise)?;
-        let build = settings.build.as_deref();
-        if build.is_some() {
-            // Once before any of its code runs, and once after, in case an update came between.
-            check_build(py, &registry.spec(&id).map_err(raise)?, build)?;
-        }
-        let envs = detached(py, || registry.make_vec_with(&id, count, &options))?;
-        let (spec, description) = (envs.spec().clone(), envs.description().clone());
-        check_build(py, &spec, build)?;
-        let staging = Batch::new(&description.action_space, count).map_err(raise)?;
-        let is_python = envs.is_python();
-        let open = Open { envs, staging, kept: (!settings.copy).then(Vec::new) };
-        let is_quick = spec.kind == Kind::Core && count <= QUICK_COUNT;
-        Ok(Self {
-            open: Mutex::new(Some(open)),
-            inside: OnceLock::new(),
-            shares_values: AtomicBool::new(false),
-            has_new_spaces: AtomicBool::new(false),
-            spec,
-            description,
-            is_quick,
-            is_python,
-        })
+        Self::open(id, num_envs, render_mode, settings)
     }
 
-    fn share_values(&self, inside: Py<PyAny>, shares: bool) {
-        self.inside.get_or_init(|| inside);
+    /// An engine that goes on exactly as this one would. `inside` is a weak reference to its own.
+    fn copy(&self, inside: Any<'_>) -> PyResult<Self> {
+        self.copied(inside)
+    }
+
+    /// Its state as bytes, and why they cannot go on exactly if that is known.
+    fn checkpoint<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyBytes>, Option<String>)> {
+        self.push(py)?;
+        let saved = self.wait(py, checkpoint::save)?;
+        Ok((PyBytes::new(py, &saved.bytes), saved.doubt))
+    }
+
+    /// Goes on from a checkpoint, or says why it needs a reset.
+    fn restore(&self, py: Python<'_>, saved: &[u8]) -> PyResult<Option<String>> {
+        self.wait(py, |envs| checkpoint::restore(envs, saved))
+    }
+
+    fn share_values(&self, shares: bool) {
         self.shares_values.store(shares, Ordering::Relaxed);
     }
 
@@ -267,14 +213,12 @@ impl Engine {
         self.run(py, |Open { envs, .. }| {
             self.note_new_spaces();
             detached_unless(py, self.is_quick, || envs.reset(reset).map(drop))?;
-            let (steps, original) = (envs.last(), envs.last().original(0));
-            let observation = results::observation(py, steps.observations(), 0, original.as_ref())?;
-            Ok((observation, results::info(py, steps.infos(), 0)?))
+            results::start(py, envs.last(), 0)
         })
     }
 
     #[inline]
-    fn step_one<'py>(&self, action: &Any<'py>) -> PyResult<Bound<'py, PyTuple>> {
+    pub(crate) fn step_one<'py>(&self, action: &Any<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let py = action.py();
         self.run(py, |Open { envs, staging, .. }| {
             if self.is_python {
@@ -321,6 +265,38 @@ impl Engine {
             let actions = self.actions(actions, &mut open.staging)?;
             detached_unless(py, self.is_quick, || actions.step(&mut open.envs))?;
             open.results(py)
+        })
+    }
+
+    /// Resets the members at `rows`, each with its seed, and gives what lone environments would.
+    fn reset_some<'py>(
+        &self,
+        rows: Vec<usize>,
+        seeds: Vec<Any<'py>>,
+        options: &Any<'py>,
+    ) -> PyResult<Vec<(Any<'py>, Any<'py>)>> {
+        let (py, options) = (options.py(), self.settings(options)?);
+        self.run(py, |Open { envs, .. }| {
+            let reset = options::reset_some(envs.len(), &rows, &seeds, options)?;
+            detached_unless(py, self.is_quick, || envs.reset(reset).map(drop))?;
+            rows.iter().map(|&row| results::start(py, envs.last(), row)).collect()
+        })
+    }
+
+    /// Steps the members at `rows`, and gives what lone environments would.
+    fn step_some<'py>(
+        &self,
+        py: Python<'py>,
+        rows: Vec<usize>,
+        actions: Vec<Any<'py>>,
+    ) -> PyResult<Vec<Bound<'py, PyTuple>>> {
+        let read = if self.is_python { actions::verbatim } else { actions::plain };
+        let actions = actions.iter().map(read).collect::<PyResult<Vec<_>>>()?;
+        self.run(py, |Open { envs, .. }| {
+            detached_unless(py, self.is_quick, || step_some(envs, &rows, &actions))?;
+            let steps = envs.last();
+            let of_row = |&row| results::as_returned(py, steps, row, steps.original(row).as_ref());
+            rows.iter().map(of_row).collect()
         })
     }
 
@@ -399,7 +375,7 @@ impl Engine {
         })
     }
 
-    fn render<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Any<'py>> {
+    pub(crate) fn render<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Any<'py>> {
         let frame = self.run(py, |Open { envs, .. }| detached(py, || envs.render(index)))?;
         value::frame_to_python(py, frame)
     }
@@ -453,51 +429,5 @@ impl Engine {
         let args = args.iter().map(|arg| self.plain(arg)).collect::<PyResult<_>>()?;
         let kwargs = self.settings(kwargs)?;
         value::to_python(py, &self.wait(py, |envs| envs.call(index, &name, args, kwargs))?)
-    }
-}
-
-/// The names of the kwargs that the Python environment behind `id` takes.
-#[pyfunction]
-pub(crate) fn parameters(py: Python<'_>, id: &str) -> PyResult<Vec<String>> {
-    detached(py, || Registry::from_env()?.parameters(id))
-}
-
-/// Whether a Python package plays `id`, and the kwargs that it is registered with.
-#[pyfunction]
-pub(crate) fn registered<'py>(id: &Any<'py>) -> PyResult<(bool, Any<'py>)> {
-    let (py, id) = (id.py(), text(id, "id")?);
-    let spec = detached(py, || Registry::from_env()?.spec(&id))?;
-    Ok((spec.is_python(), value::to_python(py, &spec.kwargs.into())?))
-}
-
-/// The base of `envpull.Env`. A Python method in front of a cheap step would cost half as much again.
-#[pyclass(frozen, subclass, module = "envpull._native")]
-pub(crate) struct Stepper {
-    /// The engine, and in `human` mode what shows each frame.
-    attached: OnceLock<(Py<Engine>, Option<Py<PyAny>>)>,
-}
-
-#[pymethods]
-impl Stepper {
-    #[new]
-    #[pyo3(signature = (*_args, **_kwargs))]
-    fn new(_args: &Any<'_>, _kwargs: Option<&Any<'_>>) -> Self {
-        Self { attached: OnceLock::new() }
-    }
-
-    fn _attach(&self, engine: Py<Engine>, show: Option<Py<PyAny>>) -> PyResult<()> {
-        let attached = self.attached.set((engine, show));
-        attached.map_err(|_| refuse(ErrorKind::Usage, "an environment cannot be made twice"))
-    }
-
-    /// Takes one action, and gives the observation, reward, terminated, truncated and info.
-    fn step<'py>(&self, action: &Any<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        let unmade = || refuse(ErrorKind::Closed, "this environment was never made");
-        let (engine, show) = self.attached.get().ok_or_else(unmade)?;
-        let step = engine.get().step_one(action)?;
-        if let Some(show) = show {
-            show.call1(action.py(), (engine.get().render(action.py(), 0)?,))?;
-        }
-        Ok(step)
     }
 }

@@ -22,12 +22,15 @@ pub(crate) struct Settings<'py> {
     num_threads: Option<Bound<'py, PyAny>>,
     restart_failed: bool,
     kwargs: Bound<'py, PyAny>,
+    member_kwargs: Vec<Bound<'py, PyAny>>,
     reward_weights: Option<Bound<'py, PyAny>>,
     seed: Option<u64>,
     any_reward: bool,
     unbatched: bool,
     /// `None` unless a Python package plays the id.
     caller: Option<Bound<'py, PyAny>>,
+    /// A weak reference to the `envpull._inside.Inside` of the engine.
+    pub(crate) inside: Bound<'py, PyAny>,
     pub(crate) copy: bool,
     /// The only build that will do.
     pub(crate) build: Option<String>,
@@ -35,15 +38,18 @@ pub(crate) struct Settings<'py> {
 
 impl Settings<'_> {
     pub(crate) fn options(&self, render_mode: Option<&str>) -> PyResult<Options> {
+        let inside = self.caller.as_ref().and(Some(&self.inside));
+        let members = self.member_kwargs.iter().map(|kwargs| value::settings(kwargs, inside));
         let mut options = Options::new()
-            .kwargs(value::settings(&self.kwargs, self.caller.is_some())?)
+            .kwargs(value::settings(&self.kwargs, inside)?)
+            .member_kwargs(members.collect::<PyResult<_>>()?)
             .any_reward(self.any_reward)
             .unbatched(self.unbatched)
             .autoreset(autoreset(&self.autoreset)?)
             .restart_failed(self.restart_failed)
             .progress(progress(None));
         if let Some(caller) = &self.caller {
-            options = options.caller(value::settings(caller, true)?);
+            options = options.caller(value::settings(caller, inside)?);
         }
         if let Some(seed) = self.seed {
             options = options.seed(seed);
@@ -135,6 +141,20 @@ pub(crate) fn reset(
         reset = reset.mask(flags.bytes().iter().map(|&flag| flag != 0).collect());
     }
     Ok(reset.options(options))
+}
+
+/// The reset of the members at `rows` among `count`, each with its seed.
+pub(crate) fn reset_some(
+    count: usize,
+    rows: &[usize],
+    seeds: &[Bound<'_, PyAny>],
+    options: Map,
+) -> PyResult<Reset> {
+    let (mut mask, mut own) = (vec![false; count], vec![None; count]);
+    for (&row, seed) in rows.iter().zip(seeds) {
+        (mask[row], own[row]) = (true, seed_of(seed)?);
+    }
+    Ok(Reset::new().seeds(own).mask(mask).options(options))
 }
 
 /// The indices of some members of a vector.

@@ -15,24 +15,35 @@ pub(crate) fn one<'py>(py: Python<'py>, steps: &Steps) -> PyResult<Bound<'py, Py
     (observation, reward, steps.terminated()[0], steps.truncated()[0], info).into_pyobject(py)
 }
 
-/// Like [`one`], with each result as a Python package returned it.
-pub(crate) fn one_as_returned<'py>(
+/// Like [`one`] for any row, with each result as a Python package returned it.
+pub(crate) fn as_returned<'py>(
     py: Python<'py>,
     steps: &Steps,
+    row: usize,
     original: Option<&Map>,
 ) -> PyResult<Bound<'py, PyTuple>> {
     let part = |key| original.and_then(|original| original.get(key));
     let or =
         |returned: Option<&Value>, usual: Value| value::to_python(py, returned.unwrap_or(&usual));
-    let reward = steps.reward_values().first().map(|entry| &entry.1).or(part("reward"));
+    let whole = steps.reward_values().iter().find(|entry| entry.0 == row);
     (
-        observation(py, steps.observations(), 0, original)?,
-        or(reward, steps.rewards()[0].into())?,
-        or(part("terminated"), steps.terminated()[0].into())?,
-        or(part("truncated"), steps.truncated()[0].into())?,
-        info(py, steps.infos(), 0)?,
+        observation(py, steps.observations(), row, original)?,
+        or(whole.map(|entry| &entry.1).or(part("reward")), steps.rewards()[row].into())?,
+        or(part("terminated"), steps.terminated()[row].into())?,
+        or(part("truncated"), steps.truncated()[row].into())?,
+        info(py, steps.infos(), row)?,
     )
         .into_pyobject(py)
+}
+
+/// One row, as `gymnasium.Env.reset` returns it.
+pub(crate) fn start<'py>(
+    py: Python<'py>,
+    steps: &Steps,
+    row: usize,
+) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
+    let observation = observation(py, steps.observations(), row, steps.original(row).as_ref())?;
+    Ok((observation, info(py, steps.infos(), row)?))
 }
 
 /// The observation of one row, as its environment returned it.

@@ -3,7 +3,7 @@
 use envpull::{Array, ErrorKind, Frame, Map, Value};
 use numpy::PyUntypedArray;
 use numpy::prelude::*;
-use pyo3::exceptions::PyOverflowError;
+use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{
@@ -89,17 +89,34 @@ pub(crate) fn exactly(object: &Bound<'_, PyAny>) -> PyResult<Value> {
 /// An attribute's value or a method's argument for native code: plain, as a kwarg is, wherever it
 /// can be. Otherwise it has its tags, as a generator and a dict of numbered states do.
 pub(crate) fn for_native(object: &Bound<'_, PyAny>) -> PyResult<Value> {
-    (Reader { unwraps_scalars: true, ..Reader::default() })
-        .value(object, 0)
-        .or_else(|_| exactly(object))
+    (Reader { unwraps_scalars: true, ..Reader::default() }).value(object, 0).or_else(|error| {
+        match error.is_instance_of::<PyTypeError>(object.py()) {
+            true => exactly(object),
+            false => Err(error),
+        }
+    })
 }
 
-/// Kwargs or reset options: [`exactly`] for a Python package, and otherwise [`map_from_python`].
-pub(crate) fn settings(object: &Bound<'_, PyAny>, is_python: bool) -> PyResult<Map> {
-    match object.cast::<PyMapping>() {
-        Ok(mapping) if is_python => Reader { is_exact: true, ..Reader::default() }.map(mapping, 0),
-        _ => map_from_python(object),
-    }
+/// Like [`exactly`], with the caller's own objects. `inside` is the weak reference of an engine.
+pub(crate) fn with_objects(
+    object: &Bound<'_, PyAny>,
+    inside: &Bound<'_, PyAny>,
+) -> PyResult<Value> {
+    Reader { is_exact: true, inside: Some(inside), ..Reader::default() }.value(object, 0)
+}
+
+/// Kwargs or reset options: [`with_objects`] for a Python package, which has an `inside`, and
+/// otherwise [`for_native`].
+pub(crate) fn settings(
+    object: &Bound<'_, PyAny>,
+    inside: Option<&Bound<'_, PyAny>>,
+) -> PyResult<Map> {
+    let Ok(mapping) = object.cast::<PyMapping>() else { return map_from_python(object) };
+    let mut reader = Reader { is_exact: true, inside, ..Reader::default() };
+    reader.entries(mapping, |reader, value| match inside {
+        Some(_) => reader.value(value, 1),
+        None => for_native(value),
+    })
 }
 
 /// Like [`from_python`], but whatever NumPy can read as an array, such as a tensor, is one.
@@ -134,14 +151,15 @@ pub(crate) fn check_length(object: &Bound<'_, PyAny>) -> PyResult<()> {
 }
 
 #[derive(Default)]
-struct Reader {
+struct Reader<'a, 'py> {
     items: usize,
     takes_array_likes: bool,
     unwraps_scalars: bool,
     is_exact: bool,
+    inside: Option<&'a Bound<'py, PyAny>>,
 }
 
-impl Reader {
+impl Reader<'_, '_> {
     fn value(&mut self, object: &Bound<'_, PyAny>, depth: usize) -> PyResult<Value> {
         self.items += 1;
         if depth >= Value::MAX_DEPTH || self.items > MAX_ITEMS {
@@ -198,7 +216,7 @@ impl Reader {
             return array::from_python(object).map(Value::Array);
         }
         let (tag, data): (Option<String>, Bound<'_, PyAny>) =
-            tags(object.py())?.call_method1("spell", (object,))?.extract()?;
+            tags(object.py())?.call_method1("spell", (object, self.inside))?.extract()?;
         let data = self.value(&data, depth + 1)?;
         Ok(match tag {
             Some(tag) => Value::tagged(tag, data),
@@ -212,13 +230,21 @@ impl Reader {
     }
 
     fn map(&mut self, mapping: &Bound<'_, PyMapping>, depth: usize) -> PyResult<Map> {
+        self.entries(mapping, |reader, value| reader.value(value, depth + 1))
+    }
+
+    fn entries(
+        &mut self,
+        mapping: &Bound<'_, PyMapping>,
+        read: impl Fn(&mut Self, &Bound<'_, PyAny>) -> PyResult<Value>,
+    ) -> PyResult<Map> {
         let entry = |entry: Bound<'_, PyAny>| {
             let (key, value): (Bound<'_, PyAny>, Bound<'_, PyAny>) = entry.extract()?;
             let Ok(key) = key.cast::<PyString>() else {
                 let message = format!("a dict's keys must be text, not {}", kind_of(&key));
                 return Err(refuse(ErrorKind::Argument, message));
             };
-            Ok((text(key)?, self.value(&value, depth + 1)?))
+            Ok((text(key)?, read(self, &value)?))
         };
         mapping.items()?.into_iter().map(entry).collect()
     }

@@ -168,7 +168,7 @@ def test_text_that_is_shown_keeps_only_its_colours(capsys):
 
 
 @pytest.mark.parametrize("again", [lambda env: pickle.loads(pickle.dumps(env)), copy.deepcopy])
-def test_pickles_as_its_spec(again):
+def test_pickles_with_its_options(again):
     env = envpull.make("Pendulum-v1", g=3.0, max_episode_steps=4, render_mode="rgb_array")
     twin = again(env)
     assert (twin.spec, twin.render_mode) == (env.spec, "rgb_array")

@@ -110,11 +110,11 @@ def test_a_handle_neither_pickles_nor_passes_for_the_packages_class():
 def test_a_write_that_cannot_arrive_raises_and_is_undone():
     env = envpull.make("kinds/Arm-v0")
     env.reset(seed=0)
-    with pytest.raises(errors.ArgumentError, match="`function` is not plain data"):
-        env.unwrapped.gain = lambda: 1
+    with pytest.raises(errors.ArgumentError, match="`generator` cannot go"):
+        env.unwrapped.gain = (gain for gain in [1])
     goals = env.unwrapped.config["goals"]
-    goals.append(object())
-    with pytest.raises(errors.ArgumentError, match="`object` is not plain data"):
+    goals.append(gain for gain in [1])
+    with pytest.raises(errors.ArgumentError, match="`generator` cannot go"):
         env.step(0)
     env.step(0)
     assert goals == [1, 2, 0]
@@ -205,24 +205,6 @@ def test_members_get_their_own_copy_of_what_is_set():
     envs.set_attr("position", start)
     np.testing.assert_equal([envs.step([0, 0])[0] for _ in range(2)][1], [[2, 2]] * 2)
     assert not start.any()
-
-
-@pytest.mark.parametrize(
-    ("id", "write"),
-    [
-        ("CartPole-v1", lambda env: setattr(env, "gravity", 20.0)),
-        ("kinds/Arm-v0", lambda env: env.model.masses.fill(2)),
-        ("kinds/Arm-v0", lambda env: env.set_attr("gain", 2)),
-    ],
-)
-def test_a_copy_that_would_lose_a_write_is_refused(id, write):
-    env = envpull.make(id)
-    env.reset(seed=0)
-    env.unwrapped.np_random.random()
-    copy.deepcopy(env).close()
-    write(env.unwrapped)
-    with pytest.raises(errors.UsageError, match="without the attributes"):
-        copy.deepcopy(env)
 
 
 def test_an_info_that_is_no_dict_comes_inside_one():

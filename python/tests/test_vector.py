@@ -122,7 +122,7 @@ def test_renders_each_member():
     assert envs.call("render") == (first, second)
 
 
-def test_pickles_as_its_spec():
+def test_pickles_with_its_options():
     envs = envpull.make_vec("Pendulum-v1", 3, autoreset_mode="SameStep", g=1.0)
     twin = pickle.loads(pickle.dumps(envs))
     assert twin.metadata == envs.metadata

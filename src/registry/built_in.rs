@@ -28,6 +28,11 @@ impl Registration {
         Self { spec, environment: abi::entry::<E, Kind>("registered\0") }
     }
 
+    /// Like [`new`](Self::new), for an environment that [`try_clone`](crate::Env::try_clone) copies.
+    pub fn cloneable<E: Environment<Kind> + Clone, Kind>(id: impl Into<String>) -> Self {
+        Self { environment: abi::cloneable::<E, Kind>("registered\0"), ..Self::new::<E, Kind>(id) }
+    }
+
     /// Adds a kwarg that belongs to the id.
     pub fn kwarg(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
         self.spec.kwargs.insert(key, value);

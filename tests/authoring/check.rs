@@ -32,6 +32,7 @@ fn each_broken_rule_is_named_with_its_place() {
         ("leak", "seed-repeats", "observation[1] is once 0.25 and once 0.5".into()),
         ("unseeded", "seed-ignored", "the seed".into()),
         ("global", "independence", "beside a second environment".into()),
+        ("poor-copy", "copies", "terminated is true in the original and false in its copy".into()),
         ("rgba", "frames", "[2, 2, 4]".into()),
         ("drawing-draws", "frames", "changes the episode: at step 1".into()),
     ];

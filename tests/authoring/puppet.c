@@ -23,6 +23,7 @@ typedef struct {
 
 typedef struct {
     char fault[32];
+    size_t size;
     member members[];
 } puppets;
 
@@ -65,7 +66,9 @@ static void *create(const envpull_config *config, const envpull_host *host) {
     if ((given = envpull_get(config->kwargs, "share")) && !shares(given->data))
         return fail(host, strerror(errno));
 
-    puppets *batch = calloc(1, sizeof(puppets) + config->count * sizeof(member));
+    size_t size = sizeof(puppets) + config->count * sizeof(member);
+    puppets *batch = calloc(1, size);
+    batch->size = size;
     if ((given = envpull_get(config->kwargs, "fault"))) strncpy(batch->fault, given->data, 31);
     envpull_value description = ENVPULL_MAP(
         NULL, ENVPULL_BOX("observation_space", "float32", 0, 1, 2),
@@ -118,12 +121,20 @@ static void render(void *created, size_t row, const envpull_host *host) {
     host->reply(host, &frame);
 }
 
+static void *copy(const void *created, const envpull_host *host) {
+    (void)host;
+    const puppets *batch = created;
+    puppets *twin = memcpy(malloc(batch->size), batch, batch->size);
+    if (is(batch, "poor-copy")) twin->members[0].steps = 0;
+    return twin;
+}
+
 #ifndef VERSION
 #define VERSION ENVPULL_VERSION
 #endif
 
 const envpull_plugin *envpull_entry(void) {
-    static const envpull_environment puppet = {sizeof puppet, "Puppet", create, step, render, free};
+    static const envpull_environment puppet = {sizeof puppet, "Puppet", create, step, render, free, copy};
     static const envpull_environment *const environments[] = {&puppet};
     static const envpull_plugin plugin = {VERSION, sizeof plugin, environments, 1, NULL};
     return &plugin;

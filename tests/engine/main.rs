@@ -4,6 +4,7 @@ mod allocation;
 mod attributes;
 mod autoreset;
 mod contract;
+mod copies;
 mod failures;
 mod first_ready;
 mod run;
@@ -40,9 +41,9 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
         .success();
     let registry = Registry::open(home()).unwrap();
     let own = [
-        Registration::new::<zoo::Walk, _>("own/Walk-v0").max_episode_steps(7),
+        Registration::cloneable::<zoo::Walk, _>("own/Walk-v0").max_episode_steps(7),
         Registration::new::<zoo::Echo, _>("own/Echo-v0"),
-        Registration::new::<zoo::Relay, _>("own/Relay-v0"),
+        Registration::cloneable::<zoo::Relay, _>("own/Relay-v0"),
         Registration::new::<zoo::Moody, _>("own/Moody-v0"),
     ];
     own.into_iter().for_each(|own| registry.register(own).unwrap());

@@ -283,6 +283,8 @@ kinds! {
     Interrupted = "interrupted",
     /// An environment or sampler was used after it was closed or had failed, or across a fork.
     Closed = "closed",
+    /// An environment has no exact copy, or no checkpoint.
+    NoCopy = "no-copy",
     /// A policy, mapping function or callback failed, or returned something unfit.
     Policy = "policy",
     /// A record, video or log could not be written or read.

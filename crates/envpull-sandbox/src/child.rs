@@ -105,6 +105,15 @@ impl Child {
         *self.status.insert(ExitStatus::from_raw(raw))
     }
 
+    /// Kills the process of this id if it is in the keeper's group, and tells whether it is. The id
+    /// is the child's word, so it may be anyone's.
+    pub(super) fn kill_descendant(&mut self, id: i32) -> bool {
+        let id = Some(id).filter(|&id| id > 0 && !self.has_exited()).and_then(Pid::from_raw);
+        let is_ours =
+            |id: &Pid| *id != self.keeper && rustix::process::getpgid(Some(*id)) == Ok(self.keeper);
+        id.filter(is_ours).is_some_and(|id| kill_process(id, Signal::KILL).is_ok())
+    }
+
     fn exits_within(&mut self, limit: Duration) -> bool {
         self.wait_while(|waited| waited < limit)
     }

@@ -52,7 +52,7 @@ impl Passed {
             Value::Map(map) => map.iter().for_each(|(name, item)| self.add(name, item, folder)),
             Value::Tagged(tagged) => match (tagged.0.as_str(), &tagged.1) {
                 ("path", Value::Text(text)) => self.add_text(text, true, folder),
-                ("dict" | "set" | "frozenset", items) => self.add(name, items, folder),
+                ("dict" | "set" | "frozenset" | "instance", items) => self.add(name, items, folder),
                 _ => {}
             },
             _ => {}

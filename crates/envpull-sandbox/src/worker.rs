@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::{self, Command};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use envpull_base::error::IoContext;
@@ -25,8 +25,8 @@ const GRACE_ON_DROP: Duration = Duration::from_secs(2);
 
 /// Dropping it ends the process and all that it started, and removes its scratch folder.
 pub struct Worker {
-    /// Taken only by `drop`.
-    child: Option<Child>,
+    /// Taken only by `drop`. The copies of an environment share one worker, on any threads.
+    child: Mutex<Option<Child>>,
     output: Arc<Output>,
     /// Its stdin, if it may ask for a line: it sends a byte, and gets a `u32` length and the line.
     keyboard: Option<UnixStream>,
@@ -59,7 +59,7 @@ impl Worker {
         let others = [stdout.as_fd(), stderr.as_fd(), inherit[0], inherit[1]].map(Some);
         let descriptors = [&[stdin.as_ref().map(AsFd::as_fd)][..], &others].concat();
         Ok(Self {
-            child: Some(Child::spawn(&command, confinement, &descriptors)?),
+            child: Mutex::new(Some(Child::spawn(&command, confinement, &descriptors)?)),
             output,
             keyboard,
             progress: progress.clone(),
@@ -91,22 +91,33 @@ impl Worker {
         true
     }
 
-    fn own_child(&mut self) -> Option<&mut Child> {
-        self.child.as_mut().filter(|_| self.host == process::id())
+    fn child(&self) -> MutexGuard<'_, Option<Child>> {
+        self.child.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn has_exited(&mut self) -> bool {
-        self.own_child().is_none_or(Child::has_exited)
+    fn with_own_child<T>(&self, call: impl FnOnce(&mut Child) -> T) -> Option<T> {
+        (self.host == process::id()).then(|| self.child().as_mut().map(call)).flatten()
+    }
+
+    pub fn has_exited(&self) -> bool {
+        self.with_own_child(Child::has_exited).unwrap_or(true)
+    }
+
+    /// Kills the process of this id if it is one that the worker has started, and tells whether it is.
+    pub fn kill_fork(&self, id: i32) -> bool {
+        self.with_own_child(|child| child.kill_descendant(id)).unwrap_or(false)
     }
 
     /// Waits up to `grace` for the process to exit, then kills it and all that it started.
-    pub fn end(&mut self, grace: Duration) -> Finished {
+    pub fn end(&self, grace: Duration) -> Finished {
         // A debugger that waits for a line would otherwise use up the grace.
-        self.keyboard = None;
-        let Some(child) = self.own_child() else { return Finished::default() };
-        let (status, kept) = (child.end(grace), child.scratch.clear());
-        // Taken, so that a second end has nothing to tell.
-        let keep_in = child.scratch.keep_in.take();
+        let keyboard = self.keyboard.as_ref().filter(|_| self.host == process::id());
+        let _ = keyboard.map(|keyboard| keyboard.shutdown(std::net::Shutdown::Both));
+        // The folder is taken, so that a second end has nothing to tell.
+        let end = |it: &mut Child| (it.end(grace), it.scratch.clear(), it.scratch.keep_in.take());
+        let Some((status, kept, keep_in)) = self.with_own_child(end) else {
+            return Finished::default();
+        };
         let is_in_store = kept == keep_in;
         self.show_output(false);
         if let Some(kept) = kept {
@@ -127,7 +138,7 @@ impl Drop for Worker {
     fn drop(&mut self) {
         self.end(GRACE_ON_DROP);
         if self.host != process::id() {
-            mem::forget(self.child.take());
+            mem::forget(self.child.get_mut().ok().and_then(Option::take));
         }
     }
 }
@@ -151,7 +162,7 @@ mod tests {
     fn it_gives_the_status_and_the_end_of_a_flood() {
         let shell = embedded_program(std::fs::read("/bin/sh").unwrap().leak()).unwrap();
         let script = "seq 200000; read name <&3; echo $GREETING $name; exit 7";
-        let (mut worker, mut socket) = start(shell, script);
+        let (worker, mut socket) = start(shell, script);
         socket.write_all(b"world\n").unwrap();
         let finished = worker.end(Duration::from_secs(120));
         assert_eq!(finished.status.code(), Some(7), "{}", finished.tail);
@@ -162,7 +173,7 @@ mod tests {
     #[test]
     fn one_that_ignores_all_requests_is_killed() {
         let script = "trap '' TERM INT HUP; echo >&3; sleep 300";
-        let (mut worker, mut socket) = start(Command::new("sh"), script);
+        let (worker, mut socket) = start(Command::new("sh"), script);
         socket.read_exact(&mut [0]).unwrap();
         assert!(!worker.has_exited());
         assert_eq!(worker.end(Duration::ZERO).status.signal(), Some(libc::SIGKILL));

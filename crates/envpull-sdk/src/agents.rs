@@ -7,7 +7,7 @@ use crate::members::{Member, unfit};
 use crate::typed::{self, Action, Observation};
 use crate::{
     Attributes, Command, Config, Context, Description, Error, Frame, Inputs, Outputs, Result, Rows,
-    Space,
+    Space, abi,
 };
 
 /// One environment with several agents, which may join, leave and take turns.
@@ -267,6 +267,10 @@ impl<E: MultiAgentEnv> Member for ManyAgents<E> {
     }
 
     fn attributes(&mut self, attributes: &mut Attributes) -> Result<()> {
+        let bits = || Vec::from_iter(self.before.iter().map(|status| u32::from(status.0)));
+        if let Some(bits) = attributes.property::<Vec<u8>, _>(abi::AGENTS, bits)? {
+            self.before = bits.into_iter().map(AgentStatus).collect();
+        }
         self.env.attributes(attributes)
     }
 }

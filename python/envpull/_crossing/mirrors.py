@@ -11,7 +11,7 @@ import itertools
 import operator
 import pickle
 import sys
-from typing import Any, Callable, Dict, List, Optional, Tuple
+from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 
 import numpy as np
 
@@ -171,7 +171,7 @@ class Mirrors:
     """One side's mirrors. `other` exports, and `revive` revives, what is not mirrored."""
 
     def __init__(self, first: int, other: Export, revive: Callable[[str, Any], Any]) -> None:
-        self.numbers = itertools.count(first)
+        self.numbers: Iterator[int] = itertools.count(first)
         self.other, self.revive_other = other, revive
         self.by_number: Dict[int, Mirror] = {}
         self.by_key: Dict[Any, int] = {}
@@ -202,6 +202,13 @@ class Mirrors:
     def add(self, number: int, mirror: Mirror) -> int:
         self.by_number[number], self.by_key[mirror.key] = mirror, number
         return number
+
+    def adopt(self, things: Dict[int, Any]) -> None:
+        """Takes over the mirrors of a copy or a checkpoint, which the other side has too."""
+        for number, thing in things.items():
+            mirror_class: Any = class_for(thing)
+            self.add(number, mirror_class(thing))
+        self.numbers = itertools.filterfalse(set(things).__contains__, self.numbers)
 
     def remove(self, number: int) -> None:
         if number in self.by_number:

@@ -30,6 +30,7 @@ _PASSIVE = {
     "OrderEnforcing",
     "PassiveEnvChecker",
     "RecordEpisodeStatistics",
+    "RecordTranscripts",
     "RecordVideo",
     "RenderCollection",
 }
@@ -54,7 +55,7 @@ def describe(env: Any) -> dict[str, Any]:
 
 def _of_envpull(spec: Spec) -> dict[str, Any]:
     fields = {name: getattr(spec, name) for name in _ORIGIN + _ABOUT}
-    return {**fields, "kwargs": spec.kwargs, "wrappers": list(spec.wrappers)}
+    return {**fields, "kwargs": _plain(spec.kwargs), "wrappers": list(spec.wrappers)}
 
 
 def _of_gymnasium(env: Any) -> dict[str, Any]:
@@ -94,7 +95,8 @@ def _of_members_elsewhere(id: str, options: dict[str, Any]) -> dict[str, Any]:
     fields["kwargs"].update(
         (key, value)
         for key, value in options.items()
-        if key in ("wrappers", "reward_weights", "env_kwargs") or not is_option(key)
+        if key in ("wrappers", "reward_weights", "env_kwargs", "member_kwargs")
+        or not is_option(key)
     )
     return fields
 
@@ -138,8 +140,8 @@ def _plain(value: Any, depth: int = 0) -> Any:
         return value
     if isinstance(value, int) and abs(value) < 2**63:
         return value
-    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-        return value
+    if isinstance(value, np.ndarray):
+        return value if value.dtype.kind in "biuf" else _plain(value.tolist(), depth)
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
     if isinstance(value, Mapping) and depth < _MAX_DEPTH:

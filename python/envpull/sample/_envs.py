@@ -6,7 +6,7 @@ from typing import Any
 
 from gymnasium import Space, spaces
 
-from envpull._options import open_engine
+from envpull._options import open_inside
 from envpull._own_vector import OwnVectorEnv
 from envpull._vector import VectorEnv
 from envpull._vector_api import autoreset_mode_of
@@ -22,7 +22,7 @@ class Envs:
             # The sampler does the resetting itself, so every mode gives the same batches.
             autoreset_mode_of(kwargs.pop("autoreset_mode", None))
             kwargs = {"render_mode": "rgb_array", **kwargs} if render else kwargs
-            self.engine = open_engine(env, 1 if num_envs is None else num_envs, **kwargs)
+            self.inside, _ = open_inside(env, 1 if num_envs is None else num_envs, **kwargs)
         elif isinstance(env, OwnVectorEnv):
             raise UsageError(
                 "the sampler resets members itself, so it takes no package's own vector"
@@ -36,7 +36,9 @@ class Envs:
                 f"`{next(iter(kwargs), 'num_envs')}` cannot change environments that are made"
             )
         else:
-            self.engine, kwargs = env._envpull.engine, env._envpull.given
+            self.inside, kwargs = env._envpull.inside, env._envpull.given
+        # The `inside` is kept for the functions of the caller's that the environments call.
+        self.engine = self.inside.engine
         spec, description = self.engine.spec(), self.engine.description()
         is_human = kwargs.get("render_mode") == "human"
         self.window = Window(spec.id, description["render_fps"]) if is_human else None

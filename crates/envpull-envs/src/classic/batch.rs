@@ -4,13 +4,14 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use envpull_sdk::{
-    Attributes, BatchEnv, Command, Config, Description, Frame, Map, Result, Rng, Rows, Value,
+    Array, Attributes, BatchEnv, Command, Config, Description, Frame, Map, Result, Rng, Rows, Value,
 };
 
 use super::{Control, System};
 use crate::Precision;
 use crate::rows::{Backlog, Plan, SPAN, filled, from_bit, rows_in, unseeded};
 use crate::simd::{self, Kernel, LANES, Lanes};
+use crate::values::Numbers;
 
 /// Fills the state of a row that was never reset. No arithmetic makes this NaN of other numbers.
 const UNSET: f64 = f64::from_bits(0x7ffc_0000_0000_0001);
@@ -97,6 +98,10 @@ impl<S: System<STATE, SEEN>, const STATE: usize, const SEEN: usize> BatchEnv
         if let Some(given) = attributes.property::<Value, _>("state", show)? {
             S::set_state(&mut state, &Map::new().with("state", given))?;
             self.blocks[row / LANES].set(row % LANES, state);
+        }
+        let whole = || Array::vector(&state);
+        if let Some(given) = attributes.property::<Numbers<STATE>, _>(Attributes::STATE, whole)? {
+            self.blocks[row / LANES].set(row % LANES, given.numbers);
         }
         system.parameters(attributes)?;
         if system != *self.system_of(row) {

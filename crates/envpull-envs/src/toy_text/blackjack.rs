@@ -97,6 +97,21 @@ impl Hand {
         Ok(())
     }
 
+    /// The sum, whether there is an ace, and then each rank.
+    fn to_numbers(&self) -> Vec<u32> {
+        let ranks = self.ranks[..self.cards.into()].iter().map(|&rank| rank.into());
+        [self.sum, self.has_ace.into()].into_iter().chain(ranks).collect()
+    }
+
+    fn from_numbers(numbers: &[u32]) -> Option<Self> {
+        let ([sum, has_ace], ranks) = numbers.split_first_chunk()?;
+        let mut hand = Self::default();
+        for &rank in ranks {
+            hand.add(((rank as usize) < RANKS.len()).then_some(rank as u8)?);
+        }
+        Some(Self { sum: *sum, has_ace: *has_ace == 1, ..hand })
+    }
+
     fn names(&self) -> Vec<&'static str> {
         self.ranks[..self.cards.into()].iter().map(|&rank| RANKS[usize::from(rank)]).collect()
     }
@@ -165,6 +180,16 @@ impl Env for Blackjack {
     fn attributes(&mut self, attributes: &mut Attributes) -> Result<()> {
         attributes.variable("natural", &mut self.natural)?;
         attributes.variable("sab", &mut self.sab)?;
+        let table = vec![self.suit.into(), self.dealer_has_played.into()];
+        let whole = || vec![self.player.to_numbers(), self.dealer.to_numbers(), table];
+        if let Some(given) = attributes.property::<Vec<Vec<u32>>, _>(Attributes::STATE, whole)? {
+            let unfit = || Error::argument("that is no state of Blackjack");
+            let [player, dealer, table] = &given[..] else { return Err(unfit()) };
+            let &[suit @ ..4, has_played] = &table[..] else { return Err(unfit()) };
+            let hands = Hand::from_numbers(player).zip(Hand::from_numbers(dealer));
+            (self.player, self.dealer) = hands.ok_or_else(unfit)?;
+            (self.suit, self.dealer_has_played) = (suit as u8, has_played == 1);
+        }
         self.player.offer(attributes, "player")?;
         self.dealer.offer(attributes, "dealer")
     }

@@ -180,6 +180,18 @@ impl<W: World> BatchEnv for Batch<W> {
             walker.last_action = action.map(|action| action as u8);
         }
         world.attributes(attributes, &mut walker.awaits_surprise)?;
+        let whole = || vec![state, last_action, Some(walker.awaits_surprise.into())];
+        if let Some(given) = attributes.property::<Vec<_>, _>(Attributes::STATE, whole)? {
+            let [state, action, surprise]: [Option<usize>; 3] =
+                given.try_into().map_err(|_| Error::argument("a state has three parts"))?;
+            let state = state.map(|state| below("s", states, state)).transpose()?;
+            let action = action.map(|action| below("lastaction", actions, action)).transpose()?;
+            walker = Walker {
+                state: state.map_or(Walker::NEVER_RESET.state, |state| state as u32),
+                last_action: action.map(|action| action as u8),
+                awaits_surprise: surprise == Some(1),
+            };
+        }
 
         let table = attributes.property::<Value, _>("P", || match own {
             Some(Own { transitions: Some(table), .. }) => transitions::show(table, actions),

@@ -20,14 +20,17 @@ class Batch:
 
     def create(self, request: Dict[str, Any]) -> Optional[Dict[str, Any]]:
         """The description, or None if each environment needs a process of its own."""
-        self.request, caller = request, request["caller"]
+        own = request["member_kwargs"] or [{}] * request["count"]
+        requests = [{**request, "kwargs": {**request["kwargs"], **kwargs}} for kwargs in own]
+        # They keep the caller's functions alive, for a restart.
+        self.requests, self.request, caller = requests, requests[0], request["caller"]
         if caller.get("options") and making.own_parameters(request) & set(caller["options"]):
             raise Failure("argument", "it has a parameter with the name of an option of envpull's")
         for row in range(request["count"]):
             self.row = row
             member = request["first"] + row
             start = randomness.Start(request["seed"], caller.get("generators"), member)
-            self.players.append(making.make(request, start))
+            self.players.append(making.make(requests[row], start))
             if row == 0:
                 self.drawn = start.drawn
                 if request["count"] > 1 and shares_state(self.players[0]):

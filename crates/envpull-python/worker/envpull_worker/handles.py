@@ -7,6 +7,7 @@ import os
 import sys
 from typing import Any, Dict, Iterable, Tuple
 
+from . import callbacks
 from .crossing import values
 from .crossing.special import SPECIAL
 from .crossing.values import Tagged
@@ -18,6 +19,12 @@ NUMBERS = itertools.count(FIRST)
 OBJECTS: Dict[int, Any] = {}
 # By the member that it was reached through, since the caller keeps each member's handles apart.
 NUMBER_OF: Dict[Tuple[int, int], int] = {}
+
+
+def count_from(first: int) -> None:
+    """For playing another worker's requests again, before anything is lent."""
+    global FIRST, NUMBERS
+    FIRST, NUMBERS = first, itertools.count(first)
 
 
 def lend(row: int, thing: Any) -> Tagged:
@@ -53,10 +60,20 @@ def revive(tag: str, data: Any) -> Any:
             "gym.spaces" if "gym" in sys.modules else "gymnasium.spaces"
         )
         return getattr(library, data[0])(*data[1], **data[2])
-    if tag in ("enum", "named-tuple"):
-        kind: Any = sys.modules.get(data[0])
-        for name in data[1].split("."):
-            kind = getattr(kind, name, None)
-        if kind is not None:
-            return kind(data[4]) if tag == "enum" else kind(*data[3])
-    return values.revive(tag, data)
+    if tag == "callback":
+        return callbacks.revive(*data)
+    if tag == "pandas":
+        from . import tables
+
+        return tables.revive(data)
+    if tag not in ("enum", "named-tuple", "class", "instance"):
+        return values.revive(tag, data)
+    # Most workers get none of these, and start sooner without.
+    from . import objects
+
+    if tag in ("class", "instance"):
+        return objects.revive_class(data) if tag == "class" else objects.revive_instance(data)
+    kind = objects.imported(*data[:2])
+    if kind is None:
+        return values.revive(tag, data)
+    return kind(data[4]) if tag == "enum" else kind(*data[3])

@@ -8,9 +8,9 @@ from typing import Any, Callable, Dict, List
 
 import numpy as np
 
-from . import attributes, handles, making, randomness, spaces, wire
+from . import attributes, callbacks, handles, making, randomness, spaces, wire
 from .adapters import aec
-from .adapters.gym import layers
+from .adapters.gym import Player, layers
 from .batch import Batch
 from .crossing import values
 from .crossing.mirrors import CONTAINERS, Mirrors
@@ -21,19 +21,28 @@ from .spaces import Node
 # Of the types that cross by value, those whose changes would be lost that way.
 MUTABLE = {"bytearray", "default-dict", "masked", "ndarray", "random", "random-state", "generator"}
 
+# The operations that may replace an attribute.
+WRITES = ("set", "delete", "apply")
+
 
 class Member:
     """What the caller holds of one environment. Its public methods are the operations."""
 
     def __init__(self, batch: Batch, row: int) -> None:
-        self.batch, self.row, self.player = batch, row, batch.players[row]
+        self.batch, self.row = batch, row
         self.mirrors = Mirrors(handles.FIRST, self.export, handles.revive)
         # What the caller has been told of the spaces.
         self.generators: Dict[int, Any] = {}
         self.spellings = [b"", b""]
         self.space_objects = self.current_space_objects()
 
+    @property
+    def player(self) -> Player:
+        return self.batch.players[self.row]
+
     def export(self, thing: Any) -> Any:
+        if type(thing) is callbacks.Callback:
+            return Tagged("callback", (thing.number, thing.__name__))
         if any(base.__name__ == "Space" for base in type(thing).__mro__) and (
             spaces.kind_of(thing) != "custom"
         ):
@@ -82,7 +91,8 @@ class Member:
         return tuple(both)
 
     def current_space_objects(self) -> List[Any]:
-        stored = getattr(self.player.inner, "__dict__", {})
+        # A constructor may call the caller before there is a player.
+        stored = getattr(self.player.inner, "__dict__", {}) if self.batch.players else {}
         actions = stored.get("action_space")
         return [stored.get("observation_space"), actions, getattr(actions, "n", None)]
 
@@ -147,6 +157,21 @@ class Member:
     def duplicate(self, thing: Any, is_deep: bool) -> Any:
         return copy.deepcopy(thing) if is_deep else copy.copy(thing)
 
+    def callbacks(self) -> Any:
+        return tuple(callbacks.ALIVE)
+
+    def keep_only(self, mirrors: Any) -> None:
+        """Lets go of what the caller of a saved worker held, but for these mirrors."""
+        for number in self.mirrors.by_number.keys() - mirrors:
+            self.mirrors.remove(number)
+        lent = [number for (row, _), number in handles.NUMBER_OF.items() if row == self.row]
+        handles.free(self.row, lent)
+
+    def close_at_end(self) -> None:
+        from . import copies
+
+        copies.IS_CLOSED[0] = True
+
     def sync(self) -> None:
         return None
 
@@ -172,12 +197,16 @@ def registered(value: Any) -> Tagged:
 MEMBERS: Dict[int, Member] = {}
 
 
+def member_of(batch: Batch, row: int) -> Member:
+    if row not in MEMBERS:
+        MEMBERS[row] = Member(batch, row)
+    return MEMBERS[row]
+
+
 def answer(batch: Batch, request: Dict[str, Any]) -> List[Any]:
     """The result of one operation, and what changed in the mirrors meanwhile."""
     row = request["row"]
-    if row not in MEMBERS:
-        MEMBERS[row] = Member(batch, row)
-    member = MEMBERS[row]
+    member = member_of(batch, row)
 
     def result() -> Any:
         try:

@@ -5,6 +5,7 @@ import functools
 import mmap
 import os
 import select
+import struct
 import sys
 import time
 from typing import Any, Callable, Dict
@@ -13,25 +14,32 @@ import numpy as np
 
 from . import (
     attributes,
+    callbacks,
     causes,
     direct,
     failures,
     handles,
     making,
     own_folder,
+    randomness,
     registrations,
+    reread,
     watchdog,
     wire,
+    writes,
 )
 from .batch import Batch
-from .crossing.values import NotPlain, Tagged
+from .crossing.values import NotPlain, Tagged, revived
 from .failures import REFUSED, WARNINGS, Failure
 from .random_play import NoActions, draw, for_host, sample
 from .wire import DONE, FAILED, NOTHING, WARNING
 
 SOCKET, MEMORY = 3, 4
 CREATE, ATTACH, STEP, RENDER, GET, SET, CALL, SAMPLE = range(1, 9)
-REACH, PARAMETERS, DIRECT = 10, 11, 12
+REACH, PARAMETERS, DIRECT, COPY, FORK, SAVE, RESTORE, RETURN = range(10, 18)
+CALLBACK = 3
+# The requests that make environments. Their values may name classes that are not imported yet.
+MAKING = (CREATE, PARAMETERS, DIRECT)
 LEGAL = 20
 PLAIN_STEP = wire.LENGTH.pack(1) + bytes([STEP])
 # How a step begins whose only action is one of Python's integers.
@@ -61,6 +69,9 @@ class Server:
         self.step: Callable[[Any], bytes] = lambda _: NOTHING
         self.spin = 0.0
         self.size = 0
+        self.memory: Any = None
+        self.is_calling_back = False
+        callbacks.CALLER.append(self.call_back)
 
     def run(self) -> None:
         poller = select.poll()
@@ -97,15 +108,18 @@ class Server:
 
     def answer(self, body: bytes) -> bytes:
         kind = body[0]
-        revive = Tagged if kind == REACH else handles.revive
+        revive = Tagged if kind == REACH or kind in MAKING else handles.revive
         request: Any = wire.decode(body, 1, revive)[0] if len(body) > 1 else None
         if kind == STEP:
             return self.step(request)
+        if kind == COPY:
+            return self.copy()
         if kind == DIRECT:
             self.prepare(request)
             return direct.play(request)
         if kind in (GET, SET, CALL):
-            result = self.attribute(kind, request)
+            with self.noting(request["row"], kind != GET, kind == SET):
+                result = self.attribute(kind, request)
             try:
                 return wire.message(DONE, result)
             except NotPlain as error:
@@ -119,6 +133,8 @@ class Server:
             LEGAL: self.legal,
             REACH: self.reach,
             PARAMETERS: self.parameters,
+            SAVE: self.save,
+            RESTORE: self.restore,
         }
         return wire.message(DONE, handlers[kind](request), True)
 
@@ -127,6 +143,11 @@ class Server:
             os.environ["ENVPULL_ASSETS"] = request["assets"]
         watchdog.install(lambda failure: send(wire.message(FAILED, failures.report(failure))))
         registrations.prepare(request["settings"])
+        caller = request["caller"] = revived(request["caller"], handles.revive)
+        # Reviving a kwarg may import the package, and some packages draw as they are imported.
+        randomness.Start(request["seed"], caller.get("generators"), request["first"]).begin()
+        for name in ("kwargs", "member_kwargs", "wrappers"):
+            request[name] = revived(request[name], handles.revive)
 
     def parameters(self, request: Dict[str, Any]) -> Any:
         self.prepare(request)
@@ -140,7 +161,9 @@ class Server:
 
     def attach(self, layout: Dict[str, Any]) -> None:
         self.size, self.spin = layout["size"], layout["spin"] / 1e6
-        self.step = self.batch.attach(mmap.mmap(MEMORY, self.size), layout)
+        reread.begin()
+        self.memory = mmap.mmap(MEMORY, self.size)
+        self.step = self.batch.attach(self.memory, layout)
 
     def render(self, row: int) -> Any:
         self.batch.row = row
@@ -188,7 +211,77 @@ class Server:
         # Most workers are never asked, and start sooner without it.
         from . import reach
 
-        return reach.answer(self.batch, request)
+        operation = request["operation"]
+        with self.noting(request["row"], operation in reach.WRITES, operation != "apply"):
+            return reach.answer(self.batch, request)
+
+    def noting(self, row: int, may_write: bool, is_assignment: bool) -> Any:
+        # What a callback writes is a part of play.
+        if not may_write or self.is_calling_back:
+            return contextlib.ExitStack()
+        return writes.noting(row, self.batch.players[row], is_assignment)
+
+    def call_back(self, number: int, args: Any, kwargs: Any) -> Any:
+        """Has the caller call one of its functions, and meanwhile serves its handles."""
+        from . import reach
+
+        mirrors, outer = reach.member_of(self.batch, 0).mirrors, self.is_calling_back
+        arguments = mirrors.export((args, kwargs))
+        send(wire.message(CALLBACK, [number, arguments, mirrors.update()], True))
+        body = whole(b"")
+        while body[0] != RETURN:
+            self.is_calling_back = True
+            try:
+                reply = self.answer(body)
+            except Exception as error:
+                reply = wire.message(FAILED, failures.report(error))
+            finally:
+                self.is_calling_back = outer
+            send(reply)
+            body = whole(b"")
+        answer = wire.decode(body, 1, Tagged)[0]
+        try:
+            if "raised" in answer:
+                raise callbacks.exception(answer["raised"], answer["message"])
+            return mirrors.receive(answer["update"], answer["result"])
+        finally:
+            handles.free(0, answer.get("dropped", ()))
+
+    def copy(self) -> bytes:
+        """Answers `copy` and the `fork` that follows it. The fork's own answer is its greeting."""
+        from . import copies, forking
+
+        try:
+            forking.check_system()
+            send(NOTHING)
+            start, given = copies.receive(SOCKET)
+            if not given:
+                # The host was interrupted, and has gone on to something else.
+                return self.answer(whole(start))
+            forking.claim_inherited(SOCKET, MEMORY)
+            return wire.message(DONE, copies.fork((SOCKET, MEMORY), given, self.memory) or None)
+        except forking.Entangled as obstacle:
+            return wire.message(DONE, str(obstacle))
+
+    def save(self, begun: Any) -> Any:
+        from . import checkpoints, forking
+
+        forking.claim_inherited(SOCKET, MEMORY)
+        return checkpoints.save(self.batch, begun)
+
+    def restore(self, saved: Dict[str, Any]) -> Any:
+        from . import checkpoints, forking
+
+        forking.claim_inherited(SOCKET, MEMORY)
+        return checkpoints.restore(self.batch, saved, self.replay)
+
+    def replay(self, message: bytes, inputs: bytes) -> None:
+        """Repeats a request from the host's journal. Each input follows its offset and length."""
+        while inputs:
+            offset, length = struct.unpack_from("<II", inputs)
+            self.memory[offset : offset + length] = inputs[8 : 8 + length]
+            inputs = inputs[8 + length :]
+        self.answer(message)
 
 
 def main() -> None:
@@ -199,9 +292,14 @@ def main() -> None:
     server = Server()
     with contextlib.suppress(ConnectionError):
         server.run()
-    server.batch.close()
-    own_folder.keep_results()
+    callbacks.CALLER.clear()
+    # Only a worker that has been copied, or is a copy, has loaded this.
+    copies: Any = sys.modules.get(f"{__package__}.copies")
+    if copies is None or copies.should_close():
+        server.batch.close()
     with contextlib.suppress(Exception):
         sys.stdout.flush()
+    if copies is None or copies.outlast():
+        own_folder.keep_results()
     # Threads that a package left running would keep an orderly exit waiting.
     os._exit(0)

@@ -1,7 +1,9 @@
 //! Requests to one worker and its replies, with a limit on how long the host waits.
 
 use std::cell::LazyCell;
-use std::io::{self, Write};
+use std::io::{self, IoSlice, Write};
+use std::mem::MaybeUninit;
+use std::os::fd::BorrowedFd;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,6 +14,7 @@ use envpull_sandbox::Worker;
 use envpull_sdk::{Map, Value};
 use rustix::buffer::spare_capacity;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 
 use super::{impossible, wire};
 
@@ -52,6 +55,13 @@ impl Default for Patience {
     }
 }
 
+impl Patience {
+    /// The same, for another environment.
+    pub(super) fn apart(&self) -> Self {
+        Self { abandoned: Arc::default(), ..self.clone() }
+    }
+}
+
 /// Why a request has no answer.
 pub(super) enum Trouble {
     /// The worker reported a failure, or the wait was interrupted. The channel can be used again.
@@ -60,6 +70,8 @@ pub(super) enum Trouble {
     Fatal(Error),
     /// The worker has gone.
     Gone,
+    /// The worker calls a function of the caller's, and goes on once it has a `return`.
+    Calls(Value),
 }
 
 pub(super) struct Channel {
@@ -72,6 +84,8 @@ pub(super) struct Channel {
     /// When the request that still lacks its reply was made.
     asked: Option<Instant>,
     warnings: usize,
+    /// Whether the socket is another channel's, which alone hangs up.
+    is_lent: bool,
     /// Whether the last reply came soon enough for lingering to have met it.
     was_prompt: bool,
 }
@@ -88,6 +102,7 @@ impl Channel {
             incoming,
             asked: None,
             warnings: 0,
+            is_lent: false,
             was_prompt: false,
         })
     }
@@ -95,6 +110,41 @@ impl Channel {
     /// Whether a reply is still due, as it is after an interrupt.
     pub(super) fn is_owed(&self) -> bool {
         self.asked.is_some()
+    }
+
+    /// A second channel on the socket of this one, which must have nothing under way.
+    pub(super) fn lend(&self) -> io::Result<Self> {
+        Ok(Self { is_lent: true, ..Self::new(self.socket.try_clone()?, self.patience.clone())? })
+    }
+
+    /// Counts on a reply that no request has asked for.
+    pub(super) fn expect_greeting(&mut self) {
+        self.asked = Some(Instant::now());
+    }
+
+    /// Whether a request is unanswered.
+    pub(super) fn is_at_work(&self) -> bool {
+        self.is_owed() && !self.outgoing.is_empty()
+    }
+
+    /// Sends a request with no value, and two descriptors with it.
+    pub(super) fn send_descriptors(
+        &mut self,
+        kind: u8,
+        given: [BorrowedFd; 2],
+    ) -> Result<(), Trouble> {
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
+        let mut control = SendAncillaryBuffer::new(&mut space);
+        control.push(SendAncillaryMessage::ScmRights(&given));
+        self.outgoing = vec![1, 0, 0, 0, kind];
+        let message = [IoSlice::new(&self.outgoing)];
+        let sent = sendmsg(&self.socket, &message, &mut control, SendFlags::empty());
+        self.sent = sent.map_err(|cause| match cause {
+            rustix::io::Errno::PIPE | rustix::io::Errno::CONNRESET => Trouble::Gone,
+            other => Trouble::Passing(super::link::system_failure(other.into())),
+        })?;
+        self.asked = Some(Instant::now());
+        Ok(())
     }
 
     /// Starts the clock of the reply that is due again.
@@ -124,7 +174,7 @@ impl Channel {
     }
 
     /// Waits for the reply from `worker`, and meanwhile serves as its terminal.
-    pub(super) fn receive(&mut self, worker: &mut Worker) -> Result<Value, Trouble> {
+    pub(super) fn receive(&mut self, worker: &Worker) -> Result<Value, Trouble> {
         let mut asked = self.asked.unwrap_or_else(Instant::now);
         let (cpus, was_prompt) = (self.patience.spare_cpus, self.was_prompt);
         // A worker that hands a step to an engine shows as two threads, though they take turns.
@@ -207,6 +257,7 @@ impl Channel {
     fn read_reply(&mut self, kind: u8, value: Value) -> Option<Result<Value, Trouble>> {
         match (kind, value) {
             (wire::DONE, value) => Some(Ok(value)),
+            (wire::CALLBACK, message) => Some(Err(Trouble::Calls(message))),
             (wire::FAILED, Value::Map(failure)) => {
                 Some(Err(Trouble::Passing(read_failure(&failure))))
             }
@@ -225,7 +276,9 @@ impl Channel {
 
     /// Tells the worker to close its environments and exit.
     pub(super) fn hang_up(&self) {
-        let _ = self.socket.shutdown(std::net::Shutdown::Both);
+        if !self.is_lent {
+            let _ = self.socket.shutdown(std::net::Shutdown::Both);
+        }
     }
 }
 

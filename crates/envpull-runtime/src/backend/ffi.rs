@@ -3,6 +3,7 @@
 //! The native worker compiles this file too, so it uses only std and the SDK.
 
 mod attributes;
+mod mixed;
 
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::mem::offset_of;
@@ -106,6 +107,9 @@ pub struct Handed {
     /// During a step, what each observation column of no fixed size holds, if the caller tells.
     pub held: Vec<*const [Value]>,
 }
+
+// SAFETY: `held` is filled and followed within one call.
+unsafe impl Send for Handed {}
 
 impl Handed {
     /// Runs `call` with a host that collects into `self`.
@@ -232,6 +236,9 @@ pub struct Instance {
 impl Instance {
     /// Creates a batch from the value of a `create` request, and gives its description.
     pub fn create(functions: abi::Environment, request: &Map) -> Result<(Self, Value), Failure> {
+        if let Some(members @ [_, ..]) = request.get("member_kwargs").and_then(Value::as_items) {
+            return mixed::create(functions, request, members);
+        }
         let text = |key| CString::new(request.get(key)?.as_str()?).ok();
         let (render_mode, assets) = (text("render_mode"), text("assets").unwrap_or_default());
         let count = request.get("count").and_then(Value::to).unwrap_or(1);
@@ -254,6 +261,20 @@ impl Instance {
         handed.outcome()?;
         let silent = || Failure::new("environment", "create returned no batch, and gave no reason");
         Ok((Self { created: created.ok_or_else(silent)?, handed: Handed::default() }, handed.reply))
+    }
+
+    /// Another batch in the same state. No call on this one, through any handle, may be under way.
+    #[inline]
+    pub fn copy(&self) -> Result<Self, Failure> {
+        let Created { functions, batch, count } = *self.created;
+        let copy = functions.copy.ok_or_else(|| Failure::new("no-copy", NO_COPY))?;
+        let mut handed = Handed::default();
+        // SAFETY: the batch is alive, and the host outlives the call.
+        let batch = handed.collect(|host| NonNull::new(unsafe { copy(batch.as_ptr(), host) }));
+        let created = batch.map(|batch| Arc::new(Created { functions, batch, count }));
+        handed.outcome()?;
+        let silent = || Failure::new("environment", "copy returned no batch, and gave no reason");
+        Ok(Self { created: created.ok_or_else(silent)?, handed: Handed::default() })
     }
 
     /// Another handle on the same batch.
@@ -307,6 +328,9 @@ impl Instance {
         self.handed.outcome().map(|()| frame)
     }
 }
+
+const NO_COPY: &str = "its library offers no copies: a crate's environment needs `#[derive(Clone)]`, \
+    and C needs the function `copy` of envpull.h";
 
 /// What is wrong with a library that lacks the entry symbol.
 pub const NO_ENTRY: &str = "the library has no `envpull_entry`: a crate needs `envpull_sdk::export!`, \

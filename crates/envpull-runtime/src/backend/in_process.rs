@@ -9,7 +9,7 @@ use envpull_sdk::{Description, Frame, Map, Value};
 
 use super::ffi::{self, Instance};
 use super::rows::{Cells, Rows};
-use super::{Backend, Code, Extras, Order, Question};
+use super::{Backend, Code, Copying, Extras, Order, Question};
 
 pub(crate) struct InProcess {
     instance: Instance,
@@ -144,6 +144,17 @@ impl Backend for InProcess {
 
     fn ask(&mut self, question: Question, request: Map) -> Result<Value> {
         Ok(self.instance.ask(question as u8, self.first, &request)?)
+    }
+
+    fn try_clone(&self, _: &[bool], copying: &mut Copying) -> Result<Box<dyn Backend>> {
+        let instance = match &copying.whole {
+            // SAFETY: the copies have the same rows as their originals, and `whole` is never called.
+            Some(whole) if self.first > 0 => unsafe { whole.share() },
+            _ => self.instance.copy()?,
+        };
+        // SAFETY: as above.
+        copying.whole = self.is_divisible.then(|| unsafe { instance.share() });
+        Ok(Box::new(Self { instance, columns: Vec::new(), ..*self }))
     }
 
     fn restart(&mut self, _: Option<&Error>) -> Result<bool> {

@@ -4,13 +4,15 @@ use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
+use std::sync::Arc;
 use std::time::Duration;
 
 use envpull_base::{Error, ErrorKind, Result};
-use envpull_sdk::Value;
+use envpull_sandbox::Worker;
+use envpull_sdk::{Map, Value};
 
 use super::channel::{Channel, Patience, Trouble};
-use super::{Code, Program};
+use super::{Callbacks, Code, Program, wire};
 
 const NATIVE_WORKER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/native_worker"));
 /// How long a worker that has closed its socket gets to finish dying.
@@ -24,11 +26,24 @@ pub(super) fn system_failure(cause: io::Error) -> Error {
 /// A worker process and the ways to it.
 pub(super) struct Link {
     pub(super) channel: Channel,
-    process: envpull_sandbox::Worker,
-    pub(super) file: File,
+    /// The worker that was started, which its copies share.
+    process: Arc<Worker>,
+    role: Role,
+    pub(super) file: Arc<File>,
+    /// What answers its callbacks, and its first row in the whole vector.
+    pub(super) callbacks: Option<(Callbacks, usize)>,
+    pub(super) has_called_back: bool,
     /// The process that started the worker. A forked copy must not speak on its socket.
     pub(super) host: u32,
     pub(super) ended: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Role {
+    /// The worker that was started, or a copy on one of its threads.
+    Whole,
+    /// A fork, and the process id that it claims.
+    Fork(i32),
 }
 
 impl Link {
@@ -47,15 +62,44 @@ impl Link {
         let file = envpull_sandbox::shared_file()?;
         let (inherit, progress) = ([theirs.as_fd(), file.as_fd()], &patience.progress);
         let can_ask = program.is_dynamic();
-        let process = envpull_sandbox::Worker::spawn(
-            command,
-            &program.confinement,
-            inherit,
-            progress,
-            can_ask,
-        )?;
+        let process = Worker::spawn(command, &program.confinement, inherit, progress, can_ask)?;
         let channel = Channel::new(ours, patience).map_err(system_failure)?;
-        Ok(Self { channel, process, file, host: std::process::id(), ended: false })
+        Ok(Self {
+            channel,
+            process: Arc::new(process),
+            role: Role::Whole,
+            file: Arc::new(file),
+            callbacks: None,
+            has_called_back: false,
+            host: std::process::id(),
+            ended: false,
+        })
+    }
+
+    /// Another link to the same processes.
+    fn beside(&self, channel: Channel, file: Arc<File>) -> Self {
+        let (process, callbacks) = (self.process.clone(), self.callbacks.clone());
+        Self { channel, process, file, callbacks, ..*self }
+    }
+
+    /// Has the worker copy itself onto `file`, and gives the link to the copy; or what is in the way.
+    pub(super) fn fork(&mut self, file: File) -> Result<Result<Self, String>> {
+        let (ours, theirs) = UnixStream::pair().map_err(system_failure)?;
+        let channel = Channel::new(ours, self.channel.patience.apart()).map_err(system_failure)?;
+        if let Value::Text(obstacle) = self.ask(wire::COPY, &Value::Null)? {
+            return Ok(Err(obstacle));
+        }
+        let sent = self.channel.send_descriptors(wire::FORK, [theirs.as_fd(), file.as_fd()]);
+        sent.map_err(|trouble| self.explain(trouble))?;
+        let role = match self.receive()? {
+            Value::Text(obstacle) => return Ok(Err(obstacle)),
+            id => id.to().map_or(Role::Whole, Role::Fork),
+        };
+        let mut copy = self.beside(channel, Arc::new(file));
+        copy.role = role;
+        // It says when it is ready, and only its first use waits for that.
+        copy.channel.expect_greeting();
+        Ok(Ok(copy))
     }
 
     /// Makes sure that the worker is idle, so that a request may be made.
@@ -88,9 +132,38 @@ impl Link {
     }
 
     pub(super) fn receive(&mut self) -> Result<Value> {
-        let reply = self.channel.receive(&mut self.process);
-        self.process.show_output(false);
-        reply.map_err(|trouble| self.explain(trouble))
+        loop {
+            let reply = self.channel.receive(&self.process);
+            self.process.show_output(false);
+            match reply {
+                Err(Trouble::Calls(message)) => self.call_back(message)?,
+                reply => return reply.map_err(|trouble| self.explain(trouble)),
+            }
+        }
+    }
+
+    #[cold]
+    fn call_back(&mut self, message: Value) -> Result<()> {
+        self.has_called_back = true;
+        let line = self.channel.lend().map_err(system_failure);
+        let answer = match (self.callbacks.clone(), line) {
+            (Some((callbacks, first)), Ok(line)) => {
+                let line = self.beside(line, self.file.clone());
+                let (answer, line) = callbacks.answer(first, message, line);
+                let is_idle = line.is_some_and(|it| !(it.ended || it.channel.is_owed()));
+                is_idle.then_some(answer)
+            }
+            _ => None,
+        };
+        let Some(answer) = answer else {
+            let message = "the worker called a function of the caller's, and that was cut off";
+            return Err(self.explain(Trouble::Fatal(Error::new(ErrorKind::Protocol, message))));
+        };
+        // The worker waits for an answer, even if this one is too large.
+        self.send(wire::RETURN, &answer).or_else(|error| {
+            let raised = Map::new().with("raised", "ValueError").with("message", error.message());
+            if self.ended { Err(error) } else { self.send(wire::RETURN, &raised.into()) }
+        })
     }
 
     pub(super) fn ask(&mut self, kind: u8, request: &Value) -> Result<Value> {
@@ -104,8 +177,16 @@ impl Link {
             Trouble::Passing(error) => return self.process.explain(error),
             Trouble::Fatal(error) => (Some(error), Duration::ZERO),
             Trouble::Gone => (None, GRACE),
+            Trouble::Calls(_) => unreachable!("`receive` answers a callback"),
         };
         self.ended = true;
+        if let Role::Fork(id) = self.role
+            && !self.process.has_exited()
+            && (fatal.is_none() || self.process.kill_fork(id))
+        {
+            let crashed = || Error::new(ErrorKind::WorkerCrashed, "the copy's process ended");
+            return fatal.unwrap_or_else(crashed);
+        }
         let finished = self.process.end(grace);
         let crashed = || {
             Error::new(ErrorKind::WorkerCrashed, format!("the worker ended ({})", finished.status))
@@ -127,6 +208,10 @@ impl Link {
 
 impl Drop for Link {
     fn drop(&mut self) {
+        // A fork that is at work would not see its socket end. One that is only starting will.
+        if let (Role::Fork(id), true) = (self.role, self.channel.is_at_work() && !self.ended) {
+            self.process.kill_fork(id);
+        }
         self.hang_up();
     }
 }

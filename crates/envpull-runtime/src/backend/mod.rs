@@ -2,10 +2,12 @@
 //!
 //! Built-in environments go through the C interface too, so a plugin takes the very same path.
 
+mod callbacks;
 mod channel;
 mod ffi;
 mod in_process;
 mod interpreter;
+mod journal;
 mod link;
 mod program;
 pub mod rows;
@@ -20,6 +22,7 @@ use std::sync::atomic::AtomicBool;
 
 use envpull_sdk::{Description, Frame, Map, RenderMode, Value};
 
+pub use self::callbacks::{Callbacks, Line};
 pub(crate) use self::channel::Patience;
 pub(crate) use self::in_process::InProcess;
 pub use self::interpreter::{Changed, Interpreter};
@@ -49,6 +52,9 @@ pub(crate) struct Manner {
     pub(crate) same_step: bool,
     /// What a Python caller tells a Python worker.
     pub(crate) caller: Map,
+    pub(crate) callbacks: Option<Callbacks>,
+    /// One for each member of the whole vector, or none.
+    pub(crate) member_kwargs: Vec<Map>,
 }
 
 impl Order<'_> {
@@ -63,12 +69,14 @@ impl Order<'_> {
             _ => Map::new(),
         };
         let assets = self.program.assets.as_ref().map(|path| path.to_string_lossy().into_owned());
-        let Manner { seed, unbatched, same_step, caller } = self.manner;
+        let Manner { seed, unbatched, same_step, caller, member_kwargs, .. } = self.manner;
+        let members = member_kwargs.get(self.first..self.first + self.count).unwrap_or_default();
         let mode = self.render_mode.map(|mode| mode.name().into());
         Map::new()
             .with("entry", self.spec.entry.as_str())
             .with("count", self.count)
             .with("kwargs", self.spec.kwargs.clone())
+            .with("member_kwargs", members.to_vec())
             .with("wrappers", wrappers.collect::<Vec<_>>())
             .with("render_mode", mode.or_else(|| caller.get("render_mode").cloned()))
             .with("first", self.first)
@@ -91,6 +99,21 @@ pub(crate) enum Question {
     Sample = wire::SAMPLE,
     Legal = wire::LEGAL,
     Reach = wire::REACH,
+    Save = wire::SAVE,
+    Restore = wire::RESTORE,
+}
+
+/// What the copies of one vector's backends have in common.
+pub(crate) struct Copying<'a> {
+    callbacks: Option<&'a Callbacks>,
+    /// The copy of a divisible batch, whose other rows are still to get their backends.
+    whole: Option<ffi::Instance>,
+}
+
+impl<'a> Copying<'a> {
+    pub(crate) fn new(callbacks: Option<&'a Callbacks>) -> Self {
+        Self { callbacks, whole: None }
+    }
 }
 
 /// What a step gives beside the columns, for the rows that have any, in order of row.
@@ -114,6 +137,10 @@ pub(crate) trait Backend: Send {
     fn render(&mut self, row: usize) -> Result<Frame>;
 
     fn ask(&mut self, question: Question, request: Map) -> Result<Value>;
+
+    /// A batch that goes on exactly as this one would. `begun` says which rows have been reset. A
+    /// vector's backends are copied in order, while all are idle.
+    fn try_clone(&self, begun: &[bool], copying: &mut Copying) -> Result<Box<dyn Backend>>;
 
     /// Replaces a worker that has ended, or even a live one `after` its failure, and tells whether it did.
     fn restart(&mut self, after: Option<&Error>) -> Result<bool>;
@@ -139,7 +166,7 @@ fn reported(kind: &str, message: &str, row: Option<usize>) -> Error {
     let kind = match ErrorKind::from_name(kind) {
         Some(
             kind @ (Argument | Action | Panic | Protocol | Limit | BadLibrary | NewerInterface
-            | Manifest | MissingTool | MissingModule | NeedsReset),
+            | Manifest | MissingTool | MissingModule | NeedsReset | NoCopy),
         ) => kind,
         _ => Environment,
     };

@@ -3,6 +3,7 @@
 //! `build.rs` compiles it with std and the SDK alone, and the library embeds the result. Its one
 //! argument is the library's path.
 
+mod descriptors;
 mod ffi;
 #[allow(dead_code, reason = "only Python workers take some of the requests")]
 mod wire;
@@ -10,11 +11,12 @@ mod wire;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::ptr::null_mut;
+use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
 
 use envpull_sdk::abi::{self, Lent};
@@ -40,6 +42,7 @@ unsafe extern "C" {
         fd: c_int,
         from: i64,
     ) -> *mut c_void;
+    fn munmap(at: *mut c_void, len: usize) -> c_int;
     fn poll(fds: *mut PollFd, count: usize, timeout: c_int) -> c_int;
 }
 
@@ -51,19 +54,30 @@ const POLLIN: i16 = 1;
 
 fn main() -> io::Result<()> {
     // SAFETY: the host starts the worker with these two descriptors, and nothing else here owns them.
-    let (mut socket, shared) = unsafe { (UnixStream::from_raw_fd(3), File::from_raw_fd(4)) };
-    let mut worker = Worker { shared, batch: None, attached: None, spin: Duration::ZERO };
+    let (socket, shared) = unsafe { (UnixStream::from_raw_fd(3), File::from_raw_fd(4)) };
+    let worker = Worker { shared, batch: None, attached: None, spin: Duration::ZERO };
+    // Each copy is served on a thread, and the process lasts as long as any.
+    thread::scope(|threads| run(socket, worker, threads))
+}
+
+fn run<'a>(
+    mut socket: UnixStream,
+    mut worker: Worker,
+    threads: &'a Scope<'a, '_>,
+) -> io::Result<()> {
     let mut message = Vec::new();
     loop {
         spin_until_readable(&socket, worker.spin);
         let mut length = [0; 4];
-        if socket.read_exact(&mut length).is_err() {
-            return Ok(());
-        }
+        let Ok(given) = descriptors::read_exact(&mut socket, &mut length) else { return Ok(()) };
         message.resize(u32::from_le_bytes(length) as usize, 0);
         socket.read_exact(&mut message)?;
         let (kind, request) = wire::decode(&message).map_err(io::Error::other)?;
-        let encoded = worker.serve(kind, request).and_then(|reply| {
+        let reply = match given {
+            Some(given) => worker.start_copy(given, threads),
+            None => worker.serve(kind, request),
+        };
+        let encoded = reply.and_then(|reply| {
             wire::encode(&mut message, wire::DONE, &reply)
                 .map_err(|flaw| Failure::new("limit", flaw))
         });
@@ -80,7 +94,7 @@ fn spin_until_readable(socket: &UnixStream, spin: Duration) {
     let mut readable = PollFd { fd: socket.as_raw_fd(), events: POLLIN, returned: 0 };
     // SAFETY: one valid entry is passed.
     while started.elapsed() < spin && unsafe { poll(&mut readable, 1, 0) } == 0 {
-        std::thread::yield_now();
+        thread::yield_now();
     }
 }
 
@@ -114,6 +128,9 @@ struct Worker {
 
 /// The buffers in shared memory.
 struct Attached {
+    /// The `attach` request.
+    layout: Map,
+    base: *mut c_void,
     size: u64,
     rows: abi::Rows,
     actions: Vec<abi::Column>,
@@ -121,7 +138,39 @@ struct Attached {
     _outputs: [Vec<abi::Column>; 2],
 }
 
+impl Drop for Attached {
+    fn drop(&mut self) {
+        // SAFETY: this is the mapping that `attach` made, and only `self` points into it.
+        unsafe { munmap(self.base, self.size as usize) };
+    }
+}
+
+/// As much as the first thread has, as a rule.
+const STACK: usize = 8 << 20;
+
 impl Worker {
+    fn start_copy<'a>(
+        &self,
+        [socket, shared]: [OwnedFd; 2],
+        threads: &'a Scope<'a, '_>,
+    ) -> Result<Value, Failure> {
+        let (Some((instance, description)), Some(attached)) = (&self.batch, &self.attached) else {
+            return Err(broken("a copy came out of turn"));
+        };
+        let (batch, layout) = ((instance.copy()?, description.clone()), attached.layout.clone());
+        let spin = self.spin;
+        let serve = move || {
+            let (mut socket, shared) = (UnixStream::from(socket), File::from(shared));
+            let attached = attach(&shared, &layout, &batch.1, batch.0.count()).ok()?;
+            socket.write_all(&[1, 0, 0, 0, wire::DONE]).ok()?;
+            let worker = Self { shared, batch: Some(batch), attached: Some(attached), spin };
+            run(socket, worker, threads).ok()
+        };
+        let started = thread::Builder::new().stack_size(STACK).spawn_scoped(threads, serve);
+        let refused = |cause| Failure::new("limit", format!("a copy gets no thread: {cause}"));
+        started.map(|_| Value::Null).map_err(refused)
+    }
+
     fn serve(&mut self, kind: u8, request: Value) -> Result<Value, Failure> {
         let row = request.to::<usize>();
         let request = if let Value::Map(map) = request { map } else { Map::new() };
@@ -145,6 +194,7 @@ impl Worker {
                 );
                 Ok(Value::Null)
             }
+            (wire::COPY, ..) => Ok(Value::Null),
             (wire::STEP, Some((instance, ..)), Some(attached)) => step(instance, attached, request),
             (wire::RENDER, Some((instance, ..)), Some(attached)) => {
                 match instance.render(row.unwrap_or(0))? {
@@ -215,7 +265,14 @@ fn attach(
         working_on: at("working_on")?.cast(),
         first: 0,
     };
-    Ok(Attached { size: size as u64, rows, actions, _outputs: [observations, infos] })
+    Ok(Attached {
+        layout: request.clone(),
+        base,
+        size: size as u64,
+        rows,
+        actions,
+        _outputs: [observations, infos],
+    })
 }
 
 fn step(

@@ -80,6 +80,39 @@ impl Shared {
         })
     }
 
+    /// The same layout and contents, in the empty `file`.
+    pub(super) fn duplicate(&self, file: &File) -> io::Result<Self> {
+        file.set_len(self.size() as u64)?;
+        let memory = MmapOptions::new().len(self.size()).map_raw(file)?;
+        // SAFETY: both mappings have this length, and neither file can shrink.
+        unsafe { memory.as_mut_ptr().copy_from_nonoverlapping(self.memory.as_ptr(), self.size()) }
+        let Self { actions, observations, infos, .. } = self;
+        let [actions, observations, infos] = [actions, observations, infos].map(Vec::clone);
+        Ok(Self { memory, actions, observations, infos, ..*self })
+    }
+
+    /// Appends what a step reads here, each part after its `u32` offset and length.
+    pub(super) fn note_inputs(&self, rows: &mut Rows, out: &mut Vec<u8>) {
+        fn note(out: &mut Vec<u8>, place: Place, rows: usize, bytes: impl Iterator<Item = u8>) {
+            out.extend(
+                [place.offset, rows * place.stride]
+                    .map(|it| (it as u32).to_le_bytes())
+                    .as_flattened(),
+            );
+            out.extend(bytes);
+        }
+        let count = rows.commands.len();
+        note(out, self.commands, count, rows.commands.iter().map(|&command| command as u8));
+        if rows.commands.contains(&Command::SeedAndReset) {
+            note(out, self.seeds, count, rows.seeds.iter().flat_map(|seed| seed.to_ne_bytes()));
+        }
+        for (place, cells) in self.actions.iter().zip(rows.actions.iter_mut()) {
+            if let (Some(place), Cells::Bytes(bytes)) = (place, cells) {
+                note(out, *place, count, bytes.iter().copied());
+            }
+        }
+    }
+
     /// Where a frame's pixels start in the file.
     pub(super) fn size(&self) -> usize {
         self.memory.len()

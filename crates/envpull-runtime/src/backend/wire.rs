@@ -21,10 +21,16 @@ pub const ENTRIES: u8 = 9;
 pub const REACH: u8 = 10;
 pub const PARAMETERS: u8 = 11;
 pub const DIRECT: u8 = 12;
+pub const COPY: u8 = 13;
+pub const FORK: u8 = 14;
+pub const SAVE: u8 = 15;
+pub const RESTORE: u8 = 16;
+pub const RETURN: u8 = 17;
 
 pub const DONE: u8 = 0;
 pub const FAILED: u8 = 1;
 pub const WARNING: u8 = 2;
+pub const CALLBACK: u8 = 3;
 
 /// Replaces `message` with one of this kind and value, its length first.
 pub fn encode(message: &mut Vec<u8>, kind: u8, value: &Value) -> Result<(), String> {

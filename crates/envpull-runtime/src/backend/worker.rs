@@ -1,5 +1,8 @@
 //! A batch in a worker process: a Python package, or a native library under `--isolate`.
 
+mod copies;
+
+use std::cell::RefCell;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -8,10 +11,11 @@ use envpull_base::{Error, ErrorKind, Result};
 use envpull_sdk::{Array, Command, DType, Description, Frame, Map, Value};
 
 use super::channel::Patience;
+use super::journal::Journal;
 use super::link::{Link, system_failure};
 use super::rows::{Cells, Given, Rows};
 use super::shared::Shared;
-use super::{Backend, Extras, Order, Program, Question, impossible, wire};
+use super::{Backend, Callbacks, Copying, Extras, Order, Program, Question, impossible, wire};
 
 /// The slowest that a host is likely to copy.
 const BYTES_A_MICROSECOND: usize = 2000;
@@ -35,28 +39,53 @@ pub(crate) fn play_directly(order: Order, steps: u32) -> Result<Value> {
     link.ask(wire::DIRECT, &order.to_request().with("steps", steps).into())
 }
 
+/// All that starts a worker, or starts it again.
+#[derive(Clone)]
+struct Start {
+    program: Arc<Program>,
+    request: Arc<Value>,
+    first: usize,
+    count: usize,
+    callbacks: Option<Callbacks>,
+}
+
+impl Start {
+    fn callbacks(&self) -> Option<(Callbacks, usize)> {
+        Some((self.callbacks.clone()?, self.first))
+    }
+}
+
 /// A worker that is creating its environments. Several can be under way at once.
 pub(crate) struct Starting {
     link: Link,
-    program: Program,
-    request: Value,
-    count: usize,
+    start: Start,
 }
 
 impl Starting {
     pub(crate) fn new(order: Order, patience: Patience) -> Result<Self> {
-        Self::from_request(order.program.clone(), order.to_request().into(), order.count, patience)
+        let start = Start {
+            program: Arc::new(order.program.clone()),
+            request: Arc::new(order.to_request().into()),
+            first: order.first,
+            count: order.count,
+            callbacks: order.manner.callbacks.clone(),
+        };
+        Self::from(start, patience)
     }
 
-    fn from_request(
-        program: Program,
-        request: Value,
-        count: usize,
-        patience: Patience,
-    ) -> Result<Self> {
-        let mut link = Link::start(&program, patience)?;
-        link.send(wire::CREATE, &request)?;
-        Ok(Self { link, program, request, count })
+    fn from(start: Start, patience: Patience) -> Result<Self> {
+        let mut link = Link::start(&start.program, patience)?;
+        link.callbacks = start.callbacks();
+        link.send(wire::CREATE, &start.request)?;
+        Ok(Self { link, start })
+    }
+
+    /// Waits for a worker that stands in for another.
+    fn finish_like(self, description: &Description) -> Result<InWorker> {
+        let changed =
+            || Error::new(ErrorKind::Environment, "the restarted environment has other spaces");
+        self.finish(|new| (new == description).then_some(()).ok_or_else(changed))?
+            .ok_or_else(changed)
     }
 
     /// Waits for the environments. `admit` sees their description before any buffer is made for it.
@@ -68,32 +97,57 @@ impl Starting {
     ) -> Result<Option<InWorker>> {
         self.link.channel.renew();
         let description = match self.link.receive()? {
-            Value::Null if self.count > 1 => return Ok(None),
+            Value::Null if self.start.count > 1 => return Ok(None),
             described => super::read_description(&described)?,
         };
         admit(&description)?;
         let shared =
-            Shared::new(&self.link.file, &description, self.count).map_err(system_failure)?;
+            Shared::new(&self.link.file, &description, self.start.count).map_err(system_failure)?;
         // A worker's wait includes the time that the host takes to copy its results.
         let spin = match self.link.channel.patience.spin.as_micros() as usize {
             0 => 0,
             least => (least + shared.size() / BYTES_A_MICROSECOND).min(10 * least),
         };
         self.link.ask(wire::ATTACH, &shared.to_request().with("spin", spin).into())?;
-        Ok(Some(InWorker { started: self, description, shared }))
+        let (link, description) = (RefCell::new(self.link), Arc::new(description));
+        let mut journal = Journal::default();
+        if !self.start.program.is_dynamic() {
+            journal.give_up("it is native");
+        }
+        Ok(Some(InWorker { link, start: self.start, description, shared, journal }))
     }
 }
 
 pub(crate) struct InWorker {
-    started: Starting,
-    pub(crate) description: Description,
+    /// In a cell because a copy needs a request, and is made of a shared reference.
+    link: RefCell<Link>,
+    start: Start,
+    pub(crate) description: Arc<Description>,
     shared: Shared,
+    journal: Journal,
 }
 
 impl InWorker {
+    /// Makes a request that may change the environments.
+    fn ask_and_note(&mut self, kind: u8, request: &Value) -> Result<Value> {
+        let link = self.link.get_mut();
+        link.settle()?;
+        link.send(kind, request)?;
+        self.journal.add(kind, request, 0, |_| {});
+        link.receive()
+    }
+
+    fn start_again(&mut self) -> Result<()> {
+        let link = self.link.get_mut();
+        link.hang_up();
+        link.ended = true;
+        let again = Starting::from(self.start.clone(), link.channel.patience.clone())?;
+        again.finish_like(&self.description).map(|again| *self = again)
+    }
+
     /// Names the environment that was at work, where the worker could not.
     fn blame(&self, error: Error) -> Error {
-        let (row, count) = (self.shared.working_on(), self.started.count);
+        let (row, count) = (self.shared.working_on(), self.start.count);
         match error.env_index() {
             Some(named) if named < count => error,
             _ if error.kind() == ErrorKind::Interrupted => error,
@@ -112,7 +166,7 @@ impl InWorker {
         let shape = shape.to().filter(fits).ok_or_else(unfit)?;
         let mut pixels = Array::zeros(DType::U8, &shape).map_err(impossible)?;
         let read =
-            self.started.link.file.read_exact_at(pixels.bytes_mut(), self.shared.size() as u64);
+            self.link.borrow().file.read_exact_at(pixels.bytes_mut(), self.shared.size() as u64);
         read.map_err(|cause| impossible(format!("the worker's frame is not all there: {cause}")))?;
         Ok(pixels.into())
     }
@@ -171,14 +225,19 @@ fn in_order<T>(rows: &Rows, records: Vec<(usize, T)>) -> Result<Vec<(usize, T)>>
 
 impl Backend for InWorker {
     fn begin(&mut self, rows: &mut Rows) -> Result<()> {
-        self.started.link.settle()?;
+        self.link.get_mut().settle()?;
         self.shared.write_inputs(rows);
         let request = step_request(rows);
-        self.started.link.send(wire::STEP, &request).map_err(|error| self.blame(error))
+        self.link.get_mut().send(wire::STEP, &request).map_err(|error| self.blame(error))?;
+        if self.journal.is_kept() {
+            let steps = rows.commands.iter().filter(|&&command| command != Command::Skip).count();
+            self.journal.add(wire::STEP, &request, steps, |out| self.shared.note_inputs(rows, out));
+        }
+        Ok(())
     }
 
     fn finish(&mut self, rows: &mut Rows, extras: &mut Extras) -> Result<()> {
-        let reply = self.started.link.receive().map_err(|error| self.blame(error))?;
+        let reply = self.link.get_mut().receive().map_err(|error| self.blame(error))?;
         self.shared.read_results(rows);
         let unreadable = || impossible("the worker's reply to a step is unreadable");
         let mut reply = match reply {
@@ -196,43 +255,45 @@ impl Backend for InWorker {
     }
 
     fn render(&mut self, row: usize) -> Result<Frame> {
-        super::read_frame(match self.started.link.ask(wire::RENDER, &row.into())? {
+        super::read_frame(match self.ask_and_note(wire::RENDER, &row.into())? {
             shape @ (Value::List(_) | Value::Tuple(_)) => self.read_pixels(&shape)?,
             other => other,
         })
     }
 
     fn ask(&mut self, question: Question, request: Map) -> Result<Value> {
-        let answer = self.started.link.ask(question as u8, &request.into())?;
+        let answer = match question {
+            Question::Save => {
+                self.save(&request.get_or("begun", Vec::new()).map_err(impossible)?)?.into()
+            }
+            Question::Restore => self.restore(&request)?.into(),
+            _ => self.ask_and_note(question as u8, &request.into())?,
+        };
         answer.untag("pixels").map(|shape| self.read_pixels(shape)).unwrap_or(Ok(answer))
     }
 
+    fn try_clone(&self, begun: &[bool], copying: &mut Copying) -> Result<Box<dyn Backend>> {
+        Ok(Box::new(self.copy(begun, copying.callbacks)?))
+    }
+
     fn restart(&mut self, after: Option<&Error>) -> Result<bool> {
-        let Starting { link, program, request, count } = &mut self.started;
+        let link = self.link.get_mut();
         if !(after.is_some() || link.ended) || link.host != std::process::id() {
             return Ok(false);
         }
-        link.hang_up();
-        link.ended = true;
-        let patience = link.channel.patience.clone();
         if let Some(error) = after {
             let cause = error.message().lines().next().unwrap_or_default();
-            patience.progress.warn(format_args!("an environment failed and is restarted: {cause}"));
+            let progress = &link.channel.patience.progress;
+            progress.warn(format_args!("an environment failed and is restarted: {cause}"));
         }
-        let again = Starting::from_request(program.clone(), request.clone(), *count, patience)?;
-        let changed =
-            || Error::new(ErrorKind::Environment, "the restarted environment has other spaces");
-        let again =
-            again.finish(|new| (*new == self.description).then_some(()).ok_or_else(changed))?;
-        *self = again.ok_or_else(changed)?;
-        Ok(true)
+        self.start_again().map(|()| true)
     }
 
     fn hang_up(&mut self) {
-        self.started.link.hang_up();
+        self.link.get_mut().hang_up();
     }
 
     fn abandon_flag(&self) -> Option<Arc<AtomicBool>> {
-        Some(self.started.link.channel.patience.abandoned.clone())
+        Some(self.link.borrow().channel.patience.abandoned.clone())
     }
 }

@@ -3,14 +3,14 @@
 use std::fmt::Display;
 use std::time::{Duration, Instant};
 
-use envpull_base::Result;
+use envpull_base::{ErrorKind, Result};
 use envpull_sdk::{AgentStatus, Frame, RenderMode};
 
 use super::compare::{Budget, Difference, moment_difference, side_by_side};
-use super::direct;
 use super::finding::{Finding, Rule};
 use super::player::{Moment, PATIENCE, Player, field_name};
 use super::values::{Tolerance, nan_in, outside};
+use super::{copies, direct};
 use crate::env::{Options, Recipe};
 
 /// For the values of ordinary play.
@@ -53,6 +53,9 @@ impl Trial<'_> {
             && let Some(difference) = direct::first_difference(self.recipe)?
         {
             self.broken(Rule::Direct, difference);
+        }
+        if repeats {
+            self.copies(&mut player)?;
         }
         for &mode in &player.description().render_modes {
             if let Err(error) = self.frames(mode, repeats) {
@@ -185,6 +188,26 @@ impl Trial<'_> {
                 place.unwrap_or_default()
             );
             self.broken(Rule::Independence, message);
+        }
+        Ok(())
+    }
+
+    fn copies(&mut self, player: &mut Player) -> Result<()> {
+        match copies::first_difference(player) {
+            Ok(None) => {}
+            Ok(Some(Difference { place, field, old, new })) => {
+                let message = format!(
+                    "{}, {field} is {old} in the original and {new} in its copy; a copy must have \
+                     all of the state, and share none",
+                    place.unwrap_or_default()
+                );
+                self.broken(Rule::Copies, message);
+            }
+            Err(error) if error.kind() == ErrorKind::NoCopy => {
+                let named = format!("{}: ", self.recipe.spec.id);
+                self.note(Rule::Copies, false, error.message().trim_start_matches(&named));
+            }
+            Err(error) => self.broken(Rule::Copies, error),
         }
         Ok(())
     }

@@ -30,6 +30,8 @@ pub enum Rule {
     Frames,
     /// A Python package gives through envpull what it gives when it is called directly.
     Direct,
+    /// A copy goes on exactly as its original does.
+    Copies,
     /// A port gives what its original gives, for the same seeds and actions.
     Against,
 }
@@ -49,6 +51,7 @@ impl Rule {
             Self::Endings => "endings",
             Self::Frames => "frames",
             Self::Direct => "direct",
+            Self::Copies => "copies",
             Self::Against => "against",
         }
     }

@@ -6,6 +6,7 @@ mod against;
 mod builds;
 mod compare;
 mod conformance;
+mod copies;
 mod direct;
 mod finding;
 mod frames;

@@ -128,6 +128,25 @@ impl Player {
         self.moment()
     }
 
+    /// Begins the next episode, in which every generator carries on.
+    pub(super) fn reset_unseeded(&mut self) -> Result<Moment> {
+        self.step = 0;
+        self.envs.reset(None)?;
+        self.moment()
+    }
+
+    /// A copy that draws the same actions.
+    pub(super) fn try_clone(&mut self) -> Result<Self> {
+        Ok(Self {
+            envs: self.envs.try_clone()?,
+            leaves: self.leaves.clone(),
+            owners: self.owners.clone(),
+            actions: self.actions.clone(),
+            rng: self.rng.clone(),
+            ..*self
+        })
+    }
+
     pub(super) fn step(&mut self) -> Result<Moment> {
         self.step += 1;
         let Self { envs, actions, rng, .. } = self;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use envpull_base::machine::{check_memory, cpus};
 use envpull_base::{Error, ErrorKind, Result};
 use envpull_package::spec::Spec;
-use envpull_sdk::{Array, Description, Space};
+use envpull_sdk::{Array, Description, Space, Value};
 
 use super::options::LINEAR_REWARD;
 use super::scheduler::ThreadPool;
@@ -54,9 +54,23 @@ pub(super) fn merge(recipe: &Recipe, options: &Options) -> Result<Spec> {
     Ok(spec)
 }
 
+/// `spec` as callers and records see it, where members that differ must show.
+pub(super) fn with_members(mut spec: Spec, options: &Options) -> Spec {
+    if !options.manner.member_kwargs.is_empty() {
+        spec.kwargs.insert("member_kwargs", options.manner.member_kwargs.clone());
+    }
+    spec
+}
+
 pub(super) fn open(order: Order, options: &Options) -> Result<Opened> {
     if order.count == 0 {
         return Err(Error::new(ErrorKind::Usage, "a vector needs at least one environment"));
+    }
+    let members = order.manner.member_kwargs.len();
+    if members != 0 && members != order.count {
+        let message =
+            format!("`member_kwargs` has {members} entries, for {} environments", order.count);
+        return Err(Error::new(ErrorKind::Usage, message));
     }
     let wants_worker = options.isolate || options.restart_failed || options.timeout.is_some();
     let placement = order.program.placement(&order.spec.entry, wants_worker, options.trusts)?;
@@ -116,12 +130,14 @@ fn in_workers(order: Order, options: &Options, one_each: bool) -> Result<Opened>
         return Err(Error::new(ErrorKind::Limit, message)
             .with_hint("make fewer environments, or use fewer workers"));
     }
+    // A package's own vector has threads of its own, which need the CPU that the host would poll on.
+    let has_threads = order.manner.caller.get("form").and_then(Value::as_str) == Some("vector");
     let default = Patience::default();
     let patience = Patience {
         timeout: options.timeout.unwrap_or(default.timeout),
         progress: options.progress.clone(),
         spin: if workers <= cpus && cpus > 1 { WORKER_SPIN } else { Duration::ZERO },
-        spare_cpus: if workers < cpus { cpus } else { 0 },
+        spare_cpus: if workers < cpus && !has_threads { cpus } else { 0 },
         ..default
     };
     let mut parts = divide(order.count, workers);
@@ -140,7 +156,7 @@ fn in_workers(order: Order, options: &Options, one_each: bool) -> Result<Opened>
             drop((starting, shards));
             return in_workers(order, options, true);
         };
-        first.get_or_insert_with(|| worker.description.clone());
+        first.get_or_insert_with(|| Description::clone(&worker.description));
         shards.push(Shard::new(Box::new(worker), rows));
     }
     Ok(Opened {
@@ -187,7 +203,7 @@ fn admit(
         space
             .leaves()
             .into_iter()
-            .map(|leaf| fixed(leaf).unwrap_or(size_of::<envpull_sdk::Value>()) as u128)
+            .map(|leaf| fixed(leaf).unwrap_or(size_of::<Value>()) as u128)
             .sum()
     };
     let observed = bytes(&description.observation_space) + bytes(&description.info_space);

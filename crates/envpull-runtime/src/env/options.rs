@@ -6,7 +6,7 @@ use envpull_base::Progress;
 use envpull_package::spec::Wrapper;
 use envpull_sdk::{Map, RenderMode, Value};
 
-use crate::backend::Manner;
+use crate::backend::{Callbacks, Manner};
 
 /// The wrapper, built into the worker, that [`Options::reward_weights`] adds to a spec.
 pub const LINEAR_REWARD: &str = "envpull:LinearReward";
@@ -59,6 +59,13 @@ impl Options {
     /// Sets several kwargs, over the spec's.
     pub fn kwargs(mut self, kwargs: Map) -> Self {
         self.kwargs.extend(kwargs);
+        self
+    }
+
+    /// Gives each member of a vector kwargs of its own, over the shared ones. Members must still have
+    /// the same spaces.
+    pub fn member_kwargs(mut self, kwargs: Vec<Map>) -> Self {
+        self.manner.member_kwargs = kwargs;
         self
     }
 
@@ -131,7 +138,8 @@ impl Options {
     pub fn arguments(&self) -> impl Iterator<Item = (&str, &Value)> {
         let named = self.wrappers.iter().flat_map(|wrapper| wrapper.kwargs.iter());
         let unnamed = self.wrappers.iter().flat_map(|wrapper| &wrapper.args);
-        self.kwargs.iter().chain(named).chain(unnamed.map(|value| ("", value)))
+        let members = self.manner.member_kwargs.iter().flat_map(Map::iter);
+        self.kwargs.iter().chain(members).chain(named).chain(unnamed.map(|value| ("", value)))
     }
 
     /// How long a worker may take over one call; five minutes by default. It implies
@@ -162,6 +170,12 @@ impl Options {
     pub fn progress(self, progress: Progress) -> Self {
         Self { progress, ..self }
     }
+}
+
+/// `options`, for a Python caller whose functions the workers may call.
+pub fn with_callbacks(mut options: Options, callbacks: Callbacks) -> Options {
+    options.manner.callbacks = Some(callbacks);
+    options
 }
 
 /// How to reset. A bare seed converts to this, and so does `None`.

@@ -7,6 +7,7 @@ use envpull_sdk::{Array, DType, Value};
 use super::Column;
 
 /// The two columns that follow the actions, each with one number for a row.
+#[derive(Clone)]
 pub(super) struct WideActions {
     columns: [Column; 2],
     /// Whether any row's action may be here. Otherwise the environment is not shown the columns.

@@ -1,5 +1,7 @@
 //! Keeps discrete actions that are out of range from native code, which may index with them.
 
+use std::sync::Arc;
+
 use envpull_base::Result;
 use envpull_base::simd::widest;
 use envpull_sdk::{AgentStatus, Array, Command, Description, Leaf, Space};
@@ -9,10 +11,10 @@ use super::actions::unfit;
 use super::scheduler::ThreadPool;
 use super::state::State;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct RangeCheck {
     /// Each discrete column, with its leaf and its agent.
-    columns: Vec<(usize, Leaf, Option<usize>)>,
+    columns: Arc<[(usize, Leaf, Option<usize>)]>,
 }
 
 impl RangeCheck {
@@ -42,7 +44,7 @@ impl RangeCheck {
         pool: &mut ThreadPool,
         rows: Option<&[usize]>,
     ) -> Result<()> {
-        for (column, leaf, agent) in &self.columns {
+        for (column, leaf, agent) in self.columns.iter() {
             let Column::Array(array) = &state.actions.columns()[*column] else { continue };
             if let (Space::Discrete { n, start, .. }, Some(actions), None) =
                 (&leaf.space, array.as_slice::<i64>(), rows)

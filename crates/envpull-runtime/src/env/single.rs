@@ -153,6 +153,12 @@ impl Env {
         })
     }
 
+    /// An independent environment that goes on exactly as this one would, with its generator, time
+    /// limit and written attributes; or an error of the kind `NoCopy`, which says why there is none.
+    pub fn try_clone(&self) -> Result<Self> {
+        self.0.copy(None).map(Self)
+    }
+
     /// Draws the environment, in the mode that it was made with.
     pub fn render(&mut self) -> Result<Frame> {
         self.0.render(0)

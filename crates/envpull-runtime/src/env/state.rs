@@ -58,6 +58,25 @@ impl State {
         })
     }
 
+    /// The same state, between two calls.
+    #[inline]
+    pub(super) fn copy(&self) -> Self {
+        Self {
+            steps: self.steps.clone(),
+            actions: self.actions.clone(),
+            given: vec![None; self.given.len()],
+            wide: self.wide.clone(),
+            seeds: self.seeds.clone(),
+            options: Map::new(),
+            next: self.next.clone(),
+            elapsed: self.elapsed.clone(),
+            framed: self.framed.clone(),
+            spare: self.spare.clone(),
+            tables: Default::default(),
+            ..*self
+        }
+    }
+
     /// The commands of the coming call, and then of the last one.
     #[inline]
     pub(super) fn commands(&mut self) -> &mut [Command] {

@@ -8,6 +8,7 @@ use envpull_sdk::{
 };
 
 /// A random walk that ends at a distance of 3.
+#[derive(Clone)]
 pub struct Walk {
     position: i64,
     noise: f32,
@@ -111,6 +112,7 @@ impl Env for Echo {
 }
 
 /// `first` runs alone, then `second` joins and they take turns. They leave after steps 3 and 5.
+#[derive(Clone)]
 pub struct Relay(i64);
 
 impl MultiAgentEnv for Relay {

@@ -93,7 +93,10 @@ impl Asked<'_> {
     /// Notes an attribute, and tells whether it is now to be read, written or called.
     fn takes(&mut self, name: &str, kind: u32) -> bool {
         let is_new = self.offered.get(name).is_none();
-        self.offered.insert(name, kind == abi::WRITABLE);
+        // Such a name is for checkpoints, and no caller needs to hear of it.
+        if !name.starts_with("__") {
+            self.offered.insert(name, kind == abi::WRITABLE);
+        }
         if name != self.name || !is_new {
             return false;
         }

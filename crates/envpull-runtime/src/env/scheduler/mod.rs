@@ -24,6 +24,7 @@ use envpull_base::{Error, ErrorKind, Progress, Result};
 use self::queues::Queues;
 use super::shard::Shard;
 use super::state::State;
+use crate::backend::{Callbacks, Copying};
 
 pub(super) struct Scheduler {
     pub(super) pool: ThreadPool,
@@ -37,6 +38,19 @@ pub(super) struct Scheduler {
 impl Scheduler {
     pub(super) fn new(shards: Vec<Shard>, pool: ThreadPool, progress: Progress) -> Self {
         Self { pool, shard_count: shards.len(), shards, queues: None, progress }
+    }
+
+    /// Copies every shard. `begun` says which rows have been reset. It must not be queueing.
+    pub(super) fn try_clone(&self, begun: &[bool], callbacks: Option<&Callbacks>) -> Result<Self> {
+        let (mut copying, mut shards) =
+            (Copying::new(callbacks), Vec::with_capacity(self.shards.len()));
+        for Shard { backend, rows, is_fresh, .. } in &self.shards {
+            let mut shard =
+                Shard::new(backend.try_clone(&begun[rows.clone()], &mut copying)?, rows.clone());
+            shard.is_fresh = *is_fresh;
+            shards.push(shard);
+        }
+        Ok(Self::new(shards, self.pool.alike(), self.progress.clone()))
     }
 
     pub(super) fn shard_count(&self) -> usize {

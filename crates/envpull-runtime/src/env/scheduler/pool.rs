@@ -29,6 +29,11 @@ impl ThreadPool {
         Self { helpers, is_one_batch, granularities: [Granularity::new(threads); 2] }
     }
 
+    /// A pool with threads of its own, which has learnt what this one has.
+    pub(in crate::env) fn alike(&self) -> Self {
+        Self { helpers: self.helpers.iter().map(|_| PoolThread::default()).collect(), ..*self }
+    }
+
     /// The helpers that are worth using for a pass over this many bytes.
     #[inline]
     fn helpers_for(&mut self, bytes: usize) -> Option<&mut [PoolThread]> {

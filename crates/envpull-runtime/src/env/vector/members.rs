@@ -87,7 +87,13 @@ impl VecEnv {
 
     /// Sets an attribute of a Python environment.
     pub fn set_attr(&mut self, index: usize, name: &str, value: Value) -> Result<()> {
-        self.ask(index, Question::Set, Map::new().with("name", name).with("value", value)).map(drop)
+        self.ask(index, Question::Set, Map::new().with("name", name).with("value", value))?;
+        if !self.is_python() {
+            let written = self.written.entry(index).or_default();
+            written.retain(|earlier| earlier != name);
+            written.push(name.into());
+        }
+        Ok(())
     }
 
     /// Calls a method of a Python environment, with and for plain data.

@@ -1,9 +1,13 @@
 //! Many environments of one id, whatever kind of package they come from.
 
+pub mod checkpoint;
+mod copies;
 mod first_ready;
 mod members;
 mod random_play;
+mod some;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -13,6 +17,8 @@ use envpull_base::{Error, ErrorKind, Progress, Result};
 use envpull_package::spec::Spec;
 use envpull_sdk::{Command, Description, RenderMode, Value};
 
+pub use self::copies::copy_for;
+pub use self::some::step_some;
 use super::actions::{Target, Verbatim};
 use super::open::{self, Opened};
 use super::random::system_seed;
@@ -29,8 +35,8 @@ use crate::backend::Order;
 /// from inside an environment, every member needs a reset; an unfit action changes nothing.
 /// Dropping the vector closes its environments.
 pub struct VecEnv {
-    spec: Spec,
-    description: Description,
+    spec: Arc<Spec>,
+    description: Arc<Description>,
     render_mode: Option<RenderMode>,
     state: State,
     scheduler: Scheduler,
@@ -46,6 +52,10 @@ pub struct VecEnv {
     updated: Vec<usize>,
     masked: Flagged,
     was_stepped: bool,
+    /// By row, the attributes of native code that the caller has written, the latest last.
+    written: BTreeMap<usize, Vec<String>>,
+    /// Why the checkpoint that it came from needs a reset.
+    inexact: Option<Arc<str>>,
     _lease: Option<Arc<std::fs::File>>,
 }
 
@@ -105,8 +115,10 @@ impl VecEnv {
                 masked: Flagged::default(),
                 was_stepped: false,
                 _lease: program.lease.clone(),
-                spec,
-                description,
+                written: BTreeMap::new(),
+                inexact: None,
+                spec: Arc::new(open::with_members(spec, options)),
+                description: Arc::new(description),
                 render_mode,
             })
         };
@@ -291,6 +303,10 @@ impl VecEnv {
             (Command::Skip, true, _) => "it cannot step after its episode has ended",
             _ => return Ok(()),
         };
+        let inexact = self.inexact.as_ref().filter(|_| !(self.has_begun[row] || self.has_failed));
+        let message = inexact.map_or(message.into(), |reason| {
+            format!("its checkpoint cannot go on exactly: {reason}")
+        });
         Err(Error::new(ErrorKind::NeedsReset, message)
             .with_hint("call reset first")
             .with_env_index(row))

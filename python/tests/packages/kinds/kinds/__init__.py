@@ -6,6 +6,7 @@ for module, names in {
     "results": "Plain Returns Echo Infos Remark Resizing Legal Drawing Touchy Patient Keyed",
     "chance": "World Seeded GlobalSeed Counter Tally Spring Gusty Hidden Cached",
     "insides": "Arm Goal",
+    "planning": "Wander Dice Diary Hosted Meeting",
 }.items():
     for name in names.split():
         gymnasium.register(f"kinds/{name}-v0", f"kinds.{module}:{name}", max_episode_steps=40)

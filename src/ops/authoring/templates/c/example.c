@@ -10,6 +10,7 @@ typedef struct {
 
 typedef struct {
     int64_t length;
+    size_t size; /* of the whole, in bytes */
     walker walkers[];
 } corridors;
 
@@ -36,11 +37,13 @@ static void *create(const envpull_config *config, const envpull_host *host) {
                    "the only kwarg is `length`, a whole number of at least 2");
         return NULL;
     }
-    corridors *batch = calloc(1, sizeof(corridors) + config->count * sizeof(walker));
+    size_t size = sizeof(corridors) + config->count * sizeof(walker);
+    corridors *batch = calloc(1, size);
     if (!batch) {
         host->fail(host, ENVPULL_FAILED, ENVPULL_NO_ROW, "out of memory");
         return NULL;
     }
+    batch->size = size;
     batch->length = length ? length->integer : 8;
     envpull_value description = ENVPULL_MAP(NULL, ENVPULL_DISCRETE("observation_space", batch->length),
                                             ENVPULL_DISCRETE("action_space", 2));
@@ -70,8 +73,17 @@ static void step(void *created, const envpull_rows *rows, const envpull_host *ho
     }
 }
 
+/* Optional. With it, callers can copy an environment in mid-episode. */
+static void *copy(const void *created, const envpull_host *host) {
+    const corridors *batch = created;
+    void *twin = malloc(batch->size);
+    if (!twin) host->fail(host, ENVPULL_FAILED, ENVPULL_NO_ROW, "out of memory");
+    return twin ? memcpy(twin, batch, batch->size) : NULL;
+}
+
 static const envpull_environment example = {
-    .size = sizeof example, .name = "Example", .create = create, .step = step, .destroy = free};
+    .size = sizeof example, .name = "Example", .create = create, .step = step, .destroy = free,
+    .copy = copy};
 
 const envpull_plugin *envpull_entry(void) {
     static const envpull_environment *const environments[] = {&example};

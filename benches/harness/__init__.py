@@ -2,12 +2,14 @@
 
 from .report import Row
 from .setup import CACHE, ROOT, binary, fresh_home, output, uv, venv, wheel
+from .standby import Standby
 from .timing import bench, bench_report, beside, call, rate, seconds
 
 __all__ = [
     "CACHE",
     "ROOT",
     "Row",
+    "Standby",
     "bench",
     "bench_report",
     "beside",

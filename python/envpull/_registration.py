@@ -36,12 +36,12 @@ def register_ids() -> None:
     for id, known in list(gymnasium.registry.items()):
         if _is_ours(known) and id not in _displaced and installed.get(id) != _registered.get(id):
             del gymnasium.registry[id]
+    # Gymnasium refuses a name that someone else has registered without a version. Its `register`
+    # reads the whole registry to find that out, which for hundreds of ids would slow every import.
+    unversioned = {spec.id for spec in gymnasium.registry.values() if spec.version is None}
     for id, entry in installed.items():
-        if id not in gymnasium.registry:
-            # Gymnasium refuses a name that someone else has registered without a version.
-            with contextlib.suppress(gymnasium.error.RegistrationError):
-                gymnasium.register(**_fields(entry))
-                _registered[id] = entry
+        if id not in gymnasium.registry and id.rpartition("-v")[0] not in unversioned:
+            gymnasium.registry[id], _registered[id] = EnvSpec(**_fields(entry)), entry
 
 
 def serve_prefix() -> None:

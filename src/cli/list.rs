@@ -1,9 +1,10 @@
 //! `envpull list`.
 
+use envpull_envs::MINIGRID;
 use serde_json::{Value as Json, json};
 
 use super::Context;
-use crate::{Registry, Result, Spec};
+use crate::{Kind, Registry, Result, Spec};
 
 const EXAMPLES: &str = "Examples:
   envpull list
@@ -16,15 +17,21 @@ const NOTE_WIDTH: usize = 100;
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// Print one array, whose items have id, kind, source, version, commit and any obstacle
+    /// Give each built-in MiniGrid task a row of its own
+    #[arg(long)]
+    all: bool,
+    /// Print one array of all ids, with id, kind, source, version, commit and any obstacle
     #[arg(long)]
     json: bool,
 }
 
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
-    let specs = Registry::from_env()?.list()?;
+    let mut specs = Registry::from_env()?.list()?;
     if args.json {
         return context.print_json(&specs.iter().map(to_json).collect::<Vec<_>>());
+    }
+    if !args.all {
+        fold_minigrid(&mut specs);
     }
     let row = |spec: &Spec| {
         let [source, version, commit] =
@@ -45,6 +52,16 @@ pub(super) fn run(args: Args, context: &Context) -> Result<()> {
 
 fn note(spec: &Spec) -> String {
     console::truncate_str(spec.obstacle.as_deref().unwrap_or_default(), NOTE_WIDTH, "…").into()
+}
+
+/// Its many ids would push what the user has pulled off the screen.
+fn fold_minigrid(specs: &mut Vec<Spec>) {
+    let is_task = |spec: &Spec| spec.kind == Kind::Core && spec.group.as_deref() == Some(MINIGRID);
+    let count = specs.iter().filter(|spec| is_task(spec)).count();
+    specs.dedup_by(|one, other| is_task(one) && is_task(other));
+    for first in specs.iter_mut().filter(|spec| is_task(spec)) {
+        first.id = format!("envpull/MiniGrid-* ({count}, see --all)");
+    }
 }
 
 pub(super) fn to_json(spec: &Spec) -> Json {

@@ -322,3 +322,14 @@ fn the_agent_can_be_moved_but_not_into_a_wall() {
     }
     assert_eq!(envs.step([2]).unwrap().rewards(), [0.55]);
 }
+
+#[test]
+fn the_list_folds_the_tasks_into_one_row() {
+    World::new().transcript(snapbox::str![[r#"
+$ envpull list | grep MiniGrid | tr -s ' '
+envpull/MiniGrid-* (76, see --all) core [..]
+$ envpull list --all | grep -c MiniGrid
+76
+
+"#]]);
+}

@@ -63,8 +63,18 @@ pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     let mut envs = registry.make_vec_with(&args.id, count, &options)?;
     envs.reset(0)?;
     let actions = draw_actions(&mut envs)?;
-    measure(&mut envs, &actions, args.seconds / 5)?;
-    let Tally { steps, resets, elapsed } = measure(&mut envs, &actions, args.seconds)?;
+    let warm_and_measure = |envs: &mut VecEnv, actions: Option<&[Batch]>| {
+        measure(envs, actions, args.seconds / 5).and_then(|_| measure(envs, actions, args.seconds))
+    };
+    let Tally { steps, resets, elapsed } = match warm_and_measure(&mut envs, Some(&actions)) {
+        Err(error) if error.exception().is_some() || error.is_refusal() => {
+            envs.reset(0)?;
+            let tally = warm_and_measure(&mut envs, None)?;
+            context.progress().warn("it takes only legal moves, so the rate includes drawing each");
+            tally
+        }
+        other => other?,
+    };
 
     let (id, threads, seconds) = (&envs.spec().id, envs.threads(), elapsed.as_secs_f64());
     let rate = steps as f64 / seconds;
@@ -105,14 +115,21 @@ struct Tally {
     elapsed: Duration,
 }
 
-fn measure(envs: &mut VecEnv, actions: &[Batch], limit: Duration) -> Result<Tally> {
+/// Steps with `actions` over and over, or else with one that is drawn for each step.
+fn measure(envs: &mut VecEnv, actions: Option<&[Batch]>, limit: Duration) -> Result<Tally> {
+    let mut drawn = Batch::new(&envs.description().action_space, envs.len())?;
+    let mut rng = Rng::new(0);
     let (started, mut tally) = (Instant::now(), Tally::default());
-    let (mut actions, mut calls) = (actions.iter().cycle(), 1);
+    let (mut actions, mut calls) = (actions.unwrap_or_default().iter().cycle(), 1);
     loop {
-        for actions in actions.by_ref().take(calls) {
+        for _ in 0..calls {
             // Sums that fit a byte are quick enough not to show in the result.
             let sum = |flags: &[bool]| flags.iter().map(|&flag| u8::from(flag)).sum::<u8>();
-            let was_reset = envs.step(actions)?.was_reset();
+            let steps = match actions.next() {
+                Some(actions) => envs.step(actions)?,
+                None => envs.step_randomly(&mut drawn, &mut rng, |_| {})?,
+            };
+            let was_reset = steps.was_reset();
             tally.resets += was_reset.chunks(224).map(|flags| u64::from(sum(flags))).sum::<u64>();
         }
         tally.steps += (calls * envs.len()) as u64;

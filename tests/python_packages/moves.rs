@@ -80,6 +80,14 @@ fn a_spaces_own_sample_draws_the_moves_and_leaves_the_generators_as_they_were() 
 }
 
 #[test]
+fn bench_and_check_play_legal_moves() {
+    let world = world_with_habits();
+    let bench = ["bench", "test/Seats-v0", "--num-envs", "1", "--seconds", "0.1"];
+    envpull(&world, &bench).success().says("the rate includes drawing each");
+    envpull(&world, &["check", "test/Seats-v0"]).success();
+}
+
+#[test]
 fn a_refused_move_is_drawn_again() {
     let world = world_with_habits();
     world.transcript(snapbox::str![[r#"

@@ -21,6 +21,7 @@ fn each_id_is_listed_with_what_keeps_it_from_playing() {
         listed,
         snapbox::str![[r#"
 test/BoardWide-v0 ValueError: could not broadcast input array from shape (9,) into shape (4,)
+test/Column-v0 its step takes no sample of its action_space (TypeError: can only concatenate tuple (not "int") to tuple)
 test/Dial-v0 it declares no action_space, so no random action can be drawn
 test/Die-v0 it needs the kwarg `sides`
 test/Late-v0 AttributeError: module 'numpy' has no attribute 'no_such_name'
@@ -103,12 +104,13 @@ def begin(self, scores=False):
     if scores:
         self.close = lambda: (HERE / 'scores.csv').write_text('1')
 Tiny.__init__ = begin
+gymnasium.register('test/Tiny-v1', 'tiny:Tiny')
 ";
     let world =
         package(&[("tiny/__init__.py", &(TINY.to_owned() + settings)), ("tiny/starts.txt", "xx")]);
     envpull(&world, &["pull", "./tiny"]).success();
-    for _ in 0..2 {
-        let run = envpull(&world, &["run", "test/Tiny-v0"]).success().says("return 3,");
+    for id in ["test/Tiny-v0", "test/Tiny-v1"] {
+        let run = envpull(&world, &["run", id]).success().says("return 3,");
         assert_eq!(run.stderr, "");
     }
     envpull(&world, &["run", "test/Tiny-v0", "--kwarg", "scores=True"])

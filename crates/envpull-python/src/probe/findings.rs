@@ -35,8 +35,11 @@ pub(super) fn of(
 
     let failures: HashMap<_, _> = report.failures().collect();
     let faults = envs.iter().filter_map(|env| Some((&env.id, *failures.get(&*env.id)?)));
-    let mut failed: Vec<_> = (faults.filter(|(_, failure)| failure.needs.is_none()))
-        .map(|(id, failure)| failure.to_broken(&format!("{id} does not play"), confinement))
+    let mut failed: Vec<_> = faults
+        .map(|(id, it)| (it, it.to_broken(&format!("{id} does not play"), confinement)))
+        // What is put down to the actions may still be a fault, if it was raised.
+        .filter(|(failure, broken)| failure.needs.is_none() || broken.error.exception().is_some())
+        .map(|(_, broken)| broken)
         .collect();
     let has_played = report.trials.iter().any(|trial| trial.traits.is_some());
     if play && !has_played && failures.values().all(|failure| failure.needs.is_none()) {
@@ -117,13 +120,14 @@ fn short(line: &str) -> String {
 
 fn entry_of(env: &Definition, failure: Option<&Failure>) -> Unplayed {
     let cause = failure.and_then(|failure| failure.message.lines().next());
-    let remedy = failure.and_then(|failure| failure.hint.as_deref());
+    let mend = "pulling with `--with`, `--python` or `--as-of` may mend it";
+    let remedy = failure.map(|failure| failure.hint.as_deref().unwrap_or(mend));
     Unplayed {
         id: env.id.clone(),
         failed: failure.is_some(),
         needs: failure.and_then(|failure| failure.needs.clone()),
         module: failure.and_then(|failure| failure.module.clone()),
         cause: printable(&cause.map_or("the probe's time ran out before it".into(), short)).into(),
-        remedy: printable(remedy.unwrap_or("`envpull run ID` shows why it fails")).into(),
+        remedy: printable(remedy.unwrap_or("`envpull run ID` tries it")).into(),
     }
 }

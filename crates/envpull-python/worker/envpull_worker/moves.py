@@ -2,6 +2,8 @@
 
 A rule is a mask or a collection of actions. It lies in the observation, the info or an attribute,
 under one of the usual names. One that does not fit the action space means something else.
+
+Locks keep samples that were played by these rules. Reading one more needs a new format of sample.
 """
 
 import contextlib

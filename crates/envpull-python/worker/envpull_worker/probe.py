@@ -77,7 +77,21 @@ def walk(player: Player, seen: List[Any]) -> Optional[Json]:
             errors.append(error)
             if not causes.may_be_illegal_move(error):
                 break
-    raise errors[0]
+    if not is_about_action(errors[0]):
+        raise errors[0]
+    # Either its space is not what its step takes, or other dependencies would mend that.
+    problem = f"its step takes no sample of its action_space ({failures.summary(errors[0])})"
+    return {**report(NoActions(problem)), "raised": failures.common_class(errors[0])}
+
+
+def is_about_action(error: Exception) -> bool:
+    """Whether the package's step failed at a line that handles its action."""
+    for entry in causes.own_entries(error)[-1:]:
+        code = entry.tb_frame.f_code
+        is_misuse = isinstance(error, (TypeError, ValueError, LookupError, AssertionError))
+        if is_misuse and causes.is_step(code):
+            return causes.mentions(causes.line_of(entry), code.co_varnames[1])
+    return False
 
 
 def explain(error: BaseException, creator: Any, kwargs: Json) -> Json:
@@ -182,9 +196,11 @@ def main() -> None:
     except BaseException as error:
         tell(broken=report(error))
         os._exit(0)
-    if request["play"] and not is_fresh:
+    # Forks would share one copy of a package that writes to itself, as workers do not.
+    may_fork = not settings["writable"]
+    if request["play"] and may_fork and not is_fresh:
         preload(envs, request)
-    if request["play"] and not (is_fresh or can_fork()):
+    if request["play"] and not (is_fresh or (may_fork and can_fork())):
         tell(unforkable=None)
     elif request["play"]:
         for outcome in Schedule(envs, request, play_one).outcomes():

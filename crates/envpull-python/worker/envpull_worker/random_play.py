@@ -19,7 +19,7 @@ LOOK_STEPS = 8
 # How many actions are offered in one step to an environment that refuses them, and for how long.
 MAX_OFFERS, OFFERING_SECONDS = 1000, 2
 # Where spaces keep their generators.
-GENERATORS = ("_np_random", "np_random")
+GENERATORS = {"_np_random", "np_random"}
 # The handles of the latest actions that are the package's own objects.
 MAX_LENT, NO_ROW = 1 << 16, -1
 LENT: Deque[int] = collections.deque()
@@ -61,16 +61,17 @@ def without_trace(node: Node, seed: int) -> Iterator[None]:
     """Seeds the generators for a draw, and puts them back, since the environment uses them too."""
     states = [(each, each.state()) for each in randomness.GLOBALS.values()]
     stores = [getattr(each.space, "__dict__", {}) for each in node.nodes()]
-    kept = [(store, name, store.get(name)) for store in stores for name in GENERATORS]
+    kept = [(store, {name: store[name] for name in GENERATORS & store.keys()}) for store in stores]
     randomness.seed_globals(seed)
     try:
         yield
     finally:
         for generator, state in states:
             generator.restore(state)
-        for store, name, value in kept:
-            if name in store:
-                store[name] = value
+        for store, generators in kept:
+            for name in GENERATORS:
+                store.pop(name, None)
+            store.update(generators)
 
 
 def own_move(

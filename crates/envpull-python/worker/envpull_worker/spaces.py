@@ -51,12 +51,7 @@ class Node:
 
     def is_like(self, other: "Node") -> bool:
         """Whether the two have the same values."""
-        if (self.kind, self.shape, *self.children) != (other.kind, other.shape, *other.children):
-            return False
-        pairs = zip(self.fields.values(), other.fields.values())
-        return all(
-            ours is theirs or np.array_equal(ours, theirs) for ours, theirs in pairs
-        ) and all(map(Node.is_like, self.children.values(), other.children.values()))
+        return wire.message(0, self.describe()) == wire.message(0, other.describe())
 
     def describe(self) -> Dict[str, Any]:
         """The space as `envpull.h` describes it."""

@@ -11,6 +11,7 @@ from .. import causes, imports, randomness, spaces
 from ..failures import Failure, lacking
 
 MODES = ["rgb_array", "ansi"]
+RESET_ARGUMENTS = ("seed", "options")
 
 
 def parameters(function: Any) -> List[str]:
@@ -84,7 +85,6 @@ class Player:
         self.last: Any = None
         self.takes_seed = resets_with_seed(env)
         self.reset_parameters = parameters(self.inner.reset)
-        self.reset_needs = causes.required(self.inner.reset)
         self.draws_by_mode = "mode" in parameters(self.inner.render if self.can_draw() else None)
 
     def team(self) -> Any:
@@ -107,25 +107,28 @@ class Player:
         return result if self.has_info(result) else (result, None)
 
     def reset_with(self, arguments: Dict[str, Any]) -> Any:
-        for name in self.reset_needs:
-            if name in ("seed", "options"):
-                arguments.setdefault(name, None)
-            elif name not in arguments:
-                raise lacking(
-                    "options", [it for it in self.reset_needs if it not in ("seed", "options")]
-                )
+        """Mends only a call that has failed, since a wrapper may supply what is lacking."""
         try:
             return self.env.reset(**arguments)
         except (AttributeError, TypeError) as error:
+            missing = causes.missing_arguments(error, self.inner.reset)
+            if set(missing) - set(RESET_ARGUMENTS):
+                names = [name for name in missing if name not in RESET_ARGUMENTS]
+                raise lacking("options", names) from None
+            mended: Dict[str, Any] = dict.fromkeys(set(missing) - set(arguments))
             # The caller's `{}` arrives as no options, which some take for a dict all the same.
-            if arguments.get("options") is not None or causes.wanted_options(error) != []:
+            if arguments.get("options") is None and causes.wanted_options(error) == []:
+                mended["options"] = {}
+            if not mended:
                 raise
-        return self.env.reset(**{**arguments, "options": {}})
+        return self.reset_with({**arguments, **mended})
 
     def reset_arguments(self, options: Dict[str, Any]) -> Dict[str, Any]:
         names = self.reset_parameters
         if "options" in names or ("**" in names and self.takes_seed):
-            named = (name for name in self.reset_needs if name not in ("seed", "options"))
+            named = (
+                name for name in causes.required(self.inner.reset) if name not in RESET_ARGUMENTS
+            )
             return {
                 "options": options,
                 **{name: options[name] for name in named if name in options},

@@ -78,11 +78,11 @@ class Gusty(Plain):
 
 
 class Hidden(Plain):
-    """Draws in a way that no reading of the source shows."""
+    """Draws in a way that neither its source nor the probe, which plays seed 0, shows."""
 
     def observe(self):
         draw = eval("np.random.rand")
-        return np.float32([draw() if self.time > 12 else 0, 0])
+        return np.float32([draw() if self.time and self.np_random_seed != 0 else 0, 0])
 
 
 class Cached(Plain):

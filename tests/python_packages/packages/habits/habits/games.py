@@ -134,3 +134,12 @@ class Picky(gymnasium.Env):
 
 class Locked(Picky):
     action_space = spaces.Discrete(2**40)
+
+
+class Column(Picky):
+    """Declares a move for each player, and takes that of one."""
+
+    action_space = spaces.Tuple([spaces.Discrete(7)] * 2)
+
+    def step(self, column):
+        return 0, float(column + 1), True, False, {}

@@ -103,7 +103,7 @@ def draw(player: Player, seed: int, declared: Optional[Node] = None) -> List[Any
     if team is None:
         is_new = declared is None or not node.is_like(declared)
         return own_move(player, node, player.last or (None, None), seed, None, is_new)
-    unbegun: adapters.Turn = [(None, 0.0, adapters.ACTS)] * len(team.names), {}
+    unbegun: adapters.Turn = ([(None, 0.0, adapters.ACTS)] * len(team.names), {})
     turn, infos = player.last or unbegun
     acting = [at for at, agent in enumerate(turn) if agent[2] & adapters.ACTS]
     actions = {}

@@ -13,7 +13,10 @@ use crate::{Registry, Result};
 
 /// The environments whose id, source, group, summary or description hold every word of `text`.
 ///
-/// Those that match by name come first. This never uses the network.
+/// Those that match by name come first. An adopted id is also found by the one that its package
+/// registered. This never uses the network.
 pub fn search(registry: &Registry, text: &str) -> Result<Vec<Found>> {
-    envpull_index::search::search(registry.store(), text)
+    // Search is how one finds what to pull, so it works where a lock is missing or broken.
+    let installed = registry.catalog().map(|catalog| catalog.lock.clone()).unwrap_or_default();
+    envpull_index::search::search(registry.store(), &installed, text)
 }

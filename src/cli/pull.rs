@@ -11,13 +11,15 @@ const EXAMPLES: &str = "Examples:
   envpull pull github.com/alice/mazes@^1.2
   envpull pull 'git@lab:rl/envs.git#subdirectory=maze'
   envpull pull --editable ./mazes
-  envpull pull --adopt pypi:minigrid
+  envpull pull 'pypi:gymnasium[mujoco]'
   envpull pull ppaquette/DoomBasic-v0
 
 Pulling a package runs its code.";
 
 /// The most ids that are listed for one package, without `--verbose`.
 const SHOWN_IDS: usize = 20;
+/// How many stand for the ids of a package that has more.
+const EXAMPLE_IDS: usize = 5;
 
 /// Fetch, build and register a package
 #[derive(clap::Args)]
@@ -109,12 +111,30 @@ fn describe(change: &Change, context: &Context) -> String {
     heading.extend(change.commit.as_ref().map(|commit| format!("({commit:.10})")));
     let mut lines = vec![heading.join(" ")];
     if change.outcome != Outcome::Unchanged && change.ids != [&*change.source] {
-        let shown = if context.flags.verbose { usize::MAX } else { SHOWN_IDS };
-        lines.extend(change.ids.iter().take(shown).cloned());
-        if change.ids.len() > shown {
-            lines.push(format!("and {} more", change.ids.len() - shown));
+        match context.flags.verbose || change.ids.len() <= SHOWN_IDS {
+            true => lines.extend(change.ids.iter().cloned()),
+            false => lines.extend(summary(change)),
         }
         lines.extend(change.notes.iter().map(|note| format!("note: {note}")));
     }
     lines.join("\n  ")
+}
+
+/// How many ids there are, and some of those that play, each at its highest version.
+fn summary(change: &Change) -> Vec<String> {
+    let count = change.ids.len();
+    if change.outcome == Outcome::Removed {
+        return vec![format!("{count} ids")];
+    }
+    let playing: Vec<_> = change.ids.iter().filter(|id| !change.broken.contains(*id)).collect();
+    let broken = match count - playing.len() {
+        0 => String::new(),
+        broken => format!(", {broken} of which cannot play"),
+    };
+    let name = |id: &str| id.rsplit_once("-v").map(|(name, _)| name.to_owned());
+    let highest = playing.chunk_by(|a, b| name(a) == name(b)).filter_map(<[_]>::last);
+    let highest: Vec<_> = highest.collect();
+    let examples = highest.iter().step_by(highest.len().div_ceil(EXAMPLE_IDS).max(1));
+    let heading = format!("{count} ids{broken}; `envpull list` shows them all. Among them:");
+    [heading].into_iter().chain(examples.map(ToString::to_string)).collect()
 }

@@ -6,12 +6,13 @@ use super::Context;
 use crate::{Registry, Result};
 
 const EXAMPLES: &str = "Examples:
-  envpull search doom
+  envpull search atari
+  envpull search ALE/Pong-v5
   envpull search grid maze --json
 
 This reads the local copies of the indexes, which `envpull refresh` updates.";
 
-/// Search the indexes and the core environments
+/// Search the indexes, the core and what is installed
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
@@ -40,5 +41,10 @@ pub(super) fn run(args: Args, context: &Context) -> Result<()> {
             summary.unwrap_or_default(),
         ]
     };
-    context.print_table(&found.into_iter().map(row).collect::<Vec<_>>())
+    let first = found.first().filter(|it| it.index.is_some()).map(|it| it.id.clone());
+    context.print_table(&found.into_iter().map(row).collect::<Vec<_>>())?;
+    if let Some(id) = first {
+        context.remark(format_args!("Pull one by its id, as in `envpull pull {id}`"));
+    }
+    Ok(())
 }

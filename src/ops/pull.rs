@@ -216,7 +216,10 @@ impl Installer {
         };
         for Asked { source, request, has_flags, bare_id } in asked {
             let (key, mut request) = (source.key(), request.clone());
-            let (locked, earlier) = (state.lock.package(&key), plan.take_request(&key));
+            let (locked, (named, earlier)) =
+                (state.lock.package(&key), plan.take_request(&key).unzip());
+            // A release is installed once, so a second extra must not take the first one's ids away.
+            let source = source.with_extras(named.as_ref().map_or(&[][..], Source::extras));
             // Pulling again, as an error's remedy says to, must not undo the flags of the first time.
             let known = earlier.as_ref().map(|it| &it.options).or(locked.map(|it| &it.options));
             if let Some(known) = known.filter(|it| !has_flags && it.include(&request.options)) {
@@ -305,7 +308,9 @@ fn has_id(lock: &Lock, typed: &PartialId) -> bool {
 /// Fails where the version that a project asks for lacks the very id that was pulled.
 fn refuse_missing_ids(asked: &[Asked], lock: &Lock) -> Result<()> {
     for Asked { source, request, bare_id, .. } in asked {
-        let kept = lock.requested.get(&source.to_string()).and_then(|it| it.version.as_ref());
+        let is_it = |name: &str| name.parse().is_ok_and(|it: Source| it.key() == source.key());
+        let kept =
+            lock.requested.iter().find(|it| is_it(it.0)).and_then(|it| it.1.version.as_ref());
         if let (Some(id), Some(version), None) = (bare_id, kept, &request.version)
             && !has_id(lock, id)
         {

@@ -45,6 +45,7 @@ impl Installer {
                         commit: None,
                         ids,
                         notes,
+                        broken: Default::default(),
                     });
                     vec![id]
                 }

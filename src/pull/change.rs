@@ -1,5 +1,7 @@
 //! What an operation did, package by package.
 
+use std::collections::HashSet;
+
 use envpull_base::text::printable;
 use envpull_package::lock::{Lock, Package};
 use envpull_package::python::Unplayed;
@@ -51,6 +53,8 @@ pub struct Change {
     pub ids: Vec<String>,
     /// Each dependency that was overridden or substituted, and the ids that were not seen to play.
     pub notes: Vec<String>,
+    /// Those of its ids that were seen not to play.
+    pub(crate) broken: HashSet<String>,
 }
 
 impl Change {
@@ -64,12 +68,15 @@ impl Change {
             commit: package.commit.as_ref().map(ToString::to_string),
             ids: ids.iter().map(ToString::to_string).collect(),
             notes: Vec::new(),
+            broken: HashSet::new(),
         }
     }
 
     pub(super) fn with_notes(mut self, record: &Record) -> Self {
         let changes = record.pins.python.iter().flat_map(|pins| &pins.changes);
         self.notes.extend(changes.map(ToString::to_string));
+        let broken = record.unplayed.iter().filter(|it| it.failed && it.needs.is_none());
+        self.broken = broken.map(|it| it.id.clone()).collect();
         // Hundreds of ids can share one cause.
         let mut unplayed: Vec<_> = record.unplayed.iter().collect();
         unplayed.sort_by_key(|it| (!it.failed, &it.cause, &it.id));

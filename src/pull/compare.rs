@@ -21,6 +21,9 @@ an earlier envpull took these samples, and it summed vector rewards, cast and re
 rounded float64 actions, closed open integer bounds and gave Python 2 source Python 3's division; \
 now the package plays as it does when imported, so results from then and now may not compare\n";
 
+/// As many as a lock keeps samples of.
+const COMPARED_FOR_AN_EXTRA: usize = 4;
+
 /// In a project, takes samples of a build if `renew`, or else holds it to those that it has. With
 /// `accept_changes`, samples that it does not meet are taken again.
 pub(super) fn keep_samples(
@@ -112,6 +115,7 @@ pub(super) fn compare_builds(scope: &Scope, old: &Lock, restore: &Restore) -> Re
         .ids()
         .filter_map(|(id, _)| Some((changed_part(&id, &old, new, registry.project())?, id)))
         .collect();
+    let changed = without_repeats(changed, &old, scope);
     if changed.is_empty() {
         return Ok(());
     }
@@ -167,6 +171,39 @@ pub(super) fn compare_builds(scope: &Scope, old: &Lock, restore: &Restore) -> Re
     Err(Error::new(ErrorKind::BehaviourChanged, message).with_hint(format!(
         "changed dynamics belong under a new id, such as {next}; to take them as they are, pass --accept-changes"
     )))
+}
+
+/// `changed`, with only a few ids of each release that has merely gained an extra. The code that
+/// they ran is all still there, and a suite has too many entry points to play them for that.
+fn without_repeats<'a>(
+    changed: Vec<(&'a Package, EnvId)>,
+    old: &Catalog,
+    scope: &Scope,
+) -> Vec<(&'a Package, EnvId)> {
+    let (view, mut kept) = (View::new(scope.registry, Some(old)), Vec::new());
+    for same in changed.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
+        let was = same[0].0;
+        if !scope.catalog.lock.package(&was.source.key()).is_some_and(|is| only_extends(is, was)) {
+            kept.extend_from_slice(same);
+            continue;
+        }
+        let is_broken = |id: &EnvId| {
+            view.find(id).ok().flatten().is_some_and(|found| found.recipe.spec.obstacle.is_some())
+        };
+        let played: Vec<_> = same.iter().filter(|(_, id)| !is_broken(id)).cloned().collect();
+        let gap = played.len().div_ceil(COMPARED_FOR_AN_EXTRA).max(1);
+        kept.extend(played.into_iter().step_by(gap));
+    }
+    kept
+}
+
+/// Whether `new` is the release `old` with more extras, and every dependency as it was.
+fn only_extends(new: &Package, old: &Package) -> bool {
+    let (Some(is), Some(was)) = (&new.pins.python, &old.pins.python) else { return false };
+    new.source != old.source
+        && new.source == old.source.with_extras(new.source.extras())
+        && (&new.content, &new.options, &is.python) == (&old.content, &old.options, &was.python)
+        && was.dependencies.iter().all(|pin| is.dependencies.contains(pin))
 }
 
 /// The first package along the bases of `id` whose build differs, unless either is editable.

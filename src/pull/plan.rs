@@ -74,10 +74,10 @@ impl Plan<'_> {
     }
 
     /// Takes out the user's request for the package `key`, however its address is written.
-    pub(crate) fn take_request(&mut self, key: &str) -> Option<Request> {
+    pub(crate) fn take_request(&mut self, key: &str) -> Option<(Source, Request)> {
         let is_it = |name: &&String| name.parse().is_ok_and(|source: Source| source.key() == key);
         let name = self.wanted.requested.keys().find(is_it)?.clone();
-        self.wanted.requested.remove(&name)
+        name.parse().ok().zip(self.wanted.requested.remove(&name))
     }
 
     /// The keys of those among `chosen`, each after its dependencies, whose builds are looked at.

@@ -1,6 +1,7 @@
 //! The three errors for an id that is not there, each with the nearest ids that are.
 
 use envpull_base::text::nearest;
+use envpull_index::Indexes;
 use envpull_package::id::{CORE_OWNER, EnvId, PartialId};
 
 use super::Registry;
@@ -12,7 +13,7 @@ pub(super) fn error(typed: &PartialId, ids: &[EnvId], registry: &Registry) -> Er
     let mut versions: Vec<_> = owned.iter().copied().filter(|id| id.name() == typed.name).collect();
     versions.sort_by(|a, b| b.cmp(a));
 
-    let (kind, why, near) = if !versions.is_empty() {
+    let (kind, why, mut near) = if !versions.is_empty() {
         let why = format!("{} has no such version", typed.name);
         (ErrorKind::UnknownVersion, why, versions)
     } else if owned.is_empty() {
@@ -20,15 +21,26 @@ pub(super) fn error(typed: &PartialId, ids: &[EnvId], registry: &Registry) -> Er
         (ErrorKind::UnknownOwner, why, nearest_anywhere(typed, ids))
     } else {
         let why = format!("`{owner}` has no environment named `{}`", typed.name);
-        let mut near: Vec<_> = ids.iter().filter(|id| id.name() == typed.name).collect();
-        near.extend(nearest_names(&typed.name, &owned));
+        let mut near = nearest_names(&typed.name, &owned);
         if near.is_empty() {
             near = if typed.owner.is_some() { owned } else { nearest_anywhere(typed, ids) };
         }
         (ErrorKind::UnknownName, why, near)
     };
+    let indexes = Indexes::open(registry.store()).ok();
+    let mut hints = Vec::from_iter(indexes.as_ref().and_then(|it| it.pull_hint(typed)));
+    // People know an adopted id by the name that its package gives it.
+    if hints.is_empty() && kind != ErrorKind::UnknownVersion {
+        let installed = typed.adopted_among(ids);
+        let is_it = |id: &&EnvId| typed.version.is_none_or(|version| version == id.version());
+        if !installed.iter().any(is_it) {
+            hints.extend(indexes.and_then(|it| it.adopted_hint(typed)));
+        }
+        if !(installed.is_empty() && hints.is_empty()) {
+            near = installed;
+        }
+    }
     let near: Vec<_> = near.iter().take(3).map(|id| format!("`{id}`")).collect();
-    let mut hints = Vec::from_iter(envpull_index::pull_hint(registry.store(), typed));
     if !near.is_empty() {
         hints.push(format!("did you mean {}?", near.join(" or ")));
     }

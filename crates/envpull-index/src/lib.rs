@@ -6,11 +6,13 @@ mod listing;
 pub mod search;
 pub mod settings;
 
+use std::collections::BTreeSet;
+
 use self::copy::{CopiedEntry, LocalCopy};
 pub use self::search::Found;
 use envpull_base::text::nearest;
 use envpull_base::{Error, ErrorKind, Result};
-use envpull_package::id::PartialId;
+use envpull_package::id::{EnvId, PartialId};
 use envpull_package::index_entry::Entry;
 use envpull_package::source::Source;
 use envpull_store::Store;
@@ -64,19 +66,37 @@ impl Indexes {
         Ok(None)
     }
 
-    /// Up to three listed ids that `typed` may have meant.
+    /// How to install `typed`, if it is listed.
+    pub fn pull_hint(&self, typed: &PartialId) -> Option<String> {
+        let entry = self.by_id(typed).ok()??;
+        let (id, source) = (entry.id_for(typed)?, entry.source.name());
+        Some(format!("run `envpull pull {id}` to get it from {source}"))
+    }
+
+    /// How to get what the package itself calls `typed`, if that is listed under its adopted id.
+    pub fn adopted_hint(&self, typed: &PartialId) -> Option<String> {
+        let ids = self.ids_near(typed.as_registered().name);
+        let meant = typed.adopted_among(&ids);
+        let commands = meant.iter().take(3).map(|id| format!("`envpull pull {id}`"));
+        let commands = commands.collect::<Vec<_>>().join(" or ");
+        Some(format!("{} is listed; run {commands}", meant.first()?))
+    }
+
+    /// Up to three listed ids that `typed` may be a misspelling of.
     pub fn nearest(&self, typed: &PartialId) -> Vec<String> {
-        let start: String = typed.name.to_lowercase().chars().take(3).collect();
-        let words = [format!("/{start}")];
+        let start: String = typed.name.chars().take(3).collect();
+        let ids = self.ids_near(format!("/{start}"));
+        let ids: Vec<_> = ids.iter().map(ToString::to_string).collect();
+        let near = nearest(&typed.to_string(), ids.iter().map(String::as_str));
+        near.into_iter().map(Into::into).collect()
+    }
+
+    /// The ids of the entries that mention `word`.
+    fn ids_near(&self, word: String) -> Vec<EnvId> {
+        let words = [word.to_lowercase()];
         let entries = self.0.iter().flat_map(|(_, copy)| copy.mentioning(&words).take(1000));
         let ids = entries.flatten().flat_map(|entry| entry.envs).map(|env| env.id);
-        let (named, others): (Vec<_>, Vec<_>) = ids.partition(|id| id.name() == typed.name);
-        if !named.is_empty() {
-            return named.iter().take(3).map(ToString::to_string).collect();
-        }
-        let others: Vec<_> = others.iter().map(ToString::to_string).collect();
-        let near = nearest(&typed.to_string(), others.iter().map(String::as_str));
-        near.into_iter().map(Into::into).collect()
+        Vec::from_iter(BTreeSet::from_iter(ids))
     }
 }
 
@@ -84,16 +104,6 @@ pub fn embedded() -> Result<LocalCopy> {
     let files = EMBEDDED.iter().filter(|(path, _)| layout::is_entry(path));
     let records = files.map(|(path, text)| CopiedEntry::parse(path, text.as_bytes().into(), false));
     Ok(LocalCopy::new(String::new(), &records.collect::<Result<Vec<_>>>()?))
-}
-
-/// How to install an id that is not installed, if an index lists it.
-pub fn pull_hint(store: &Store, typed: &PartialId) -> Option<String> {
-    let entry = Indexes::open(store).ok()?.by_id(typed).ok()??;
-    Some(format!(
-        "run `envpull pull {}` to get it from {}",
-        entry.id_for(typed)?,
-        entry.source.name()
-    ))
 }
 
 #[cfg(test)]

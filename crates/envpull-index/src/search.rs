@@ -4,7 +4,8 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use envpull_base::Result;
-use envpull_package::id::CORE_OWNER;
+use envpull_package::id::{CORE_OWNER, EnvId, PartialId};
+use envpull_package::lock::Lock;
 use envpull_store::Store;
 
 use super::Indexes;
@@ -24,14 +25,34 @@ pub struct Found {
     pub group: Option<String>,
     /// One line about it, or else about its package.
     pub summary: Option<String>,
-    /// The index that lists it. A core environment has none.
+    /// The index that lists it. One that is built in, or only installed, has none.
     pub index: Option<String>,
 }
 
-pub fn search(store: &Store, text: &str) -> Result<Vec<Found>> {
+/// Among the core, the indexes and the ids that are `installed`.
+pub fn search(store: &Store, installed: &Lock, text: &str) -> Result<Vec<Found>> {
+    let indexes = Indexes::open(store)?;
+    let search = |text: &str| search_words(&indexes, installed, text);
+    let found = search(text)?;
+    let Some(typed) = text.parse::<PartialId>().ok().filter(|_| found.is_empty()) else {
+        return Ok(found);
+    };
+    // It may be the id that a package registered, whose namespace adoption has moved or dropped.
+    let typed = typed.as_registered();
+    let found = search(&typed.to_string().replace('/', " "))?;
+    if !found.is_empty() || typed.owner.is_none() {
+        return Ok(found);
+    }
+    let is_named = |id: EnvId| {
+        id.name().eq_ignore_ascii_case(&typed.name)
+            && typed.version.is_none_or(|version| version == id.version())
+    };
+    Ok(search(&typed.name)?.into_iter().filter(|it| it.id.parse().is_ok_and(is_named)).collect())
+}
+
+fn search_words(Indexes(indexes): &Indexes, installed: &Lock, text: &str) -> Result<Vec<Found>> {
     let words: Vec<_> = text.split_whitespace().map(str::to_lowercase).collect();
     let mut found = core(&words);
-    let Indexes(indexes) = Indexes::open(store)?;
     for (at, (name, copy)) in indexes.iter().enumerate() {
         // An id that an earlier index holds hides this one's, even where only this one matches.
         let taken: LazyCell<HashSet<&str>, _> =
@@ -40,6 +61,8 @@ pub fn search(store: &Store, text: &str) -> Result<Vec<Found>> {
             found.extend(listed(listing?, name));
         }
     }
+    let listed: HashSet<_> = found.iter().map(|found| found.id.clone()).collect();
+    found.extend(pulled(installed, &words).filter(|found| !listed.contains(&found.id)));
     found.sort_by_cached_key(|found| {
         let id = found.id.to_ascii_lowercase();
         let name = id.split_once('/').map_or(&*id, |(_, name)| name);
@@ -63,6 +86,21 @@ fn listed(listing: Listing, index: &str) -> impl Iterator<Item = Found> {
         group,
         summary: summary.or_else(|| listing.summary.clone()),
         index: Some(index.into()),
+    })
+}
+
+fn pulled(lock: &Lock, words: &[String]) -> impl Iterator<Item = Found> {
+    let ids = lock.builds().flat_map(|package| package.ids.iter().map(move |id| (id, package)));
+    ids.filter_map(move |(id, package)| {
+        let source = package.source.name();
+        holds(&format!("{id} {source}").to_lowercase(), words).then(|| Found {
+            id: id.to_string(),
+            source: Some(source),
+            version: package.version.clone(),
+            group: None,
+            summary: None,
+            index: None,
+        })
     })
 }
 

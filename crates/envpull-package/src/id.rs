@@ -1,6 +1,6 @@
 //! Environment ids.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::str::FromStr;
@@ -153,6 +153,35 @@ impl PartialId {
         self.name == id.name
             && id.has_owner(self.owner.as_deref().unwrap_or(CORE_OWNER))
             && self.version.is_none_or(|version| version == id.version)
+    }
+
+    /// Those of `ids` that this most likely became, if it is what a package registered before it
+    /// was adopted. The highest version comes first.
+    pub fn adopted_among<'a>(&self, ids: impl IntoIterator<Item = &'a EnvId>) -> Vec<&'a EnvId> {
+        let Self { owner, name, version } = &self.as_registered();
+        let joined = owner.as_ref().map(|namespace| format!("{namespace}-{name}"));
+        let letters = |text: &str| text.replace(['-', '_'], "").to_ascii_lowercase();
+        let distance = |id: &EnvId| {
+            let is_joined = joined.as_ref() == Some(&id.name);
+            let is_akin = || owner.iter().any(|it| letters(&id.owner).starts_with(&letters(it)));
+            let is_other_version = version.is_some_and(|version| version != id.version);
+            (is_joined || id.name == *name).then(|| (is_other_version, !is_joined, !is_akin()))
+        };
+        let mut near: Vec<_> = ids.into_iter().filter_map(|id| Some((distance(id)?, id))).collect();
+        near.sort_by_key(|(distance, id)| (*distance, Reverse(id.version), *id));
+        let least = near.first().map(|first| first.0);
+        near.into_iter().take_while(|it| Some(it.0) == least).map(|it| it.1).collect()
+    }
+
+    /// With PettingZoo's `NAME_vN` read as a name and a version.
+    pub fn as_registered(&self) -> Self {
+        let module = self.name.rsplit_once("_v").filter(|_| self.version.is_none());
+        match module.and_then(|(name, digits)| Some((name, digits.parse().ok()?))) {
+            Some((name, version)) => {
+                Self { owner: self.owner.clone(), name: name.into(), version: Some(version) }
+            }
+            None => self.clone(),
+        }
     }
 }
 

@@ -35,6 +35,9 @@ pub struct Entry {
 #[serde(deny_unknown_fields)]
 pub struct ListedEnv {
     pub id: EnvId,
+    /// Those of its Python package that it needs, beside any in the source.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub extras: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -104,7 +107,14 @@ impl Entry {
             );
         }
         let (owner, mut seen) = (source.owner(), HashSet::new());
-        for ListedEnv { id, .. } in &self.envs {
+        for ListedEnv { id, extras, .. } in &self.envs {
+            let with_extras = source.with_extras(extras);
+            if !extras.is_empty()
+                && (with_extras.extras().is_empty()
+                    || with_extras.to_string().parse::<Source>().ok() != Some(with_extras))
+            {
+                return Err(format!("{id} lists extras that {source} cannot have"));
+            }
             if id.is_core() || owner.as_ref().is_some_and(|owner| !id.has_owner(owner)) {
                 return Err(format!("{source} cannot own {id}"));
             }
@@ -122,6 +132,12 @@ impl Entry {
     /// The highest id that `typed` can mean.
     pub fn id_for(&self, typed: &PartialId) -> Option<&EnvId> {
         self.envs.iter().map(|env| &env.id).filter(|id| typed.matches(id)).max()
+    }
+
+    /// The source, with the extras that `id` needs.
+    pub fn source_of(&self, id: &EnvId) -> Source {
+        let listed = self.envs.iter().find(|env| env.id == *id);
+        self.source.with_extras(listed.map_or(&[][..], |env| &env.extras[..]))
     }
 
     /// The highest release that is not yanked and is `wanted`. A pre-release only if there is no other.

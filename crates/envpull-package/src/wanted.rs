@@ -51,7 +51,11 @@ impl Wanted {
             let source = written.parse::<Source>()?.as_locked(Some(project));
             if !keys.insert(source.key()) {
                 let message = format!("{name} lists {} twice", source.name());
-                return Err(Error::new(ErrorKind::Manifest, message));
+                let hint = matches!(source, Source::Pypi(_)).then(|| {
+                    format!("list it once with all its extras, as `{}[a,b]`", source.name())
+                });
+                let error = Error::new(ErrorKind::Manifest, message);
+                return Err(hint.into_iter().fold(error, Error::with_hint));
             }
             requested.insert(source.to_string(), request);
         }

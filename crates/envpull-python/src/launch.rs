@@ -118,6 +118,15 @@ impl Interpreter for Launch {
         self.traits(entry).is_some_and(|traits| traits.global_randomness)
     }
 
+    fn has_opengl(&self) -> bool {
+        let pythons = self.build.join(VENV).join("lib").read_dir().into_iter().flatten().flatten();
+        // The bridge draws without pyglet.
+        let mut modules =
+            ["OpenGL", "moderngl"].iter().chain((!self.record.bridged).then_some(&"pyglet"));
+        let sites: Vec<_> = pythons.map(|python| python.path().join("site-packages")).collect();
+        modules.any(|module| sites.iter().any(|site| site.join(module).is_dir()))
+    }
+
     fn folder(&self) -> &Path {
         &self.build
     }

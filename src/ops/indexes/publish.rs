@@ -247,6 +247,7 @@ fn entry_of(
         let (group, summary) = (spec.group.clone(), spec.summary.clone());
         envs.push(ListedEnv {
             id: spec.id.parse()?,
+            extras: Vec::new(),
             group,
             summary,
             description: spec.description.clone(),

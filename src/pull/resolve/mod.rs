@@ -216,13 +216,17 @@ impl DependencyProvider for Resolver<'_> {
 }
 
 /// Gives each package the address and options that were asked for. The user's request beats a
-/// dependent's, and a dependent's that has options beats one that has none.
+/// dependent's, and a dependent's that has options beats one that has none. Extras add up.
 fn apply_requests(chosen: &mut BTreeMap<String, Draft>, requested: &Requests) -> Result<()> {
     let mut requests: Vec<_> =
         chosen.values().flat_map(|package| package.dependencies.clone()).collect();
     requests.sort_by_key(|(_, request)| request.options != Default::default());
+    let mut extras = HashMap::new();
     for (name, request) in requests.into_iter().chain(requested.clone()) {
         let (source, _) = Request::split(&request.source(&name)?);
+        let all: &mut Vec<_> = extras.entry(source.key()).or_default();
+        all.extend_from_slice(source.extras());
+        let source = source.with_extras(all);
         let package = chosen.get_mut(&source.key()).expect("every request was resolved");
         // Whoever names the commit no longer cares where the tag points.
         if package.commit.is_some()

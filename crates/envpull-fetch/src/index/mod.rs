@@ -66,8 +66,8 @@ impl Lookup {
         if typed.version.is_none() {
             self.job.progress.warn(format!("taking {id}, the highest version of {typed}"));
         }
-        let source = match (&entry.source, reference) {
-            (Source::Pypi(_), Some(version)) => format!("{}@{version}", entry.source).parse()?,
+        let source = match (&entry.source_of(id), reference) {
+            (source @ Source::Pypi(_), Some(version)) => format!("{source}@{version}").parse()?,
             (source, None) if !entry.releases.is_empty() => {
                 let release = entry.newest(|release| release.has(id)).ok_or_else(|| {
                     let message = format!("every version of {source} that has {id} is yanked");
@@ -113,12 +113,12 @@ fn unlisted(typed: &PartialId, indexes: &Indexes) -> Error {
         return Error::new(ErrorKind::Usage, format!("{typed} is built in, and needs no pull"))
             .with_hint(format!("run `envpull run {typed}`"));
     }
-    let hint = match indexes.nearest(typed).as_slice() {
+    let hint = indexes.adopted_hint(typed).unwrap_or_else(|| match &indexes.nearest(typed)[..] {
         [] if typed.version.is_none() => {
             format!("a repository is written github.com/{typed}, and a folder ./{typed}")
         }
         [] => "pull its package by address, or add its index with `envpull index add`".into(),
         near => format!("did you mean `{}`?", near.join("` or `")),
-    };
+    });
     Error::new(ErrorKind::Index, format!("no index lists {typed}")).with_hint(hint)
 }

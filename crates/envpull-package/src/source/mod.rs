@@ -70,6 +70,22 @@ impl Source {
         }
     }
 
+    /// A Python release's extras. Other sources have none.
+    pub fn extras(&self) -> &[String] {
+        if let Self::Pypi(pypi) = self { &pypi.extras } else { &[] }
+    }
+
+    /// The same Python release with these extras too.
+    pub fn with_extras(&self, more: &[String]) -> Self {
+        let mut source = self.clone();
+        if let Self::Pypi(PypiSource { extras, .. }) = &mut source {
+            extras.extend_from_slice(more);
+            extras.sort();
+            extras.dedup();
+        }
+        source
+    }
+
     /// The same package at another reference. Folders and Python releases have none.
     pub fn with_reference(&self, new: Option<Reference>) -> Self {
         let mut source = self.clone();

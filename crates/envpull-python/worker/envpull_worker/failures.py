@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import traceback
-from typing import Any, Dict, List, Optional, Set
+from typing import Any, Callable, Dict, List, Optional, Set
 
 from . import causes
 from .crossing.values import NotPlain
@@ -63,6 +63,10 @@ REFUSED: List[Failure] = []
 UNSET: Dict[str, str] = {}
 
 
+# The rules' functions that know the true cause of some errors.
+EXPLAINERS: List[Callable[[BaseException], Optional[Failure]]] = []
+
+
 def raise_refusal() -> None:
     if REFUSED:
         raise REFUSED[0]
@@ -83,6 +87,8 @@ def report(error: BaseException, row: Optional[int] = None) -> Dict[str, Any]:
     """The value of a `failed` reply. `module` names the missing module, if that is the cause."""
     if REFUSED:
         error = REFUSED.pop()
+    if not isinstance(error, Failure):
+        error = next(filter(None, (explain(error) for explain in EXPLAINERS)), error)
     if isinstance(error, Failure):
         known = {"kind": error.kind, "message": str(error), "row": row, "hint": error.hint}
         return {**known, "raised": error.raised, "needs": error.needs}

@@ -21,6 +21,9 @@ pub trait Interpreter: Any + Send + Sync {
     /// Whether two environments of `entry` are known to disturb each other in one process.
     fn needs_own_process(&self, entry: &str) -> bool;
 
+    /// Whether it may draw through OpenGL, whose pixels depend on the machine's driver.
+    fn has_opengl(&self) -> bool;
+
     /// The build's folder.
     fn folder(&self) -> &Path;
 

@@ -22,13 +22,14 @@ use super::compare::{DECLARED_RANDOM, Difference, Verdict, limit_of};
 use super::frames::Frames;
 use super::player::{Moves, Player};
 use super::values::{ABSOLUTE_TOLERANCE, Mismatch, RELATIVE_TOLERANCE, each_number};
+use crate::backend::Code;
 use crate::env::Recipe;
 
 /// How many of a package's ids are sampled. Each interpreted one costs several starts of a worker.
 const SAMPLED_IDS: usize = 64;
 const SAMPLED_INTERPRETED_IDS: usize = 4;
 const FRAMES: &str = "frames:";
-/// The hash where nothing is drawn, or not the same each time.
+/// The hash where nothing is drawn, or not the same each time and on each machine.
 const NO_FRAMES: &str = "none";
 const FORMATS: [(&str, Moves); 2] = [("1", Moves::Blind), ("2", Moves::Legal)];
 const SEEDS: u64 = 2;
@@ -91,7 +92,9 @@ impl LockSample {
         if Played::of(recipe, moves)?.difference_from(&sample).is_some() {
             return Ok(None);
         }
-        let frames = played.draws.then(|| Frames::of(recipe, moves).ok()).flatten();
+        let is_portable = !matches!(&recipe.program.code, Code::Interpreted(it) if it.has_opengl());
+        let frames =
+            (played.draws && is_portable).then(|| Frames::of(recipe, moves).ok()).flatten();
         let hash =
             frames.filter(|frames| frames.are_repeated_by(recipe, moves)).map(|it| it.hash());
         Ok(Some(Self(format!("{} {FRAMES}{}", sample.0, hash.as_deref().unwrap_or(NO_FRAMES)))))

@@ -48,3 +48,8 @@ pub use registry::{Registration, Registry, make, make_vec, register};
 #[cfg(all(doctest, feature = "install"))]
 #[doc = include_str!("../docs/rust.md")]
 struct Guide;
+
+/// Compiles and runs the examples that the first release showed.
+#[cfg(all(doctest, feature = "install"))]
+#[doc = include_str!("../tests/embedding/fixtures/v1/examples.md")]
+struct FirstRelease;

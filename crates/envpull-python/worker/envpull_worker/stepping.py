@@ -127,6 +127,12 @@ class Stepper:
         watches_spaces = is_unbatched and has_spaces
         known: List[Any] = [None] * 3
 
+        plain_rewards = {float} if is_unbatched else {float, int, np.float64, np.float32}
+        # An engine's step pushes Python out of the CPU's caches, so code between two steps runs at a
+        # third of its speed. Infos of numbers cannot change, and are encoded together afterwards.
+        later: Dict[int, Any] = {}
+        are_numbers, has_several = frozenset(wire.NUMBERS).issuperset, len(rows) > 1
+
         def note_spaces(original: Optional[Original]) -> Original:
             actions = inner.action_space
             known[:] = inner.observation_space, actions, getattr(actions, "n", None)
@@ -143,7 +149,7 @@ class Stepper:
                         if type(result) is not tuple or len(result) != 5:
                             result = five_results(result)
                         observation, reward, terminated, truncated, info = result
-                        if type(reward) is float or (type(reward) is int and not is_unbatched):
+                        if type(reward) in plain_rewards:
                             paid[row] = reward
                         else:
                             original = self.pay(row, reward)
@@ -179,10 +185,21 @@ class Stepper:
                         self.originals.append(wire.row_record(row, original))
                         original = None
                     if info if type(info) is dict else info is not None:
-                        infos.append(wire.row_info(row, info))
+                        if (
+                            has_several
+                            and type(info) is dict
+                            and are_numbers(map(type, info.values()))
+                        ):
+                            later[row] = info.copy()
+                        else:
+                            infos.append(wire.row_info(row, info))
             except BaseException:
                 batch.row = row
+                later.clear()
                 raise
+            if later:
+                infos.extend(wire.number_infos(later))
+                later.clear()
 
         return step_rows
 
@@ -209,8 +226,8 @@ class Stepper:
     def team_loop(self, teams: List[adapters.Team]) -> Callable[[Options, Given], None]:
         batch, columns, layout = self.batch, self.columns, self.layout
         observations, actions = enumerate(layout["observations"]), enumerate(layout["actions"])
-        sights = list(batch.observations.children.values())
-        writers = [columns.writer(node, observations) for node in sights]
+        observed_spaces = list(batch.observations.children.values())
+        writers = [columns.writer(node, observations) for node in observed_spaces]
         nodes = batch.actions.children.values()
         readers = [columns.reader(node, actions, self.python_ints) for node in nodes]
         count = len(readers)
@@ -253,7 +270,7 @@ class Stepper:
                     misfit = Misfit(f"for `{name}`, {error}")
                     continue
                 if self.keeps_originals:
-                    outlines[name] = columns.outline(sights[at], observation)
+                    outlines[name] = columns.outline(observed_spaces[at], observation)
             is_told = misfit or (fit and self.keeps_originals)
             original = observed(None, outlines, misfit or fit) if is_told else None
             if not (self.is_unbatched and team.returned and batch.request["caller"]):

@@ -1,9 +1,11 @@
 """Values as the worker protocol writes them."""
 
+import contextlib
 import enum
 import functools
 import struct
 from collections.abc import Mapping
+from itertools import chain, repeat
 from typing import Any, Callable, Dict, Iterable, List, Optional, Tuple
 
 import numpy as np
@@ -85,6 +87,22 @@ def row_info(row: int, info: Any) -> bytes:
         return row_info(row, as_info(info))
     named = {key: info[key] for key in info if is_text(key)}
     return row_record(row, {**named, "": Tagged("whole", info)})
+
+
+def number_infos(infos: Dict[int, Dict[Any, Any]]) -> List[bytes]:
+    """The `row_info` of each. Those of one form need no Python code for each row."""
+    first = next(iter(infos.values()))
+    items = list(chain.from_iterable(map(dict.values, infos.values())))
+    form, size = form_of(first, items[: len(first)]), len(first)
+    keys, kinds = list(chain.from_iterable(infos.values())), list(map(type, items))
+    if form.pack and keys == keys[:size] * len(infos) and kinds == kinds[:size] * len(infos):
+        fields: List[Any] = list(map(repeat, form.fields))
+        fields[1::2] = [items[at::size] for at in range(size)]
+        rows = map(tagged_row, repeat(LIST), repeat(2), repeat(INT), infos)
+        # An integer may need more than 64 bits.
+        with contextlib.suppress(struct.error):
+            return list(map(form.start.join, zip(rows, map(form.pack, *fields))))
+    return list(map(row_info, infos, infos.values()))
 
 
 class Records:

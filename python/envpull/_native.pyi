@@ -12,8 +12,10 @@ from envpull._spec import Spec
 _Info = dict[str, Any]
 _Mask = NDArray[np.bool_]
 _Step = tuple[Any, Any, bool, bool, _Info]
-# The last two are the declared infos as columns, and the other infos of each row that has any.
-_Steps = tuple[Any, Any, _Mask, _Mask, _Info, list[tuple[int, _Info]]]
+# Infos that were not declared: the columns of the regular keys, and the rest of each row's.
+_Batched = tuple[_Info, list[tuple[int, _Info]]] | None
+# The last two are the declared infos as columns, and the others.
+_Steps = tuple[Any, Any, _Mask, _Mask, _Info, _Batched]
 
 __version__: str
 
@@ -61,7 +63,7 @@ class Engine:
     def final_observations(self, rows: list[int]) -> list[Any]: ...
     def final_info_columns(
         self, rows: list[int] | None
-    ) -> tuple[_Info, list[tuple[int, _Info]]]: ...
+    ) -> tuple[_Info, _Batched]: ...
     def render(self, index: int) -> NDArray[np.uint8] | str: ...
     def keep_final_frames(self, members: list[int]) -> None: ...
     def final_frame(self, index: int) -> NDArray[np.uint8] | str | None: ...

@@ -187,16 +187,21 @@ class VectorEnv(Base, GymnasiumVectorEnv):
     def _infos(
         self,
         declared: dict[str, Any],
-        extra: list[tuple[int, dict[str, Any]]],
+        extra: tuple[dict[str, Any], list[tuple[int, dict[str, Any]]]] | None,
         count: int,
         valid: Mask | None = None,
     ) -> dict[str, Any]:
-        infos = _infos.with_masks(declared, np.ones(count, np.bool_) if valid is None else valid)
+        infos: dict[str, Any] = {}
+        if declared:
+            infos = _infos.with_masks(declared, np.ones(count, bool) if valid is None else valid)
+        if extra is None:
+            return infos
+        columns, irregular = extra
         rows = self if count == self.num_envs else _rows(count)
-        for row, info in extra:
-            if valid is None or valid[row]:
-                infos = rows._add_info(infos, info, row)
-        return infos
+        for row, info in irregular:
+            infos = rows._add_info(infos, info, row)
+        columns.update(infos)
+        return columns
 
     def _add_finals(self, infos: dict[str, Any], ended: Mask, rows: list[int] | None) -> None:
         if not ended.any():

@@ -11,7 +11,7 @@ use envpull::{Batch, Description, ErrorKind, Spec, VecEnv};
 use envpull_runtime::env::{checkpoint, step_some};
 use numpy::PyUntypedArray;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyList, PyTuple};
+use pyo3::types::{PyBytes, PyTuple};
 
 use crate::actions::{self, Actions};
 use crate::batch::Copier;
@@ -53,7 +53,7 @@ struct Open {
 
 impl Open {
     fn results<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        results::many(py, self.envs.last(), None, Copier::new(None, self.kept.as_mut()))
+        results::many(py, &self.envs, None, Copier::new(None, self.kept.as_mut()))
     }
 }
 
@@ -332,8 +332,7 @@ impl Engine {
         let (py, count) = (count.py(), whole(count, "count")?);
         self.run(py, |Open { envs, .. }| {
             let rows = detached(py, || envs.recv(count))?;
-            let results =
-                results::many(py, envs.last(), Some(&rows), Copier::new(Some(&rows), None))?;
+            let results = results::many(py, envs, Some(&rows), Copier::new(Some(&rows), None))?;
             Ok((rows, results))
         })
     }
@@ -369,9 +368,9 @@ impl Engine {
         &self,
         py: Python<'py>,
         rows: Option<Vec<usize>>,
-    ) -> PyResult<(Any<'py>, Bound<'py, PyList>)> {
+    ) -> PyResult<(Any<'py>, Option<crate::infos::Batched<'py>>)> {
         self.with(py, |open| {
-            results::info_columns(py, open.envs.last().final_infos(), rows.as_deref())
+            results::info_columns(py, open.envs.last().final_infos(), rows.as_deref(), None)
         })
     }
 

@@ -7,6 +7,7 @@ mod array;
 mod batch;
 mod engine;
 mod error;
+mod infos;
 mod options;
 mod packages;
 mod progress;

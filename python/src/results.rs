@@ -1,10 +1,12 @@
 //! Gives the results of a reset or a step to Python.
 
 use envpull::{AgentStatus, Batch, Infos, Map, Steps, Value, VecEnv};
+use envpull_runtime::env::Driven;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PyTuple};
+use pyo3::types::{PyDict, PyTuple};
 
 use crate::batch::{self, Copier};
+use crate::infos::{self, Batched, extra_to_python};
 use crate::value;
 
 /// The first row, as `gymnasium.Env.step` returns it.
@@ -75,14 +77,6 @@ pub(crate) fn info<'py>(py: Python<'py>, infos: &Infos, row: usize) -> PyResult<
     }
 }
 
-/// An info that is no dict of text keys comes whole, under the empty key.
-fn extra_to_python<'py>(py: Python<'py>, extra: &Map) -> PyResult<Bound<'py, PyAny>> {
-    match extra.get("").and_then(|entry| entry.untag("whole")) {
-        Some(whole) => value::to_python(py, whole),
-        None => Ok(value::map_to_python(py, extra)?.into_any()),
-    }
-}
-
 #[inline]
 fn extra_of(infos: &Infos, row: usize) -> Option<&envpull::Map> {
     let found = infos.extra().binary_search_by_key(&row, |entry| entry.0).ok()?;
@@ -93,10 +87,11 @@ fn extra_of(infos: &Infos, row: usize) -> Option<&envpull::Map> {
 /// Where some rewards are no numbers, the rewards are a pair with [`reward_values`].
 pub(crate) fn many<'py>(
     py: Python<'py>,
-    steps: &Steps,
+    envs: &VecEnv,
     rows: Option<&[usize]>,
     mut copier: Copier<'_>,
 ) -> PyResult<Bound<'py, PyTuple>> {
+    let steps = envs.last();
     let observations = copier.batch(py, steps.observations())?;
     let mut rewards = copier.floats(py, steps.rewards())?;
     if !steps.reward_values().is_empty() {
@@ -104,25 +99,31 @@ pub(crate) fn many<'py>(
     }
     let terminated = copier.flags(py, steps.terminated())?;
     let truncated = copier.flags(py, steps.truncated())?;
-    let (declared, extra) = info_columns(py, steps.infos(), rows)?;
+    let (declared, extra) = info_columns(py, steps.infos(), rows, envs.updated())?;
     (observations, rewards, terminated, truncated, declared, extra).into_pyobject(py)
 }
 
-/// The declared keys as columns, and the other keys of each row that has any, with its place.
+/// The declared keys as columns, and the others as [`infos::batch`] gives them, if there are any. They
+/// are of `rows`, or else of all, among which only those that are `fresh` count.
 pub(crate) fn info_columns<'py>(
     py: Python<'py>,
     infos: &Infos,
     rows: Option<&[usize]>,
-) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyList>)> {
-    let extra = PyList::empty(py);
-    let add = |place: usize, info| extra.append((place, extra_to_python(py, info)?));
-    match rows {
-        None => infos.extra().iter().try_for_each(|(row, info)| add(*row, info))?,
-        Some(rows) => (rows.iter().enumerate())
-            .filter_map(|(place, &row)| Some((place, extra_of(infos, row)?)))
-            .try_for_each(|(place, info)| add(place, info))?,
-    }
-    Ok((Copier::new(rows, None).batch(py, infos.declared())?, extra))
+    fresh: Option<&[usize]>,
+) -> PyResult<(Bound<'py, PyAny>, Option<Batched<'py>>)> {
+    let declared = infos.declared();
+    let of_row = |(place, &row): (usize, &usize)| Some((place, extra_of(infos, row)?));
+    let extra: Vec<_> = match (rows, fresh) {
+        _ if infos.extra().is_empty() => Vec::new(),
+        (Some(rows), _) => rows.iter().enumerate().filter_map(of_row).collect(),
+        (_, Some(fresh)) => fresh.iter().map(|row| (*row, row)).filter_map(of_row).collect(),
+        _ => infos.extra().iter().map(|(row, info)| (*row, info)).collect(),
+    };
+    let count = rows.map_or(declared.rows(), <[usize]>::len);
+    // A key may be both declared and given, and must then end up in one column.
+    let batch = || infos::batch(py, &extra, count, declared.columns().is_empty());
+    let extra = (!extra.is_empty()).then(batch).transpose()?;
+    Ok((Copier::new(rows, None).batch(py, declared)?, extra))
 }
 
 /// Each reward that is not one number, with its place among `rows` or among all.

@@ -108,6 +108,13 @@ def vectors_refuse(run, kind):
     yield raised(lambda: envs.step([0, 0]), Exception)
 
 
+@script("kinds", "numbers", "huge", "arrays", "irregular", "changing", "sparse", "ordered", "masks")
+def infos_of_vectors(run, kind):
+    envs = run.make_vec("Reports-v0", 7, kind=kind)
+    yield from play(envs, 8)
+    yield envs.reset(options={"reset_mask": np.arange(7) % 3 == 1})
+
+
 @script("kinds")
 def keys_that_are_no_text(run):
     yield run.make("Keyed-v0").observation_space

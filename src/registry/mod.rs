@@ -14,10 +14,11 @@ use std::sync::{Arc, OnceLock, RwLock};
 pub use self::built_in::Registration;
 pub(crate) use self::catalog::Catalog;
 pub(crate) use self::view::{Found, MAX_BASES, View};
+use envpull_base::progress::Terminal;
 use envpull_package::id::{CORE_OWNER, EnvId, PartialId};
 use envpull_package::lock;
 use envpull_package::wanted::Wanted;
-use envpull_runtime::env::{Env, Options, Recipe, VecEnv};
+use envpull_runtime::env::{Env, Options, Recipe, VecEnv, arguments_of, progress_of};
 use envpull_store::{Depth, Store};
 
 use crate::{Error, ErrorKind, Progress, Result, Spec};
@@ -119,7 +120,7 @@ impl Registry {
 
     /// Like [`make`](Self::make), with other kwargs, a render mode or other options.
     pub fn make_with(&self, id: &str, options: &Options) -> Result<Env> {
-        self.open_with(id, 1, options, Env::open)
+        self.open_with(id, 1, options, Recipe::make)
     }
 
     /// Makes `count` environments that step together.
@@ -129,7 +130,7 @@ impl Registry {
 
     /// Like [`make_vec`](Self::make_vec), with other kwargs, threads or other options.
     pub fn make_vec_with(&self, id: &str, count: usize, options: &Options) -> Result<VecEnv> {
-        self.open_with(id, count, options, |recipe, options| VecEnv::open(recipe, count, options))
+        self.open_with(id, count, options, |recipe, options| recipe.make_vec(count, options))
     }
 
     fn open_with<T>(
@@ -139,12 +140,13 @@ impl Registry {
         options: &Options,
         open: impl FnOnce(&Recipe, &Options) -> Result<T>,
     ) -> Result<T> {
-        let mut found = self.find_sound(id, &options.progress)?;
-        found.warnings().for_each(|warning| options.progress.warn(warning));
+        let progress = progress_of(options);
+        let mut found = self.find_sound(id, progress)?;
+        found.warnings().for_each(|warning| progress.warn(warning));
         found.hash_working_copy();
         let confinement = &mut found.recipe.program.confinement;
-        *confinement = std::mem::take(confinement).for_caller(options.arguments());
-        let options = options.clone().progress(options.progress.for_caller(count));
+        *confinement = std::mem::take(confinement).for_caller(arguments_of(options));
+        let options = options.clone().progress(progress.for_caller(count));
         open(&found.recipe, &options).map_err(|error| found.explain(error, &options))
     }
 

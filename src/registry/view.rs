@@ -12,7 +12,7 @@ use envpull_package::python::{Needs, Unplayed};
 use envpull_package::request::shell_word;
 use envpull_python::Launch;
 use envpull_runtime::backend::{Code, Program};
-use envpull_runtime::env::{Options, Recipe};
+use envpull_runtime::env::{Options, Recipe, arguments_of};
 use envpull_sandbox::Confinement;
 use envpull_store::{Build, Depth};
 
@@ -306,7 +306,7 @@ impl Found {
             }
             Some(Unplayed { needs: Some(needs @ Needs::Kwargs(_)), cause, remedy, .. })
                 if !needs
-                    .are_met_by(&options.arguments().map(|(name, _)| (name, true)).collect()) =>
+                    .are_met_by(&arguments_of(options).map(|(name, _)| (name, true)).collect()) =>
             {
                 error.with_hint(format!("{cause}; {remedy}"))
             }

@@ -1,13 +1,14 @@
 //! How long operations tell their caller what they are doing. The library prints nothing of its own.
 
 mod crowd;
+mod terminal;
 
-use std::borrow::Cow;
+use std::fmt;
 use std::sync::Arc;
-use std::{fmt, io};
 
 use self::crowd::Crowd;
 pub use self::crowd::Stream;
+pub use self::terminal::Terminal;
 use crate::text::printable;
 use crate::{Error, ErrorKind, Result};
 
@@ -75,63 +76,7 @@ impl Progress {
         Self { keyboard: Some(Arc::new(read_line)), ..self }
     }
 
-    /// For `members` environments that a program of the user's makes. This process's terminal
-    /// stands in for what that program has not set.
-    pub fn for_caller(&self, members: usize) -> Self {
-        let print = |event: Event<'_>| {
-            if let Event::Stdout(text) | Event::Stderr(text) = event {
-                eprint!("{text}");
-            }
-        };
-        let read_line = || {
-            let mut line = String::new();
-            io::stdin().read_line(&mut line).map_or(String::new(), |_| line)
-        };
-        Self {
-            listener: self.listener.clone().or_else(|| Some(Arc::new(print))),
-            interrupt: self.interrupt.clone(),
-            keyboard: self.keyboard.clone().or_else(|| Some(Arc::new(read_line))),
-            crowd: (members > 1).then(|| Arc::new(Crowd::new(members))),
-        }
-    }
-
-    /// How many environments print here.
-    pub fn members(&self) -> usize {
-        self.crowd.as_ref().map_or(1, |crowd| crowd.members)
-    }
-
-    pub fn has_keyboard(&self) -> bool {
-        self.keyboard.is_some()
-    }
-
-    /// Waits for a line, once `show_prompt` has run.
-    pub fn read_line(&self, show_prompt: impl FnOnce()) -> String {
-        self.crowd.iter().for_each(|crowd| crowd.show_everything());
-        show_prompt();
-        self.keyboard.as_ref().map(|read_line| read_line()).unwrap_or_default()
-    }
-
-    /// Passes on what an environment printed. Unless it `is_own`, that becomes plain text.
-    pub fn print(&self, stream: Stream, text: &str, is_own: bool) {
-        let mut text: Cow<str> = if is_own { text.into() } else { plain(text).into() };
-        if let Some(crowd) = &self.crowd {
-            text = crowd.admit(stream, &text).into();
-        }
-        match stream {
-            _ if text.is_empty() => {}
-            Stream::Stdout => self.send(Event::Stdout(&text)),
-            Stream::Stderr => self.send(Event::Stderr(&text)),
-        }
-    }
-
-    /// Says where the files that an environment left were kept, once for a whole vector. It goes
-    /// with the environment's output, since warnings are often turned off.
-    pub fn tell_of_files(&self, notice: &str) {
-        if self.crowd.as_ref().is_none_or(|crowd| crowd.is_first_to_tell_of_files()) {
-            self.send(Event::Stderr(&format!("warning: {}\n", printable(notice))));
-        }
-    }
-
+    /// Fails if the caller wants the operation to stop.
     pub fn check_interrupt(&self) -> Result<()> {
         match &self.interrupt {
             Some(interrupted) if interrupted() => {
@@ -141,23 +86,22 @@ impl Progress {
         }
     }
 
-    /// Whether anyone gets the events.
-    pub fn has_listener(&self) -> bool {
-        self.listener.is_some()
-    }
-
+    /// Sends [`Event::Stage`].
     pub fn stage(&self, verb: &str, subject: impl fmt::Display) {
         self.send(Event::Stage { verb, subject: &printable(&subject.to_string()) });
     }
 
+    /// Sends [`Event::Advance`].
     pub fn advance(&self, done: u64, total: Option<u64>, unit: &str) {
         self.send(Event::Advance { done, total, unit });
     }
 
+    /// Sends [`Event::Detail`].
     pub fn detail(&self, line: &str) {
         self.send(Event::Detail(&printable(line)));
     }
 
+    /// Sends [`Event::Warning`].
     pub fn warn(&self, warning: impl fmt::Display) {
         self.send(Event::Warning(&printable(&warning.to_string())));
     }
@@ -167,21 +111,6 @@ impl Progress {
             listener(event);
         }
     }
-}
-
-/// `text` without its colours, with a line for each state of a progress bar, and with whatever
-/// else a terminal would obey spelt out.
-fn plain(text: &str) -> String {
-    let mut parts = text.split("\x1b[");
-    let mut plain = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        let is_code = |letter: char| letter.is_ascii_digit() || letter == ';';
-        match part.trim_start_matches(is_code).strip_prefix('m') {
-            Some(after_colour) => plain += after_colour,
-            None => plain.extend(["\x1b[", part]),
-        }
-    }
-    printable(&plain.replace("\r\n", "\n").replace('\r', "\n")).into()
 }
 
 impl fmt::Debug for Progress {

@@ -1,7 +1,7 @@
 //! Warns, and then refuses, before unfinished samples fill the memory.
 
 use envpull_base::{Error, ErrorKind, Progress, Result, machine};
-use envpull_runtime::env::VecEnv;
+use envpull_runtime::env::{Driven, VecEnv};
 
 use super::config::SamplerConfig;
 

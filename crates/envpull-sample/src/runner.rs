@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use envpull_base::Result;
-use envpull_runtime::env::{Autoreset, Batch, Reset, Steps, VecEnv};
+use envpull_runtime::env::{Autoreset, Batch, Driven, Reset, Steps, VecEnv};
 use envpull_sdk::Frame;
 
 use super::rows;
@@ -44,7 +44,7 @@ impl EnvRunner {
         envs.set_autoreset(Autoreset::Disabled)?;
         Ok(Self {
             actions: Batch::new(&envs.description().action_space, envs.len())?,
-            abandon: Arc::new(envs.abandoner()),
+            abandon: envs.abandoner().into(),
             envs,
             start: Some(seed),
             min_ready,

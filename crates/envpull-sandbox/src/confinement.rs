@@ -4,6 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
+use envpull_base::progress::Terminal;
 use envpull_base::{Error, Progress, Result};
 use envpull_package::request::shell_word;
 use envpull_sdk::Value;

@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use envpull_base::error::IoContext;
+use envpull_base::progress::Terminal;
 use envpull_base::{Error, Progress, Result};
 
 use super::child::Child;

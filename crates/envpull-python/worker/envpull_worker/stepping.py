@@ -128,8 +128,8 @@ class Stepper:
         known: List[Any] = [None] * 3
 
         plain_rewards = {float} if is_unbatched else {float, int, np.float64, np.float32}
-        # An engine's step pushes Python out of the CPU's caches, so code between two steps runs at a
-        # third of its speed. Infos of numbers cannot change, and are encoded together afterwards.
+        # An engine's step pushes Python out of the CPU's caches, so code between two steps is slow.
+        # Infos of numbers cannot change, and are encoded together afterwards.
         later: Dict[int, Any] = {}
         are_numbers, has_several = frozenset(wire.NUMBERS).issuperset, len(rows) > 1
 

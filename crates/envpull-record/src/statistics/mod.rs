@@ -10,6 +10,7 @@ use std::path::Path;
 
 use envpull_base::{Error, ErrorKind, Result};
 use envpull_package::spec::Spec;
+use envpull_runtime::env::Driven;
 use envpull_runtime::env::{Autoreset, VecEnv};
 use envpull_sdk::Value;
 

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 pub use self::options::{VideoOptions, capped_cubic_video_schedule};
 use envpull_base::{Error, ErrorKind, Result};
+use envpull_runtime::env::Driven;
 use envpull_runtime::env::{Autoreset, VecEnv};
 use envpull_sdk::RenderMode;
 

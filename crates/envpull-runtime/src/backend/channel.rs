@@ -86,8 +86,8 @@ pub(super) struct Channel {
     warnings: usize,
     /// Whether the socket is another channel's, which alone hangs up.
     is_lent: bool,
-    /// Whether the last reply came soon enough for lingering to have met it.
-    was_prompt: bool,
+    /// How long the last reply took, which tells whether polling is likely to meet the next.
+    last_wait: Duration,
 }
 
 impl Channel {
@@ -103,7 +103,7 @@ impl Channel {
             asked: None,
             warnings: 0,
             is_lent: false,
-            was_prompt: false,
+            last_wait: Duration::MAX,
         })
     }
 
@@ -176,13 +176,16 @@ impl Channel {
     /// Waits for the reply from `worker`, and meanwhile serves as its terminal.
     pub(super) fn receive(&mut self, worker: &Worker) -> Result<Value, Trouble> {
         let mut asked = self.asked.unwrap_or_else(Instant::now);
-        let (cpus, was_prompt) = (self.patience.spare_cpus, self.was_prompt);
+        let (cpus, was_prompt) = (self.patience.spare_cpus, self.last_wait < LINGER);
+        // Where no CPU is spare, polling for a slow reply takes time from the worker that gives it.
+        let is_slow = cpus == 0 && self.last_wait > 2 * self.patience.spin;
+        let spin = if is_slow { Duration::ZERO } else { self.patience.spin };
         // A worker that hands a step to an engine shows as two threads, though they take turns.
         let lingers = LazyCell::new(|| cpus > 0 && was_prompt && machine::none_waits_for(cpus + 1));
         loop {
             while let Some((kind, value)) = self.next_message().map_err(Trouble::Fatal)? {
                 if let Some(reply) = self.read_reply(kind, value) {
-                    (self.asked, self.was_prompt) = (None, asked.elapsed() < LINGER);
+                    (self.asked, self.last_wait) = (None, asked.elapsed());
                     return reply;
                 }
             }
@@ -199,7 +202,7 @@ impl Channel {
                 Err(_) => return Err(Trouble::Gone),
             }
             let waited = asked.elapsed();
-            if waited < self.patience.spin {
+            if waited < spin {
                 std::thread::yield_now();
             } else if waited < LINGER && *lingers {
                 // System calls back to back would slow a worker that shares this core.

@@ -18,9 +18,11 @@ mod vector;
 
 pub use self::actions::{Action, Actions};
 pub use self::batch::Batch;
-pub use self::options::{Autoreset, LINEAR_REWARD, Options, Reset, with_callbacks};
+pub use self::options::{
+    Autoreset, LINEAR_REWARD, Options, Reset, arguments_of, progress_of, with_callbacks,
+};
 pub use self::recipe::Recipe;
 pub use self::single::{Env, Info, Observation, Start, Step};
 pub use self::steps::{Infos, Steps};
-pub use self::vector::{VecEnv, checkpoint, copy_for, step_some};
+pub use self::vector::{Driven, VecEnv, checkpoint, copy_for, step_some};
 pub use crate::backend::rows::Column;

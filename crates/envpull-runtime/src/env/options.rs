@@ -41,7 +41,7 @@ pub struct Options {
     pub(super) restart_failed: bool,
     pub(super) any_reward: bool,
     pub(super) manner: Manner,
-    pub progress: Progress,
+    pub(crate) progress: Progress,
 }
 
 impl Options {
@@ -134,14 +134,6 @@ impl Options {
         Self { isolate, trusts: !isolate, ..self }
     }
 
-    /// The kwargs and the wrappers' arguments, each with its name if it has one.
-    pub fn arguments(&self) -> impl Iterator<Item = (&str, &Value)> {
-        let named = self.wrappers.iter().flat_map(|wrapper| wrapper.kwargs.iter());
-        let unnamed = self.wrappers.iter().flat_map(|wrapper| &wrapper.args);
-        let members = self.manner.member_kwargs.iter().flat_map(Map::iter);
-        self.kwargs.iter().chain(members).chain(named).chain(unnamed.map(|value| ("", value)))
-    }
-
     /// How long a worker may take over one call; five minutes by default. It implies
     /// [`isolate`](Self::isolate), because only a process can be stopped.
     pub fn timeout(self, timeout: Duration) -> Self {
@@ -170,6 +162,18 @@ impl Options {
     pub fn progress(self, progress: Progress) -> Self {
         Self { progress, ..self }
     }
+}
+
+/// The kwargs and the wrappers' arguments, each with its name if it has one.
+pub fn arguments_of(options: &Options) -> impl Iterator<Item = (&str, &Value)> {
+    let named = options.wrappers.iter().flat_map(|wrapper| wrapper.kwargs.iter());
+    let unnamed = options.wrappers.iter().flat_map(|wrapper| &wrapper.args);
+    let members = options.manner.member_kwargs.iter().flat_map(Map::iter);
+    options.kwargs.iter().chain(members).chain(named).chain(unnamed.map(|value| ("", value)))
+}
+
+pub fn progress_of(options: &Options) -> &Progress {
+    &options.progress
 }
 
 /// `options`, for a Python caller whose functions the workers may call.

@@ -103,12 +103,14 @@ impl Info<'_> {
     }
 }
 
-impl Env {
-    pub fn open(recipe: &Recipe, options: &Options) -> Result<Self> {
-        VecEnv::open(recipe, 1, &options.clone().autoreset(Autoreset::Disabled).unbatched(true))
-            .map(Self)
+impl Recipe {
+    pub fn make(&self, options: &Options) -> Result<Env> {
+        VecEnv::open(self, 1, &options.clone().autoreset(Autoreset::Disabled).unbatched(true))
+            .map(Env)
     }
+}
 
+impl Env {
     /// The spec, with the caller's kwargs, wrappers and time limit.
     pub fn spec(&self) -> &Spec {
         self.0.spec()

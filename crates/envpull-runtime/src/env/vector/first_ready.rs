@@ -5,10 +5,10 @@ use std::sync::Arc;
 use envpull_base::{Error, ErrorKind, Result};
 use envpull_sdk::Value;
 
-use super::VecEnv;
+use super::{Driven, VecEnv};
 use crate::env::actions::{Target, Verbatim};
 use crate::env::scheduler::Queued;
-use crate::env::{Actions, Batch, Reset};
+use crate::env::{Actions, Reset};
 
 impl VecEnv {
     /// Takes the shards back from their threads, which must have nothing in flight.
@@ -23,7 +23,7 @@ impl VecEnv {
         }
     }
 
-    fn outstanding(&self) -> usize {
+    pub(super) fn outstanding(&self) -> usize {
         if self.has_failed { 0 } else { self.scheduler.outstanding() }
     }
 
@@ -57,22 +57,14 @@ impl VecEnv {
         self.send(indices, Verbatim(actions))
     }
 
-    /// Like [`send`](Self::send). `fill` writes each action in place, in its member's own row.
-    pub fn send_with(&mut self, indices: &[usize], fill: impl FnOnce(&mut Batch)) -> Result<()> {
-        self.check_steps(indices)?;
-        self.state.forget_given(Some(indices));
-        fill(&mut self.state.actions);
-        self.send_steps(indices)
-    }
-
-    fn check_steps(&mut self, rows: &[usize]) -> Result<()> {
+    pub(super) fn check_steps(&mut self, rows: &[usize]) -> Result<()> {
         let sendable = self.check_sendable(rows);
         sendable
             .and_then(|()| rows.iter().try_for_each(|&row| self.check_was_reset(row)))
             .map_err(|error| self.name(error))
     }
 
-    fn send_steps(&mut self, rows: &[usize]) -> Result<()> {
+    pub(super) fn send_steps(&mut self, rows: &[usize]) -> Result<()> {
         self.ranges
             .check(&self.state, &mut self.scheduler.pool, Some(rows))
             .map_err(|error| self.name(error))?;
@@ -108,25 +100,5 @@ impl VecEnv {
     /// results are in those rows of [`last`](Self::last).
     pub fn recv(&mut self, count: usize) -> Result<Vec<usize>> {
         self.receive(count, count)
-    }
-
-    /// Waits for `least` members to be ready, and gives up to `most`.
-    pub fn receive(&mut self, least: usize, most: usize) -> Result<Vec<usize>> {
-        let outstanding = self.outstanding();
-        if !(1..=outstanding).contains(&least) {
-            let message =
-                format!("cannot receive {least} environments while {outstanding} are under way");
-            return Err(
-                self.name(Error::new(ErrorKind::Usage, message).with_hint("send them first"))
-            );
-        }
-        let rows = self.scheduler.receive(least, most, &mut self.state);
-        let rows = rows.map_err(|error| {
-            self.mark_failed();
-            self.name(error)
-        })?;
-        self.updated.clone_from(&rows);
-        self.was_stepped = false;
-        Ok(rows)
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod checkpoint;
 mod copies;
+mod driven;
 mod first_ready;
 mod members;
 mod random_play;
@@ -10,14 +11,14 @@ mod some;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use envpull_base::simd::Flagged;
-use envpull_base::{Error, ErrorKind, Progress, Result};
+use envpull_base::{Error, ErrorKind, Result};
 use envpull_package::spec::Spec;
 use envpull_sdk::{Command, Description, RenderMode, Value};
 
 pub use self::copies::copy_for;
+pub use self::driven::Driven;
 pub use self::some::step_some;
 use super::actions::{Target, Verbatim};
 use super::open::{self, Opened};
@@ -75,8 +76,14 @@ impl Seeding {
     }
 }
 
+impl Recipe {
+    pub fn make_vec(&self, count: usize, options: &Options) -> Result<VecEnv> {
+        VecEnv::open(self, count, options)
+    }
+}
+
 impl VecEnv {
-    pub fn open(recipe: &Recipe, count: usize, options: &Options) -> Result<Self> {
+    pub(crate) fn open(recipe: &Recipe, count: usize, options: &Options) -> Result<Self> {
         let open = || {
             let (spec, program, render_mode) =
                 (open::merge(recipe, options)?, &recipe.program, options.render_mode);
@@ -162,41 +169,15 @@ impl VecEnv {
         &self.state.steps
     }
 
-    /// The rows that the last reset or receive gave; `None` after a step, which gives all.
-    pub fn updated(&self) -> Option<&[usize]> {
-        (!self.was_stepped).then_some(&self.updated)
-    }
-
     /// The seed that a member last got, from the caller or from the system. A Python package that
     /// the caller has not seeded gets none, so that a seed of its own holds.
     pub fn seed_of(&self, index: usize) -> Option<u64> {
         (*self.seeding.get(index)? == Seeding::Given).then(|| self.state.seeds[index])
     }
 
-    pub fn progress(&self) -> &Progress {
-        &self.scheduler.progress
-    }
-
-    /// A function that makes any call on another thread give up on a worker that is silent.
-    pub fn abandoner(&self) -> impl Fn() + Send + Sync + use<> {
-        let flags = self.scheduler.abandon_flags();
-        move || flags.iter().for_each(|flag| flag.store(true, Ordering::Relaxed))
-    }
-
     /// Whether a Python package plays it.
     pub fn is_python(&self) -> bool {
         self.state.rules.is_python
-    }
-
-    /// Changes the mode, for a caller who reads only the columns. Every member then needs a reset.
-    pub fn set_autoreset(&mut self, autoreset: Autoreset) -> Result<()> {
-        self.recall()?;
-        self.read_by_columns();
-        let rules = Rules { autoreset, any_reward: false, ..self.state.rules };
-        let state = State::new(&self.description, self.len(), rules)?;
-        self.state.seeds = std::mem::replace(&mut self.state, state).seeds;
-        self.may_need_reset = true;
-        Ok(())
     }
 
     pub(super) fn read_by_columns(&mut self) {

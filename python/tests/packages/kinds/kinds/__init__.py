@@ -4,6 +4,7 @@ import gymnasium
 
 for module, names in {
     "results": "Plain Returns Echo Infos Remark Resizing Legal Drawing Touchy Patient Keyed",
+    "reports": "Reports",
     "chance": "World Seeded GlobalSeed Counter Tally Spring Gusty Hidden Cached",
     "insides": "Arm Goal",
     "planning": "Wander Dice Diary Hosted Meeting",

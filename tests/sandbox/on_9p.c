@@ -1,12 +1,14 @@
-/* Preloaded into envpull, it says that every path with `drvfs` in it is on 9p, as WSL's drives are. */
+/* Preloaded into envpull, it has the file in MOUNTS stand for the kernel's list of mounts. */
 #define _GNU_SOURCE
-#include <dlfcn.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/vfs.h>
 
-int statfs(const char *path, struct statfs *about) {
-    int (*real)(const char *, struct statfs *) = dlsym(RTLD_NEXT, "statfs");
-    int result = real(path, about);
-    if (strstr(path, "drvfs")) about->f_type = 0x01021997;
-    return result;
+int open64(const char *path, int flags, ...) {
+    va_list list;
+    va_start(list, flags);
+    int mode = va_arg(list, int);
+    va_end(list);
+    return openat(AT_FDCWD, strcmp(path, "/proc/self/mountinfo") ? path : getenv("MOUNTS"), flags, mode);
 }

@@ -4,6 +4,7 @@ use std::fs;
 use std::io;
 use std::net::TcpListener;
 use std::os::linux::net::SocketAddrExt;
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
@@ -194,26 +195,27 @@ fn the_first_landlock_confines_files_and_still_lets_them_be_moved() {
 fn a_grant_on_a_windows_drive_stays_open_while_the_worker_runs() {
     let Some(world) = world() else { return };
     let library = puppet::compile(&support::project_path("tests/sandbox/on_9p.c"), &[]);
-    let folders = ["drvfs/maps", "linux/maps"].map(|name| world.path("work").join(name));
-    for folder in &folders {
-        fs::create_dir_all(folder).unwrap();
-        world
-            .envpull(["sandbox", "allow", "./puppet", "--write", folder.to_str().unwrap()])
-            .success();
-    }
-    let pipe = folders[1].join("pipe");
-    support::run(Command::new("mkfifo").arg(&pipe)).success();
-    let mut command = play(&world, &[&format!("sh=cat {}", pipe.display())]);
-    command.env("LD_PRELOAD", world.write("on_9p.so", library)).stdout(Stdio::null());
-    let mut host = command.spawn().unwrap();
-    // This waits for the worker, which then waits for it to be closed.
-    let writer = fs::File::options().write(true).open(&pipe).unwrap();
-    fs::remove_file(pipe).unwrap();
-    let descriptors = fs::read_dir(format!("/proc/{}/fd", host.id())).unwrap().flatten();
-    let open = Vec::from_iter(descriptors.flat_map(|it| fs::read_link(it.path())));
-    drop(writer);
-    host.wait().unwrap();
-    assert_eq!(folders.map(|folder| open.contains(&folder)), [true, false]);
+    let (library, drive) = (world.write("on_9p.so", library), world.path("work/drive"));
+    fs::create_dir(&drive).unwrap();
+    world.envpull(["sandbox", "allow", "./puppet", "--write", "drive"]).success();
+    let (device, pipe) = (drive.metadata().unwrap().dev(), drive.join("pipe"));
+    let device = format!("{}:{}", rustix::fs::major(device), rustix::fs::minor(device));
+    let is_held_on = |kind: &str| {
+        let mounts = format!("80 60 {device} / /mnt/c rw,noatime - {kind} C:\\134 rw,aname=drvfs");
+        support::run(Command::new("mkfifo").arg(&pipe)).success();
+        let mut command = play(&world, &[&format!("sh=cat {}", pipe.display())]);
+        command.env("LD_PRELOAD", &library).env("MOUNTS", world.write("mounts", mounts));
+        let mut host = command.stdout(Stdio::null()).spawn().unwrap();
+        // This waits for the worker, which then waits for it to be closed.
+        let writer = fs::File::options().write(true).open(&pipe).unwrap();
+        fs::remove_file(&pipe).unwrap();
+        let descriptors = fs::read_dir(format!("/proc/{}/fd", host.id())).unwrap().flatten();
+        let is_held = descriptors.flat_map(|it| fs::read_link(it.path())).any(|it| it == drive);
+        drop(writer);
+        host.wait().unwrap();
+        is_held
+    };
+    assert_eq!(["9p", "ext4"].map(is_held_on), [true, false]);
 }
 
 #[test]

@@ -94,7 +94,7 @@ mod platform {
 
         let (read, write) = (surroundings::readable(), surroundings::writable());
         let paths = read.iter().chain(&write).chain(&grant.read).chain(&grant.write);
-        let held = paths.filter_map(|path| held::hold(path)).collect();
+        let held = held::hold(paths);
         let reading = AccessFs::from_read(NEWEST);
         let mut ruleset = ruleset
             .create()?

@@ -79,6 +79,7 @@ pub(crate) trait Lanes: Real {
 }
 
 /// Work on whole blocks.
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, reason = "only AVX2 has lanes"))]
 pub(crate) trait Kernel {
     fn run<L: Lanes>(self);
 }

@@ -71,8 +71,10 @@ impl Launch {
 
     pub(crate) fn run(&self, module: &str) -> Result<Command> {
         let mut command = Command::new(self.interpreter()?);
+        // The probe starts itself again with `VARIABLES` where it cannot fork.
+        let boot = "import os; VARIABLES = dict(os.environ); exec(os.environ.pop('ENVPULL_BOOT'))";
         // Not `-I`, which would ignore PYTHONHASHSEED.
-        command.args(["-s", "-u", "-c", "import os; exec(os.environ.pop('ENVPULL_BOOT'))", module]);
+        command.args(["-s", "-u", "-c", boot, module]);
         // Without the sandbox, the host's Python would reach in through these.
         let is_pythons = |name: &OsString| name.as_encoded_bytes().starts_with(b"PYTHON");
         for name in std::env::vars_os().map(|variable| variable.0).filter(is_pythons) {

@@ -6,13 +6,16 @@ use std::path::{Path, PathBuf};
 
 use super::grants::Grant;
 
+#[cfg(target_os = "linux")]
 const SYSTEM: &str = "/bin /etc/resolv.conf /gnu /lib /lib32 /lib64 /nix /opt /proc /sbin \
     /snap /sys /usr /run/current-system /run/opengl-driver /run/systemd/resolve \
     /var/cache/fontconfig /home/linuxbrew /cvmfs";
 
+#[cfg(target_os = "linux")]
 pub(super) const SETTINGS_FOLDER: &str = "/etc";
 
 /// The places within that which may hold a password for a proxy or an index, or root's keys.
+#[cfg(target_os = "linux")]
 const SECRET_SETTINGS: &str = "apt environment gshadow gshadow- pip.conf shadow shadow- ssh \
     ssl/private uv xdg/pip xdg/uv";
 

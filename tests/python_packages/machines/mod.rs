@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod clusters;
+mod macos;
 mod mirrors;
 mod tools;
 mod versions;

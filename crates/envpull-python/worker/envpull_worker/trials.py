@@ -6,6 +6,7 @@ import json
 import os
 import select
 import signal
+import subprocess
 import sys
 import time
 from typing import Any, Callable, Dict, Iterator, List, Set, Tuple
@@ -25,6 +26,8 @@ THREADS, DESCRIPTORS = "/proc/self/task", "/proc/self/fd"
 HARMLESS = ("/dev/null", "/dev/urandom")
 # A thread that has been joined is listed for a moment longer.
 LINGERING_SECONDS = 0.1
+# In a probe that was started for one trial: the descriptor for its answer, a space, and the id.
+ONLY_TRIAL = "ENVPULL_TRIAL"
 
 
 def can_fork() -> bool:
@@ -49,22 +52,35 @@ def entry_of(env: Json) -> str:
     return str(env["entry"]).partition("#")[0]
 
 
+def play_and_exit(env: Json, play: Play, sink: int) -> None:
+    try:
+        # Unwinding closes the environment, and with it any engine.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        with os.fdopen(sink, "w") as pipe:
+            play(env, lambda outcome: print(json.dumps(outcome), file=pipe, flush=True))
+    finally:
+        os._exit(0)
+
+
+def start_again(sink: int, id: str) -> "subprocess.Popen[bytes]":
+    """Starts this probe anew for one id. On macOS, NumPy's import alone can make a fork unsafe."""
+    variables = {**sys.modules["__main__"].VARIABLES, ONLY_TRIAL: f"{sink} {id}"}
+    boot = "import os; exec(os.environ.pop('ENVPULL_BOOT'))"
+    command = [sys.executable, "-s", "-u", "-c", boot, "probe"]
+    return subprocess.Popen(command, env=variables, pass_fds=[sink])
+
+
 class Trial:
     """One id, played in a process of its own, so that a crash or a hang costs only that id."""
 
-    def __init__(self, env: Json, play: Play) -> None:
+    def __init__(self, env: Json, play: Play, forks: bool) -> None:
         self.id, self.entry = env["id"], entry_of(env)
         self.began = time.monotonic()
         source, sink = os.pipe()
-        self.pid = os.fork()
+        self.process = None if forks else start_again(sink, self.id)
+        self.pid = self.process.pid if self.process else os.fork()
         if self.pid == 0:
-            try:
-                # Unwinding closes the environment, and with it any engine.
-                signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-                with os.fdopen(sink, "w") as pipe:
-                    play(env, lambda outcome: print(json.dumps(outcome), file=pipe, flush=True))
-            finally:
-                os._exit(0)
+            play_and_exit(env, play, sink)
         os.close(sink)
         self.pipe = os.fdopen(source)
 
@@ -100,7 +116,12 @@ class Schedule:
     """First one id of each entry point. Then others, the most unlike those first."""
 
     def __init__(self, envs: List[Json], request: Json, play: Play) -> None:
+        sink, _, only = os.environ.pop(ONLY_TRIAL, "").partition(" ")
+        if only:
+            os.set_inheritable(int(sink), False)
+            play_and_exit(next(env for env in envs if env["id"] == only), play, int(sink))
         self.request, self.play = request, play
+        self.forks = not request["fresh"] or can_fork()
         self.untried: Dict[str, List[Json]] = collections.OrderedDict()
         for env in envs:
             self.untried.setdefault(entry_of(env), []).append(env)
@@ -144,7 +165,7 @@ class Schedule:
                 self.untried[entry].remove(env)
                 self.tried[entry].append(env)
                 print("playing", env["id"].replace("*/", ""), file=sys.stderr)
-                running.append(Trial(env, self.play))
+                running.append(Trial(env, self.play, self.forks))
             ready = select.select(running, [], [], max(limit() - time.monotonic(), 0))[0]
             is_late = time.monotonic() >= limit()
             for trial in list(running if is_late else ready):

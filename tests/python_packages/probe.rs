@@ -74,6 +74,16 @@ fn what_only_a_careless_probe_would_refuse_plays() {
 }
 
 #[test]
+fn a_render_mode_that_is_needed_outlasts_an_edit() {
+    let lamp = TINY.to_owned()
+        + "Tiny.__init__ = lambda self, render_mode=None: render_mode.upper() and None";
+    let world = package(&[("tiny.py", &lamp)]);
+    envpull(&world, &["pull", "--editable", "./tiny"]).success();
+    world.write("tiny/tiny.py", lamp.replace("REWARD = 1", "REWARD = 22"));
+    assert_eq!(first_return(&world, "test/Tiny-v0"), 22.0);
+}
+
+#[test]
 fn a_package_whose_import_starts_a_thread_is_not_forked() {
     let engine = "
 import queue, threading

@@ -116,6 +116,9 @@ pub struct Traits {
     pub global_randomness: bool,
     /// The dtype of each observation Box that declares none, by its path in the space.
     pub dtypes: BTreeMap<String, String>,
+    /// The mode without which none of its ids played.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub render_mode: Option<String>,
 }
 
 /// Why the probe did not see an id play.

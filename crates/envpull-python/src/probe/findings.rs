@@ -46,6 +46,8 @@ pub(super) fn of(
         return Err(if failed.is_empty() { died().into() } else { failed.remove(0) });
     }
 
+    let mut record = report.record.clone();
+    record.entries.extend(traits(&report.trials));
     let mut trials: HashMap<&str, Vec<&Trial>> = HashMap::new();
     report.trials.iter().for_each(|trial| trials.entry(&trial.entry).or_default().push(trial));
     let mut unplayed = Vec::new();
@@ -57,13 +59,11 @@ pub(super) fn of(
             None if play => unplayed.extend(judge_by_kin(env, kin)),
             None => {}
         }
-        if let Some(mode) = render_mode(env, kin) {
+        if let Some(mode) = render_mode(env, kin, record.entries.get(entry)) {
             env.kwargs.insert("render_mode", mode);
         }
     }
     let missing = failures.values().filter_map(|failure| failure.module.clone()).collect();
-    let mut record = report.record.clone();
-    record.entries.extend(traits(&report.trials));
     Ok(Probed { record, envs, unplayed, missing, failed })
 }
 
@@ -82,21 +82,23 @@ fn judge_by_kin(env: &Definition, kin: &[&Trial]) -> Option<Unplayed> {
     Some(entry_of(env, failures.find(applies)))
 }
 
-/// The mode that the id needed or, if it was not tried, that all of its kin did.
-fn render_mode<'a>(env: &Definition, kin: &[&'a Trial]) -> Option<&'a str> {
-    let mut played = kin.iter().filter(|trial| trial.traits.is_some());
+/// The mode that the id needed or, if it was not tried, that its entry point does.
+fn render_mode(env: &Definition, kin: &[&Trial], traits: Option<&Traits>) -> Option<String> {
     match kin.iter().find(|trial| trial.id == env.id) {
-        Some(own) => own.render_mode.as_deref(),
+        Some(own) => own.render_mode.clone(),
         None if env.kwargs.get("render_mode").is_some() => None,
-        None => played.try_fold(None, |_, trial| trial.render_mode.as_deref().map(Some))?,
+        None => traits?.render_mode.clone(),
     }
 }
 
 fn traits(trials: &[Trial]) -> BTreeMap<String, Traits> {
     let mut entries = BTreeMap::new();
-    for (entry, traits) in trials.iter().filter_map(|it| Some((&it.entry, it.traits.as_ref()?))) {
-        let first: &mut Traits = entries.entry(entry.clone()).or_insert_with(|| traits.clone());
+    for Trial { entry, traits, render_mode, .. } in trials {
+        let Some(traits) = traits else { continue };
+        let own = || Traits { render_mode: render_mode.clone(), ..traits.clone() };
+        let first = entries.entry(entry.clone()).or_insert_with(own);
         first.global_randomness |= traits.global_randomness;
+        first.render_mode.take_if(|_| render_mode.is_none());
     }
     entries
 }

@@ -7,8 +7,12 @@ from typing import Any, Callable, List
 
 from .failures import Failure
 
+# The kinds of the worker's message, and of the host's answer.
+CALLBACK, RETURN = 3, 17
 # While a caller is there: what sends it a call, and gives its answer.
 CALLER: List[Callable[[int, Any, Any], Any]] = []
+# The functions whose answers the worker is waiting for, by number.
+UNDER_WAY: List[int] = []
 ALIVE: "weakref.WeakValueDictionary[int, Callback]" = weakref.WeakValueDictionary()
 
 

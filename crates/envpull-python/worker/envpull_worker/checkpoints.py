@@ -22,7 +22,10 @@ from .writes import WRITTEN
 
 REPLAY_SECONDS = 120
 GENERATORS = ("_np_random", "np_random", "_np_random_seed")
-ENTRY = struct.Struct("<II")
+# Two lengths before an entry of the journal; an offset and a length before each of its inputs.
+PAIR = struct.Struct("<II")
+
+Serve = Callable[[bytes], bytes]
 
 
 class Inexact(Exception):
@@ -120,10 +123,8 @@ def settings(batch: Batch) -> Optional[bytes]:
     return states.dump((kept, gone, WRITTEN, global_states()), every)[0] or None
 
 
-def restore(
-    batch: Batch, saved: Dict[str, Any], replay: Callable[[bytes, bytes], None]
-) -> Optional[str]:
-    """Gives None, or why this way failed. `replay` repeats a message with its shared inputs."""
+def restore(batch: Batch, saved: Dict[str, Any], memory: Any, serve: Serve) -> Optional[str]:
+    """Gives None, or why this way failed."""
     way = saved["way"]
     try:
         if way == "settings":
@@ -132,7 +133,7 @@ def restore(
         if way == "state":
             restore_state(batch, saved["state"])
         else:
-            restore_by_replay(batch, saved, saved["journal"].tobytes(), replay)
+            restore_by_journal(batch, saved, memory, serve)
         check_future(batch, saved)
     except Inexact as reason:
         return str(reason)
@@ -171,20 +172,22 @@ def restore_state(batch: Batch, data: bytes) -> None:
 def entries(journal: bytes) -> Iterator[Tuple[bytes, bytes]]:
     at = 0
     while at < len(journal):
-        message, inputs = ENTRY.unpack_from(journal, at)
-        at += ENTRY.size + message + inputs
+        message, inputs = PAIR.unpack_from(journal, at)
+        at += PAIR.size + message + inputs
         yield journal[at - inputs - message : at - inputs], journal[at - inputs : at]
 
 
-def restore_by_replay(
-    batch: Batch, saved: Dict[str, Any], journal: bytes, replay: Callable[[bytes, bytes], None]
-) -> None:
+def restore_by_journal(batch: Batch, saved: Dict[str, Any], memory: Any, serve: Serve) -> None:
     handles.count_from(saved["numbers"])
     deadline = time.monotonic() + REPLAY_SECONDS
-    for message, inputs in entries(journal):
+    for message, inputs in entries(saved["journal"].tobytes()):
+        while inputs:
+            offset, length = PAIR.unpack_from(inputs)
+            end = PAIR.size + length
+            memory[offset : offset + length], inputs = inputs[PAIR.size : end], inputs[end:]
         # What raised then raises again, and the checks below see any other outcome.
         with contextlib.suppress(Exception):
-            replay(message, inputs)
+            serve(message)
         if time.monotonic() > deadline:
             raise Inexact(f"playing it again takes over {REPLAY_SECONDS} seconds")
     batch.row = None

@@ -4,10 +4,11 @@ import array
 import contextlib
 import os
 import socket
-from typing import Any, List, Tuple
+from typing import Any, Callable, List, Tuple
 
-from . import forking
+from . import channel, forking, wire
 
+OWN = channel.SOCKET, channel.MEMORY
 # A pipe that every copy holds open, so that the first worker can tell when the last has ended.
 FAMILY: List[int] = []
 IS_COPY = [False]
@@ -15,10 +16,24 @@ IS_COPY = [False]
 IS_CLOSED = [False]
 
 
-def receive(descriptor: int) -> Tuple[bytes, List[int]]:
+def answer(memory: Any, serve: Callable[[bytes], bytes]) -> bytes:
+    """Answers `copy` and the `fork` that follows it. The fork's own answer is its greeting."""
+    try:
+        forking.check_system()
+        channel.send(wire.NOTHING)
+        start, given = receive()
+        if not given:
+            # The host was interrupted, and has gone on to something else.
+            return serve(channel.whole(start))
+        return wire.message(wire.DONE, fork(given, memory) or None)
+    except forking.Entangled as obstacle:
+        return wire.message(wire.DONE, str(obstacle))
+
+
+def receive() -> Tuple[bytes, List[int]]:
     """The start of the next message, and the descriptors that came with it."""
     given = array.array("i")
-    line = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, descriptor)
+    line = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, channel.SOCKET)
     try:
         line.settimeout(None)
         data, extras, _, _ = line.recvmsg(256, socket.CMSG_SPACE(2 * given.itemsize))
@@ -29,8 +44,8 @@ def receive(descriptor: int) -> Tuple[bytes, List[int]]:
     return data, list(given)
 
 
-def fork(own: Tuple[int, int], given: List[int], memory: Any) -> int:
-    """The copy's process id; or 0 in the copy, whose `own` socket and file are `given`."""
+def fork(given: List[int], memory: Any) -> int:
+    """The copy's process id; or 0 in the copy, whose own socket and file are `given`."""
     try:
         if not FAMILY:
             FAMILY.extend(os.pipe())
@@ -38,25 +53,25 @@ def fork(own: Tuple[int, int], given: List[int], memory: Any) -> int:
         forking.claim(*given)
         child = forking.fork()
         if child == 0:
-            adopt(own, given, memory)
+            adopt(given, memory)
         return child
     finally:
         for descriptor in given:
-            if forking.identity(descriptor) not in map(forking.identity, own):
+            if forking.identity(descriptor) not in map(forking.identity, OWN):
                 forking.OURS.discard(forking.identity(descriptor))
             os.close(descriptor)
 
 
-def adopt(own: Tuple[int, int], given: List[int], memory: Any) -> None:
+def adopt(given: List[int], memory: Any) -> None:
     try:
         IS_COPY[0], IS_CLOSED[0] = True, False
-        replacements = dict(zip(map(forking.identity, own), given))
+        replacements = dict(zip(map(forking.identity, OWN), given))
         forking.OURS.difference_update(replacements)
         # A mapping holds a second descriptor of its file.
         for descriptor, known in forking.descriptors().items():
             if known in replacements:
                 os.dup2(replacements[known], descriptor, inheritable=False)
-        forking.remap(memory, own[1])
+        forking.remap(memory, channel.MEMORY)
     except BaseException:
         # It must never answer on the original's socket.
         os._exit(1)

@@ -11,7 +11,7 @@ import stat
 import sys
 from typing import Any, Dict, List, Optional, Set, Tuple
 
-from . import reread
+from . import channel, reread
 
 OWN_FILES = "/proc/self/fd"
 HARMLESS_DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
@@ -57,9 +57,9 @@ def claim(*own: int) -> None:
     OURS.update(map(identity, own))
 
 
-def claim_inherited(*inherited: int) -> None:
+def claim_inherited() -> None:
     keyboard = getattr(getattr(getattr(sys.stdin, "buffer", None), "raw", None), "descriptor", 1)
-    claim(1, 2, keyboard, *inherited)
+    claim(1, 2, keyboard, channel.SOCKET, channel.MEMORY)
 
 
 def is_writing(descriptor: int) -> bool:
@@ -141,6 +141,7 @@ def fork() -> int:
     check_system()
     if reread.flaw():
         raise Entangled(reread.flaw())
+    claim_inherited()
     twins: Dict[int, int] = {}
     try:
         check_children()

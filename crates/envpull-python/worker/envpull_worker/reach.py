@@ -8,7 +8,7 @@ from typing import Any, Callable, Dict, List
 
 import numpy as np
 
-from . import attributes, callbacks, handles, making, randomness, spaces, wire
+from . import attributes, callbacks, channel, failures, handles, making, randomness, spaces, wire
 from .adapters import aec
 from .adapters.gym import Player, layers
 from .batch import Batch
@@ -218,3 +218,29 @@ def answer(batch: Batch, request: Dict[str, Any]) -> List[Any]:
 
     # In this order, only the mirrors still hold what the operation alone had.
     return [result(), member.mirrors.update(), member.has_new_spaces()]
+
+
+def call_back(batch: Batch, serve: Callable[[bytes], bytes], number: int, arguments: Any) -> Any:
+    """Has the caller call one of its functions, and meanwhile serves the handles that this gets."""
+    mirrors = member_of(batch, 0).mirrors
+    exported = mirrors.export(arguments)
+    channel.send(wire.message(callbacks.CALLBACK, [number, exported, mirrors.update()], True))
+    callbacks.UNDER_WAY.append(number)
+    try:
+        body = channel.whole(b"")
+        while body[0] != callbacks.RETURN:
+            try:
+                reply = serve(body)
+            except Exception as error:
+                reply = wire.message(wire.FAILED, failures.report(error))
+            channel.send(reply)
+            body = channel.whole(b"")
+    finally:
+        callbacks.UNDER_WAY.pop()
+    returned = wire.decode(body, 1, Tagged)[0]
+    try:
+        if "raised" in returned:
+            raise callbacks.exception(returned["raised"], returned["message"])
+        return mirrors.receive(returned["update"], returned["result"])
+    finally:
+        handles.free(0, returned.get("dropped", ()))

@@ -5,7 +5,6 @@ import functools
 import mmap
 import os
 import select
-import struct
 import sys
 import time
 from typing import Any, Callable, Dict
@@ -29,38 +28,20 @@ from . import (
     writes,
 )
 from .batch import Batch
+from .channel import MEMORY, SOCKET, send, whole
 from .crossing.values import NotPlain, Tagged, revived
 from .failures import REFUSED, WARNINGS, Failure
 from .random_play import NoActions, draw, for_host, sample
 from .wire import DONE, FAILED, NOTHING, WARNING
 
-SOCKET, MEMORY = 3, 4
 CREATE, ATTACH, STEP, RENDER, GET, SET, CALL, SAMPLE = range(1, 9)
-REACH, PARAMETERS, DIRECT, COPY, FORK, SAVE, RESTORE, RETURN = range(10, 18)
-CALLBACK = 3
+REACH, PARAMETERS, DIRECT, COPY, FORK, SAVE, RESTORE = range(10, 17)
+LEGAL = 20
 # The requests that make environments. Their values may name classes that are not imported yet.
 MAKING = (CREATE, PARAMETERS, DIRECT)
-LEGAL = 20
 PLAIN_STEP = wire.LENGTH.pack(1) + bytes([STEP])
 # How a step begins whose only action is one of Python's integers.
 INTEGER_STEP = wire.LENGTH.pack(10) + bytes([STEP, wire.INT])
-
-
-def send(data: bytes) -> None:
-    sent = os.write(SOCKET, data)
-    while sent < len(data):
-        sent += os.write(SOCKET, memoryview(data)[sent:])
-
-
-def whole(start: bytes) -> bytes:
-    """Reads the rest of a message, and gives its kind and value."""
-    data = bytearray(start)
-    while len(data) < 4 or len(data) < 4 + wire.LENGTH.unpack_from(data)[0]:
-        more = os.read(SOCKET, 1 << 20)
-        if not more:
-            raise ConnectionResetError
-        data += more
-    return bytes(data[4:])
 
 
 class Server:
@@ -70,7 +51,6 @@ class Server:
         self.spin = 0.0
         self.size = 0
         self.memory: Any = None
-        self.is_calling_back = False
         callbacks.CALLER.append(self.call_back)
 
     def run(self) -> None:
@@ -113,12 +93,14 @@ class Server:
         if kind == STEP:
             return self.step(request)
         if kind == COPY:
-            return self.copy()
+            from . import copies
+
+            return copies.answer(self.memory, self.answer)
         if kind == DIRECT:
             self.prepare(request)
             return direct.play(request)
         if kind in (GET, SET, CALL):
-            with self.noting(request["row"], kind != GET, kind == SET):
+            with writes.noting(self.batch, request["row"], kind != GET, kind == SET):
                 result = self.attribute(kind, request)
             try:
                 return wire.message(DONE, result)
@@ -212,76 +194,24 @@ class Server:
         from . import reach
 
         operation = request["operation"]
-        with self.noting(request["row"], operation in reach.WRITES, operation != "apply"):
+        may_write = operation in reach.WRITES
+        with writes.noting(self.batch, request["row"], may_write, operation != "apply"):
             return reach.answer(self.batch, request)
 
-    def noting(self, row: int, may_write: bool, is_assignment: bool) -> Any:
-        # What a callback writes is a part of play.
-        if not may_write or self.is_calling_back:
-            return contextlib.ExitStack()
-        return writes.noting(row, self.batch.players[row], is_assignment)
-
     def call_back(self, number: int, args: Any, kwargs: Any) -> Any:
-        """Has the caller call one of its functions, and meanwhile serves its handles."""
         from . import reach
 
-        mirrors, outer = reach.member_of(self.batch, 0).mirrors, self.is_calling_back
-        arguments = mirrors.export((args, kwargs))
-        send(wire.message(CALLBACK, [number, arguments, mirrors.update()], True))
-        body = whole(b"")
-        while body[0] != RETURN:
-            self.is_calling_back = True
-            try:
-                reply = self.answer(body)
-            except Exception as error:
-                reply = wire.message(FAILED, failures.report(error))
-            finally:
-                self.is_calling_back = outer
-            send(reply)
-            body = whole(b"")
-        answer = wire.decode(body, 1, Tagged)[0]
-        try:
-            if "raised" in answer:
-                raise callbacks.exception(answer["raised"], answer["message"])
-            return mirrors.receive(answer["update"], answer["result"])
-        finally:
-            handles.free(0, answer.get("dropped", ()))
-
-    def copy(self) -> bytes:
-        """Answers `copy` and the `fork` that follows it. The fork's own answer is its greeting."""
-        from . import copies, forking
-
-        try:
-            forking.check_system()
-            send(NOTHING)
-            start, given = copies.receive(SOCKET)
-            if not given:
-                # The host was interrupted, and has gone on to something else.
-                return self.answer(whole(start))
-            forking.claim_inherited(SOCKET, MEMORY)
-            return wire.message(DONE, copies.fork((SOCKET, MEMORY), given, self.memory) or None)
-        except forking.Entangled as obstacle:
-            return wire.message(DONE, str(obstacle))
+        return reach.call_back(self.batch, self.answer, number, (args, kwargs))
 
     def save(self, begun: Any) -> Any:
-        from . import checkpoints, forking
+        from . import checkpoints
 
-        forking.claim_inherited(SOCKET, MEMORY)
         return checkpoints.save(self.batch, begun)
 
     def restore(self, saved: Dict[str, Any]) -> Any:
-        from . import checkpoints, forking
+        from . import checkpoints
 
-        forking.claim_inherited(SOCKET, MEMORY)
-        return checkpoints.restore(self.batch, saved, self.replay)
-
-    def replay(self, message: bytes, inputs: bytes) -> None:
-        """Repeats a request from the host's journal. Each input follows its offset and length."""
-        while inputs:
-            offset, length = struct.unpack_from("<II", inputs)
-            self.memory[offset : offset + length] = inputs[8 : 8 + length]
-            inputs = inputs[8 + length :]
-        self.answer(message)
+        return checkpoints.restore(self.batch, saved, self.memory, self.answer)
 
 
 def main() -> None:

@@ -45,7 +45,8 @@ class Base:
             opened = memo.get(id(opened)) or opened.__deepcopy__(memo)
         except CopyError:
             # A library that offers no copies may still have a state that can be saved.
-            if opened.engine.is_python or opened.engine.checkpoint()[1]:
+            is_unknown = opened.engine.is_python or opened.inside.tether.was_called
+            if is_unknown or opened.engine.checkpoint()[1]:
                 raise
             make, arguments, state = self.__reduce__()
             twin = memo[id(self)] = make(*copy.deepcopy(arguments, memo))
@@ -257,6 +258,7 @@ class Single(Attributes, Base):
         """Calls a method of the environment's, with copies in and out."""
         with self._envpull.inside.synced() as engine:
             engine.note_new_spaces()
+            self._envpull.inside.tether.was_called = True
             return engine.call(0, name, args, kwargs)
 
     def render(self) -> Any:

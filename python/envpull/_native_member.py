@@ -53,6 +53,7 @@ class NativeMember:
 
     def _call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         self.push()
+        self._tether.was_called = True
         result = self._engine.call(self._index, name, args, kwargs)
         self.pull()
         return result

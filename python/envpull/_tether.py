@@ -17,6 +17,8 @@ class Tether:
     was_written = False
     # Whether a write went to a part of an attribute, which only an exact checkpoint keeps.
     was_written_inside = False
+    # Whether a method of native code was called, which may have changed anything.
+    was_called = False
     # What a function of the caller's raised during this call, and the text that the worker got.
     raised: tuple[BaseException, str] | None = None
 

@@ -273,7 +273,7 @@ def test_a_checkpoint_of_plain_state_needs_no_seed_and_no_short_history():
     for _ in range(1600):
         envs.step(np.zeros(64, np.int64))
     envs.action_space.seed(0)
-    assert_follows(pickled(envs), envs, 5)
+    assert_follows(pickled(envs), envs, 70)
 
 
 def test_a_checkpoint_that_cannot_be_shown_exact_keeps_its_settings_and_demands_a_reset():

@@ -33,6 +33,7 @@ fn each_broken_rule_is_named_with_its_place() {
         ("unseeded", "seed-ignored", "the seed".into()),
         ("global", "independence", "beside a second environment".into()),
         ("poor-copy", "copies", "terminated is true in the original and false in its copy".into()),
+        ("poor-state", "copies", "and false in its checkpoint".into()),
         ("rgba", "frames", "[2, 2, 4]".into()),
         ("drawing-draws", "frames", "changes the episode: at step 1".into()),
     ];

@@ -129,6 +129,18 @@ static void *copy(const void *created, const envpull_host *host) {
     return twin;
 }
 
+static void attributes(void *created, size_t row, const envpull_access *access, const envpull_host *host) {
+    (void)host;
+    puppets *batch = created;
+    if (is(batch, "poor-state"))
+        access->variable(access, ENVPULL_STATE, ENVPULL_WRITABLE, ENVPULL_UINT64, &batch->members[row].random, 0);
+}
+
+static const void *extension(const char *name) {
+    static const envpull_attributes all[] = {attributes};
+    return strcmp(name, ENVPULL_ATTRIBUTES) == 0 ? all : NULL;
+}
+
 #ifndef VERSION
 #define VERSION ENVPULL_VERSION
 #endif
@@ -136,6 +148,6 @@ static void *copy(const void *created, const envpull_host *host) {
 const envpull_plugin *envpull_entry(void) {
     static const envpull_environment puppet = {sizeof puppet, "Puppet", create, step, render, free, copy};
     static const envpull_environment *const environments[] = {&puppet};
-    static const envpull_plugin plugin = {VERSION, sizeof plugin, environments, 1, NULL};
+    static const envpull_plugin plugin = {VERSION, sizeof plugin, environments, 1, extension};
     return &plugin;
 }

@@ -40,8 +40,9 @@ def global_states() -> Dict[str, Any]:
     return {name: each.state() for name, each in randomness.GLOBALS.items()}
 
 
-def set_global_states(saved: Dict[str, Any]) -> None:
-    for name, state in saved.items():
+def set_global_states(batch: Batch, saved: Dict[str, Any]) -> None:
+    # Members that share a worker never draw from these, and a change would pass for a draw.
+    for name, state in saved.items() if len(batch.players) == 1 else ():
         randomness.GLOBALS[name].restore(state)
 
 
@@ -150,7 +151,7 @@ def restore_settings(batch: Batch, data: bytes) -> None:
     for row, at, name in gone:
         vars(own[row][at]).pop(name, None)
     WRITTEN.update(written)
-    set_global_states(generators)
+    set_global_states(batch, generators)
 
 
 def restore_state(batch: Batch, data: bytes) -> None:
@@ -166,7 +167,7 @@ def restore_state(batch: Batch, data: bytes) -> None:
         handles.OBJECTS[number], handles.NUMBER_OF[row, id(thing)] = thing, number
     for row, things in held["mirrors"].items():
         reach.member_of(batch, row).mirrors.adopt(things)
-    set_global_states(held["globals"])
+    set_global_states(batch, held["globals"])
 
 
 def entries(journal: bytes) -> Iterator[Tuple[bytes, bytes]]:

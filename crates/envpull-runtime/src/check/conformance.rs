@@ -55,7 +55,7 @@ impl Trial<'_> {
             self.broken(Rule::Direct, difference);
         }
         if repeats {
-            self.copies(&mut player)?;
+            self.copies(&mut player);
         }
         for &mode in &player.description().render_modes {
             if let Err(error) = self.frames(mode, repeats) {
@@ -192,15 +192,24 @@ impl Trial<'_> {
         Ok(())
     }
 
-    fn copies(&mut self, player: &mut Player) -> Result<()> {
-        match copies::first_difference(player) {
+    fn copies(&mut self, player: &mut Player) {
+        let recipe = self.recipe;
+        let copied = copies::first_difference(player, |it| it.try_clone().map(Some));
+        self.judge_twin(copied, "its copy; a copy must have all of the state, and share none");
+        // A Python package's checkpoint proves itself whenever it is loaded.
+        if !recipe.spec.is_python() {
+            let resumed = copies::first_difference(player, |it| it.resumed(recipe));
+            self.judge_twin(resumed, "its checkpoint; `__state__` must have all of the state");
+        }
+    }
+
+    fn judge_twin(&mut self, outcome: Result<Option<Difference>>, twin: &str) {
+        match outcome {
             Ok(None) => {}
             Ok(Some(Difference { place, field, old, new })) => {
-                let message = format!(
-                    "{}, {field} is {old} in the original and {new} in its copy; a copy must have \
-                     all of the state, and share none",
-                    place.unwrap_or_default()
-                );
+                let place = place.unwrap_or_default();
+                let message =
+                    format!("{place}, {field} is {old} in the original and {new} in {twin}");
                 self.broken(Rule::Copies, message);
             }
             Err(error) if error.kind() == ErrorKind::NoCopy => {
@@ -209,7 +218,6 @@ impl Trial<'_> {
             }
             Err(error) => self.broken(Rule::Copies, error),
         }
-        Ok(())
     }
 
     /// If the environment `repeats` itself, a second one plays along without drawing.

@@ -1,4 +1,4 @@
-//! Whether a copy goes on as its original does.
+//! Whether a copy, or a checkpoint, goes on as its original does.
 
 use std::time::{Duration, Instant};
 
@@ -13,14 +13,18 @@ const STARTS: [u32; 3] = [0, 3, 17];
 /// For each of them.
 const FUTURE: Budget = Budget { steps: 200, time: Duration::from_millis(300) };
 
-/// The original plays on first, and then the copy, so that state which they share shows too.
-pub(super) fn first_difference(original: &mut Player) -> Result<Option<Difference>> {
+/// The original plays on first, and then what `twin` has made of it, if anything, so that state
+/// which they share shows too.
+pub(super) fn first_difference(
+    original: &mut Player,
+    twin: impl Fn(&mut Player) -> Result<Option<Player>>,
+) -> Result<Option<Difference>> {
     for start in STARTS {
         let mut moment = original.reset(start.into())?;
         while !moment.ended() && moment.step < start {
             moment = original.step()?;
         }
-        let mut copy = original.try_clone()?;
+        let Some(mut copy) = twin(original)? else { return Ok(None) };
         let (began, mut future) = (Instant::now(), Vec::new());
         while !FUTURE.is_spent(future.len() as u32, began) {
             future.push(go_on(original)?);

@@ -30,7 +30,7 @@ pub enum Rule {
     Frames,
     /// A Python package gives through envpull what it gives when it is called directly.
     Direct,
-    /// A copy goes on exactly as its original does.
+    /// A copy or a checkpoint goes on exactly as its original does.
     Copies,
     /// A port gives what its original gives, for the same seeds and actions.
     Against,

@@ -6,7 +6,7 @@ use envpull_base::{Error, ErrorKind, Result};
 use envpull_sdk::{AgentStatus, Array, Description, Frame, Leaf, RenderMode, Rng, Space, Value};
 
 use super::values::each_number;
-use crate::env::{Autoreset, Batch, Column, Options, Recipe, VecEnv};
+use crate::env::{Autoreset, Batch, Column, Options, Recipe, VecEnv, checkpoint};
 
 /// How long one call may take before the environment counts as hung.
 pub(super) const PATIENCE: Duration = Duration::from_secs(120);
@@ -137,14 +137,29 @@ impl Player {
 
     /// A copy that draws the same actions.
     pub(super) fn try_clone(&mut self) -> Result<Self> {
-        Ok(Self {
-            envs: self.envs.try_clone()?,
+        let envs = self.envs.try_clone()?;
+        Ok(self.with_envs(envs))
+    }
+
+    /// Like a copy, by way of a checkpoint, unless that would need a reset.
+    pub(super) fn resumed(&mut self, recipe: &Recipe) -> Result<Option<Self>> {
+        let saved = checkpoint::save(&mut self.envs)?;
+        if saved.doubt.is_some() {
+            return Ok(None);
+        }
+        let mut envs = Self::open(recipe)?.envs;
+        Ok(checkpoint::restore(&mut envs, &saved.bytes)?.is_none().then(|| self.with_envs(envs)))
+    }
+
+    fn with_envs(&self, envs: VecEnv) -> Self {
+        Self {
+            envs,
             leaves: self.leaves.clone(),
             owners: self.owners.clone(),
             actions: self.actions.clone(),
             rng: self.rng.clone(),
             ..*self
-        })
+        }
     }
 
     pub(super) fn step(&mut self) -> Result<Moment> {

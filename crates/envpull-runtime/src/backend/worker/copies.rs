@@ -100,6 +100,9 @@ impl InWorker {
             Err(error) if error.kind() == ErrorKind::WorkerCrashed => {
                 Ok(Some("restoring it ended its worker".into()))
             }
+            Err(error) if error.kind() == ErrorKind::Timeout => {
+                Ok(Some("restoring it took longer than the timeout".into()))
+            }
             Err(error) => Err(error),
         }
     }

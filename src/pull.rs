@@ -14,6 +14,7 @@
 //!
 //! Until the last step, nothing that `make` reads has changed.
 
+pub(crate) mod advice;
 mod change;
 mod compare;
 mod conflict;
@@ -35,6 +36,8 @@ use envpull_fetch::{Fetcher, Job};
 use envpull_package::draft::Draft;
 use envpull_package::lock::{Lock, Package};
 use envpull_python::install;
+use envpull_store::Record;
+use tempfile::TempDir;
 
 use self::decide::{Decision, Recheck, decide};
 use self::ledger::Ledger;
@@ -149,9 +152,14 @@ impl<'a> Pull<'a> {
         };
 
         let checkout = sources::fetch(&self.fetcher, &draft)?;
-        let builder = kinds::of(&checkout, &draft.source.name())?;
+        let stale = advice::StaleTag { draft: &draft, scope, fetcher: &self.fetcher };
+        let builder = kinds::of(&checkout, &draft.source.name());
+        let builder = builder.map_err(|error| stale.explain(error))?;
+        let command = &advice::command(&draft, scope);
         if !builder.registers_ids() {
             names::check_manifest(&draft, &checkout.manifest, scope)?;
+        } else if locked.is_none() {
+            names::check_source(&draft, &checkout, builder, scope)?;
         }
 
         let staged = self.job.store.scratch()?;
@@ -163,10 +171,22 @@ impl<'a> Pull<'a> {
             pins: locked.map(|locked| &locked.pins),
             trial: &probe::trial(&draft, &checkout.manifest, out, scope),
             out,
+            command,
         };
-        let (mut record, own_name) = task.run(builder).map_err(|error| checkout.explain(error))?;
+        let made = task.run(builder).map_err(|error| stale.explain(checkout.explain(error)));
+        let (mut record, own_name) = made?;
+        if locked.is_none() {
+            stale.warn();
+        }
 
-        let built = names::give(&draft, own_name.as_deref(), &mut record)?;
+        let built = match names::give(&draft, own_name.as_deref(), &mut record) {
+            Err(refusal) if advice::offers_adoption(&refusal) => {
+                // Nothing names it, so the refusal stands however this ends.
+                self.keep_for_adoption(&draft, own_name.as_deref(), staged, record, scope).ok();
+                return Err(advice::on_refusal(refusal, &draft, scope));
+            }
+            built => built?,
+        };
         let build = probe::build(&built, out, record, scope)?;
         let package = locked.map_or(Ok(built), |locked| names::as_locked(locked, &build.record))?;
         let package = names::claim(package, scope)?;
@@ -181,6 +201,26 @@ impl<'a> Pull<'a> {
         }
         let build = self.job.store.commit(staged, build.record, &name)?;
         Ok(Installed { package, build, is_new: true, staged: None })
+    }
+
+    /// Stores a build whose ids were refused as the one that `--adopt` would make.
+    fn keep_for_adoption(
+        &self,
+        draft: &Draft,
+        own_name: Option<&str>,
+        staged: TempDir,
+        mut record: Record,
+        scope: &Scope,
+    ) -> Result<()> {
+        let mut adopted = draft.clone();
+        adopted.options.adopt = true;
+        let package = names::give(&adopted, own_name, &mut record)?;
+        let (store, name) = (&self.job.store, scope.build_name(&package));
+        if !store.has(&name) {
+            let build = probe::build(&package, staged.path(), record, scope)?;
+            store.commit(staged, build.record, &name)?;
+        }
+        store.note_draft(&scope.draft_name(&adopted), &name)
     }
 
     /// Puts editable builds in place, and the lock in that of `replaced`.
@@ -201,12 +241,13 @@ impl<'a> Pull<'a> {
         Ok((catalog, changes))
     }
 
-    fn scope<'b>(&'b self, ledger: &'b Ledger, plan: &Plan) -> Scope<'b> {
+    fn scope<'b>(&'b self, ledger: &'b Ledger, plan: &'b Plan) -> Scope<'b> {
         Scope {
             registry: self.registry,
             job: self.job,
             catalog: &ledger.catalog,
             probe: plan.probe,
+            requested: &plan.wanted.requested,
         }
     }
 }

@@ -1,4 +1,4 @@
-"""Pulls, plays and renders real packages from PyPI, and prints the table for the docs.
+"""Pulls, plays and renders real packages from PyPI, and prints how each went.
 
     xvfb-run -a python scripts/corpus [NAME...]
 

@@ -1,7 +1,7 @@
 //! What every subcommand is given: the flags and the two output streams.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
 use console::style;
@@ -74,6 +74,19 @@ impl Context {
             self.display.clear();
             let _ = writeln!(io::stderr(), "{}", printable(&line.to_string()));
         }
+    }
+
+    /// Whether there is a person to answer a question.
+    pub(super) fn can_ask(&self) -> bool {
+        !self.flags.quiet && io::stdin().is_terminal() && io::stderr().is_terminal()
+    }
+
+    /// Asks a question, to which anything but yes is no.
+    pub(super) fn confirm(&self, question: &str) -> bool {
+        self.display.clear();
+        let _ = write!(io::stderr(), "{} [y/N] ", printable(question));
+        let answer = io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
+        ["y", "yes"].contains(&&*answer.trim().to_lowercase())
     }
 
     pub(super) fn report(&self, error: &Error) {

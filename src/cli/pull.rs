@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use super::Context;
-use crate::Result;
 use crate::ops::{Change, Outcome, PullOptions};
+use crate::pull::advice::offers_adoption;
+use crate::{Error, Result};
 
 const EXAMPLES: &str = "Examples:
   envpull pull github.com/ppaquette/gym-doom
@@ -73,7 +74,21 @@ pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     options = args.python.into_iter().fold(options, PullOptions::python);
     options = args.as_of.into_iter().fold(options, PullOptions::as_of);
     options = args.constraints.into_iter().fold(options, PullOptions::constraints);
-    print_changes(&context.installer()?.pull_with(&args.sources, &options)?, context)
+    let pull = |options| context.installer()?.pull_with(&args.sources, &options);
+    let changes = match pull(options.clone()) {
+        // The flag would go for all the sources.
+        Err(refusal)
+            if offers_adoption(&refusal) && args.sources.len() == 1 && context.can_ask() =>
+        {
+            if !context.confirm(&format!("{}\nGive it those ids?", refusal.message())) {
+                let declined = Error::new(refusal.kind(), "nothing was installed");
+                return Err(declined.with_hint(refusal.hint().unwrap_or_default()));
+            }
+            pull(options.adopt(true))
+        }
+        changes => changes,
+    };
+    print_changes(&changes?, context)
 }
 
 /// Pulls on the way to another command, whose results stdout is kept for.

@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use envpull_fetch::fetcher::Checkout;
+use envpull_fetch::kinds::Builder;
 use envpull_package::definition::Definition;
 use envpull_package::draft::Draft;
 use envpull_package::id::EnvId;
@@ -12,6 +14,7 @@ use envpull_package::python::Unplayed;
 use envpull_package::source::Source;
 use envpull_store::Record;
 
+use super::advice;
 use super::scope::Scope;
 use crate::{Error, ErrorKind, Registry, Result};
 
@@ -22,6 +25,24 @@ const SHOWN_IDS: usize = 10;
 pub(super) fn check_manifest(draft: &Draft, manifest: &Manifest, scope: &Scope) -> Result<()> {
     let mut record = Record { envs: manifest.envs.clone(), ..Record::default() };
     claim(give(draft, None, &mut record)?, scope).map(drop)
+}
+
+/// Refuses, before anything is built, the ids that a package's source spells out.
+pub(super) fn check_source(
+    draft: &Draft,
+    checkout: &Checkout,
+    builder: &dyn Builder,
+    scope: &Scope,
+) -> Result<()> {
+    let is_alone = checkout.manifest.envs.is_empty() && draft.options.env.is_empty();
+    let owner = draft.source.owner().filter(|_| is_alone && !draft.options.adopt);
+    let (Some(owner), Some((_, folder))) = (owner, checkout.folders()) else { return Ok(()) };
+    let envs = builder.ids_without(&owner, folder).into_iter();
+    let envs = envs.map(|id| Definition { id, ..Definition::default() }).collect();
+    // The owner stands in for a name that only the build tells, and that few ids ever get.
+    let given = give(draft, Some(&owner), &mut Record { envs, ..Record::default() });
+    let refusal = given.err().filter(advice::offers_adoption);
+    refusal.map_or(Ok(()), |refusal| Err(advice::on_refusal(refusal, draft, scope)))
 }
 
 /// Gives the record's ids their final names, if the rule allows them.

@@ -3,6 +3,7 @@
 use envpull_fetch::Job;
 use envpull_package::draft::Draft;
 use envpull_package::lock::Package;
+use envpull_package::request::Requests;
 use envpull_store::Build;
 use tempfile::TempDir;
 
@@ -25,6 +26,7 @@ pub(crate) struct Scope<'a> {
     /// Who holds which id so far, and where bases are found.
     pub(crate) catalog: &'a Catalog,
     pub(crate) probe: Probe,
+    pub(crate) requested: &'a Requests,
 }
 
 /// A package with its build.

@@ -98,7 +98,7 @@ error[invalid-source]: [ROOT]/work/13/envpull.toml:2: `@^x`: its range is broken
 ? 1
 error[manifest]: [ROOT]/work/14: only a project may give pypi:a `editable`, `with` or `constraints`
 ? 1
-error[manifest]: [ROOT]/work/15 is not a package: it has no envpull.toml with an [[env]], and no Cargo.toml, pyproject.toml, setup.py or requirements.txt
+error[manifest]: [ROOT]/work/15 is not a package: it has no envpull.toml with an [[env]], no Cargo.toml, and no Python that defines an environment
 hint: name a package inside a repository with SOURCE#subdirectory=PATH
 ? 1
 error[manifest]: [ROOT]/work/16/envpull.toml:1: cannot recurse further; max recursion depth met

@@ -13,10 +13,12 @@ mod layouts;
 mod machines;
 mod moves;
 mod options;
+mod plans;
 mod probe;
 mod pulled;
 mod registry;
 mod released;
+mod repositories;
 mod updates;
 mod worker;
 
@@ -29,3 +31,5 @@ mod dropped_names;
 mod old_gym;
 #[path = "../../crates/envpull-python/worker/envpull_worker/rules/python_2/test.rs"]
 mod python_2;
+#[path = "../../crates/envpull-python/worker/envpull_worker/rules/siblings/test.rs"]
+mod siblings;

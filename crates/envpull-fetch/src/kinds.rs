@@ -37,6 +37,11 @@ pub trait Builder {
         false
     }
 
+    /// Those of such ids that can be read without running the code, if none can have `owner`.
+    fn ids_without(&self, _owner: &str, _folder: &Path) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Fills `task.out`, and adds to `record` what that told. Gives the package's own name, if its
     /// ids can be adopted under that.
     fn build(&self, task: &Task, record: &mut Record) -> Result<Option<String>>;
@@ -55,6 +60,8 @@ pub struct Task<'a> {
     /// For a kind that chooses its dependencies by whether the package then plays.
     pub trial: &'a Trial<'a>,
     pub out: &'a Path,
+    /// The command that pulls it, for remedies to add to.
+    pub command: &'a str,
 }
 
 impl Task<'_> {

@@ -13,6 +13,11 @@ use super::source::Source;
 /// Stands for the owner in the id of an environment that its package never named.
 const ANY_OWNER: &str = "*/";
 
+/// How the hint begins where adoption is the remedy.
+pub const ADOPT: &str = "to give it those ids, run";
+/// How many ids show what adoption would do.
+const EXAMPLES: usize = 3;
+
 /// The rule as it applies to one package.
 pub struct Naming<'a> {
     pub source: &'a Source,
@@ -143,10 +148,13 @@ impl Naming<'_> {
             Some(owner) => format!("the owner `{owner}`"),
             None => "an owner other than `envpull`".into(),
         };
-        let lines: String = wrong.iter().map(line).collect();
+        // A manifest's must each be corrected.
+        let shown = if self.distribution.is_some() { EXAMPLES } else { usize::MAX };
+        let rest = (wrong.len() > shown).then(|| "\n  and so on".into());
+        let lines: String = wrong.iter().take(shown).map(line).chain(rest).collect();
         let message = format!("every id of {name} must have {rule} and a version:{lines}");
         Err(Error::new(ErrorKind::WrongOwner, message).with_hint(match self.distribution {
-            Some(_) => "pull it with --adopt to give it those ids",
+            Some(_) => ADOPT,
             None => "correct the ids in its manifest",
         }))
     }

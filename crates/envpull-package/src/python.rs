@@ -173,10 +173,12 @@ pub struct Broken {
     pub error: Error,
     /// The module whose absence is the cause.
     pub module: Option<String>,
+    /// Whether it would be the same with any versions of its dependencies.
+    pub is_lasting: bool,
 }
 
 impl From<Error> for Broken {
     fn from(error: Error) -> Self {
-        Self { error, module: None }
+        Self { error, module: None, is_lasting: false }
     }
 }

@@ -182,6 +182,14 @@ impl BuildOptions {
             && (self.as_of.is_some() || listed.as_of.is_none())
     }
 
+    /// The command that pulls `source` with these.
+    pub fn command(&self, source: &Source) -> String {
+        let mut words = vec!["envpull pull".into(), shell_word(&source.to_string())];
+        words.extend(self.flags());
+        words.extend((!self.constraints.is_empty()).then(|| "--constraints FILE".into()));
+        words.join(" ")
+    }
+
     /// The flags as they are typed. Constraints are left out, since they were a file.
     pub fn flags(&self) -> Vec<String> {
         let switches = [(self.adopt, "--adopt"), (self.editable, "--editable")];

@@ -43,8 +43,8 @@ pub(super) fn of_folder(
             "name a workspace's member with SOURCE#subdirectory=PATH",
         ),
         _ => (
-            "is not a package: it has no envpull.toml with an [[env]], and no Cargo.toml, \
-             pyproject.toml, setup.py or requirements.txt"
+            "is not a package: it has no envpull.toml with an [[env]], no Cargo.toml, \
+             and no Python that defines an environment"
                 .into(),
             "name a package inside a repository with SOURCE#subdirectory=PATH",
         ),

@@ -17,7 +17,7 @@ use semver::Version;
 
 use super::{Offer, Provider};
 use crate::fetcher::{Checkout, Fetcher, Material};
-use crate::git::{Git, Resolved};
+use crate::git::{Git, Lead, Resolved};
 use crate::tree::Files;
 
 pub struct FromGit<'a> {
@@ -130,6 +130,10 @@ impl Provider for FromGit<'_> {
             content,
             material: Material::Export { root, folder, date, _scratch: scratch },
         })
+    }
+
+    fn lead_over(&self, draft: &Draft) -> Result<Option<Lead>> {
+        self.git()?.lead_over(self.repository(), commit_of(draft))
     }
 
     fn check_tag(&self, draft: &Draft) -> Result<()> {

@@ -10,6 +10,7 @@ use envpull_package::request::Request;
 use envpull_package::source::Source;
 
 use super::fetcher::Checkout;
+use super::git::Lead;
 
 /// One source, as the resolver and a pull use it.
 pub trait Provider {
@@ -34,6 +35,11 @@ pub trait Provider {
     /// Fails if the name that `draft` was pulled by now means other code.
     fn check_tag(&self, _draft: &Draft) -> Result<()> {
         Ok(())
+    }
+
+    /// How far the source's newest code is ahead of `draft`, if it differs.
+    fn lead_over(&self, _draft: &Draft) -> Result<Option<Lead>> {
+        Ok(None)
     }
 }
 

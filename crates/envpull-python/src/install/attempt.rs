@@ -1,17 +1,18 @@
-//! Tries the plans for a package in turn, until it plays.
+//! Tries the plans for a package in turn, until it plays or no other could help.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
 use envpull_base::error::{IoContext, optional};
 use envpull_base::{Error, ErrorKind, Result};
-use envpull_package::python::{BYTECODE, Broken, Change, Era, Pins, Probed, Record, VENV};
+use envpull_package::python::{BYTECODE, Broken, Change, Era, Pins, Record, VENV};
 use jiff::Timestamp;
 
+use super::best::Best;
 use super::commission::{Built, Commission, OwnCode};
 use super::frontend::Frontend;
-use super::interpreter::{Pythons, minor_at, minor_of};
+use super::interpreter::{OLDEST, Pythons, allows, minor_at, minor_of};
+use super::modules::{self, Tier};
 use super::plan::{self, BRIDGE_PYTHON, DependencyPlan};
 use super::requirement::Requirement;
 use super::resolve::{self, Wants};
@@ -19,10 +20,9 @@ use super::site::Site;
 use super::stage::{self, Staged};
 use super::survey::Surveyor;
 use super::uv::{Interpreter, Uv};
+use super::verdict::{Failure, Failures, Fault};
+use super::wheels::{self, Choice};
 use super::{direct, hashes, listing, venv};
-
-/// Modules that Python itself has dropped, so that an older Python is the remedy.
-const ONCE_STANDARD: [&str; 4] = ["imp", "distutils", "asyncore", "cgi"];
 
 /// Fills the empty folder `out`, which may then be renamed, copied and made read-only.
 pub(crate) fn build(request: &Commission, out: &Path, site: &Site) -> Result<Built> {
@@ -45,49 +45,32 @@ pub(crate) fn build(request: &Commission, out: &Path, site: &Site) -> Result<Bui
         Some(python) => stage_on(request, python, &uv)?,
         None => stage_on_any_python(request, as_of.or(date), &pythons, &uv)?,
     };
-    let mut attempts = Attempts { request, out, uv: &uv, local, staged, tried: Vec::new() };
+    let mut attempts = Attempts {
+        request,
+        out,
+        uv: &uv,
+        pythons,
+        chosen: chosen.clone(),
+        date: as_of.or(date),
+        era: plan::era_of(&staged.declared, &staged.imports),
+        local,
+        staged,
+        learnt: Vec::new(),
+        unbuilt: Vec::new(),
+        probed: Vec::new(),
+        failures: Failures::default(),
+        best: Best::new(out, uv.folder()?),
+    };
     if let (Some(pins), Some(python)) = (request.pins, &chosen) {
-        return attempts
-            .install(pins.clone(), &Frontend::new(python, as_of.or(date), &uv))
-            .map_err(|broken| broken.error);
+        let frontend = Frontend::new(python, attempts.date, &uv);
+        return attempts.install(pins.clone(), &frontend).map_err(|broken| broken.error);
     }
-
-    let era = plan::era_of(&attempts.staged.declared, &attempts.staged.imports);
-    let mut failures = Vec::new();
-    for plan in DependencyPlan::all(era, date, request.options)? {
-        let (wanted, matters) = match (plan.date().or(date.filter(|_| plan.is_exact())), era) {
-            (Some(date), _) => (minor_at(date), true),
-            (None, Era::Gym) => (BRIDGE_PYTHON, true),
-            (None, Era::Gymnasium) => (minor_at(Timestamp::now()) - 1, false),
-        };
-        let near = || pythons.near(wanted, &attempts.staged.requires_python, matters);
-        let python = chosen.clone().map_or_else(near, Ok)?;
-        match attempts.follow(plan, era, &Frontend::new(&python, as_of.or(date), &uv)) {
-            Ok(Some(built)) => return Ok(built),
-            Ok(None) => {}
-            Err(mut broken) => {
-                let is_unmet =
-                    plan.date().is_some() && broken.error.kind() == ErrorKind::Resolution;
-                if is_unmet && listing::lacks_dates(&python, &uv) {
-                    let cause = format!(
-                        "the registry gives no upload times, so {} cannot be chosen",
-                        plan.describe()
-                    );
-                    if !plan.is_exact() {
-                        site.progress.warn(format_args!("{cause}; trying today's"));
-                    }
-                    broken.error = Error::new(ErrorKind::Resolution, cause)
-                        .with_hint("name the versions with `--constraints`");
-                }
-                let is_final = is_final(&broken);
-                failures.push((plan, broken.error));
-                if is_final {
-                    break;
-                }
-            }
+    for plan in DependencyPlan::all(attempts.era, date, request.options)? {
+        if attempts.could_help(plan) {
+            attempts.follow(plan)?;
         }
     }
-    Err(first_failure(failures))
+    attempts.best.take()?.ok_or_else(|| attempts.failures.into_error(request.command))
 }
 
 /// The package's own release, if it is one.
@@ -114,6 +97,7 @@ fn stage_on_any_python(
     let any = pythons.near(of_its_day.max(BRIDGE_PYTHON), "", false)?;
     let requires = stage::requires_python(request.code, Surveyor { python: &any, uv })?;
     let likely = pythons.near(of_its_day.max(BRIDGE_PYTHON), &requires, false)?;
+    let likely = with_own_wheel(request.code, likely, pythons, uv)?;
     stage_on(request, &likely, uv).or_else(|error| {
         let other = match error.kind() {
             ErrorKind::Resolution | ErrorKind::Build if of_its_day < likely.minor => of_its_day,
@@ -127,114 +111,249 @@ fn stage_on_any_python(
     })
 }
 
-/// Whether other versions of the dependencies could not help.
-fn is_final(broken: &Broken) -> bool {
-    match broken.error.kind() {
-        ErrorKind::MissingModule => {
-            broken.module.as_deref().is_some_and(|it| !ONCE_STANDARD.contains(&it))
+/// `python`, or the newest before it for which a release has a wheel.
+fn with_own_wheel(
+    code: OwnCode,
+    python: Interpreter,
+    pythons: &Pythons,
+    uv: &Uv,
+) -> Result<Interpreter> {
+    let Some(pin) = own_pin(code).as_deref().and_then(Requirement::parse) else {
+        return Ok(python);
+    };
+    match wheels::first_with_wheel(&pin, (OLDEST..=python.minor).rev(), &python, uv)? {
+        Some(minor) if minor != python.minor => {
+            let older = pythons.near(minor, "", true)?;
+            Ok(if older.minor == minor { older } else { python })
         }
-        kind => ![ErrorKind::Resolution, ErrorKind::Build, ErrorKind::Probe].contains(&kind),
+        _ => Ok(python),
     }
-}
-
-/// The error of the best plan, unless a later one got far enough to name something to install.
-fn first_failure(mut failures: Vec<(DependencyPlan, Error)>) -> Error {
-    let is_remediable = |kind| [ErrorKind::MissingModule, ErrorKind::MissingTool].contains(&kind);
-    let at = failures.iter().position(|failure| is_remediable(failure.1.kind())).unwrap_or(0);
-    let (plan, error) = failures.remove(at);
-    let mut message = error.message().to_owned();
-    if !failures.is_empty() {
-        message += &format!("\nthat was with {}", plan.describe());
-    }
-    for (plan, other) in failures {
-        let cause = other.message().lines().next().unwrap_or_default();
-        message += &format!("\nwith {}: {cause}", plan.describe());
-    }
-    let choose = if plan.is_exact() {
-        "`--as-of` and `--constraints` override nothing; change them, or choose with `--python`"
-    } else {
-        "choose its dependencies with `--with`, `--python` or `--as-of`"
-    };
-    let hint = match error.hint() {
-        Some(hint) if error.kind() == ErrorKind::Build => format!("{choose}; or else {hint}"),
-        hint => hint.unwrap_or(choose).to_owned(),
-    };
-    Error::new(error.kind(), message).with_hint(hint)
 }
 
 struct Attempts<'a> {
     request: &'a Commission<'a>,
     out: &'a Path,
     uv: &'a Uv<'a>,
+    pythons: Pythons<'a>,
+    /// The Python that the user or a lock has named.
+    chosen: Option<Interpreter>,
+    date: Option<Timestamp>,
+    era: Era,
     /// The user's folders and archives, already copied.
     local: Vec<String>,
     staged: Staged,
-    tried: Vec<(String, Vec<String>)>,
+    /// The requirements that failed imports have led to, each with its reason.
+    learnt: Vec<(String, String)>,
+    /// The names of the dependencies whose builds have failed.
+    unbuilt: Vec<String>,
+    /// What has been installed, in order.
+    probed: Vec<Pins>,
+    failures: Failures,
+    best: Best<'a>,
 }
 
 impl Attempts<'_> {
-    /// Builds by one plan, adding what turns out to be missing. None if that repeats an earlier try.
-    fn follow(
-        &mut self,
-        plan: DependencyPlan,
-        era: Era,
-        frontend: &Frontend,
-    ) -> Result<Option<Built>, Broken> {
-        let (mut declared, mut imports) =
-            (self.staged.declared.clone(), self.staged.imports.clone());
-        imports.retain(|module| !self.staged.leaves_to_extra(module));
-        let mut listed = self.staged.listed.clone();
-        let mut last = Ok(None);
-        loop {
-            self.uv
-                .site
-                .progress
-                .stage("Resolving", format_args!("{} with {}", self.staged.name, plan.describe()));
-            let (name, options, local) = (&self.staged.name, self.request.options, &self.local);
-            let wants = Wants {
-                plan,
-                era,
-                name,
-                declared: &declared,
-                imports: &imports,
-                options,
-                local,
-                is_local: self.request.is_local,
-            };
-            let mut pins = resolve::resolve(&wants, frontend)?;
-            let added =
-                declared.iter().skip(self.staged.declared.len()).map(|text| Change::Added {
-                    installed: text.clone(),
-                    reason: "the package needs it, and lists it only in requirements.txt".into(),
-                });
-            pins.changes.extend(added);
-            let key = (pins.python.clone(), pins.dependencies.clone());
-            if self.tried.contains(&key) {
-                return last;
+    fn could_help(&self, plan: DependencyPlan) -> bool {
+        let is_new = match plan {
+            DependencyPlan::Earlier(vintage) => {
+                !self.probed.iter().any(|pins| vintage.is_among(&pins.dependencies))
             }
-            self.tried.push(key);
+            DependencyPlan::Lowest => !self.staged.lower_bounds().is_empty(),
+            _ => true,
+        };
+        is_new && !self.best.is_whole() && self.failures.leave_hope_for(plan, self.best.is_some())
+    }
 
-            let (own, python) = (own_pin(self.request.code), frontend.python);
-            let all = pins.dependencies.iter().chain(&own);
-            pins.hashes = hashes::of(all, python.minor, options, python, self.uv)?;
-            let outcome = self.install(pins, frontend);
-            let missing: BTreeSet<_> = match &outcome {
-                Ok(Built { probed: Probed { missing, .. }, .. }) => {
-                    missing.iter().filter(|it| !self.staged.leaves_to_extra(it)).cloned().collect()
+    /// Builds by one plan, adding what turns out to be missing, and notes how that ends.
+    fn follow(&mut self, plan: DependencyPlan) -> Result<()> {
+        let mut last = None;
+        let mut python = self.first_python(plan)?;
+        loop {
+            let (unbuilt, outcome) = (self.unbuilt.len(), self.attempt(plan, &mut python));
+            let (fault, broken, has_learnt) = match outcome {
+                Ok(None) => break,
+                // Only playing shows that it can do without what was left out.
+                Ok(Some(built))
+                    if plan == DependencyPlan::Pruned && built.probed.record.entries.is_empty() =>
+                {
+                    break;
                 }
-                Err(broken) => broken.module.iter().cloned().collect(),
+                Ok(Some(mut built)) => {
+                    let missing = built.probed.missing.iter();
+                    let has_learnt = missing.filter(|module| self.learn(module, true)).count() > 0;
+                    let worst = built.probed.failed.iter().map(Fault::of_probe).enumerate();
+                    let worst = worst.min_by_key(|it| it.1);
+                    let failure = worst.map(|(at, fault)| (fault, built.probed.failed.remove(at)));
+                    self.best.offer(built, failure.is_none());
+                    let Some((fault, broken)) = failure else { return Ok(()) };
+                    (fault, broken, has_learnt)
+                }
+                Err((_, broken)) if broken.error.kind() == ErrorKind::Interrupted => {
+                    return Err(broken.error);
+                }
+                Err((Fault::Uninstalled, broken)) => {
+                    let can_prune = plan == DependencyPlan::Pruned && self.unbuilt.len() > unbuilt;
+                    (Fault::Uninstalled, broken, can_prune)
+                }
+                Err((fault, broken)) => {
+                    let has_learnt = broken.module.as_ref().is_some_and(|it| self.learn(it, false));
+                    (fault, broken, has_learnt)
+                }
             };
-            last = outcome.map(Some);
-            let known = missing.iter().filter(|module| !plan::providers(module).is_empty());
-            let known: Vec<_> = known.filter(|it| !imports.contains(*it)).cloned().collect();
-            if !known.is_empty() {
-                imports.extend(known);
-            } else if last.is_err() && !missing.is_empty() && !listed.is_empty() {
-                declared.append(&mut listed);
-            } else {
-                return last;
+            last = Some(Failure { plan, fault, broken });
+            if !has_learnt {
+                break;
             }
         }
+        last.into_iter().for_each(|failure| self.failures.push(failure));
+        Ok(())
+    }
+
+    fn first_python(&self, plan: DependencyPlan) -> Result<Interpreter> {
+        if let Some(python) = &self.chosen {
+            return Ok(python.clone());
+        }
+        let (wanted, matters) = plan.python(self.era, self.date);
+        let python = self.pythons.near(wanted, &self.staged.requires_python, matters)?;
+        if self.staged.compiled_for.is_none_or(|minor| minor == python.minor) {
+            return Ok(python);
+        }
+        with_own_wheel(self.request.code, python, &self.pythons, self.uv)
+    }
+
+    /// Resolves, installs and probes once. None if that could only repeat an earlier attempt.
+    fn attempt(
+        &mut self,
+        plan: DependencyPlan,
+        python: &mut Interpreter,
+    ) -> Result<Option<Built>, (Fault, Broken)> {
+        let (uv, name) = (self.uv, &self.staged.name);
+        uv.site.progress.stage("Resolving", format_args!("{name} with {}", plan.describe()));
+        let requires = &self.staged.requires_python;
+        let mut older: Vec<_> = (OLDEST..python.minor).rev().collect();
+        older.retain(|&minor| self.chosen.is_none() && allows(requires, minor));
+        loop {
+            let current = python.clone();
+            let frontend = Frontend::new(&current, self.date, uv);
+            let minor = match self.resolve(plan, &older, &frontend) {
+                Ok(Choice::OlderPython(minor)) => minor,
+                Ok(Choice::Here(pins)) if self.has_probed(&pins) => {
+                    return Ok(None);
+                }
+                Ok(Choice::Here(pins)) => {
+                    let count = self.probed.len();
+                    let built = self.with_hashes(pins, &current).map_err(Broken::from);
+                    return match built.and_then(|pins| self.install(pins, &frontend)) {
+                        Ok(built) => Ok(Some(built)),
+                        Err(broken) if self.probed.len() > count => {
+                            Err((Fault::of_probe(&broken), broken))
+                        }
+                        Err(broken) => Err(self.uninstalled(broken.error, plan, &frontend)),
+                    };
+                }
+                Err(error) => return Err(self.uninstalled(error, plan, &frontend)),
+            };
+            older.retain(|&it| it < minor);
+            let found = self.pythons.near(minor, &self.staged.requires_python, true);
+            let found = found.map_err(|error| (Fault::Lasting, error.into()))?;
+            if found.minor == minor {
+                let lack = format!("Python 3.{} lacks wheels that 3.{minor} has", current.minor);
+                uv.site.progress.stage("Resolving", format_args!("again, since {lack}"));
+                *python = found;
+            }
+        }
+    }
+
+    fn resolve(
+        &self,
+        plan: DependencyPlan,
+        older: &[u32],
+        frontend: &Frontend,
+    ) -> Result<Choice<Pins>> {
+        let wants = Wants {
+            plan,
+            era: self.era,
+            staged: &self.staged,
+            learnt: &self.learnt,
+            unbuilt: &self.unbuilt,
+            older,
+            options: self.request.options,
+            local: &self.local,
+            is_local: self.request.is_local,
+        };
+        resolve::resolve(&wants, frontend)
+    }
+
+    fn has_probed(&self, pins: &Pins) -> bool {
+        self.probed
+            .iter()
+            .any(|it| it.python == pins.python && it.dependencies == pins.dependencies)
+    }
+
+    fn with_hashes(&self, mut pins: Pins, python: &Interpreter) -> Result<Pins> {
+        let own = own_pin(self.request.code);
+        let all = pins.dependencies.iter().chain(&own);
+        pins.hashes = hashes::of(all, python.minor, self.request.options, python, self.uv)?;
+        Ok(pins)
+    }
+
+    /// Judges a failure that came before the probe.
+    fn uninstalled(
+        &mut self,
+        mut error: Error,
+        plan: DependencyPlan,
+        frontend: &Frontend,
+    ) -> (Fault, Broken) {
+        let (kind, python) = (error.kind(), frontend.python);
+        let unbuilt = frontend.unbuilt().filter(|name| error.message().contains(name));
+        let is_unmet = [ErrorKind::Resolution, ErrorKind::Build].contains(&kind)
+            || (kind == ErrorKind::MissingTool && unbuilt.is_some());
+        if !is_unmet {
+            return (Fault::Lasting, error.into());
+        }
+        if let Some(pin) = unbuilt.as_deref().and_then(Requirement::parse) {
+            self.unbuilt.extend((!self.unbuilt.contains(&pin.name)).then_some(pin.name));
+        } else if plan.date().is_some() && listing::lacks_dates(python, self.uv) {
+            let cause = format!(
+                "the registry gives no upload times, so {} cannot be chosen",
+                plan.describe()
+            );
+            if !plan.is_exact() {
+                self.uv.site.progress.warn(format_args!("{cause}; trying today's"));
+            }
+            error = Error::new(ErrorKind::Resolution, cause)
+                .with_hint("name the versions with `--constraints`");
+        }
+        (Fault::Uninstalled, error.into())
+    }
+
+    /// Adds what provides `module`, and tells whether that is anything new. Less is added for a
+    /// package of which other ids `play`.
+    fn learn(&mut self, module: &str, plays: bool) -> bool {
+        const LISTED: &str = "the package needs it, and lists it only in requirements.txt";
+        let staged = &self.staged;
+        if plays && (staged.leaves_to_extra(module) || modules::tier(module) == Some(Tier::Large)) {
+            return false;
+        }
+        let listed = Vec::from_iter(staged.listed.iter().filter_map(|it| Requirement::parse(it)));
+        let found = [
+            (modules::among(&listed, module), LISTED.into()),
+            (
+                modules::among(&staged.optional, module),
+                "the package needs it, and leaves it to an extra".into(),
+            ),
+            (modules::providers(module).first(), resolve::undeclared(module)),
+        ];
+        let mut new = match found.into_iter().find_map(|(one, why)| Some((one?.to_string(), why))) {
+            Some(one) => vec![one],
+            None if plays => Vec::new(),
+            // It may be any of them, under another name.
+            None => staged.listed.iter().map(|text| (text.clone(), LISTED.into())).collect(),
+        };
+        new.retain(|one| !self.learnt.contains(one));
+        let is_new = !new.is_empty();
+        self.learnt.append(&mut new);
+        is_new
     }
 
     /// Installs and probes.
@@ -246,10 +365,19 @@ impl Attempts<'_> {
         let staged = &self.staged;
         site.progress
             .stage("Installing", format_args!("{} on Python {}", staged.name, pins.python));
+        self.best.make_room()?;
+        // Where dependencies have only been added, what the last probe compiled still holds.
+        let is_extension = self.probed.last().is_some_and(|last| {
+            last.python == pins.python
+                && last.dependencies.iter().all(|it| pins.dependencies.contains(it))
+        });
         let bytecode = self.out.join(BYTECODE);
-        optional(fs::remove_dir_all(&bytecode)).doing("remove", &bytecode)?;
+        if !is_extension {
+            optional(fs::remove_dir_all(&bytecode)).doing("remove", &bytecode)?;
+        }
         fs::create_dir_all(&bytecode).doing("create", &bytecode)?;
         venv::create(&self.out.join(VENV), staged, &pins, &self.local, frontend)?;
+        self.probed.push(pins.clone());
 
         site.progress.stage("Probing", &staged.name);
         let mut record = Record {
@@ -261,8 +389,8 @@ impl Attempts<'_> {
             reads: python.folders.clone(),
             ..Record::default()
         };
-        if let OwnCode::Editable { folder, .. } = request.code {
-            record.reads.push(folder.to_owned());
+        if let OwnCode::Editable { root, .. } = request.code {
+            record.reads.push(root.to_owned());
         }
         let probed = (request.trial)(record, site.log)?;
         Ok(Built { name: staged.name.clone(), version: staged.version.clone(), pins, probed })

@@ -13,6 +13,7 @@ use std::time::SystemTime;
 
 use envpull_base::error::{IoContext, optional};
 use envpull_base::{Error, ErrorKind, Result};
+use envpull_package::python::Broken;
 use envpull_package::request::shell_word;
 use envpull_sandbox::Confinement;
 use envpull_store::hash_file;
@@ -80,6 +81,37 @@ struct BuildSystem {
     backend_path: Vec<String>,
 }
 
+/// What `hooks.py` prints.
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Answer {
+    Made(Vec<String>),
+    Failed(HookFailure),
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct HookFailure {
+    /// The exception.
+    cause: String,
+    /// A module or a program that was not found.
+    module: Option<String>,
+    program: Option<String>,
+    /// Whether the lack of a network could be the cause.
+    may_download: bool,
+}
+
+/// Whether it is an error in the form that compilers share: `FILE:LINE[:COLUMN]: error: WHAT`.
+fn is_diagnostic(line: &str) -> bool {
+    let place = line.split_once(": error: ").or(line.split_once(": fatal error: "));
+    place.and_then(|it| it.0.rsplit_once(':')).is_some_and(|it| it.1.parse::<u32>().is_ok())
+}
+
+/// The log has the rest.
+fn last_lines(output: &str) -> &str {
+    output.rmatch_indices('\n').nth(11).map_or(output, |(at, _)| &output[at + 1..])
+}
+
 /// A folder with the copy of one tree, its build's virtual environment, and what the hooks make.
 /// After the first hook, anything in it may be a link to elsewhere.
 pub(super) struct BuildBackend<'a> {
@@ -133,8 +165,12 @@ impl<'a> BuildBackend<'a> {
     }
 
     /// The requirements that the backend adds, once it has those in `venv`.
-    pub(super) fn dynamic_requirements(&self, venv: &Path) -> Result<Vec<String>> {
+    pub(super) fn dynamic_requirements(&self, venv: &Path) -> Result<Vec<String>, Broken> {
         self.call("requirements", venv, &self.uv.folder()?)
+    }
+
+    pub(super) fn is_setuptools(&self) -> bool {
+        self.system.build_backend.as_ref().is_none_or(|it| it.starts_with("setuptools."))
     }
 
     /// Makes a `.dist-info` folder or, with a backend that cannot, a wheel.
@@ -150,15 +186,15 @@ impl<'a> BuildBackend<'a> {
 
     fn make(&self, hook: &str, venv: &Path) -> Result<PathBuf> {
         let out = self.uv.folder()?;
-        let made = self.call(hook, venv, &out)?.concat();
+        let made = self.call(hook, venv, &out).map_err(|broken| broken.error)?.concat();
         files::within(&out, &out.join(made))
     }
 
     /// The backend comes first, since it may have a version from elsewhere, such as a `PKG-INFO`.
-    fn call(&self, hook: &str, venv: &Path, out: &Path) -> Result<Vec<String>> {
+    fn call(&self, hook: &str, venv: &Path, out: &Path) -> Result<Vec<String>, Broken> {
         const UNKNOWN: &str = "0.0.0";
         let answer = self.run_hook(hook, venv, out);
-        let has_failed = answer.as_ref().is_err_and(|error| error.kind() == ErrorKind::Build);
+        let has_failed = answer.as_ref().is_err_and(|it| it.error.kind() == ErrorKind::Build);
         if !(has_failed && self.may_lack_version && self.version.set(UNKNOWN.into()).is_ok()) {
             return answer;
         }
@@ -168,7 +204,7 @@ impl<'a> BuildBackend<'a> {
         })
     }
 
-    fn run_hook(&self, hook: &str, venv: &Path, out: &Path) -> Result<Vec<String>> {
+    fn run_hook(&self, hook: &str, venv: &Path, out: &Path) -> Result<Vec<String>, Broken> {
         let (site, script) = (self.uv.site, self.uv.work().join("hooks.py"));
         files::write_lines(&script, [include_str!("scripts/hooks.py")])?;
         let request = json!({
@@ -199,26 +235,36 @@ impl<'a> BuildBackend<'a> {
         let confinement = [&self.top, venv, out].into_iter().fold(confinement, Confinement::write);
         let confinement = confinement.network(granted.build_network && !site.offline);
         let finished = envpull_sandbox::run(command, &confinement, site.log, site.progress)?;
-        if finished.status.success()
-            && let Ok(answer) = serde_json::from_str(&finished.stdout)
-        {
-            return Ok(answer);
-        }
-        let mut error = self.failure(&match finished.tail.rsplit_once('\n') {
-            _ if finished.status.code().is_none() => {
-                format!("{}\n{}", finished.status, finished.tail)
-            }
-            Some((_, last)) => format!("{last}\n{}", finished.tail),
-            None => finished.tail,
-        });
-        if !(granted.build_network || granted.network || granted.off) {
-            error = error.with_hint(format!(
+        let failure = match serde_json::from_str(&finished.stdout) {
+            Ok(Answer::Made(made)) if finished.status.success() => return Ok(made),
+            Ok(Answer::Failed(failure)) => failure,
+            _ => HookFailure {
+                cause: format!("its backend ended with {}", finished.status),
+                may_download: true,
+                ..HookFailure::default()
+            },
+        };
+        let diagnostic = finished.tail.lines().find(|line| is_diagnostic(line));
+        let error = match (&failure.program, diagnostic) {
+            (Some(program), _) => self
+                .failure(&format!("it needs the program `{program}`, which is not on the PATH"))
+                .with_kind(ErrorKind::MissingTool)
+                .with_hint(format!("install {program}, and pull again")),
+            (_, Some(line)) => self.failure(&format!("{}\n{}", line.trim(), failure.cause)),
+            _ => self
+                .failure(format!("{}\n{}", failure.cause, last_lines(&finished.tail)).trim_end()),
+        };
+        let is_cut_off = !(granted.build_network || granted.network || granted.off);
+        let is_unexplained = failure.program.is_none() && diagnostic.is_none();
+        let error = match is_cut_off && failure.may_download && is_unexplained {
+            true => error.with_hint(format!(
                 "a build has no network; if this one downloads something and you trust it, run \
                  `envpull sandbox allow {} --build-network`",
                 shell_word(site.source)
-            ));
-        }
-        Err(confinement.explain(error))
+            )),
+            false => error,
+        };
+        Err(Broken { module: failure.module, ..confinement.explain(error).into() })
     }
 
     fn failure(&self, cause: &str) -> Error {

@@ -1,6 +1,6 @@
 //! A Python package, which gets a virtual environment of its own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use envpull_base::error::IoContext;
@@ -13,14 +13,14 @@ use envpull_package::draft::Draft;
 use envpull_package::lock::{Lock, Pins};
 use envpull_package::manifest::{MAX_IDS, Manifest};
 use envpull_package::manifest_files::{OWN_FILE, read_manifest};
-use envpull_package::source::Source;
+use envpull_package::source::{GitSource, Source};
 use envpull_package::spec::Kind;
 use envpull_store::{Record, hash_file};
 
 use super::commission::{Commission, OwnCode};
 use super::history::History;
 use super::site::{Site, at_site};
-use super::{attempt, direct, folder_files, hashes};
+use super::{attempt, direct, folder_files, hashes, layout};
 
 pub struct Python;
 
@@ -31,7 +31,7 @@ impl Builder for Python {
 
     fn recognises(&self, manifest: &Manifest, folder: &Path) -> bool {
         manifest.module_entry().is_some()
-            || (manifest.library_entry().is_none() && is_package(folder))
+            || (manifest.library_entry().is_none() && is_package(manifest, folder))
     }
 
     fn files(&self, folder: &Folder) -> Result<Files> {
@@ -48,6 +48,10 @@ impl Builder for Python {
         true
     }
 
+    fn ids_without(&self, owner: &str, folder: &Path) -> Vec<String> {
+        layout::ids_without(owner, &folder.join(inner_path(folder).unwrap_or_default()))
+    }
+
     fn build(&self, task: &Task, record: &mut Record) -> Result<Option<String>> {
         let (fetcher, draft) = (task.fetcher, task.draft);
         let scratch = fetcher.job.store.scratch()?;
@@ -61,18 +65,25 @@ impl Builder for Python {
         if let Material::Folder { folder, files } = &task.checkout.material {
             files.copy(folder, &copy)?;
         }
-        let history = history_of(task, &git, &copy, copies.join("history"))?;
+        let (root, folder) = match &task.checkout.material {
+            Material::Export { root, folder, .. } => (root, folder),
+            _ => (&copy, &copy),
+        };
+        let inner = inner_path(folder).map_err(|several| ambiguous(&several, task))?;
+        let folder = &below(folder, &inner);
+        if inner != Path::new("") {
+            refuse_manifest(folder, &inner, task)?;
+        }
+        let history = history_of(task, &git, &copy, &inner, copies.join("history"))?;
         let history = history.as_ref();
+        let followed;
         let (code, date) = match &task.checkout.material {
-            Material::Export { root, folder, date, .. } => {
-                (OwnCode::Tree { root, folder, history }, Some(*date))
+            Material::Export { date, .. } => (OwnCode::Tree { root, folder, history }, Some(*date)),
+            Material::Folder { folder: root, .. } if draft.options.editable => {
+                followed = below(root, &inner);
+                (OwnCode::Editable { root, folder: &followed, copy: &copy, history }, None)
             }
-            Material::Folder { folder, .. } if draft.options.editable => {
-                (OwnCode::Editable { folder, copy: &copy, history }, None)
-            }
-            Material::Folder { .. } => {
-                (OwnCode::Tree { root: &copy, folder: &copy, history }, None)
-            }
+            Material::Folder { .. } => (OwnCode::Tree { root, folder, history }, None),
             Material::Release(release) => (OwnCode::Release(release), None),
         };
         let request = Commission {
@@ -82,6 +93,7 @@ impl Builder for Python {
             base: base(fetcher),
             pins: task.pins.and_then(|pins| pins.python.as_ref()),
             trial: task.trial,
+            command: task.command,
             is_local: draft.source.is_local(),
         };
         // Before the build, like the content. A lock's hashes have just been checked.
@@ -187,12 +199,20 @@ fn copy_added(
 }
 
 /// The past of the package's own code, which for a folder is in `copy`. It is written to `into`.
-fn history_of(task: &Task, git: &Git, copy: &Path, into: PathBuf) -> Result<Option<History>> {
+fn history_of(
+    task: &Task,
+    git: &Git,
+    copy: &Path,
+    inner: &Path,
+    into: PathBuf,
+) -> Result<Option<History>> {
     let (fetcher, draft) = (task.fetcher, task.draft);
     match (&task.checkout.material, &draft.source, &draft.commit) {
         (Material::Export { folder, .. }, Source::Git(source), Some(commit)) => {
             let typed = fetcher.typed.get(&source.repository.key()).unwrap_or(&source.repository);
-            History::of_export(folder, into, |into| git.export_history(typed, commit, into))
+            History::of_export(&folder.join(inner), into, |into| {
+                git.export_history(typed, commit, into)
+            })
         }
         (Material::Folder { folder, .. }, ..) => {
             let history = History::of_folder(folder, copy, into, &fetcher.job.progress);
@@ -214,9 +234,51 @@ fn files_of(fetcher: &Fetcher, path: &Path) -> Result<Files> {
     folder_files::list(&Folder { path, manifest, skipped: &fetcher.own_paths() })
 }
 
-/// Whether `folder` looks like a Python package.
-fn is_package(folder: &Path) -> bool {
-    ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"]
-        .iter()
-        .any(|name| folder.join(name).is_file())
+/// Whether `folder` looks like a Python package, or like nothing else and has an environment's code.
+fn is_package(manifest: &Manifest, folder: &Path) -> bool {
+    let has = |name: &&str| folder.join(name).is_file();
+    ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"].iter().any(has)
+        || (manifest.envs.is_empty() && !has(&"Cargo.toml") && layout::has_environments(folder))
+}
+
+/// The path within `folder` of its package, or else of each of several.
+fn inner_path(folder: &Path) -> Result<PathBuf, BTreeSet<PathBuf>> {
+    let mut below = layout::packages_below(folder);
+    if below.len() > 1 { Err(below) } else { Ok(below.pop_first().unwrap_or_default()) }
+}
+
+/// Without the slash that joining an empty path adds.
+fn below(folder: &Path, inner: &Path) -> PathBuf {
+    folder.join(inner).components().collect()
+}
+
+fn ambiguous(packages: &BTreeSet<PathBuf>, task: &Task) -> Error {
+    let (name, count) = (task.draft.source.name(), packages.len());
+    let commands = packages.iter().take(10).map(|inner| format!("\n  {}", pull_of(inner, task)));
+    Error::new(ErrorKind::Manifest, format!("{name} holds {count} packages with environments"))
+        .with_hint(format!("pull each that you want:{}", String::from_iter(commands)))
+}
+
+/// A manifest was needed before now, for its dependencies, and is only looked for at the top.
+fn refuse_manifest(folder: &Path, inner: &Path, task: &Task) -> Result<()> {
+    let (name, path) = (task.draft.source.name(), inner.display());
+    let manifest = read_manifest(folder, &format!("{name}/{path}"))?;
+    if manifest.envs.is_empty() && manifest.dependencies.is_empty() && manifest.assets.is_empty() {
+        return Ok(());
+    }
+    let message = format!("the package of {name}, with its manifest, is in {path}");
+    Err(Error::new(ErrorKind::Manifest, message)
+        .with_hint(format!("pull that:\n  {}", pull_of(inner, task))))
+}
+
+/// The command that pulls the package at `inner`.
+fn pull_of(inner: &Path, task: &Task) -> String {
+    let source = match (&task.draft.source, task.checkout.folders()) {
+        (Source::Git(git), _) => {
+            let path = Path::new(git.subdirectory.as_deref().unwrap_or_default()).join(inner);
+            Source::Git(GitSource { subdirectory: Some(path.display().to_string()), ..git.clone() })
+        }
+        (_, folders) => Source::Folder(folders.map_or(inner.into(), |it| it.1.join(inner))),
+    };
+    task.draft.options.command(&source)
 }

@@ -15,8 +15,8 @@ pub(crate) enum OwnCode<'a> {
     /// The package in `folder`, at or below `root`. Neither is written to. `history` is
     /// for a build that asks git.
     Tree { root: &'a Path, folder: &'a Path, history: Option<&'a History> },
-    /// A working copy, which the build follows. Build scripts get only the `copy`.
-    Editable { folder: &'a Path, copy: &'a Path, history: Option<&'a History> },
+    /// A working copy, which the build follows. Build scripts get only the `copy` of `root`.
+    Editable { root: &'a Path, folder: &'a Path, copy: &'a Path, history: Option<&'a History> },
     /// A released distribution.
     Release(&'a Release),
 }
@@ -32,6 +32,8 @@ pub(crate) struct Commission<'a> {
     /// A lock's pins: exactly these are installed, and nothing is resolved.
     pub pins: Option<&'a Pins>,
     pub trial: &'a Trial<'a>,
+    /// The command that pulls it, for remedies to add to.
+    pub command: &'a str,
     /// Whether the package is from this machine.
     pub is_local: bool,
 }

@@ -73,7 +73,7 @@ pub(super) fn name_of(path: &Path) -> &str {
 }
 
 /// What a working copy holds beside its source.
-fn is_litter(path: &Path) -> bool {
+pub(super) fn is_litter(path: &Path) -> bool {
     [".git", ".hg", ".tox", "__pycache__"].contains(&name_of(path))
         || ["pyvenv.cfg", "CACHEDIR.TAG"].iter().any(|sign| path.join(sign).exists())
 }

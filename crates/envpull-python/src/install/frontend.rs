@@ -13,13 +13,16 @@ use std::rc::Rc;
 use envpull_base::error::IoContext;
 use envpull_base::text::digest;
 use envpull_base::{Error, ErrorKind, Result};
-use envpull_package::python::Hashes;
+use envpull_package::python::{Broken, Hashes};
 use envpull_sandbox::Confinement;
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
 use super::backend::{BuildBackend, Tree};
 use super::decoy::{self, DecoyRun};
 use super::direct::{self, Fetched};
+use super::modules::{self, Tier};
+use super::plan::BuildBounds;
 use super::requirement::{Requirement, mended, normalise, not_one, under_extras};
 use super::survey::{Metadata, Surveyor};
 use super::uv::{Cache, Distribution, Interpreter, Placement, Uv};
@@ -33,13 +36,15 @@ pub(super) struct Frontend<'a> {
     pub python: &'a Interpreter,
     pub uv: &'a Uv<'a>,
     /// The bounds on build tools, of which the first that can be met counts.
-    bounds: &'static [&'static [&'static str]],
+    bounds: BuildBounds,
     /// What uv is told in place of reading or building these distributions.
     described: RefCell<BTreeMap<(String, String), Metadata>>,
     /// By each address that has named them.
     directs: RefCell<BTreeMap<String, Rc<Direct>>>,
     /// Each backend with its virtual environment, by its name in the cache.
     prepared: RefCell<BTreeMap<String, Rc<(BuildBackend<'a>, PathBuf)>>>,
+    /// The last dependency whose build failed.
+    unbuilt: RefCell<Option<String>>,
     /// How many builds are waiting for this one.
     depth: usize,
 }
@@ -66,9 +71,15 @@ pub(super) struct ResolverInput<'a> {
 impl<'a> Frontend<'a> {
     /// `date` is the package's, and decides the tools that build.
     pub(super) fn new(python: &'a Interpreter, date: Option<Timestamp>, uv: &'a Uv<'a>) -> Self {
-        let (described, directs, prepared, depth) = Default::default();
-        let bounds = plan::build_bounds(date, python.minor);
-        Self { python, uv, bounds, described, directs, prepared, depth }
+        let (described, directs, prepared, unbuilt, depth) = Default::default();
+        let is_old = date.is_some_and(|date| date.to_zoned_datetime(TimeZone::UTC).year() < 2023);
+        let bounds = plan::build_bounds(is_old, python.minor);
+        Self { python, uv, bounds, described, directs, prepared, unbuilt, depth }
+    }
+
+    /// What messages call the last dependency whose build failed: `name==version`, or its address.
+    pub(super) fn unbuilt(&self) -> Option<String> {
+        self.unbuilt.borrow().clone()
     }
 
     pub(super) fn survey(&self) -> Surveyor<'a> {
@@ -272,20 +283,31 @@ impl<'a> Frontend<'a> {
     ) -> Result<PathBuf> {
         let site = self.uv.site;
         let granted = Confinement::for_package(site.home, site.source).granted()?;
-        let key = digest(format!("{:?}", (tree.digest()?, self.python, self.bounds, granted)));
+        let content = tree.digest()?;
+        let key = digest(format!("{:?}", (&content, self.python, self.bounds, granted)));
         let folder = site.cache.join("built").join(format!("{}-{what}", &key[..32]));
         if files::children(&folder).is_empty() {
+            // A program that is missing is so on any Python.
+            let keys = [key.clone(), content];
+            let note = |error: &Error| {
+                self.unbuilt.replace(Some(tree.name.into()));
+                let key = &keys[usize::from(error.kind() == ErrorKind::MissingTool)];
+                self.uv.failed_builds.borrow_mut().insert(key.clone(), copy_of(error));
+            };
+            let failed =
+                keys.iter().find_map(|it| self.uv.failed_builds.borrow().get(it).map(copy_of));
+            failed.map_or(Ok(()), Err).inspect_err(note)?;
             let known = self.prepared.borrow().get(&key).cloned();
             let prepared = match known {
                 Some(prepared) => prepared,
                 None => {
                     site.progress.stage("Building", tree.name);
-                    Rc::new(self.prepare(tree)?)
+                    Rc::new(self.prepare(tree).inspect_err(note)?)
                 }
             };
             self.prepared.borrow_mut().insert(key, prepared.clone());
             let made = self.uv.folder()?;
-            make(&prepared.0, &prepared.1, &made)?;
+            make(&prepared.0, &prepared.1, &made).inspect_err(note)?;
             files::publish(&made, &folder)?;
         }
         Ok(files::children(&folder).pop().unwrap_or(folder))
@@ -295,18 +317,42 @@ impl<'a> Frontend<'a> {
     fn prepare(&self, tree: Tree) -> Result<(BuildBackend<'a>, PathBuf)> {
         let backend = BuildBackend::new(tree, self.python, self.uv)?;
         let mut requirements = backend.static_requirements();
-        let mut venv = self.build_environment(tree.name, &requirements)?;
-        let mut more = backend.dynamic_requirements(&venv)?;
+        let (mut bounds, oldest) = (self.bounds, plan::build_bounds(true, self.python.minor));
+        let mut first_error = None;
+        let (mut venv, mut more) = loop {
+            let venv = self.build_environment(tree.name, &requirements, bounds)?;
+            let Broken { error, module, .. } = match backend.dynamic_requirements(&venv) {
+                Ok(more) => break (venv, more),
+                Err(broken) => broken,
+            };
+            // Many a setup.py imports NumPy, or its own package, as `pip install -e` once allowed.
+            let module = module.filter(|it| modules::tier(it).is_some_and(|it| it != Tier::Large));
+            match module.map(|it| modules::providers(&it)[0].to_string()) {
+                Some(provider) if !requirements.contains(&provider) => requirements.push(provider),
+                _ if error.kind() == ErrorKind::Build
+                    && bounds != oldest
+                    && backend.is_setuptools() =>
+                {
+                    (bounds, first_error) = (oldest, Some(error));
+                }
+                _ => return Err(first_error.unwrap_or(error)),
+            }
+        };
         more.retain(|text| !requirements.contains(text));
         if !more.is_empty() {
             // The backend has run in the first one, so uv must not start its Python again.
             requirements.extend(more);
-            venv = self.build_environment(tree.name, &requirements)?;
+            venv = self.build_environment(tree.name, &requirements, bounds)?;
         }
         Ok((backend, venv))
     }
 
-    fn build_environment(&self, name: &str, requirements: &[String]) -> Result<PathBuf> {
+    fn build_environment(
+        &self,
+        name: &str,
+        requirements: &[String],
+        bounds: BuildBounds,
+    ) -> Result<PathBuf> {
         requirements.iter().try_for_each(|text| direct::refuse_local(text, name))?;
         if self.depth == MAX_DEPTH {
             let message = format!("{name} needs builds that nest deeper than {MAX_DEPTH}");
@@ -314,8 +360,7 @@ impl<'a> Frontend<'a> {
         }
         // Other packages share the result, so nothing that this one has described may shape it.
         let fresh = Self::new(self.python, None, self.uv);
-        let lines =
-            Self { bounds: self.bounds, depth: self.depth + 1, ..fresh }.build_wheels(requirements);
+        let lines = Self { bounds, depth: self.depth + 1, ..fresh }.build_wheels(requirements);
         let lines = lines.map_err(|error| error.context(format_args!("to build {name}")))?;
         let venv = self.uv.folder()?;
         self.uv.create_venv(&venv, self.python)?;
@@ -347,6 +392,10 @@ impl Direct {
         let name = normalise(&self.metadata.name);
         Requirement { name, ..named.unwrap_or_default() }.at(&files::url_of(&self.wheel))
     }
+}
+
+fn copy_of(error: &Error) -> Error {
+    error.hint().into_iter().fold(Error::new(error.kind(), error.message()), Error::with_hint)
 }
 
 /// The metadata under its name and version. uv forgives sloppy bounds in a wheel, and not in its settings.

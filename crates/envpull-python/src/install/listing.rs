@@ -72,6 +72,10 @@ impl ListedRelease {
         format!("{}=={}", self.name, self.version)
     }
 
+    pub(super) fn has_wheels(&self) -> bool {
+        !self.wheels.is_empty()
+    }
+
     /// The source archive, then the wheels.
     pub(super) fn files(&self) -> impl Iterator<Item = &File> {
         self.sdist.iter().chain(&self.wheels)

@@ -2,6 +2,7 @@
 
 mod attempt;
 mod backend;
+mod best;
 mod builder;
 mod caches;
 mod commission;
@@ -14,8 +15,10 @@ mod hashes;
 mod history;
 mod installations;
 mod interpreter;
+mod layout;
 mod linked;
 mod listing;
+mod modules;
 mod pip;
 mod plan;
 mod program;
@@ -30,6 +33,8 @@ mod survey;
 mod tools;
 mod uv;
 mod venv;
+mod verdict;
+mod wheels;
 
 pub use self::builder::{Python, add_hashes, with_hashes};
 pub use self::direct::{named_repository, with_path};

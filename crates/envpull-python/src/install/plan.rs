@@ -10,10 +10,13 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
+use super::interpreter::minor_at;
 use super::requirement::Requirement;
 
 /// The last Python with `distutils`, `imp` and wheels for NumPy 1 that old packages can live with.
 pub(super) const BRIDGE_PYTHON: u32 = 11;
+/// It has wheels of the releases from 2021 on, and of most of today's.
+const LOWEST_PYTHON: u32 = 10;
 pub(super) const BRIDGE_GYM: &str = "gym==0.26.2";
 
 /// What the bridge runs on, and why.
@@ -43,40 +46,41 @@ pub(super) const SUCCESSORS: [Successor; 5] = [
     Successor { dead: "pil", heir: "pillow", note: "PIL has no release for Python 3" },
 ];
 
-/// Modules that packages import without declaring them, with the distributions that provide each.
-/// The first is the one to install. No other name is ever guessed from an import.
-const PROVIDERS: [(&str, &[&str]); 18] = [
-    ("gym", &["gym"]),
-    ("gymnasium", &["gymnasium"]),
-    ("pettingzoo", &["pettingzoo"]),
-    ("numpy", &["numpy"]),
-    ("scipy", &["scipy"]),
-    ("pandas", &["pandas"]),
-    ("matplotlib", &["matplotlib"]),
-    ("networkx", &["networkx"]),
-    ("imageio", &["imageio"]),
-    ("six", &["six"]),
-    ("yaml", &["pyyaml"]),
-    ("PIL", &["pillow"]),
-    ("pkg_resources", &["setuptools<81"]),
-    ("pyglet", &["pyglet<2"]),
-    ("Box2D", &["box2d>=2.3.10", "box2d-py", "box2d-kengz"]),
-    ("pygame", &["pygame", "pygame-ce"]),
-    (
-        "cv2",
-        &[
-            "opencv-python-headless",
-            "opencv-python",
-            "opencv-contrib-python",
-            "opencv-contrib-python-headless",
-        ],
-    ),
-    ("doom_py", &["doom-py", "vizdoom"]),
-];
+/// A release of an era's library that is no longer the last, with what it ran on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Vintage {
+    name: &'static str,
+    /// How the pins begin that are of it.
+    pins: &'static [&'static str],
+    pub bounds: [&'static str; 2],
+    python: u32,
+}
 
-pub(super) fn providers(module: &str) -> Vec<Requirement> {
-    let row = PROVIDERS.iter().find(|row| row.0 == module);
-    row.into_iter().flat_map(|row| row.1).map(|text| Requirement::known(text)).collect()
+/// The last gyms with `Monitor`, and with the algorithmic and the toy text environments.
+const GYM_21: Vintage = Vintage {
+    name: "gym 0.21",
+    pins: &["gym==0.21.", "gym==0.20."],
+    bounds: ["gym<0.22", "numpy<1.23"],
+    python: 10,
+};
+const GYM_19: Vintage = Vintage {
+    name: "gym 0.19",
+    pins: &["gym==0.19."],
+    bounds: ["gym<0.20", "numpy<1.23"],
+    python: 10,
+};
+/// The last Gymnasium whose wrappers pass attributes on.
+const GYMNASIUM_29: Vintage = Vintage {
+    name: "Gymnasium 0.29",
+    pins: &["gymnasium==0."],
+    bounds: ["gymnasium<1", "numpy<2"],
+    python: 11,
+};
+
+impl Vintage {
+    pub(super) fn is_among(self, pins: &[String]) -> bool {
+        pins.iter().any(|pin| self.pins.iter().any(|start| pin.starts_with(start)))
+    }
 }
 
 /// One way to choose a package's dependencies.
@@ -88,8 +92,14 @@ pub(super) enum DependencyPlan {
     OfItsDay(Timestamp),
     /// What the package declares, as it is now.
     Today,
+    /// What the package declares, on an earlier release of its library.
+    Earlier(&'static Vintage),
+    /// As `Bridged` or `Today`, with the lowest versions that the package allows.
+    Lowest,
     /// As `Bridged` or `Today`, without the package's bounds on versions.
     Loosened,
+    /// As `Loosened`, without what cannot be installed at all.
+    Pruned,
     /// What the user's `--as-of` or `--constraints` say, with nothing overridden.
     Exact(Option<Timestamp>),
 }
@@ -104,14 +114,26 @@ impl DependencyPlan {
         if options.as_of.is_some() || !options.constraints.is_empty() {
             return Ok(vec![Self::Exact(as_of(options)?)]);
         }
-        let of_its_day = date.map(Self::OfItsDay);
-        let plans = match era {
-            Era::Gym => {
-                [Some(Self::Bridged), of_its_day.or(Some(Self::Today)), Some(Self::Loosened)]
-            }
-            Era::Gymnasium => [of_its_day, Some(Self::Today), Some(Self::Loosened)],
+        let (gym_21, gym_19) = (Self::Earlier(&GYM_21), Self::Earlier(&GYM_19));
+        let gymnasium_29 = Self::Earlier(&GYMNASIUM_29);
+        let first: &[Self] = match (era, date.map(Self::OfItsDay)) {
+            (Era::Gym, Some(day)) => &[Self::Bridged, day, gym_21, gym_19, Self::Lowest],
+            (Era::Gym, None) => &[Self::Bridged, gym_21, Self::Today, gym_19, Self::Lowest],
+            (Era::Gymnasium, Some(day)) => &[day, Self::Today, gymnasium_29, Self::Lowest],
+            (Era::Gymnasium, None) => &[Self::Today, gymnasium_29, Self::Lowest],
         };
-        Ok(plans.into_iter().flatten().collect())
+        Ok([first, &[Self::Loosened, Self::Pruned]].concat())
+    }
+
+    /// The minor version of Python to begin with, and whether it is worth a download.
+    pub(super) fn python(self, era: Era, date: Option<Timestamp>) -> (u32, bool) {
+        match (self, self.date().or(date.filter(|_| self.is_exact())), era) {
+            (_, Some(date), _) => (minor_at(date), true),
+            (Self::Earlier(vintage), ..) => (vintage.python, true),
+            (Self::Lowest, ..) => (LOWEST_PYTHON, true),
+            (.., Era::Gym) => (BRIDGE_PYTHON, true),
+            (.., Era::Gymnasium) => (minor_at(Timestamp::now()) - 1, false),
+        }
     }
 
     /// The date after which releases are left out.
@@ -126,15 +148,27 @@ impl DependencyPlan {
         matches!(self, Self::Exact(_))
     }
 
+    /// Whether the package gave no reason to expect it to work, so that its failure says little.
+    pub(super) fn is_long_shot(self) -> bool {
+        matches!(self, Self::Earlier(_) | Self::Lowest | Self::Pruned)
+    }
+
+    pub(super) fn loosens(self) -> bool {
+        matches!(self, Self::Loosened | Self::Pruned)
+    }
+
     pub(super) fn bridges(self, era: Era) -> bool {
-        era == Era::Gym && matches!(self, Self::Bridged | Self::Loosened)
+        era == Era::Gym && (self.loosens() || matches!(self, Self::Bridged | Self::Lowest))
     }
 
     pub(super) fn describe(self) -> String {
         match (self, self.date()) {
             (_, Some(date)) => format!("the dependencies of {}", date.strftime("%F")),
             (Self::Bridged, _) => "gym 0.26 and the bridge".into(),
+            (Self::Earlier(vintage), _) => vintage.name.into(),
+            (Self::Lowest, _) => "the lowest versions that it declares".into(),
             (Self::Loosened, _) => "its version bounds dropped".into(),
+            (Self::Pruned, _) => "only what can be installed".into(),
             _ => "today's dependencies".into(),
         }
     }
@@ -147,6 +181,8 @@ pub(super) fn era_of(declared: &[String], imports: &BTreeSet<String>) -> Era {
     let imported = |name: &str| imports.contains(name);
     let declares = |name: &str| declared.iter().any(|declared| declared == name);
     let is_gym = match (imported("gym"), imported("gymnasium")) {
+        // These are younger than gym, though one of their games may wrap an environment of it.
+        _ if ["textarena", "openenv", "reasoning_gym"].into_iter().any(imported) => false,
         (true, false) => true,
         (false, true) => false,
         _ => declares("gym") && !declares("gymnasium"),
@@ -167,14 +203,13 @@ pub(super) fn as_of(options: &BuildOptions) -> Result<Option<Timestamp>> {
     })
 }
 
-/// Bounds on the tools that build source from before `date` on Python 3.`minor`, best first.
-pub(super) fn build_bounds(
-    date: Option<Timestamp>,
-    minor: u32,
-) -> &'static [&'static [&'static str]] {
+/// Bounds on the tools that build, of which the first that can be met counts.
+pub(super) type BuildBounds = &'static [&'static [&'static str]];
+
+/// Those for source that may be from before 2023, on Python 3.`minor`.
+pub(super) fn build_bounds(is_old: bool, minor: u32) -> BuildBounds {
     // Later tools refuse the sloppy versions in old metadata, such as gym 0.21's, and then drop
     // `pkg_resources`. The oldest do not run on Python 3.12.
     const BOUNDS: [&[&str]; 3] = [&["setuptools<66", "wheel<0.39"], &["setuptools<81"], &[]];
-    let is_old = date.is_some_and(|date| date.to_zoned_datetime(TimeZone::UTC).year() < 2023);
     &BOUNDS[usize::from(!is_old || minor >= 12)..]
 }

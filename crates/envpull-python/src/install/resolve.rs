@@ -6,20 +6,25 @@ use envpull_base::{ErrorKind, Result};
 use envpull_package::python::{Change, Era, Pins};
 use envpull_package::request::BuildOptions;
 
-use super::direct;
 use super::frontend::{Frontend, ResolverInput};
-use super::plan::{self, BRIDGE, BRIDGE_GYM, DependencyPlan, SUCCESSORS};
+use super::modules::{self, Tier};
+use super::plan::{BRIDGE, BRIDGE_GYM, DependencyPlan, SUCCESSORS};
 use super::requirement::{Constraint, Requirement, not_one};
+use super::stage::Staged;
+use super::wheels::{Choice, Chooser, ONLY_WHEELS, if_met};
+use super::{direct, listing};
 
 /// What to resolve.
 pub(super) struct Wants<'a> {
     pub plan: DependencyPlan,
     pub era: Era,
-    /// The package's own name, which its dependencies may require in turn.
-    pub name: &'a str,
-    pub declared: &'a [String],
-    /// The modules that must be there, if the table knows them.
-    pub imports: &'a BTreeSet<String>,
+    pub staged: &'a Staged,
+    /// What failed imports have shown that it needs, each with its reason.
+    pub learnt: &'a [(String, String)],
+    /// The distributions that did not build, by name.
+    pub unbuilt: &'a [String],
+    /// The minor versions of Python that may be taken for their wheels, newest first.
+    pub older: &'a [u32],
     pub options: &'a BuildOptions,
     /// The user's folders and archives, already copied.
     pub local: &'a [String],
@@ -39,42 +44,59 @@ struct Problem {
     changes: Vec<Change>,
 }
 
-pub(super) fn resolve(wants: &Wants, frontend: &Frontend) -> Result<Pins> {
-    let mut problem = Problem::new(wants)?;
+pub(super) fn resolve(wants: &Wants, frontend: &Frontend) -> Result<Choice<Pins>> {
+    let (mut problem, staged) = (Problem::new(wants)?, wants.staged);
     let library = if wants.era == Era::Gym { "gym" } else { "gymnasium" };
-    // A package that mentions the other library does so as a fallback, or for old callers.
-    let mut modules: BTreeSet<_> = wants.imports.iter().map(String::as_str).collect();
-    modules.retain(|module| !["gym", "gymnasium"].contains(module));
-    modules.insert("numpy");
-    if wants.imports.contains(library) && !problem.has(library) {
+    if staged.imports.contains(library) && !problem.has(library) {
         problem.add(Requirement::known(library), "the package imports it without declaring it");
     }
-    loop {
-        let pins = problem.solve(wants.plan, frontend)?;
-        let has = |name: &str| pins.iter().any(|pin| pin.name == name);
+    match wants.plan {
+        DependencyPlan::Lowest => problem.lower(wants, frontend)?,
+        DependencyPlan::Pruned => problem.prune(wants, frontend)?,
+        _ => {}
+    }
+    // A package that mentions the other library mostly does so as a fallback, or for old callers.
+    let is_eager = |module: &&str| {
+        modules::tier(module) == Some(Tier::Eager)
+            && !["gym", "gymnasium"].contains(module)
+            && !staged.leaves_to_extra(module)
+    };
+    let mut eager: BTreeSet<_> =
+        staged.imports.iter().map(String::as_str).filter(is_eager).collect();
+    eager.insert("numpy");
+    let here = loop {
+        let pins = match problem.solve_here(wants, frontend)? {
+            Choice::Here(pins) => pins,
+            Choice::OlderPython(minor) => return Ok(Choice::OlderPython(minor)),
+        };
         let before = problem.changes.len();
-        for module in std::mem::take(&mut modules) {
-            let providers = plan::providers(module);
-            if !providers.is_empty() && !providers.iter().any(|provider| has(&provider.name)) {
-                let reason = format!("the package imports {module} without declaring it");
-                problem.add(providers[0].clone(), &reason);
+        for module in std::mem::take(&mut eager) {
+            if modules::among(&pins, module).is_none() {
+                // Choosing that extra later must not swap one provider for another.
+                let named = modules::among(&staged.optional, module);
+                let provider = named.unwrap_or(&modules::providers(module)[0]);
+                problem.add(provider.clone(), &undeclared(module));
             }
         }
-        problem.substitute(wants, has);
+        problem.substitute(wants, |name| pins.iter().any(|pin| pin.name == name));
         if problem.changes.len() == before {
-            let pins: Vec<_> = pins.iter().filter_map(|pin| frontend.as_locked(pin)).collect();
-            let dependencies = pins.iter().map(ToString::to_string).collect();
-            let changes =
-                problem.changes.into_iter().map(|change| as_installed(change, &pins)).collect();
-            return Ok(Pins {
-                python: format!("3.{}", frontend.python.minor),
-                era: wants.era,
-                dependencies,
-                changes,
-                ..Pins::default()
-            });
+            break pins;
         }
-    }
+    };
+    let pins = problem.solve_everywhere(&here, wants.plan, frontend)?;
+    let pins: Vec<_> = pins.iter().filter_map(|pin| frontend.as_locked(pin)).collect();
+    Ok(Choice::Here(Pins {
+        python: format!("3.{}", frontend.python.minor),
+        era: wants.era,
+        dependencies: pins.iter().map(ToString::to_string).collect(),
+        changes: problem.changes.into_iter().map(|change| as_installed(change, &pins)).collect(),
+        ..Pins::default()
+    }))
+}
+
+/// Why the provider of `module` was added.
+pub(super) fn undeclared(module: &str) -> String {
+    format!("the package imports {module} without declaring it")
 }
 
 /// The change, naming the version that was chosen instead of the range that was asked for.
@@ -94,13 +116,16 @@ impl Problem {
         let mut problem = Self {
             unnamed: wants.local.to_vec(),
             constraints: Constraint::bounds(&wants.options.constraints)?,
-            excluded: vec![wants.name.to_owned()],
+            excluded: vec![wants.staged.name.clone()],
             ..Self::default()
         };
         let with = || wants.options.with.iter().filter(|text| !direct::is_local(text));
         let chosen: Vec<_> = with().filter_map(|text| Requirement::parse(text)).collect();
         let is_chosen = |name: &str| chosen.iter().any(|requirement| requirement.name == name);
-        for text in wants.declared {
+        for (text, reason) in wants.learnt {
+            problem.changes.push(Change::Added { installed: text.clone(), reason: reason.clone() });
+        }
+        for text in wants.staged.declared.iter().chain(wants.learnt.iter().map(|it| &it.0)) {
             if !(wants.is_local && direct::is_local_git(text)) {
                 direct::refuse_local(text, "the package")?;
             }
@@ -134,16 +159,21 @@ impl Problem {
                     continue;
                 }
                 // As a mere bound, NumPy's lets the others fall back to versions that run on it.
-                if text == BRIDGE_GYM || wants.plan == DependencyPlan::Loosened {
+                if text == BRIDGE_GYM || wants.plan.loosens() {
                     problem.overrides.push(requirement.clone());
                 }
                 problem.impose(requirement, reason);
             }
-        } else if wants.plan.date().is_some() && !is_chosen("setuptools") && !wants.plan.is_exact()
+        } else if !is_chosen("setuptools")
+            && (wants.plan.is_long_shot() || matches!(wants.plan, DependencyPlan::OfItsDay(_)))
         {
             problem.constraints.push(Requirement::known("setuptools<81"));
         }
-        if wants.plan == DependencyPlan::Loosened {
+        if let DependencyPlan::Earlier(vintage) = wants.plan {
+            let bounds = vintage.bounds.map(Requirement::known).into_iter();
+            bounds.filter(|it| !is_chosen(&it.name)).for_each(|it| problem.hold_back(it));
+        }
+        if wants.plan.loosens() {
             problem.loosen();
         }
         let declared: Vec<_> = problem.requirements.iter().map(|it| it.name.clone()).collect();
@@ -197,6 +227,75 @@ impl Problem {
         }
     }
 
+    /// Keeps a distribution below what the package allows.
+    fn hold_back(&mut self, bound: Requirement) {
+        let declared = self.requirements.iter().find(|it| it.name == bound.name);
+        let declared = declared.map_or(bound.name.clone(), Requirement::brief);
+        if !declared.contains("==") {
+            let reason = "the package did not play with later versions".into();
+            self.changes.push(Change::Overridden { declared, installed: bound.brief(), reason });
+        }
+        self.constraints.push(bound);
+    }
+
+    /// Takes the lowest version with a wheel of whatever has a lower bound.
+    fn lower(&mut self, wants: &Wants, frontend: &Frontend) -> Result<()> {
+        let bounded = wants.staged.lower_bounds();
+        // What was compiled before NumPy 2 does not say that it cannot run on it.
+        let numpy = bounded.iter().find(|it| it.name == "numpy");
+        if !numpy.is_some_and(|it| it.versions.contains("=2") && !it.versions.contains("=1")) {
+            self.constraints.push(Requirement::known("numpy<2"));
+        }
+        let mut flags = ONLY_WHEELS.map(String::from).to_vec();
+        flags.push("--resolution=lowest-direct".into());
+        let requirements = &Vec::from_iter(bounded.iter().map(ToString::to_string));
+        let input = ResolverInput { requirements, ..ResolverInput::default() };
+        let (constraints, flags) = (&self.constraints.clone(), &flags);
+        for pin in frontend.resolve(&ResolverInput { constraints, flags, ..input })? {
+            let is_chosen = self.overrides.iter().any(|it| it.name == pin.name);
+            if bounded.iter().any(|it| it.name == pin.name) && !is_chosen {
+                self.hold_back(Requirement { marker: None, ..pin });
+            }
+        }
+        Ok(())
+    }
+
+    /// Leaves out what the registry lacks and what did not build, unless the user asked for it.
+    fn prune(&mut self, wants: &Wants, frontend: &Frontend) -> Result<()> {
+        let mut lost: Vec<_> =
+            wants.unbuilt.iter().map(|it| (it.clone(), "does not build")).collect();
+        let mut named = self.requirements.clone();
+        named.retain(|it| it.url().is_none());
+        let is_listed = |some: &[Requirement]| {
+            if_met(listing::list(some, &[], frontend.python, frontend.uv)).map(|it| it.is_some())
+        };
+        let mut waiting = vec![&named[..]];
+        while let Some(some) = waiting.pop() {
+            match some {
+                _ if is_listed(some)? => {}
+                [one] => lost.push((one.name.clone(), "has no release for this machine")),
+                _ => waiting.extend(some.chunks(some.len().div_ceil(2))),
+            }
+        }
+        let chosen =
+            Vec::from_iter(wants.options.with.iter().filter_map(|it| Requirement::parse(it)));
+        for (name, why) in lost.into_iter().filter(|it| !chosen.iter().any(|one| one.name == it.0))
+        {
+            self.withdraw(&name);
+            let is_it = |text: &str| Requirement::parse(text).is_some_and(|it| it.name == name);
+            self.changes.retain(|change| match change {
+                Change::Overridden { installed, .. }
+                | Change::Substituted { installed, .. }
+                | Change::Added { installed, .. } => !is_it(installed),
+            });
+            let (declared, reason) =
+                (name.clone(), format!("it {why}, so whatever imports it fails"));
+            self.changes.push(Change::Overridden { declared, installed: "nothing".into(), reason });
+            self.excluded.push(name);
+        }
+        Ok(())
+    }
+
     /// Replaces each dead dependency that `is_needed`, unless the user asked for it or for exactness.
     fn substitute(&mut self, wants: &Wants, is_needed: impl Fn(&str) -> bool) {
         let chosen: Vec<_> =
@@ -216,33 +315,65 @@ impl Problem {
         }
     }
 
-    /// The versions for every platform. Versions with wheels are tried first.
-    fn solve(&self, plan: DependencyPlan, frontend: &Frontend) -> Result<Vec<Requirement>> {
+    /// The versions for this machine.
+    fn solve_here(&self, wants: &Wants, frontend: &Frontend) -> Result<Choice<Vec<Requirement>>> {
+        let Frontend { python, uv, .. } = *frontend;
+        // Without source archives the resolver may settle for older versions, which is not exact.
+        let may_settle = !wants.plan.is_exact()
+            && self.unnamed.is_empty()
+            && self.requirements.iter().all(|it| it.url().is_none());
+        let resolve = &|flags: &[String], more: &[Requirement]| {
+            self.compile(wants.plan, flags, more, frontend)
+        };
+        Chooser { python, uv, older: wants.older, may_settle, resolve }.choose()
+    }
+
+    /// The versions for every platform, which as far as possible are those for `here`.
+    fn solve_everywhere(
+        &self,
+        here: &[Requirement],
+        plan: DependencyPlan,
+        frontend: &Frontend,
+    ) -> Result<Vec<Requirement>> {
+        let universal = ["--universal", "--fork-strategy=fewest"].map(String::from);
+        let held = |marker: Option<String>| -> Vec<_> {
+            let released = here.iter().filter(|pin| pin.url().is_none());
+            released.map(|pin| Requirement { marker: marker.clone(), ..pin.clone() }).collect()
+        };
+        let platform = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
+        let minor = frontend.python.minor;
+        let like_this = format!("python_version == '3.{minor}' and sys_platform == '{platform}'");
+        for constraints in [held(None), held(Some(like_this))] {
+            if let Some(pins) = if_met(self.compile(plan, &universal, &constraints, frontend))? {
+                return Ok(pins);
+            }
+        }
+        self.compile(plan, &universal, &[], frontend)
+    }
+
+    fn compile(
+        &self,
+        plan: DependencyPlan,
+        flags: &[String],
+        more_constraints: &[Requirement],
+        frontend: &Frontend,
+    ) -> Result<Vec<Requirement>> {
         let named = self.requirements.iter().map(ToString::to_string);
         let requirements = &Vec::from_iter(named.chain(self.unnamed.clone()));
         let excluded = frontend.uv.list(self.excluded.iter().filter(|name| !name.is_empty()))?;
-        let mut flags = vec!["--universal".to_owned(), "--fork-strategy=fewest".to_owned()];
-        flags.push(format!("--excludes={excluded}"));
+        let mut flags = [flags, &[format!("--excludes={excluded}")]].concat();
         flags.extend(plan.date().map(|date| format!("--exclude-newer={date}")));
-        let (overrides, constraints) = (&self.overrides, &self.constraints);
-        let compile = |flags: &[String]| {
-            frontend.resolve(&ResolverInput { requirements, overrides, constraints, flags })
-        };
-        // Without source archives the resolver may settle for older versions, which is not exact.
-        let is_by_name =
-            self.unnamed.is_empty() && self.requirements.iter().all(|it| it.url().is_none());
-        if is_by_name && !plan.is_exact() {
-            let mut flags = [&flags[..], &["--only-binary=:all:".into()]].concat();
-            // The bridge's gym has no wheel.
-            if overrides.iter().any(|requirement| requirement.to_string() == BRIDGE_GYM) {
-                flags.push("--no-binary=gym".into());
-            }
-            match compile(&flags) {
-                Err(error)
-                    if [ErrorKind::Resolution, ErrorKind::Offline].contains(&error.kind()) => {}
-                outcome => return outcome,
-            }
+        if matches!(plan, DependencyPlan::OfItsDay(_)) {
+            // The release that can stand in may be younger than the package.
+            let heirs = SUCCESSORS.iter().map(|it| Requirement::known(it.heir));
+            let bounded = heirs.filter(|heir| !heir.versions.is_empty());
+            let names = BTreeSet::from_iter(
+                bounded.filter(|it| self.requirements.contains(it)).map(|it| it.name),
+            );
+            flags.extend(names.iter().map(|name| format!("--exclude-newer-package={name}=false")));
         }
-        compile(&flags)
+        let (overrides, flags) = (&self.overrides, &flags);
+        let constraints = &[&self.constraints, more_constraints].concat();
+        frontend.resolve(&ResolverInput { requirements, overrides, constraints, flags })
     }
 }

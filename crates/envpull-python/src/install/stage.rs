@@ -12,28 +12,11 @@ use super::backend::Tree;
 use super::commission::OwnCode;
 use super::frontend::Frontend;
 use super::history::History;
+use super::layout::{NOT_THE_PACKAGE, has_build, project};
 use super::requirement::{Requirement, normalise, read_lines, under_extras};
 use super::survey::{SourceFacts, Surveyor};
 use super::uv::{Cache, Distribution, Placement};
-use super::{direct, files, plan};
-
-/// Top-level names that packages ship by accident, and that are not imported to find ids.
-const NOT_THE_PACKAGE: [&str; 14] = [
-    "test",
-    "tests",
-    "testing",
-    "doc",
-    "docs",
-    "example",
-    "examples",
-    "script",
-    "scripts",
-    "setup",
-    "conftest",
-    "benchmarks",
-    "build",
-    "bin",
-];
+use super::{direct, files, layout, modules};
 
 /// A package's own files, ready to be copied into a virtual environment.
 #[derive(Default)]
@@ -45,8 +28,8 @@ pub(super) struct Staged {
     pub declared: Vec<String>,
     /// What a requirements.txt beside its metadata lists.
     pub listed: Vec<String>,
-    /// The distributions that only its other extras require.
-    pub optional: Vec<String>,
+    /// What only its other extras require.
+    pub optional: Vec<Requirement>,
     pub modules: Vec<String>,
     /// The top-level modules that its source imports.
     pub imports: BTreeSet<String>,
@@ -54,16 +37,16 @@ pub(super) struct Staged {
     pub prefix: Option<PathBuf>,
     /// The minor version of Python that its compiled modules are for.
     pub compiled_for: Option<u32>,
-    /// A folder whose content goes on the path as it is.
-    pub bare: Option<PathBuf>,
+    pub bare: Option<Bare>,
     /// The folders of a working copy that go on the path in place of the installed modules.
     pub followed: Vec<PathBuf>,
 }
 
-/// The pyproject.toml in `folder`. One that cannot be read is left for the build to refuse.
-fn project(folder: &Path) -> Option<toml::Table> {
-    let file = files::within(folder, &folder.join("pyproject.toml")).ok()?;
-    files::read_text(&file).ok()?.parse().ok()
+/// A folder that is installed as it is.
+pub(super) struct Bare {
+    pub folder: PathBuf,
+    /// Where in it the package's modules lie. Both go on the path.
+    pub top: PathBuf,
 }
 
 /// The Python versions that a source tree says it needs, which decide what it is built with.
@@ -81,23 +64,18 @@ pub(super) fn requires_python(code: OwnCode, survey: Surveyor) -> Result<String>
 
 /// A release's file must be among `hashes`, unless there are none.
 pub(super) fn stage(code: OwnCode, hashes: &Hashes, frontend: &Frontend) -> Result<Staged> {
-    let mut staged = match code {
+    match code {
         OwnCode::Release(release @ Release { extras, .. }) => {
             let wheels = frontend.wheels(&[release.pin()], hashes)?;
             let (mut staged, site) = installed(&wheels, Cache::Shared, extras, frontend)?;
             staged.scan(&site, &site, &[], frontend.survey())?;
-            staged
+            Ok(staged)
         }
-        OwnCode::Tree { root, folder, history } => {
-            from_tree(root, folder, history, None, frontend)?
+        OwnCode::Tree { root, folder, history } => from_tree(root, folder, history, None, frontend),
+        OwnCode::Editable { root, folder, copy, history } => {
+            from_tree(root, folder, history, Some(copy), frontend)
         }
-        OwnCode::Editable { folder, copy, history } => {
-            from_tree(folder, folder, history, Some(copy), frontend)?
-        }
-    };
-    staged.modules.sort();
-    staged.modules.dedup();
-    Ok(staged)
+    }
 }
 
 /// With a `copy` to build from, the folder itself is followed.
@@ -109,8 +87,10 @@ fn from_tree(
     frontend: &Frontend,
 ) -> Result<Staged> {
     let (survey, follow) = (frontend.survey(), copy.is_some());
-    let list = folder.join("requirements.txt");
-    let lines = if list.is_file() { read_lines(&list, root) } else { Ok(Vec::new()) };
+    let lists = [folder, root].map(|it| it.join("requirements.txt"));
+    // The list of a whole repository may hold what its other packages need, so is only a fallback.
+    let list = lists.iter().take(1 + usize::from(has_build(folder))).find(|list| list.is_file());
+    let lines = list.map_or(Ok(Vec::new()), |list| read_lines(list, root));
     // `-e .` and the like name the package itself.
     let listed = lines.map(|lines| {
         lines.into_iter().map(|line| line.text).filter(|text| !direct::is_local(text)).collect()
@@ -118,7 +98,8 @@ fn from_tree(
     let mut staged = Staged::default();
     if has_build(folder) {
         let name = frontend.uv.site.source;
-        let (root, folder) = copy.map_or((root, folder), |copy| (copy, copy));
+        let copied = copy.map(|copy| copy.join(folder.strip_prefix(root).unwrap_or(Path::new(""))));
+        let (root, folder) = copy.zip(copied.as_deref()).unwrap_or((root, folder));
         let wheel = frontend.own_wheel(Tree { name, root, folder, history, may_be_empty: true })?;
         // Without a name, uv would take a `#` in the path for the start of a fragment.
         let name = files::name_of(&wheel).split('-').next().unwrap_or_default();
@@ -131,31 +112,28 @@ fn from_tree(
         staged.declared = listed?;
     }
 
-    if staged.modules.is_empty() {
+    let top = layout::import_root(folder);
+    // setuptools takes a lone folder for a package, even if it only holds one.
+    let is_wrapping = |name: &String| {
+        let outer = folder.join(name);
+        top.starts_with(&outer) && !outer.join("__init__.py").exists()
+    };
+    if staged.modules.iter().all(is_wrapping) {
         let src = folder.join("src");
-        let is_layout =
-            !src.join("__init__.py").exists() && !modules_in(&src, root, survey)?.is_empty();
-        let top = if is_layout { files::within(root, &src)? } else { folder.to_owned() };
+        let is_src = top == folder
+            && !src.join("__init__.py").exists()
+            && !modules_in(&src, root, survey)?.is_empty();
+        let top = if is_src { files::within(root, &src)? } else { top };
         staged.modules = modules_in(&top, root, survey)?;
         staged.scan(&top, root, &[], survey)?;
         if staged.name.is_empty() {
             staged.name = normalise(staged.modules.first().map_or("", String::as_str));
         }
-        if follow { staged.followed.push(top) } else { staged.bare = Some(top) }
+        staged.add_bare(folder, top, follow);
     } else if let Some(prefix) = staged.prefix.clone() {
         staged.complete(&files::site_packages(&prefix), root, folder, follow, survey)?;
     }
     Ok(staged)
-}
-
-/// Whether there is anything for a build tool to go by. A pyproject.toml may hold only settings.
-fn has_build(folder: &Path) -> bool {
-    let builds = |project: toml::Table| {
-        let is_poetry = project.get("tool").is_some_and(|tool| tool.get("poetry").is_some());
-        is_poetry || project.contains_key("project") || project.contains_key("build-system")
-    };
-    folder.join("setup.py").is_file()
-        || (folder.join("pyproject.toml").is_file() && project(folder).is_none_or(builds))
 }
 
 /// Unpacks the package's one wheel. Also gives the folder of its modules.
@@ -184,16 +162,17 @@ fn installed(
     }
     let declared = under_extras(&name, &metadata.requires_dist, extras);
     let all = metadata.requires_dist.iter().filter_map(|text| Requirement::parse(text));
+    let optional = all.filter(|it| it.under_extras(extras).is_none() && it.name != name);
     let is_compiled = !files::read_text(&info.join("WHEEL"))?.contains("-none-");
     let staged = Staged {
         declared: declared.iter().map(ToString::to_string).collect(),
-        optional: all.filter(|it| it.under_extras(extras).is_none()).map(|it| it.name).collect(),
+        optional: optional.map(|it| Requirement { marker: None, ..it }).collect(),
         version: Some(metadata.version),
         requires_python: metadata.requires_python,
         modules: modules_in(&site, &site, survey)?,
         compiled_for: is_compiled.then_some(python.minor),
         prefix: Some(prefix),
-        name,
+        name: name.clone(),
         ..Staged::default()
     };
     // They name the folder that the build ran in, and its time.
@@ -203,14 +182,9 @@ fn installed(
     Ok((staged, site))
 }
 
-/// The modules in `folder` that are the package. Loose scripts count only where there is no
-/// package, and only if they could define an environment: importing one runs it.
+/// The modules in `folder` that are the package. Loose scripts count only where no package
+/// has an environment, and only if they could define one: importing a script runs it.
 fn modules_in(folder: &Path, root: &Path, survey: Surveyor) -> Result<Vec<String>> {
-    let is_module = |name: &str| {
-        !name.starts_with(|letter: char| letter.is_numeric() || letter == '_')
-            && name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
-            && !NOT_THE_PACKAGE.contains(&name)
-    };
     let children = files::children(folder);
     let named = |keep: &dyn Fn(&Path) -> bool| -> Vec<String> {
         let names = children.iter().filter(|path| keep(path)).map(|path| files::name_of(path));
@@ -234,15 +208,51 @@ fn modules_in(folder: &Path, root: &Path, survey: Surveyor) -> Result<Vec<String
                 && files::walk(path, folder).any(|file| files::name_of(&file).ends_with(".py"))
         },
     ];
-    Ok(choices.into_iter().map(named).find(|names| !names.is_empty()).unwrap_or_default())
+    let has_environments = |name: &String| {
+        [folder.join(name), folder.join(format!("{name}.py"))]
+            .iter()
+            .any(|it| layout::has_environments(it))
+    };
+    let mut choices = choices.into_iter().map(named).filter(|names| !names.is_empty());
+    let mut modules = choices.next().unwrap_or_default();
+    if !modules.iter().any(has_environments) {
+        let mut later =
+            choices.map(|names| Vec::from_iter(names.into_iter().filter(has_environments)));
+        modules.extend(later.find(|names| !names.is_empty()).unwrap_or_default());
+    }
+    modules.dedup();
+    Ok(modules)
+}
+
+fn is_module(name: &str) -> bool {
+    !name.starts_with(|letter: char| letter.is_numeric() || letter == '_')
+        && name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
+        && !NOT_THE_PACKAGE.contains(&name)
 }
 
 impl Staged {
     /// Whether the package leaves `module` to an extra. What draws frames is never left out.
     pub(super) fn leaves_to_extra(&self, module: &str) -> bool {
-        let is_optional = |provider: &Requirement| self.optional.contains(&provider.name);
         !["pygame", "gym", "gymnasium"].contains(&module)
-            && plan::providers(module).iter().any(is_optional)
+            && modules::among(&self.optional, module).is_some()
+    }
+
+    /// What it declares with a lower bound, but for gym, whose earlier versions have their own plans.
+    pub(super) fn lower_bounds(&self) -> Vec<Requirement> {
+        let declared = self.declared.iter().filter_map(|text| Requirement::parse(text));
+        declared
+            .filter(|it| it.versions.contains(['>', '~']) && it.url().is_none() && it.name != "gym")
+            .collect()
+    }
+
+    /// Puts `top` and the `folder` that holds it on the path.
+    fn add_bare(&mut self, folder: &Path, top: PathBuf, follow: bool) {
+        if follow {
+            self.followed = vec![top, folder.into()];
+            self.followed.dedup();
+        } else {
+            self.bare = Some(Bare { folder: folder.into(), top });
+        }
     }
 
     /// Notes what the modules under `top` import, and gives those of `folders` that they name.
@@ -272,7 +282,7 @@ impl Staged {
     }
 
     /// Adds what the wheel left out, since many packages were only ever installed with `pip -e`:
-    /// the rest of each module's folder, and the folders beside it that its source names.
+    /// the rest of each module's folder, and the folders and modules beside it that its source names.
     fn complete(
         &mut self,
         site: &Path,
@@ -309,6 +319,16 @@ impl Staged {
         let named = self.scan(site, site, &names, survey)?;
         for (data, name) in beside.iter().zip(names).filter(|(_, name)| named.contains(*name)) {
             files::add(data, &site.join(name), root)?;
+        }
+        let lacks = |top: &&PathBuf| {
+            self.imports.iter().filter(|name| is_module(name)).any(|name| {
+                let is_in =
+                    |at: &Path| at.join(name).is_dir() || at.join(format!("{name}.py")).is_file();
+                is_in(top) && !is_in(site) && modules::tier(name).is_none()
+            })
+        };
+        if let Some(top) = used.iter().find(lacks).filter(|_| !follow) {
+            self.add_bare(top, top.clone(), false);
         }
         if follow {
             if self.compiled_for.is_some() || used.is_empty() {

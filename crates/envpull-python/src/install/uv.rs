@@ -4,7 +4,8 @@
 //! which uv links files into every build. So it installs only wheels, never starts a Python that
 //! has had one installed, and is otherwise run through `decoy`.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -72,6 +73,8 @@ pub(super) struct Uv<'a> {
     caches: Caches,
     settings: IndexSettings,
     work: TempDir,
+    /// By what was built, so that no other plan waits for the same failure.
+    pub failed_builds: RefCell<BTreeMap<String, Error>>,
 }
 
 impl<'a> Uv<'a> {
@@ -86,7 +89,7 @@ impl<'a> Uv<'a> {
         let mut settings = IndexSettings::find();
         settings.link_file(work.path())?;
         let (program, caches) = (program::find(site)?, Caches::new(site.cache, work.path())?);
-        Ok(Self { site, program, caches, settings, work })
+        Ok(Self { site, program, caches, settings, work, failed_builds: RefCell::default() })
     }
 
     /// A folder for this build's intermediate files.

@@ -9,7 +9,7 @@ use envpull_package::python::Pins;
 
 use super::frontend::Frontend;
 use super::requirement::{Requirement, not_one};
-use super::stage::Staged;
+use super::stage::{Bare, Staged};
 use super::uv::Placement;
 use super::{direct, files, linked};
 
@@ -65,10 +65,14 @@ fn add_package(staged: &Staged, venv: &Path) -> Result<()> {
     }
     let mut path: Vec<_> =
         staged.followed.iter().map(|folder| folder.display().to_string()).collect();
-    if let Some(folder) = &staged.bare {
+    if let Some(Bare { folder, top }) = &staged.bare {
         files::add(folder, &venv.join(BARE), folder)?;
+        let inner = top.strip_prefix(folder).ok().filter(|inner| *inner != "");
+        path.extend(inner.map(|inner| format!("../../../{BARE}/{}", inner.display())));
         path.push(format!("../../../{BARE}"));
     }
+    // Python runs any line of the file that begins with `import`.
+    path.retain(|folder| !folder.contains(['\n', '\r']));
     if !path.is_empty() {
         // A wheel may have brought a file of this name, which is then shared.
         let file = files::site_packages(venv).join("envpull-package.pth");

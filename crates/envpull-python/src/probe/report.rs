@@ -39,6 +39,8 @@ pub(super) struct Failure {
     pub(super) hint: Option<String>,
     pub(super) module: Option<String>,
     raised: Option<String>,
+    #[serde(default)]
+    lasting: bool,
     pub(super) needs: Option<Needs>,
     /// The paths in the virtual environment that it could not write to.
     #[serde(default)]
@@ -53,7 +55,7 @@ impl Failure {
         let error = Error::new(kind.unwrap_or(Probe), &self.message).context(context);
         let error = self.hint.iter().fold(error, Error::with_hint);
         let error = confinement.explain(error.with_exception(self.raised.as_deref()));
-        Broken { error, module: self.module.clone() }
+        Broken { error, module: self.module.clone(), is_lasting: self.lasting }
     }
 }
 

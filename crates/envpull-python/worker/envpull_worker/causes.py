@@ -64,6 +64,27 @@ def raising(error: BaseException) -> Optional[TracebackType]:
     return None
 
 
+def is_lasting(error: BaseException) -> bool:
+    """Whether it would be raised with any versions of the package's dependencies."""
+    frames = [entry.tb_frame for entry in entries(error)]
+    frames = [frame for frame in frames if frame.f_code.co_filename[:1] != "<"]
+    is_own_line = any(map(is_packages, frames[-1:]))
+    if isinstance(error, OSError):
+        # Another version may have a file that a dependency lacks among its own.
+        inside = str(error.filename).partition("/site-packages/")[2].partition("/")[0]
+        is_of_system = error.errno is not None or type(error) is not OSError
+        return is_of_system and (not inside or is_own(inside))
+    if isinstance(error, (ModuleNotFoundError, NameError, ZeroDivisionError, SystemExit)):
+        is_part = "." in (getattr(error, "name", None) or "")
+        return is_own_line and not is_part
+    place, cause = raising(error), error.__cause__ or error.__context__
+    if cause is not None:
+        return is_own_line and is_lasting(cause)
+    # What an assertion holds true is often a library's, such as that a space contains a value.
+    is_chosen = place is not None and not isinstance(error, AssertionError)
+    return is_chosen and not any("version" in conditions(it).lower() for it in entries(error))
+
+
 def is_refusal(error: BaseException) -> bool:
     """Whether a step turned its action down, as against failing at it."""
     place, codes = raising(error), (entry.tb_frame.f_code for entry in own_entries(error))

@@ -90,8 +90,9 @@ def report(error: BaseException, row: Optional[int] = None) -> Dict[str, Any]:
     if not isinstance(error, Failure):
         error = next(filter(None, (explain(error) for explain in EXPLAINERS)), error)
     if isinstance(error, Failure):
+        is_lasting = error.kind in ("timeout", "missing-tool", "manifest")
         known = {"kind": error.kind, "message": str(error), "row": row, "hint": error.hint}
-        return {**known, "raised": error.raised, "needs": error.needs}
+        return {**known, "raised": error.raised, "needs": error.needs, "lasting": is_lasting}
     if isinstance(error, NotPlain):
         return report(Failure("environment", f"a value cannot leave the worker: {error}"), row)
     name = type(error).__name__
@@ -120,7 +121,7 @@ def report(error: BaseException, row: Optional[int] = None) -> Dict[str, Any]:
     text = headline + "\n" + package_traceback(error)[-MAX_TEXT // 2 :]
     message = text.rstrip().encode("utf-8", "backslashreplace").decode()
     known = {"kind": kind, "message": message, "row": row, "hint": hint, "module": module}
-    return {**known, "raised": common_class(error)}
+    return {**known, "raised": common_class(error), "lasting": causes.is_lasting(error)}
 
 
 def common_class(error: BaseException) -> str:

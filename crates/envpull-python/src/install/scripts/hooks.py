@@ -4,8 +4,12 @@ import configparser
 import importlib
 import json
 import os
+import socket
+import subprocess
 import sys
-from typing import Any, Dict, Optional
+import traceback
+import urllib.error
+from typing import Any, Dict, List, Optional
 
 
 def call(request: Dict[str, Any], out: str) -> Any:
@@ -21,10 +25,41 @@ def call(request: Dict[str, Any], out: str) -> Any:
     return [backend.build_wheel(out)]
 
 
-def is_failed_discovery(error: Optional[BaseException]) -> bool:
-    while error is not None and type(error).__name__ != "PackageDiscoveryError":
-        error = error.__context__
-    return error is not None
+def chain(error: Optional[BaseException]) -> List[BaseException]:
+    """The exception, and those that led to it."""
+    errors: List[BaseException] = []
+    while error is not None and error not in errors:
+        errors.append(error)
+        error = error.__cause__ or error.__context__
+    return errors
+
+
+def is_failed_discovery(error: BaseException) -> bool:
+    return any(type(each).__name__ == "PackageDiscoveryError" for each in chain(error))
+
+
+def missing_program(error: BaseException) -> Optional[str]:
+    if isinstance(error, subprocess.CalledProcessError) and isinstance(error.cmd, str):
+        # A shell's status for a command that it did not find.
+        return error.cmd.split()[0] if error.returncode == 127 else None
+    frames = traceback.extract_tb(error.__traceback__)
+    is_start = bool(frames) and frames[-1].name == "_execute_child"
+    return str(error.filename) if isinstance(error, FileNotFoundError) and is_start else None
+
+
+def describe(error: BaseException) -> Dict[str, Any]:
+    errors = chain(error)
+    modules = [each.name for each in errors if isinstance(each, ModuleNotFoundError)]
+    remote = (socket.gaierror, ConnectionError, PermissionError, urllib.error.URLError)
+    # setuptools ends with SystemExit whatever a program that it started has done.
+    unknown = (subprocess.CalledProcessError, SystemExit)
+    kind = "" if isinstance(error, SystemExit) else type(error).__name__ + ": "
+    return {
+        "cause": " ".join(f"{kind}{error}".split())[:400],
+        "module": next((name for name in modules if name and "." not in name), None),
+        "program": next(filter(None, map(missing_program, errors)), None),
+        "may-download": any(isinstance(each, remote + unknown) for each in errors),
+    }
 
 
 def list_no_modules() -> bool:
@@ -47,15 +82,17 @@ def main() -> None:
     answers = os.dup(1)
     os.dup2(2, 1)
     try:
-        answer = call(request, arguments[2])
+        answer = {"made": call(request, arguments[2])}
     except BaseException as error:
         # The setup.py that gym's guide showed lists no packages, and relied on `pip install -e`.
         # With an empty list it gives its metadata, and the modules come from the tree.
-        if not (request["may-be-empty"] and is_failed_discovery(error) and list_no_modules()):
-            raise
-        sys.stdout.flush()
-        os.dup2(answers, 1)
-        os.execv(sys.executable, [sys.executable, *arguments])
+        if request["may-be-empty"] and is_failed_discovery(error) and list_no_modules():
+            sys.stdout.flush()
+            os.dup2(answers, 1)
+            os.execv(sys.executable, [sys.executable, *arguments])
+        if not isinstance(error, SystemExit):
+            traceback.print_exc()
+        answer = {"failed": describe(error)}
     with os.fdopen(answers, "w") as file:
         json.dump(answer, file)
 

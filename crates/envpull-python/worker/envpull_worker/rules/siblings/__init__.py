@@ -1,0 +1,54 @@
+"""Python 2 looked for a module beside the one that imports it, as Python 3 does for a script."""
+
+import importlib
+import linecache
+import os
+import sys
+from importlib.machinery import ModuleSpec
+from types import FrameType, ModuleType
+from typing import Any, Dict, Optional
+
+from ... import imports
+
+
+def applies(settings: Dict[str, Any]) -> bool:
+    return True
+
+
+def install() -> None:
+    sys.meta_path.append(Siblings(bool(imports.MAY_BE_PYTHON_2)))
+
+
+def is_needed(frame: FrameType, beside: str) -> bool:
+    """An indented import may be a test for a library, after which a neighbour is merely named."""
+    file = frame.f_code.co_filename
+    is_itself = file == beside + ".py"
+    return not is_itself and linecache.getline(file, frame.f_lineno).startswith(("import", "from"))
+
+
+class Siblings:
+    """Finds `import name` beside the importing module, if nothing else has it."""
+
+    def __init__(self, is_old: bool) -> None:
+        self.is_old = is_old
+
+    def find_spec(self, name: str, path: object, target: object = None) -> Optional[ModuleSpec]:
+        frame: Optional[FrameType] = sys._getframe(1)
+        while frame is not None and "importlib" in frame.f_code.co_filename:
+            frame = frame.f_back
+        package = frame.f_globals.get("__package__") if frame else None
+        if path is not None or frame is None or not imports.is_own(package):
+            return None
+        beside = os.path.join(os.path.dirname(frame.f_code.co_filename), name)
+        is_there = os.path.isfile(beside + ".py") or os.path.isdir(beside)
+        if not (is_there and (self.is_old or is_needed(frame, beside))):
+            return None
+        loader: Any = self
+        return ModuleSpec(name, loader, origin=f"{package}.{name}")
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        assert module.__spec__ is not None
+        sys.modules[module.__name__] = importlib.import_module(str(module.__spec__.origin))

@@ -1,0 +1,113 @@
+//! Which dependencies a package gets when those that it declares will not do, and when the search ends.
+
+use std::fs;
+
+use crate::pulled::{TINY, envpull, first_return};
+use crate::registry::{Distribution, Registry, with_engine};
+use crate::support::{Outcome, World};
+
+const ID: &str = "test/Tiny-v0";
+
+fn package(requirements: &str, source: &str) -> World {
+    let world = World::new();
+    world.write("tiny/requirements.txt", requirements);
+    world.write("tiny/tiny.py", source);
+    world
+}
+
+fn times(outcome: &Outcome, verb: &str) -> usize {
+    outcome.stderr.lines().filter(|line| line.starts_with(verb)).count()
+}
+
+#[test]
+fn undeclared_imports_are_added_and_gym_may_stand_beside_gymnasium() {
+    let source = TINY.replace("gymnasium.register", "import gym, dateutil\ngym.register");
+    let world = package("gym", &source);
+    envpull(&world, &["pull", "./tiny"])
+        .success()
+        .says("added gymnasium==")
+        .says("added python-dateutil==");
+    assert_eq!(first_return(&world, ID), 1.0);
+}
+
+#[test]
+fn the_newest_python_with_a_wheel_is_taken_before_anything_is_compiled() {
+    let world = package("gymnasium\nengine", &with_engine());
+    let registry = Registry::new(&world);
+    let engine = Distribution::new("engine", "import sys; REWARD = sys.version_info[1]");
+    registry
+        .source(Distribution { script: "import subprocess; subprocess.run('no-bazel')", ..engine });
+    let failed = registry
+        .envpull(&["pull", "./tiny"])
+        .failure("missing-tool")
+        .says("error[missing-tool]: engine==1 did not build: it needs the program `no-bazel`");
+    assert_eq!(times(&failed, "Building engine"), 1, "{}", failed.stderr);
+
+    registry.wheel(engine);
+    let wheel = |python: &str| world.path(format!("registry/engine-1-{python}-none-any.whl"));
+    fs::copy(wheel("py3"), wheel("cp310")).unwrap();
+    fs::rename(wheel("py3"), wheel("cp311")).unwrap();
+    assert_eq!(times(&registry.envpull(&["pull", "./tiny"]).success(), "Building engine"), 0);
+    assert_eq!(first_return(&world, ID), 11.0);
+}
+
+#[test]
+fn the_lowest_declared_versions_are_tried() {
+    let source = format!("from packaging.version import LegacyVersion\n{TINY}");
+    let world = package("gymnasium<1\npackaging>=21.0", &source);
+    envpull(&world, &["pull", "./tiny"])
+        .success()
+        .says("overrode packaging>=21.0 with packaging==21.0");
+}
+
+#[test]
+fn what_the_bridge_lacks_is_played_on_the_real_gym() {
+    let source = TINY
+        .replace("import gymnasium", "import gym; from gym.wrappers import Monitor")
+        .replace("gymnasium", "gym")
+        .replace("'tiny:Tiny'", "entry_point='tiny:Tiny'")
+        .replace("self, seed=None, options=None", "self")
+        .replace("return 0, {}", "return 0")
+        .replace("REWARD, True, False", "int(gym.__version__.split('.')[1]), True");
+    let world = package("gym", &source);
+    envpull(&world, &["pull", "./tiny"]).success();
+    assert_eq!(first_return(&world, ID), 21.0);
+}
+
+#[test]
+fn a_failing_id_chooses_a_plan_only_if_that_breaks_no_other() {
+    let source = |tiny: &str| {
+        let second = "class Old(Tiny):\n    def __init__(self): gymnasium.wrappers.FrameStack\n\
+            gymnasium.register('test/Old-v0', 'tiny:Old')";
+        TINY.replace("0, REWARD", &format!("0, {tiny}")) + second
+    };
+    let world = package("gymnasium", &source("int(gymnasium.__version__[0])"));
+    envpull(&world, &["pull", "./tiny"])
+        .success()
+        .says("overrode gymnasium with gymnasium==0.29.1");
+    assert_eq!(first_return(&world, "test/Old-v0"), 0.0);
+
+    let world = package("gymnasium", &source("len([gymnasium.wrappers.FrameStackObservation])"));
+    envpull(&world, &["pull", "./tiny"]).success().says("with Gymnasium 0.29").says("FrameStack");
+    assert_eq!(first_return(&world, ID), 1.0);
+}
+
+#[test]
+fn what_cannot_be_installed_is_left_out_only_if_the_package_plays_without_it() {
+    let world = package("gymnasium\nzz-withdrawn==1.3", TINY);
+    envpull(&world, &["pull", "./tiny"]).success().says("overrode zz-withdrawn with nothing");
+    world.write("tiny/tiny.py", format!("import zz_withdrawn\n{TINY}"));
+    let failed = envpull(&world, &["pull", "./tiny"]).failure("resolution");
+    let headline = failed.stderr.lines().find(|line| line.starts_with("error")).unwrap();
+    assert!(headline.contains("zz-withdrawn"), "{headline}");
+}
+
+#[test]
+fn a_fault_that_no_dependency_could_mend_costs_one_build() {
+    for fault in ["open('levels.csv')", "raise ValueError('levels.csv')"] {
+        let world = package("gymnasium>=1,<9", &TINY.replace("REWARD = 1", fault));
+        let failed = envpull(&world, &["pull", "./tiny"]).failure("probe").says("levels.csv");
+        assert_eq!(times(&failed, "Installing"), 1, "{}", failed.stderr);
+        assert!(!failed.stderr.contains("--with"), "{}", failed.stderr);
+    }
+}

@@ -33,7 +33,7 @@ impl<'a> Best<'a> {
         self.is_whole
     }
 
-    /// Takes the build that is in `out`, if it mends an id and breaks none.
+    /// Takes the build that is in `out`, if it mends an id or an import and breaks no id.
     pub(super) fn offer(&mut self, built: Built, is_whole: bool) {
         let is_better = self.built.as_ref().is_none_or(|best| {
             let (old, new) = (&best.probed, &built.probed);
@@ -43,8 +43,12 @@ impl<'a> Best<'a> {
                 probed.envs.iter().any(|env| env.id == id)
                     && !probed.unplayed.iter().any(|it| it.id == id && it.needs.is_none())
             };
+            let is_extension =
+                best.pins.dependencies.iter().all(|it| built.pins.dependencies.contains(it));
+            let has_module =
+                is_extension && old.missing.iter().any(|module| !new.missing.contains(module));
             new.envs.len() >= old.envs.len()
-                && was.iter().any(|id| plays(new, id))
+                && (has_module || was.iter().any(|id| plays(new, id)))
                 && !is.iter().any(|id| plays(old, id))
         });
         if is_better {

@@ -66,6 +66,8 @@ impl Failures {
         let times = self.of_probes().filter(|it| headline(&it.broken.error) == cause).count();
         match last.fault {
             _ if plan == DependencyPlan::Pruned => false,
+            // What fails with the versions of its day is seldom mended by later ones.
+            _ if plays && plan == DependencyPlan::Today => false,
             Fault::Lasting => false,
             Fault::Interface if !plays => true,
             _ => times < 2,

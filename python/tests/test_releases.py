@@ -66,7 +66,9 @@ def test_extras_add_up_whether_by_name_or_through_an_index(machine):
         lines[1] == "  32 ids, 1 of which cannot play; `envpull list` shows them all. Among them:"
     )
     assert len(lines) < 12
-    assert "zzgames/blue-v0 failed to play" in lines[-1]
+    remedy = "envpull pull 'pypi:zzgames[blue]'"
+    assert remedy in lines[-1]
+    assert remedy in machine.envpull("run", "zzgames/blue-v0", status=1).stderr
 
     machine.envpull("index", "init", "lab")
     (machine.folder / "lab/packages").mkdir(exist_ok=True)

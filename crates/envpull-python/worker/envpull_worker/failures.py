@@ -6,7 +6,7 @@ import sys
 import traceback
 from typing import Any, Callable, Dict, List, Optional, Set
 
-from . import causes
+from . import causes, extras
 from .crossing.values import NotPlain
 
 MAX_TEXT = 16_000
@@ -103,6 +103,7 @@ def report(error: BaseException, row: Optional[int] = None) -> Dict[str, Any]:
         kind = "missing-module"
         headline = f"the package imports `{module}`, which is not installed"
         hint = f"pull it again with `--with REQUIREMENT`, naming whatever provides `{module}`"
+        hint = extras.remedy(module) or hint
     elif unset is not None:
         kind, hint = "missing-tool", UNSET[unset]
         headline = f"it needs the variable {unset}, which is not set: {headline}"

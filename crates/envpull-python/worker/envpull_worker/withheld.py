@@ -13,6 +13,7 @@ import sys
 from types import FrameType
 from typing import Any, Callable, Dict, Iterator, Optional
 
+from . import extras
 from .failures import REFUSED, UNSET, Failure
 from .imports import is_own
 
@@ -182,5 +183,6 @@ def watch_variables() -> None:
 def install() -> None:
     if "ENVPULL_WITHHELD" in os.environ:
         WITHHELD.update(json.loads(os.environ.pop("ENVPULL_WITHHELD")))
+        extras.SOURCE.append(WITHHELD["source"])
         watch_variables()
         watch_files()

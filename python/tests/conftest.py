@@ -72,3 +72,8 @@ def kinds():
 @pytest.fixture(scope="session")
 def real():
     return _pulled("python/tests/packages/real", "real/HalfCheetah-v5")
+
+
+@pytest.fixture(scope="session")
+def games():
+    return _pulled("python/tests/packages/games", "games/heap-v1")

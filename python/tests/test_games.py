@@ -16,16 +16,10 @@ import numpy as np
 import pytest
 from envpull import errors, record
 from envpull.multi_agent import MultiAgentEnv
-from support import ROOT, run
+from support import run
 
 HEAP, HERD = "games/heap-v1", "games/Herd-v0"
 PLAYERS = ["player_0", "player_1", "player_2"]
-
-
-@pytest.fixture(scope="session")
-def games():
-    envpull.pull(ROOT / "python/tests/packages/games", quiet=True)
-    return HEAP
 
 
 @pytest.fixture(scope="session", name="pettingzoo")

@@ -1,4 +1,5 @@
 import io
+import sys
 import threading
 
 import numpy as np
@@ -9,6 +10,7 @@ import tensorboardX
 from envpull import errors
 from envpull.record import Histogram, Image, JsonLogger, TensorBoardLogger, Video
 from record_support import decode, distance, lines, names
+from support import run
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 LOGGERS = [TensorBoardLogger, JsonLogger]
@@ -231,3 +233,12 @@ def test_bad_input_is_named_and_writes_nothing(tmp_path, kind):
 def test_misshapen_media_is_refused(make):
     with pytest.raises(errors.RecordError):
         make()
+
+
+@pytest.mark.parametrize(("steps", "stride"), [(9, 1), (600, 4)])
+def test_run_puts_its_first_video_into_tensorboard(games, tmp_path, steps, stride):
+    command = ["run", "games/Walk-v1", "--episodes=2", f"--kwarg=goal={steps}"]
+    run(sys.executable, "-m", "envpull", *command, "--record", tmp_path, "--video")
+    (event,) = events(tmp_path).Images("episode/video")
+    shades = [40 * step % 256 for step in range(0, steps + 1, stride)]
+    assert pictures(event)[:, 0, 0, 0].tolist() == shades

@@ -26,7 +26,7 @@ impl Recording {
         let folder = claim(dir)?;
         let events = TensorBoardLogger::create(&folder)?;
         let video = video.then(|| RecordVideo::new(envs, &folder, VideoOptions::new()));
-        Ok(Self { events, video: video.transpose()?, folder })
+        Ok(Self { events, video: video.transpose()?.map(RecordVideo::with_preview), folder })
     }
 
     /// Where the records go: the folder that was given, or a new one inside it.
@@ -48,11 +48,20 @@ impl Recording {
 
     /// Takes in the reset, or a step.
     pub(super) fn film(&mut self, envs: &mut VecEnv) -> Result<()> {
-        self.video.as_mut().map_or(Ok(()), |video| video.observe(envs).map(drop))
+        let saved = self.video.as_mut().map(|video| video.observe(envs)).transpose()?;
+        saved.flatten().map_or(Ok(()), |_| self.log_first_video())
     }
 
-    pub(super) fn finish(self) -> Result<()> {
-        self.video.map_or(Ok(()), |video| video.finish().map(drop))
+    fn log_first_video(&mut self) -> Result<()> {
+        let preview = self.video.as_mut().map(RecordVideo::take_preview).transpose()?;
+        let Some(preview) = preview.flatten() else { return Ok(()) };
+        self.events.log(&Results::new().with("episode", Results::new().with("video", preview)), 0)
+    }
+
+    pub(super) fn finish(mut self) -> Result<()> {
+        // A run that fails in its first episode has not completed a video.
+        let logged = self.log_first_video();
+        self.video.map_or(Ok(()), |video| video.finish().map(drop)).and(logged)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod grid;
 mod options;
+mod preview;
 pub(super) mod schedule;
 
 use std::path::{Path, PathBuf};
@@ -13,7 +14,7 @@ use envpull_runtime::env::{Autoreset, VecEnv};
 use envpull_sdk::RenderMode;
 
 use self::schedule::{FrameSource, VideoScheduler};
-use super::Image;
+use super::{Image, Video};
 
 /// Films an [`Env`](envpull_runtime::env::Env) or a [`VecEnv`] whose render mode is `rgb_array`.
 ///
@@ -65,6 +66,19 @@ impl RecordVideo {
             envs.keep_final_frames(&scheduler.members());
         }
         Ok(Self { scheduler, options, count })
+    }
+
+    /// Also keeps a small copy of the next video, for [`take_preview`](Self::take_preview).
+    #[must_use]
+    pub fn with_preview(mut self) -> Self {
+        self.scheduler.keep_preview();
+        self
+    }
+
+    /// That copy as far as it has come, once: at most 256 frames of 320 pixels a side, spread over
+    /// the whole video.
+    pub fn take_preview(&mut self) -> Result<Option<Video>> {
+        self.scheduler.take_preview()
     }
 
     /// Takes in the last call on `envs`, and gives the path of a video that it completed.

@@ -9,10 +9,11 @@ use envpull_runtime::env::Autoreset;
 
 use super::grid::Grid;
 use super::options::{VideoOptions, check_name};
+use super::preview::Preview;
 use crate::encode::VideoFile;
 use crate::files::writable_folder;
 use crate::media::FPS_RANGE;
-use crate::{Image, VideoFormat};
+use crate::{Image, Video, VideoFormat};
 
 /// The environments that are filmed, and the triggers, as they are after a reset or a step.
 pub trait FrameSource {
@@ -44,6 +45,7 @@ pub struct VideoScheduler {
     resets_next: bool,
     take: Option<OpenVideo>,
     saved: Option<PathBuf>,
+    preview: Option<Preview>,
     /// The process that created the take's file.
     process: u32,
 }
@@ -80,6 +82,7 @@ impl VideoScheduler {
             resets_next: false,
             take: None,
             saved: None,
+            preview: None,
             process: process::id(),
         })
     }
@@ -117,6 +120,7 @@ impl VideoScheduler {
     /// Saves the video that is being made, if there is one.
     pub fn stop(&mut self) -> Result<(), Error> {
         let Some(file) = self.take.take().and_then(|take| take.file) else { return Ok(()) };
+        self.preview.iter_mut().for_each(Preview::complete);
         if self.process == process::id() {
             self.saved = Some(file.finish()?);
         } else {
@@ -129,6 +133,14 @@ impl VideoScheduler {
     /// The video that was saved since the last call, or the latest of several.
     pub(super) fn take_saved(&mut self) -> Option<PathBuf> {
         self.saved.take()
+    }
+
+    pub(super) fn keep_preview(&mut self) {
+        self.preview = Some(Preview::default());
+    }
+
+    pub(super) fn take_preview(&mut self) -> Result<Option<Video>, Error> {
+        self.preview.take().map_or(Ok(None), |preview| preview.into_video(self.fps))
     }
 
     pub fn is_recording(&self) -> bool {
@@ -184,6 +196,7 @@ impl VideoScheduler {
         let mut file = take.file.take().map_or_else(create, Ok)?;
         self.process = process::id();
         file.add(&image)?;
+        self.preview.iter_mut().for_each(|preview| preview.add(&image));
         let frames = take.frames + 1;
         self.take = Some(OpenVideo { file: Some(file), frames, ..take });
         if self.video_length > 0 && frames > self.video_length {

@@ -24,7 +24,7 @@ class Walk(gymnasium.Env):
         return self.place, self.goal, self.steps == self.goal, False, {"steps": self.steps}
 
     def render(self):
-        return np.full((32, 32, 3), 40 * self.steps, np.uint8)
+        return np.full((32, 32, 3), 40 * self.steps % 256, np.uint8)
 
 
 def herd(num_envs, autoreset_mode=AutoresetMode.SAME_STEP, render_mode=None):

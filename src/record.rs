@@ -4,7 +4,7 @@
 //! and step. None of them ever overwrites a record.
 
 pub use envpull_record::{
-    Entry, Episode, Image, JsonLogger, RecordEpisodeStatistics, RecordVideo, Results, Scoreboard,
-    TensorBoardLogger, Video, VideoFormat, VideoOptions, capped_cubic_video_schedule, scoreboard,
-    weighted_scoreboard,
+    Entry, Episode, Image, JsonLogger, RecordEpisodeStatistics, RecordTranscripts, RecordVideo,
+    Remark, Results, Scoreboard, TensorBoardLogger, Video, VideoFormat, VideoOptions,
+    capped_cubic_video_schedule, scoreboard, weighted_scoreboard,
 };

@@ -39,6 +39,7 @@ if _typing.TYPE_CHECKING:
     from envpull import cluster as cluster
     from envpull import compat as compat
     from envpull import multi_agent as multi_agent
+    from envpull import openenv as openenv
     from envpull import record as record
     from envpull import rllib as rllib
     from envpull import sample as sample
@@ -91,7 +92,7 @@ def make_parallel(id: str, **kwargs: _typing.Any) -> ParallelEnv:
 
 
 # These load on first use, so that importing envpull stays quick and needs no optional package.
-_MODULES = {"cluster", "compat", "multi_agent", "record", "rllib", "sample", "sb3"}
+_MODULES = {"cluster", "compat", "multi_agent", "openenv", "record", "rllib", "sample", "sb3"}
 _MEMBERS = {"AECEnv": "_aec", "ParallelEnv": "_parallel", "Sampler": "sample"}
 
 

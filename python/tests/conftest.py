@@ -77,3 +77,18 @@ def real():
 @pytest.fixture(scope="session")
 def games():
     return _pulled("python/tests/packages/games", "games/heap-v1")
+
+
+@pytest.fixture(scope="session")
+def talk():
+    return _pulled("python/tests/packages/talk", "talk/Guess-v0")
+
+
+@pytest.fixture(scope="session")
+def sums():
+    return _pulled("python/tests/packages/sums", "sums/sums-v0")
+
+
+@pytest.fixture(scope="session")
+def notebook():
+    return _pulled("python/tests/packages/notebook", "notebook/notebook-v0")

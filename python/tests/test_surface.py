@@ -17,11 +17,11 @@ EXPORTS = {
     "envpull.cluster": "runtime_env",
     "envpull.compat": "to_gym",
     "envpull.multi_agent": "MultiAgentEnv",
-    "envpull.record": """Histogram Image JsonLogger RecordEpisodeStatistics RecordVideo
-        TensorBoardLogger Video capped_cubic_video_schedule scoreboard""",
-    "envpull.record.aec": "RecordEpisodeStatistics RecordVideo",
+    "envpull.record": """Histogram Image JsonLogger RecordEpisodeStatistics RecordTranscripts
+        RecordVideo TensorBoardLogger Video capped_cubic_video_schedule scoreboard""",
+    "envpull.record.aec": "RecordEpisodeStatistics RecordTranscripts RecordVideo",
     "envpull.record.parallel": "RecordEpisodeStatistics RecordVideo",
-    "envpull.record.vector": "RecordEpisodeStatistics RecordVideo",
+    "envpull.record.vector": "RecordEpisodeStatistics RecordTranscripts RecordVideo",
 }
 
 
@@ -30,8 +30,9 @@ def public(thing):
 
 
 def test_the_public_modules():
-    found = [info.name for info in pkgutil.walk_packages(envpull.__path__, "envpull.")]
-    others = ["envpull.errors", "envpull.rllib", "envpull.sample", "envpull.sb3"]
+    # The walk imports each package, and one needs an extra.
+    found = [it.name for it in pkgutil.walk_packages(envpull.__path__, "envpull.", onerror=str)]
+    others = ["envpull.errors", "envpull.openenv", "envpull.rllib", "envpull.sample", "envpull.sb3"]
     assert {"envpull", *(name for name in found if "._" not in name)} == {*EXPORTS, *others}
 
 

@@ -1,5 +1,6 @@
 //! `envpull run`.
 
+mod conversation;
 mod recording;
 mod ticker;
 
@@ -12,6 +13,7 @@ use envpull_package::literal::kwarg;
 use envpull_record::Return;
 use serde_json::json;
 
+use self::conversation::{Conversation, step_as_typed};
 use self::recording::Recording;
 use self::ticker::Ticker;
 use super::Context;
@@ -23,7 +25,8 @@ use crate::{
 const EXAMPLES: &str = "Examples:
   envpull run CartPole-v1 --episodes 10 --seed 3
   envpull run example/Maze-v0 --from examples/maze --kwarg size=6
-  envpull run ppaquette/DoomBasic-v0 --record runs/doom --video";
+  envpull run ppaquette/DoomBasic-v0 --record runs/doom --video
+  envpull run textarena/TicTacToe-v0 --interactive";
 
 /// Keeps the policy's random numbers apart from those of the environment with the same seed.
 const POLICY_STREAM: u64 = 1 << 63;
@@ -64,7 +67,10 @@ pub(super) struct Args {
     /// Fail if one reset or step takes longer; implies --isolate [default for workers: 300]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
-    /// Write statistics and TensorBoard events to this folder
+    /// Type the actions yourself: text, or a literal as for --kwarg
+    #[arg(long, conflicts_with_all = ["num_envs", "json"])]
+    interactive: bool,
+    /// Write statistics, transcripts of text and TensorBoard events to this folder
     #[arg(long, value_name = "DIR")]
     record: Option<PathBuf>,
     /// Record videos too
@@ -164,7 +170,17 @@ fn play(
     let reset = Reset::new().options(args.option.iter().cloned().collect());
     envs.reset(reset.clone().seed(args.seed))?;
     let mut ticker = Ticker::new(envs.spec(), context.progress());
+    let is_shown = envs.len() == 1 && !args.json && !context.flags.quiet;
+    let folder = recording.as_ref().map(Recording::folder);
+    let mut conversation = Conversation::start(envs, args.interactive, is_shown, folder)?;
+    let mut typed = None;
     loop {
+        if let Some(conversation) = &mut conversation {
+            for row in (0..envs.len()).filter(|&row| !statistics.has_counted_all_of(row)) {
+                let action = typed.take().unwrap_or_else(|| actions.get(row));
+                conversation.follow(envs, (row, &action), context)?;
+            }
+        }
         // The first member is the one that is filmed, and its further episodes do not count.
         if let Some(recording) = recording.as_mut().filter(|_| !statistics.has_counted_all_of(0)) {
             recording.film(envs)?;
@@ -185,6 +201,11 @@ fn play(
         let has_ended = |row| envs.last().terminated()[row] || envs.last().truncated()[row];
         if !args.option.is_empty() && (0..envs.len()).any(has_ended) {
             envs.reset(reset.clone().mask((0..envs.len()).map(has_ended).collect()))?;
+        } else if args.interactive && !has_ended(0) {
+            typed = step_as_typed(envs, context)?;
+            if typed.is_none() {
+                return Ok(returns);
+            }
         } else {
             envs.step_randomly(&mut actions, &mut rng, |error| ticker.note_refusal(error))?;
             ticker.tick();
@@ -228,6 +249,9 @@ impl Returns {
     }
 
     fn describe(&self, spec: &Spec) -> String {
+        if self.count == 0 {
+            return format!("{}: no episode was finished", spec.id);
+        }
         let mean = self.sum.map(&|sum| sum / self.count as f64);
         let mut episodes = counted(self.count as usize, "episode");
         if let Some((low, high)) = self.range.filter(|_| self.count > 1) {

@@ -1,4 +1,4 @@
-//! Statistics, video, logs and the scoreboard.
+//! Statistics, video, transcripts, logs and the scoreboard.
 
 mod encode;
 mod files;
@@ -9,6 +9,7 @@ mod results;
 mod scale;
 mod scoreboard;
 mod statistics;
+mod transcript;
 mod video;
 
 pub use encode::VideoFormat;
@@ -19,6 +20,7 @@ pub use results::{Entry, Results};
 pub use scoreboard::{Scoreboard, scoreboard, weighted_scoreboard};
 pub use statistics::returns::{Return, parts};
 pub use statistics::{Episode, RecordEpisodeStatistics};
+pub use transcript::{RecordTranscripts, Remark};
 pub use video::check_render_mode;
 pub use video::schedule::{FrameSource, VideoScheduler};
 pub use video::{RecordVideo, VideoOptions, capped_cubic_video_schedule};

@@ -1,4 +1,4 @@
-"""Episode statistics, video, TensorBoard and JSON logs, and the scoreboard."""
+"""Episode statistics, video, transcripts, TensorBoard and JSON logs, and the scoreboard."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from envpull.record._common import StrPath, native
 from envpull.record._loggers import JsonLogger, TensorBoardLogger
 from envpull.record._results import Histogram, Image, Video
 from envpull.record._statistics import RecordEpisodeStatistics
+from envpull.record._transcripts import RecordTranscripts
 from envpull.record._video import RecordVideo, capped_cubic_video_schedule
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "Image",
     "JsonLogger",
     "RecordEpisodeStatistics",
+    "RecordTranscripts",
     "RecordVideo",
     "TensorBoardLogger",
     "Video",

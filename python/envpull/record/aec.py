@@ -11,6 +11,7 @@ from typing import Any
 from envpull.errors import _error
 from envpull.record._common import StrPath
 from envpull.record._statistics import Counting, recordable
+from envpull.record._transcripts import Transcribing
 from envpull.record._video import FilmingAgents
 
 try:
@@ -19,7 +20,7 @@ except ImportError as cause:
     _message = f"`envpull.record.aec` needs PettingZoo: {cause}"
     raise _error("missing-module", _message, "pip install pettingzoo") from None
 
-__all__ = ["RecordEpisodeStatistics", "RecordVideo"]
+__all__ = ["RecordEpisodeStatistics", "RecordTranscripts", "RecordVideo"]
 
 
 class _Wrapper(pettingzoo.utils.BaseWrapper):  # type: ignore[misc]
@@ -98,3 +99,43 @@ class RecordVideo(FilmingAgents, _Wrapper):
     def step(self, action: Any) -> None:
         if self._move(action):
             self._schedule(self._scheduler.after_step, self)
+
+
+class RecordTranscripts(_Wrapper, Transcribing):
+    """Appends what each agent saw, did and got to `folder/transcripts.jsonl`, by episode."""
+
+    def __init__(self, env: Any, folder: StrPath) -> None:
+        super().__init__(env)
+        self._start_transcribing(1, folder)
+        # What the caller has seen in this turn, since looking twice may change a game.
+        self._seen: list[Any] = []
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        self.env.reset(seed=seed, options=options)
+        self._transcripts.begin(0)
+        self._seen = []
+
+    def last(self, observe: bool = True) -> Any:
+        last = self.env.last(observe)
+        self._seen = [last[0]] if observe else self._seen
+        return last
+
+    def observe(self, agent: Any) -> Any:
+        observation = self.env.observe(agent)
+        self._seen = [observation] if agent == self.env.agent_selection else self._seen
+        return observation
+
+    def step(self, action: Any) -> None:
+        if not self.env.agents:
+            self.env.step(action)
+            return
+        agent, reward = str(self.env.agent_selection), self.env.last(False)[1]
+        is_move = self._move(action)
+        seen, self._seen = self._seen, []
+        for observation in seen:
+            self._transcripts.observation(0, agent, observation)
+        self._transcripts.reward(0, agent, reward)
+        if is_move:
+            self._transcripts.action(0, agent, action)
+        if not self.env.agents:
+            self._transcripts.end(0)

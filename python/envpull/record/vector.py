@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 import gymnasium
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import NDArray
 
 from envpull import _checks
@@ -15,9 +17,10 @@ from envpull._rewards import Rewards
 from envpull.errors import UsageError, _error
 from envpull.record._common import StrPath, engine_of, is_vector, layers
 from envpull.record._statistics import Counting, recordable
+from envpull.record._transcripts import Transcribing
 from envpull.record._video import Filming, Trigger, VideoFormat
 
-__all__ = ["RecordEpisodeStatistics", "RecordVideo"]
+__all__ = ["RecordEpisodeStatistics", "RecordTranscripts", "RecordVideo"]
 
 if TYPE_CHECKING:
     _Wrapper = gymnasium.vector.VectorWrapper[Any, Any, Any, Any, Any]
@@ -261,3 +264,85 @@ class RecordVideo(_Relay, Filming):
 
     def _final_frame(self, member: int) -> Any:
         return None if self._camera is None else self._camera.final_frame(member)
+
+
+class RecordTranscripts(_Relay, Transcribing):
+    """Appends each episode's observations, actions and rewards to `folder/transcripts.jsonl`."""
+
+    def __init__(self, env: Any, folder: StrPath) -> None:
+        super().__init__(env)
+        self._start_transcribing(env.num_envs, folder)
+        self._mode = _autoreset(env)
+        # What each member was last sent. One that is absent is being reset.
+        self._sent: dict[int, Any] = {}
+        self._ended: set[int] = set()
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        members = self._expect_reset(options)
+        observations, infos = self.env.reset(seed=seed, options=options)
+        for member in members:
+            self._note_reset(member, _item(self.single_observation_space, observations, member))
+        return observations, infos
+
+    def step(self, actions: Any) -> _Step:
+        step = self.env.step(actions)
+        self._expect_step(actions, range(self.num_envs))
+        return self._note(step, range(self.num_envs))
+
+    def send_reset(self, *, seed: Any = None, options: Any = None) -> None:
+        """As `VectorEnv.send_reset`."""
+        self._expect_reset(options)
+        self._sender().send_reset(seed=seed, options=options)
+
+    def send(self, actions: Any, env_ids: Any = None) -> None:
+        """As `VectorEnv.send`."""
+        super().send(actions, env_ids)
+        self._expect_step(actions, range(self.num_envs) if env_ids is None else map(int, env_ids))
+
+    def recv(self, count: int | None = None) -> _Step:
+        """As `VectorEnv.recv`."""
+        step: _Step = self._sender().recv(count)
+        return self._note(step, step[4]["env_id"].tolist())
+
+    def _expect_reset(self, options: Any) -> list[int]:
+        members: list[int] = np.flatnonzero(_reset_mask(options, self.num_envs)).tolist()
+        self._ended.difference_update(members)
+        for member in members:
+            self._sent.pop(member, None)
+        return members
+
+    def _expect_step(self, actions: Any, members: Iterable[int]) -> None:
+        space = self.single_action_space
+        is_whole = isinstance(actions, list) and not isinstance(space, spaces.Tuple)
+        for place, member in enumerate(members):
+            if member not in self._ended:
+                action = actions[place] if is_whole else _item(space, actions, place)
+                # The caller may fill its array anew before the result arrives.
+                self._sent[member] = copy.deepcopy(action)
+            self._ended.discard(member)
+
+    def _note(self, step: _Step, members: Iterable[int]) -> _Step:
+        observations, rewards, terminations, truncations, infos = step
+        for place, member in enumerate(members):
+            seen = _item(self.single_observation_space, observations, place)
+            if member not in self._sent:
+                self._note_reset(member, seen)
+                continue
+            over = terminations[place] or truncations[place]
+            is_reset = over and self._mode == "SAME_STEP"
+            last = infos["final_obs"][place] if is_reset else seen
+            self._note_step(member, self._sent.pop(member), last, _row(rewards, place), over)
+            if is_reset:
+                self._note_reset(member, seen)
+            elif over:
+                self._ended.add(member)
+        return step
+
+
+def _item(space: Any, batch: Any, place: int) -> Any:
+    """One member's value. Unlike Gymnasium's `iterate`, this takes the rows that `recv` gives."""
+    if isinstance(space, spaces.Dict):
+        return {key: _item(part, batch[key], place) for key, part in space.items()}
+    if isinstance(space, spaces.Tuple):
+        return tuple(_item(part, column, place) for part, column in zip(space.spaces, batch))
+    return batch[place]

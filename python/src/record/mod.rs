@@ -2,6 +2,7 @@
 
 mod log;
 mod statistics;
+mod transcripts;
 mod video;
 
 use std::path::PathBuf;
@@ -20,6 +21,7 @@ pub(crate) fn register(parent: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<log::Histogram>()?;
     module.add_class::<log::Logger>()?;
     module.add_class::<statistics::Statistics>()?;
+    module.add_class::<transcripts::Transcripts>()?;
     module.add_class::<video::VideoScheduler>()?;
     module.add_function(wrap_pyfunction!(video::capped_cubic_video_schedule, &module)?)?;
     module.add_function(wrap_pyfunction!(scoreboard, &module)?)?;

@@ -80,6 +80,8 @@ def make(request: Dict[str, Any], start: Optional[randomness.Start] = None) -> P
     start.end()
     player: Player = (api.PLAYER if api else Player)(env, mode)
     player.form = form
+    if request.get("count") != 1:
+        player.share_process()
     if form == "vector" and not player.is_vector:
         player.close()
         hint = "leave `vectorization_mode` out, and envpull makes the vector"

@@ -21,6 +21,7 @@ from . import imports
 from .adapters.gym import Player, layers
 
 GENERATORS = (random.Random, np.random.RandomState, getattr(np.random, "Generator", random.Random))
+GLOBAL_RANDOM = getattr(random.random, "__self__", None)
 MUTATORS = {
     *("append", "appendleft", "extend", "insert", "pop", "popleft", "popitem", "remove", "clear"),
     *(
@@ -68,6 +69,7 @@ def find(player: Player) -> Optional[str]:
 class Search:
     def __init__(self, player: Player) -> None:
         self.layers = list(layers(player.env))
+        self.has_own_random, self.library = player.has_own_random, player.library
         # A wrapper of another distribution's is read like the package.
         tops = {type(layer).__module__.partition(".")[0] for layer in self.layers}
         self.followed = imports.OWN | (tops - set(LIBRARIES))
@@ -112,7 +114,9 @@ class Search:
                 list(thing.values() if type(thing) is dict else thing)[:64] if depth else ()
             ):
                 self.meet_instance(item, depth - 1)
-        elif any(self.follows(base.__module__) for base in type(thing).__mro__):
+        elif thing is self.layers[0] or any(
+            self.follows(it.__module__) for it in type(thing).__mro__
+        ):
             for base in type(thing).__mro__:
                 self.instances.setdefault(base, thing)
             self.meet(type(thing))
@@ -129,7 +133,7 @@ class Search:
         elif hasattr(thing, "__wrapped__"):
             self.meet(thing.__wrapped__)
         is_source = inspect.isclass(thing) or inspect.isfunction(thing)
-        if is_source and self.follows(thing.__module__):
+        if is_source and self.follows(thing.__module__) and thing.__module__ not in self.library:
             self.waiting.append(thing)
 
     def source_of(self, thing: Any) -> List[ast.AST]:
@@ -256,7 +260,8 @@ class Reader:
         elif isinstance(node, ast.Call):
             self.check_call(node)
         for value in passed_on(node):
-            if any(self.resolve(value) is module for module in (np.random, random)):
+            modules = [np.random] if self.search.has_own_random else [np.random, random]
+            if any(self.resolve(value) is module for module in modules):
                 raise Shared("the global generators")
         if isinstance(node, (ast.Name, ast.Attribute, ast.Subscript)):
             if isinstance(node.ctx, ast.Load):
@@ -265,9 +270,11 @@ class Reader:
                 self.check_change(node.value)
 
     def check_use(self, thing: Any) -> None:
+        source = thing.__self__ if inspect.isroutine(thing) and hasattr(thing, "__self__") else None
+        if self.search.has_own_random and (thing is random.seed or source is GLOBAL_RANDOM):
+            return
         if thing is random.seed or thing is np.random.seed:
             raise Shared("the global generators")
-        source = thing.__self__ if inspect.isroutine(thing) and hasattr(thing, "__self__") else None
         if isinstance(source, GENERATORS):
             raise Shared("a generator of a module")
         is_stream = isinstance(thing, (Iterator, *GENERATORS)) and not isinstance(thing, io.IOBase)

@@ -75,7 +75,7 @@ class Node:
 
 def kind_of(space: object) -> str:
     for base in type(space).__mro__:
-        if base.__name__ in KINDS and base.__module__.partition(".")[0] in ("gym", "gymnasium"):
+        if base.__name__ in KINDS and base.__module__.partition(".")[0] in LIBRARIES:
             return KINDS[base.__name__]
     if isinstance(space, (list, tuple)):
         return "tuple"
@@ -84,7 +84,8 @@ def kind_of(space: object) -> str:
 
 def is_overridden(space: Any, method: str) -> bool:
     module = getattr(getattr(space, method, None), "__module__", "gym")
-    return str(module).partition(".")[0] not in LIBRARIES
+    # An adapter's spaces have values that no description holds.
+    return str(module).partition(".")[0] not in LIBRARIES or ".adapters." in str(module)
 
 
 def branch(kind: str, children: Dict[Any, Node], space: object = None) -> Node:

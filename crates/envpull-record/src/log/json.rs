@@ -53,7 +53,7 @@ impl JsonLogger {
         let entry = |(key, entry): (&str, &Entry)| {
             let name = joined(parent, key);
             let json = match entry {
-                Entry::Value(value) => plain(value),
+                Entry::Value(value) => plain(value, |_| Json::Null),
                 Entry::Histogram(numbers) => json!(numbers),
                 Entry::Image(image) => {
                     json!({ "image": self.media.save(&name, step, Media::Image(image.clone()))? })
@@ -70,7 +70,9 @@ impl JsonLogger {
 }
 
 /// `value` as any JSON reader takes it: arrays are nested lists, and what is not finite is null.
-fn plain(value: &Value) -> Json {
+/// What JSON has no form for is left to `other`.
+pub(crate) fn plain(value: &Value, other: fn(&Value) -> Json) -> Json {
+    let plain = |value| plain(value, other);
     match value {
         Value::Bool(flag) => json!(flag),
         Value::Int(number) => json!(number),
@@ -80,7 +82,8 @@ fn plain(value: &Value) -> Json {
         Value::Map(map) => map.iter().map(|(key, value)| (key, plain(value))).collect(),
         Value::Array(array) if array.is_empty() => json!([]),
         Value::Array(array) => nested(array, array.shape(), 0),
-        _ => Json::Null,
+        Value::Null => Json::Null,
+        _ => other(value),
     }
 }
 

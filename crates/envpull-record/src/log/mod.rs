@@ -7,6 +7,7 @@ mod media_writer;
 mod tensorboard;
 
 pub use json::JsonLogger;
+pub(crate) use json::plain;
 pub use tensorboard::TensorBoardLogger;
 
 /// Seconds since 1970.

@@ -5,6 +5,7 @@ mod pages;
 mod rank;
 mod read;
 mod site;
+mod transcripts;
 
 use std::path::{Path, PathBuf};
 
@@ -22,7 +23,7 @@ pub struct Scoreboard {
     pub runs: usize,
 }
 
-/// Builds a site in `out` from the episode files and videos in and below `folders`.
+/// Builds a site in `out` from the episode files, transcripts and videos in and below `folders`.
 ///
 /// The site needs no server and no script. It replaces the one that was in `out`, and leaves other
 /// files there alone. Damaged lines are passed over with a warning.

@@ -94,6 +94,12 @@ pub(super) fn environment(environment: &EnvPage) -> Markup {
                 div.videos {
                     @for clip in &table.videos { (video(clip, players.next().is_some())) }
                 }
+                @for (at, (run, transcript)) in table.transcripts.iter().enumerate() {
+                    details open[at == 0] {
+                        summary { (printable(run)) " · episode " (transcript.episode) }
+                        pre { (printable(&transcript.text)) }
+                    }
+                }
             }
         }
         p.quiet {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::read::{Records, Run};
+use super::transcripts::Shown;
 use crate::statistics::file::EnvAbout;
 
 /// A score is the mean return of this many episodes.
@@ -26,6 +27,8 @@ pub(super) struct EnvPage {
 pub(super) struct Ranking {
     pub(super) runs: Vec<ScoredRun>,
     pub(super) videos: Vec<Clip>,
+    /// Each with the name of its run.
+    pub(super) transcripts: Vec<(String, Shown)>,
 }
 
 pub(super) struct ScoredRun {
@@ -50,8 +53,11 @@ impl Ranking {
     }
 }
 
-pub(super) fn rank(Records { runs, videos }: Records) -> Vec<EnvPage> {
-    let mut videos = videos_by_folder(&runs, videos);
+pub(super) fn rank(Records { runs, videos, mut transcripts }: Records) -> Vec<EnvPage> {
+    let mut videos = by_folder(&runs, videos);
+    let mut files: Vec<_> = transcripts.keys().cloned().collect();
+    files.sort();
+    let mut files = by_folder(&runs, files);
     let mut tasks: BTreeMap<String, BTreeMap<String, Vec<ScoredRun>>> = BTreeMap::new();
     for run in runs {
         let tables = tasks.entry(run.heading.id.clone()).or_default();
@@ -66,7 +72,13 @@ pub(super) fn rank(Records { runs, videos }: Records) -> Vec<EnvPage> {
             let (paths, run) = (videos.remove(&run.folder).unwrap_or_default(), run.name.clone());
             spread(paths).map(move |path| Clip { path, run: run.clone() })
         };
-        Ranking { videos: runs.iter().flat_map(clips).collect(), runs }
+        let mut shown = Vec::new();
+        for ScoredRun { run, .. } in &runs {
+            let files = files.remove(&run.folder).unwrap_or_default().into_iter();
+            let own = files.filter_map(|file| transcripts.remove(&file)).flatten();
+            shown.extend(own.map(|transcript| (run.name.clone(), transcript)));
+        }
+        Ranking { videos: runs.iter().flat_map(clips).collect(), transcripts: shown, runs }
     };
     let environment = |(id, tables): (String, BTreeMap<String, Vec<ScoredRun>>)| {
         let runs = tables.values().flatten().map(|scored| &scored.run);
@@ -113,18 +125,18 @@ fn score(run: Run) -> ScoredRun {
     ScoredRun { score: mean(count, WINDOW), steps: steps[count - 1], reached, curve, run }
 }
 
-/// Gives each video to the nearest folder of runs above it, unless those runs played by different
+/// Gives each file to the nearest folder of runs above it, unless those runs played by different
 /// rules: then nobody can say which table it belongs under.
-fn videos_by_folder(runs: &[Run], videos: Vec<PathBuf>) -> HashMap<PathBuf, Vec<PathBuf>> {
+fn by_folder(runs: &[Run], files: Vec<PathBuf>) -> HashMap<PathBuf, Vec<PathBuf>> {
     let mut tasks: HashMap<&Path, Option<String>> = HashMap::new();
     for run in runs {
         let own = task(run);
         tasks.entry(&run.folder).or_insert(Some(own.clone())).take_if(|held| *held != own);
     }
     let mut by_folder: HashMap<PathBuf, Vec<PathBuf>> = HashMap::new();
-    for video in videos {
-        if let Some((folder, Some(_))) = video.ancestors().find_map(|up| tasks.get_key_value(up)) {
-            by_folder.entry(folder.into()).or_default().push(video);
+    for file in files {
+        if let Some((folder, Some(_))) = file.ancestors().find_map(|up| tasks.get_key_value(up)) {
+            by_folder.entry(folder.into()).or_default().push(file);
         }
     }
     by_folder

@@ -1,4 +1,4 @@
-//! Finds the runs and videos in record folders.
+//! Finds the runs, transcripts and videos in record folders.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
@@ -15,14 +15,17 @@ use serde_json::{Value as Json, json};
 use walkdir::WalkDir;
 
 use super::site::VIDEO_PREFIX;
+use super::transcripts::{self, Shown};
 use crate::files::{FORMAT, LINE_START, MAX_LINE, trimmed};
 use crate::statistics::file::{EnvAbout, EpisodeLine, Heading};
 use crate::statistics::returns::parts;
+use crate::transcript::TRANSCRIPTS;
 
 #[derive(Default)]
 pub(super) struct Records {
     pub(super) runs: Vec<Run>,
     pub(super) videos: Vec<PathBuf>,
+    pub(super) transcripts: HashMap<PathBuf, Vec<Shown>>,
 }
 
 pub(super) struct Run {
@@ -69,6 +72,9 @@ pub(super) fn read(roots: &[&Path], weights: &[f64], progress: &Progress) -> Res
                 continue;
             }
             let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+            if name == TRANSCRIPTS {
+                reader.records.transcripts.insert(path.into(), transcripts::read(path, progress)?);
+            }
             if extension == "jsonl" || entry.depth() == 0 {
                 reader.read_file(path, &label(path, &root))?;
             } else if (extension == "mp4" || extension == "gif") && !name.starts_with(VIDEO_PREFIX)

@@ -132,6 +132,8 @@ pub(super) fn outside(space: &Space, value: &Value) -> Option<(String, String)> 
         (Space::Discrete { .. }, Value::Int(number)) => {
             outside(space, &Array::scalar(*number).into())
         }
+        // How a worker describes text of any characters.
+        (Space::Text { max_length: 0x1000_0000, .. }, Value::Text(_)) => None,
         (Space::Text { min_length, max_length, charset, .. }, Value::Text(text)) => {
             let fits = (*min_length..=*max_length).contains(&text.chars().count())
                 && text.chars().all(|letter| charset.contains(letter));

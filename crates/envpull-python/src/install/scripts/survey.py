@@ -95,10 +95,16 @@ def source(path: str, folders: List[str]) -> Dict[str, Any]:
     texts.update([it.split("/")[0] for text in texts for it in text.split("../")[1:]])
     calls = {name_of(node.func) for node in found if isinstance(node, ast.Call)}
     bases = [base for node in found if isinstance(node, ast.ClassDef) for base in node.bases]
+    functions = [node for node in found if isinstance(node, ast.FunctionDef)]
+    # LeRobot's EnvHub gives its environments through this function.
+    is_hub = os.path.basename(path) == "env.py" and any(it.name == "make_env" for it in functions)
     return {
         "imports": sorted({name.split(".")[0] for name in imports}),
-        "registers": any(name.endswith("register") for name in calls)
-        and ("entry_point" in texts or "entry_point" in map(name_of, found)),
+        "registers": is_hub
+        or (
+            any(name.endswith("register") for name in calls)
+            and ("entry_point" in texts or "entry_point" in map(name_of, found))
+        ),
         "defines-env": any(name_of(base).endswith("Env") for base in bases),
         "folders": [name for name in folders if name in texts],
     }

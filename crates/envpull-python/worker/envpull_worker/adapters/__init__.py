@@ -8,6 +8,8 @@ An API with ids of its own is listed in `APIS`. Its entries are `MODULE:NAME#API
 - `ids(modules)`: the definitions of a package's ids;
 - `find(key, request)`: what makes the environment, its Gymnasium spec or None, and its kwargs;
 - `PLAYER`: the `Player` that gives such an environment today's form.
+
+`vector:` before `API:KEY`, or before a Gymnasium id, marks an id that is only a vector.
 """
 
 import importlib
@@ -22,7 +24,14 @@ __all__ = ["ACTS", "TRUNCATED", "Team", "Turn", "api_of", "ids", "team_of"]
 
 TEAMS = [aec.recognise, parallel.recognise, lists.recognise]
 # Each with the library that a package of that kind has. Builds store these names.
-APIS = {"pettingzoo": "pettingzoo", "vector": None}
+APIS = {
+    "envhub": "env",
+    "openenv": "openenv",
+    "pettingzoo": "pettingzoo",
+    "reasoning_gym": "reasoning_gym",
+    "textarena": "textarena",
+    "vector": None,
+}
 
 
 def team_of(player: Player) -> Optional[Team]:
@@ -48,6 +57,8 @@ def api_of(request: Dict[str, Any]) -> Tuple[Any, str]:
     """The adapter of a `create` request, or None for gym's; and the id or key after the `#`."""
     id = request["entry"].partition("#")[2]
     api, colon, key = id.partition(":")
+    if api == "vector" and key.partition(":")[0] in APIS:
+        api, colon, key = key.partition(":")
     if colon and api in APIS:
         return load(api), key
     return load("vector") if form_of(request) == "vector" else None, id

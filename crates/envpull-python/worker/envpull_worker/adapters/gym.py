@@ -76,6 +76,9 @@ class Player:
 
     form: Optional[str] = None
     is_vector = False
+    has_own_random = False
+    # The modules of its API's library, which are known to keep members apart.
+    library: Tuple[str, ...] = ()
 
     def __init__(self, env: Any, render_mode: Optional[str]) -> None:
         self.env = env
@@ -85,11 +88,17 @@ class Player:
         self.last: Any = None
         self.takes_seed = resets_with_seed(env)
         self.reset_parameters = parameters(self.inner.reset)
+        self.takes_return_info = "return_info" in self.reset_parameters and all(
+            {"return_info", "**"} & set(parameters(layer.reset)) for layer in layers(env)
+        )
         self.draws_by_mode = "mode" in parameters(self.inner.render if self.can_draw() else None)
 
     def team(self) -> Any:
         """The `Team` of its agents, where its adapter knows that it has several."""
         return None
+
+    def share_process(self) -> None:
+        """Told that other members may be beside it. It may then keep its own state of `random`."""
 
     def can_draw(self) -> bool:
         return hasattr(self.inner, "render")
@@ -97,7 +106,7 @@ class Player:
     def reset(self, seed: Optional[int], options: Optional[Dict[str, Any]]) -> Tuple[Any, Any]:
         """The first observation and the info."""
         arguments = self.reset_arguments(options) if options else {}
-        if "return_info" in self.reset_parameters:
+        if self.takes_return_info:
             arguments["return_info"] = True
         if seed is not None:
             self.seed(seed)

@@ -1,0 +1,2 @@
+name: tally
+app: server.app:app

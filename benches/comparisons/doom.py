@@ -26,6 +26,7 @@ def plain_rate(scratch: str) -> float:
     # The package is from 2017, and cannot be imported without the bridge that a worker gives it.
     sys.path.insert(0, str(ROOT / "crates/envpull-python/worker"))
     settings = {"gym": True, "bridged": True, "substituted": ["doom-py"], "modules": []}
+    settings.update(writable=[], linked=[])
     importlib.import_module("envpull_worker.registrations").prepare(settings)
     return _rate(importlib.import_module("ppaquette_gym_doom").DoomBasicEnv())
 

@@ -132,6 +132,19 @@ gymnasium.register('test/Tiny-v1', 'tiny:Tiny')
 }
 
 #[test]
+fn a_package_reads_its_own_files_by_a_path_from_its_folder() {
+    let reads = "REWARD = int(open('maps/pay.txt').read()) + int(open('bonus.txt').read())";
+    let world = package(&[
+        ("tiny/__init__.py", &TINY.replace("REWARD = 1", reads)),
+        ("tiny/maps/pay.txt", "5"),
+        ("tiny/bonus.txt", "2"),
+    ]);
+    envpull(&world, &["pull", "./tiny"]).success();
+    let run = envpull(&world, &["run", "test/Tiny-v0"]).success().says("return 7,");
+    assert_eq!(run.stderr, "");
+}
+
+#[test]
 fn an_unset_variable_is_named_with_its_grant() {
     let world =
         package(&[("tiny.py", &(TINY.to_owned() + "import os\nint(os.getenv('TINY_SIZE'))"))]);

@@ -106,6 +106,9 @@ pub struct Record {
     /// copy of its modules.
     #[serde(default, skip_serializing_if = "is_default")]
     pub writable: BTreeSet<String>,
+    /// The paths there that it expects in its working folder.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub linked: BTreeSet<String>,
 }
 
 /// What only playing an entry point tells.

@@ -111,6 +111,7 @@ impl Interpreter for Launch {
             .with("modules", self.record.modules.clone())
             .with("substituted", self.record.substituted.clone())
             .with("writable", Vec::from_iter(self.record.writable.iter().cloned()))
+            .with("linked", Vec::from_iter(self.record.linked.iter().cloned()))
             .with("dtypes", dtypes)
     }
 

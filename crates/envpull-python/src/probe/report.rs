@@ -45,6 +45,9 @@ pub(super) struct Failure {
     /// The paths in the virtual environment that it could not write to.
     #[serde(default)]
     writes: Vec<String>,
+    /// Those that it missed in its working folder.
+    #[serde(default)]
+    reads: Vec<String>,
 }
 
 impl Failure {
@@ -111,13 +114,16 @@ impl Report {
         (self.registered.is_none(), self.failures().filter(|it| it.1.needs.is_none()).count())
     }
 
-    /// The record under which the package can write where it could not, if there is such a place,
-    /// and whether that is only a guess from an error's words.
+    /// The record under which the package can reach more of its own files, if it missed any, and
+    /// whether that is only a guess from an error's words.
     pub(super) fn with_more_writable(&self) -> Option<(Record, bool)> {
-        let failures = self.broken.iter().chain(self.failures().map(|it| it.1));
         let mut record = self.record.clone();
-        let paths = failures.flat_map(|failure| &failure.writes);
-        let new: Vec<_> = paths.filter(|&path| record.writable.insert(path.clone())).collect();
-        (!new.is_empty()).then(|| (record, new == [SOME_FILE]))
+        for failure in self.broken.iter().chain(self.failures().map(|it| it.1)) {
+            record.writable.extend(failure.writes.iter().cloned());
+            record.linked.extend(failure.reads.iter().cloned());
+        }
+        let is_guess = record.linked == self.record.linked
+            && record.writable.difference(&self.record.writable).all(|path| path == SOME_FILE);
+        (record != self.record).then_some((record, is_guess))
     }
 }

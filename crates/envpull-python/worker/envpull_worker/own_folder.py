@@ -132,6 +132,14 @@ def install(written: List[str]) -> None:
         sys.meta_path.insert(sys.meta_path.index(PathFinder), finder)
 
 
+def installed_name(path: str) -> str:
+    """What the virtual environment calls a file of the build or its copy; empty for others."""
+    for copy in COPIES:
+        if path.startswith(copy.root + os.sep):
+            return os.path.relpath(path, copy.root)
+    return inside(path) or ""
+
+
 def settle() -> None:
     """What has been written up to now is settings and caches, which the next worker makes again."""
     for copy in COPIES:

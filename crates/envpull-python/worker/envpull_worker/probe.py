@@ -18,6 +18,7 @@ from . import (
     own_folder,
     randomness,
     registrations,
+    relative_paths,
     spaces,
     watchdog,
     wire,
@@ -36,7 +37,8 @@ MAX_OPENINGS = 8
 
 
 def report(error: BaseException) -> Json:
-    return {**failures.report(error), "writes": own_folder.wanted_by(error)}
+    paths = {"writes": own_folder.wanted_by(error), "reads": relative_paths.wanted_by(error)}
+    return {**failures.report(error), **paths}
 
 
 def play(player: Player, request: Json) -> Json:
@@ -102,6 +104,7 @@ def explain(error: BaseException, creator: Any, kwargs: Json) -> Json:
         or is_withheld
         or plain["kind"] != "environment"
         or plain["writes"]
+        or plain["reads"]
     ):
         return plain
     without = f" (without: {failures.summary(error)})"

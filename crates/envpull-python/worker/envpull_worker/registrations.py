@@ -9,7 +9,7 @@ import re
 import sys
 from typing import Any, Dict, Iterator, List, Optional, Tuple
 
-from . import imports, own_folder, rules
+from . import imports, own_folder, relative_paths, rules
 
 LIBRARIES = ["gymnasium", "gym"]
 REGISTERS = re.compile(rb"^\s*(\w+\.)*register\(", re.M)
@@ -21,6 +21,7 @@ def prepare(settings: Dict[str, Any]) -> None:
     """Sets up what the package expects to find, before any of it is imported."""
     imports.OWN.update(name.partition(".")[0] for name in settings["modules"])
     own_folder.install(settings["writable"])
+    relative_paths.install(settings["linked"])
     rules.install(settings)
 
 

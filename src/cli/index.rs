@@ -22,11 +22,11 @@ An index is asked before those that were added after it, and before the default.
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     #[command(subcommand)]
-    action: Action,
+    action: IndexCommand,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum IndexCommand {
     /// Add an index, and fetch a copy of it
     Add {
         /// What to call it
@@ -54,16 +54,16 @@ enum Action {
 
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     match args.action {
-        Action::Add { name, url } => {
+        IndexCommand::Add { name, url } => {
             let count = context.installer()?.add_index(&name, &url)?;
             context.print(format_args!("Added {name} with {}", packages(count)))
         }
-        Action::List { json } => list(&context.installer()?.indexes()?, json, context),
-        Action::Remove { name } => {
+        IndexCommand::List { json } => list(&context.installer()?.indexes()?, json, context),
+        IndexCommand::Remove { name } => {
             context.installer()?.remove_index(&name)?;
             context.print(format_args!("Removed {name}"))
         }
-        Action::Init { dir } => {
+        IndexCommand::Init { dir } => {
             let count = indexes::init(&dir)?;
             context.print(format_args!("{} is an index with {}", dir.display(), packages(count)))
         }

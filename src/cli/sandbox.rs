@@ -24,11 +24,11 @@ command.";
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     #[command(subcommand)]
-    action: Option<Action>,
+    action: Option<SandboxCommand>,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum SandboxCommand {
     /// Show whether the sandbox is on, and every grant (the default)
     List,
     /// Let one package reach more, while it is built and while it runs
@@ -100,14 +100,16 @@ impl From<More> for Grant {
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     let registry = Registry::from_env()?;
     let (package, change) = match args.action {
-        None | Some(Action::List) => return show(&Grants::load(registry.home())?, context),
-        Some(Action::Allow { package, more }) => (Some(package), Adjustment::Allow(more.into())),
-        Some(Action::Trust { package }) => {
+        None | Some(SandboxCommand::List) => return show(&Grants::load(registry.home())?, context),
+        Some(SandboxCommand::Allow { package, more }) => {
+            (Some(package), Adjustment::Allow(more.into()))
+        }
+        Some(SandboxCommand::Trust { package }) => {
             (Some(package), Adjustment::Allow(Grant { trusted: true, ..Grant::default() }))
         }
-        Some(Action::Off { package }) => (package, Adjustment::Off(true)),
-        Some(Action::On { package }) => (package, Adjustment::Off(false)),
-        Some(Action::Reset { package }) => (Some(package), Adjustment::Reset),
+        Some(SandboxCommand::Off { package }) => (package, Adjustment::Off(true)),
+        Some(SandboxCommand::On { package }) => (package, Adjustment::Off(false)),
+        Some(SandboxCommand::Reset { package }) => (Some(package), Adjustment::Reset),
     };
     change_grants(&registry, package.as_deref(), change)?;
     show(&Grants::load(registry.home())?, context)

@@ -69,7 +69,7 @@ impl Installer {
     }
 
     /// Keeps gc away until the result is dropped.
-    fn begin(&self) -> Result<Option<envpull_store::Lock>> {
+    fn begin(&self) -> Result<Option<envpull_store::FileLock>> {
         transaction::begin(&self.job)
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use envpull_fetch::fetcher::Checkout;
-use envpull_fetch::kinds::Builder;
+use envpull_fetch::kinds::PackageBuilder;
 use envpull_package::definition::Definition;
 use envpull_package::draft::Draft;
 use envpull_package::id::EnvId;
@@ -31,7 +31,7 @@ pub(super) fn check_manifest(draft: &Draft, manifest: &Manifest, scope: &Scope) 
 pub(super) fn check_source(
     draft: &Draft,
     checkout: &Checkout,
-    builder: &dyn Builder,
+    builder: &dyn PackageBuilder,
     scope: &Scope,
 ) -> Result<()> {
     let is_alone = checkout.manifest.envs.is_empty() && draft.options.env.is_empty();

@@ -23,7 +23,7 @@ pub(super) fn trial(
     manifest: &Manifest,
     out: &Path,
     scope: &Scope,
-) -> impl Fn(python::Record, &Path) -> Result<Probed, Broken> {
+) -> impl Fn(python::PythonRecord, &Path) -> Result<Probed, Broken> {
     move |record, log| {
         let (launch, key) =
             (Launch::new(out, record), draft.source.grant_key(scope.registry.project()));

@@ -35,7 +35,7 @@ pub(crate) enum Flaw {
 }
 
 /// Keeps gc away. A read-only store has no gc, and can still say that nothing needs doing.
-pub(crate) fn begin(job: &Job) -> Result<Option<envpull_store::Lock>> {
+pub(crate) fn begin(job: &Job) -> Result<Option<envpull_store::FileLock>> {
     unless_read_only(job.store.begin(&job.progress))
 }
 
@@ -46,7 +46,7 @@ fn unless_read_only<T>(result: Result<T>) -> Result<Option<T>> {
     })
 }
 
-pub(super) fn exclude_others(registry: &Registry, job: &Job) -> Result<envpull_store::Lock> {
+pub(super) fn exclude_others(registry: &Registry, job: &Job) -> Result<envpull_store::FileLock> {
     let project = registry.project().map(|project| project.display().to_string());
     job.store.lock(&format!("registry {}", project.unwrap_or_default()), &job.progress)
 }

@@ -13,7 +13,7 @@ use std::sync::{Arc, OnceLock, RwLock};
 
 pub use self::built_in::Registration;
 pub(crate) use self::catalog::Catalog;
-pub(crate) use self::view::{Found, MAX_BASES, View};
+pub(crate) use self::view::{Located, MAX_BASES, View};
 use envpull_base::progress::Terminal;
 use envpull_package::id::{CORE_OWNER, EnvId, PartialId};
 use envpull_package::lock;
@@ -31,19 +31,19 @@ use crate::{Error, ErrorKind, Progress, Result, Spec};
 pub struct Registry {
     store: Store,
     project: Option<PathBuf>,
-    shared: Arc<Shared>,
+    shared: Arc<Caches>,
 }
 
 /// What the clones of a registry have in common.
 #[derive(Default)]
-struct Shared {
+struct Caches {
     registered: RwLock<built_in::Registered>,
     lock: catalog::Cached<Catalog>,
     wanted: catalog::Cached<Option<Wanted>>,
 }
 
 /// What every [`Registry::from_env`] has in common.
-static PROCESS_WIDE: OnceLock<Arc<Shared>> = OnceLock::new();
+static PROCESS_WIDE: OnceLock<Arc<Caches>> = OnceLock::new();
 /// The project of the program's own source file, if it has named one.
 static SCRIPTS_PROJECT: OnceLock<Option<PathBuf>> = OnceLock::new();
 
@@ -189,13 +189,13 @@ impl Registry {
     }
 
     /// Like `find`, but makes sure of the files: loading a truncated library kills the process.
-    fn find_sound(&self, id: &str, progress: &Progress) -> Result<Found> {
+    fn find_sound(&self, id: &str, progress: &Progress) -> Result<Located> {
         let found = self.find(id, progress)?;
         found.verify(Depth::Quick)?;
         Ok(found)
     }
 
-    pub(crate) fn find(&self, typed: &str, progress: &Progress) -> Result<Found> {
+    pub(crate) fn find(&self, typed: &str, progress: &Progress) -> Result<Located> {
         let typed: PartialId = typed.parse()?;
         let id = match typed.version {
             Some(version) => {
@@ -212,7 +212,7 @@ impl Registry {
         // An update and a gc may both pass between reading the registry and opening the build.
         let find = || View::new(self, None).find(&id);
         let mut found = find().or_else(|_| find())?;
-        let editable = found.as_ref().map(Found::editable_package);
+        let editable = found.as_ref().map(Located::editable_package);
         if editable != Some(None)
             && let Some(edited) = self.as_edited(editable.flatten(), Some(&id))?
         {

@@ -30,14 +30,14 @@ pub(crate) struct View<'a> {
     last: RefCell<Option<(String, Rc<Build>)>>,
 }
 
-pub(crate) struct Found {
+pub(crate) struct Located {
     pub(crate) recipe: Recipe,
     /// `None` for code that is built in.
-    origin: Option<Origin>,
+    origin: Option<Provenance>,
 }
 
 /// The build that holds an environment's code.
-struct Origin {
+struct Provenance {
     build: Rc<Build>,
     /// The key of its package.
     package: String,
@@ -53,7 +53,7 @@ impl<'a> View<'a> {
         Self { registry, catalog, last: RefCell::default() }
     }
 
-    pub(crate) fn find(&self, id: &EnvId) -> Result<Option<Found>> {
+    pub(crate) fn find(&self, id: &EnvId) -> Result<Option<Located>> {
         self.follow(id, &[])
     }
 
@@ -63,14 +63,14 @@ impl<'a> View<'a> {
         package: &Package,
         build: &Rc<Build>,
         id: &EnvId,
-    ) -> Result<Found> {
+    ) -> Result<Located> {
         self.follow_in(package, build, id, &[])
     }
 
     /// `path` holds the ids whose bases led here.
-    fn follow(&self, id: &EnvId, path: &[&EnvId]) -> Result<Option<Found>> {
+    fn follow(&self, id: &EnvId, path: &[&EnvId]) -> Result<Option<Located>> {
         if let Some(recipe) = self.registry.built_in(id) {
-            return Ok(Some(Found { recipe, origin: None }));
+            return Ok(Some(Located { recipe, origin: None }));
         }
         let read;
         let catalog = match self.catalog {
@@ -99,7 +99,7 @@ impl<'a> View<'a> {
         build: &Rc<Build>,
         id: &EnvId,
         path: &[&EnvId],
-    ) -> Result<Found> {
+    ) -> Result<Located> {
         let definition = build.record.definition(id).ok_or_else(|| {
             let message = format!("{} lists {id}, which {package} does not have", self.registry);
             Error::new(ErrorKind::Lock, message).with_hint("run `envpull sync`")
@@ -120,9 +120,9 @@ impl<'a> View<'a> {
         let (id, remedy) = (spec.id.clone(), self.remedy(package));
         let (key, folder) = (package.source.key(), self.working_copy(package));
         let origin =
-            Origin { build: build.clone(), package: key, working_copy: folder, id, remedy };
+            Provenance { build: build.clone(), package: key, working_copy: folder, id, remedy };
         let recipe = Recipe { spec, program: self.program(package, build) };
-        Ok(Found { recipe, origin: Some(origin) }.with_obstacle())
+        Ok(Located { recipe, origin: Some(origin) }.with_obstacle())
     }
 
     /// A base in the same build comes first, so that a retained id keeps the code that it had.
@@ -131,7 +131,7 @@ impl<'a> View<'a> {
         definition: &Definition,
         home: Option<(&Package, &Rc<Build>)>,
         path: &[&EnvId],
-    ) -> Result<Found> {
+    ) -> Result<Located> {
         let (id, base): (EnvId, EnvId) =
             (definition.id.parse()?, definition.base.as_deref().unwrap_or_default().parse()?);
         let path = [path, &[&id]].concat();
@@ -237,9 +237,9 @@ impl<'a> View<'a> {
     }
 }
 
-impl Found {
+impl Located {
     pub(crate) fn verify(&self, depth: Depth) -> Result<()> {
-        let Some(Origin { build, remedy, .. }) = &self.origin else { return Ok(()) };
+        let Some(Provenance { build, remedy, .. }) = &self.origin else { return Ok(()) };
         build.verify(depth).map_err(|error| error.with_hint(remedy))
     }
 

@@ -80,6 +80,23 @@ fn another_worker_replays_the_samples_and_explains_a_corrected_result() {
 }
 
 #[test]
+fn a_locked_build_gets_just_the_repairs_that_its_lock_names() {
+    let world = tiny();
+    let reward = "import time\nREWARD = 1 + hasattr(time, 'clock')";
+    world.write("tiny/tiny.py", TINY.replace("REWARD = 1", reward));
+    envpull(&world, &["init"]).success();
+    envpull(&world, &["pull", "./tiny"]).success();
+    let lock = fs::read_to_string(world.path("work/envpull.lock")).unwrap();
+    let sync_with = |repair: &str| {
+        let repairs = format!("repairs = [{repair:?}]");
+        world.write("envpull.lock", lock.replace("repairs = []", &repairs));
+        envpull(&world, &["sync", "--locked"])
+    };
+    sync_with("dropped_names").failure("behaviour-changed").says("reward was 1 and is now 2");
+    sync_with("later").failure("manifest").says("the repair `later`, which this envpull lacks");
+}
+
+#[test]
 fn each_part_of_a_reward_is_compared_and_sampled() {
     let world = tiny();
     let pull = |reward: &str| {

@@ -8,7 +8,7 @@ use envpull_base::{Error, Result};
 use envpull_package::draft::Draft;
 use envpull_package::manifest::Manifest;
 use envpull_package::manifest_files::OWN_FILE;
-use envpull_package::release::Release;
+use envpull_package::release::PypiRelease;
 use envpull_package::source::{Repository, Source};
 use jiff::Timestamp;
 use tempfile::TempDir;
@@ -30,7 +30,7 @@ pub struct Fetcher<'a> {
     /// Addresses as they were typed, by key. They may hold credentials, which are stored nowhere.
     pub typed: HashMap<String, Repository>,
     /// The releases that have been found, by their exact sources.
-    pub releases: RefCell<HashMap<String, Release>>,
+    pub releases: RefCell<HashMap<String, PypiRelease>>,
 }
 
 /// One version's code, ready to be built.
@@ -53,7 +53,7 @@ pub enum Material {
         folder: PathBuf,
         files: Files,
     },
-    Release(Release),
+    Release(PypiRelease),
 }
 
 impl Checkout {

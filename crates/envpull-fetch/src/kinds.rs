@@ -16,7 +16,7 @@ use super::fetcher::{Checkout, Fetcher, Material};
 use super::tree::{self, Files, Folder};
 
 /// One kind of package.
-pub trait Builder {
+pub trait PackageBuilder {
     fn kind(&self) -> Kind;
 
     fn recognises(&self, manifest: &Manifest, folder: &Path) -> bool;
@@ -48,7 +48,7 @@ pub trait Builder {
 }
 
 /// Plays the build that a record describes, and logs to a file. Its verdict chooses among plans.
-pub type Trial<'a> = dyn Fn(python::Record, &Path) -> Result<Probed, Broken> + 'a;
+pub type Trial<'a> = dyn Fn(python::PythonRecord, &Path) -> Result<Probed, Broken> + 'a;
 
 /// One build to be made.
 pub struct Task<'a> {
@@ -66,7 +66,7 @@ pub struct Task<'a> {
 
 impl Task<'_> {
     /// The record of the build, with its ids as the package gives them, and the package's own name.
-    pub fn run(&self, builder: &dyn Builder) -> Result<(Record, Option<String>)> {
+    pub fn run(&self, builder: &dyn PackageBuilder) -> Result<(Record, Option<String>)> {
         let (manifest, is_editable) = (&self.checkout.manifest, self.draft.options.editable);
         if !builder.registers_ids() {
             refuse_python_options(self.draft, builder.kind())?;

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use envpull_base::error::{IoContext, optional};
 use envpull_base::text::digest;
 use envpull_base::{Error, ErrorKind, Result};
-use envpull_package::index_entry::Entry;
+use envpull_package::index_entry::IndexEntry;
 use envpull_store::{Store, write_atomically};
 use serde::de::DeserializeOwned;
 
@@ -31,7 +31,7 @@ impl CopiedEntry {
     /// From the file `path` of an index.
     pub fn parse(path: &str, bytes: Vec<u8>, is_local: bool) -> Result<Self> {
         let hash = digest(&bytes);
-        let mut entry = Entry::parse(bytes, path, is_local)?;
+        let mut entry = IndexEntry::parse(bytes, path, is_local)?;
         // Most releases have every id, and naming those again for each would double the file.
         let all = || entry.envs.iter().map(|env| &env.id);
         for release in &mut entry.releases {
@@ -65,7 +65,7 @@ fn field(line: &str, field: Field) -> &str {
     line.splitn(Field::Json as usize + 1, '\t').nth(field as usize).unwrap_or_default()
 }
 
-fn entry(line: &str) -> Result<Entry> {
+fn entry(line: &str) -> Result<IndexEntry> {
     parse(field(line, Field::Json))
 }
 
@@ -112,7 +112,7 @@ impl LocalCopy {
     }
 
     /// The entries in whose words each of `words`, in lower case, occurs.
-    pub(crate) fn mentioning(&self, words: &[String]) -> impl Iterator<Item = Result<Entry>> {
+    pub(crate) fn mentioning(&self, words: &[String]) -> impl Iterator<Item = Result<IndexEntry>> {
         self.lines_with(words).map(entry)
     }
 
@@ -146,7 +146,7 @@ impl LocalCopy {
         self.lines().count()
     }
 
-    pub fn by_key(&self, key: &str) -> Option<Result<Entry>> {
+    pub fn by_key(&self, key: &str) -> Option<Result<IndexEntry>> {
         self.lines().find(|line| field(line, Field::Key) == key).map(entry)
     }
 

@@ -13,7 +13,7 @@ pub use self::search::Found;
 use envpull_base::text::nearest;
 use envpull_base::{Error, ErrorKind, Result};
 use envpull_package::id::{EnvId, PartialId};
-use envpull_package::index_entry::Entry;
+use envpull_package::index_entry::IndexEntry;
 use envpull_package::source::Source;
 use envpull_store::Store;
 
@@ -41,13 +41,13 @@ impl Indexes {
         Ok(Self(indexes))
     }
 
-    pub fn by_source(&self, source: &Source) -> Result<Option<Entry>> {
+    pub fn by_source(&self, source: &Source) -> Result<Option<IndexEntry>> {
         let key = source.key();
         self.0.iter().find_map(|(_, copy)| copy.by_key(&key)).transpose()
     }
 
     /// The package that holds the highest id that `typed` can mean.
-    pub fn by_id(&self, typed: &PartialId) -> Result<Option<Entry>> {
+    pub fn by_id(&self, typed: &PartialId) -> Result<Option<IndexEntry>> {
         let words = [typed.to_string().to_lowercase()];
         for (name, copy) in &self.0 {
             let mut entries = copy.mentioning(&words).collect::<Result<Vec<_>>>()?;
@@ -120,7 +120,7 @@ mod tests {
                 layout::check_header(Some(text.as_bytes().into()), DEFAULT_NAME).unwrap();
                 continue;
             }
-            let entry = Entry::parse(text.as_bytes().into(), path, false).unwrap();
+            let entry = IndexEntry::parse(text.as_bytes().into(), path, false).unwrap();
             assert_eq!(path.to_lowercase(), layout::path_for(&entry.source));
             assert!(entry.summary.is_some() && !entry.envs.is_empty(), "{path} says too little");
             assert!(sources.insert(entry.source.key()), "{path} repeats a source");

@@ -1,7 +1,7 @@
 //! What a search needs of an entry. It is worked out when an index is copied, because parsing whole
 //! entries would be most of a search that finds many.
 
-use envpull_package::index_entry::{Entry, ListedEnv};
+use envpull_package::index_entry::{IndexEntry, ListedEnv};
 use serde::{Deserialize, Serialize};
 
 /// Stands between the words about a package and those about each of its ids.
@@ -12,14 +12,14 @@ pub(super) struct Listing {
     pub(super) source: String,
     pub(super) summary: Option<String>,
     /// One for each id, which is `None` if no version offers it any more.
-    pub(super) offers: Vec<Option<Offer>>,
+    pub(super) offers: Vec<Option<Listed>>,
 }
 
 /// An id, the newest version that has it, its group and its own summary.
-type Offer = (String, Option<String>, Option<String>, Option<String>);
+type Listed = (String, Option<String>, Option<String>, Option<String>);
 
 impl Listing {
-    pub(super) fn of(entry: &Entry) -> Self {
+    pub(super) fn of(entry: &IndexEntry) -> Self {
         let offer = |env: &ListedEnv| {
             let version = entry.newest(|release| release.has(&env.id));
             (version.is_some() || entry.releases.is_empty()).then(|| {
@@ -33,7 +33,7 @@ impl Listing {
 }
 
 /// All that a search looks at, in lower case and on one line.
-pub(super) fn words_of(entry: &Entry) -> String {
+pub(super) fn words_of(entry: &IndexEntry) -> String {
     let section = |name: String, texts: &[&Option<String>]| {
         let texts = texts.iter().copied().flatten();
         let text = texts.fold(name, |all, text| all + " " + text);

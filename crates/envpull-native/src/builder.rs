@@ -11,7 +11,7 @@ use envpull_base::error::IoContext;
 use envpull_base::machine::TARGET;
 use envpull_fetch::crates::crate_folders;
 use envpull_fetch::fetcher::Material;
-use envpull_fetch::kinds::{Builder, Task};
+use envpull_fetch::kinds::{PackageBuilder, Task};
 use envpull_fetch::mentions::{Mentions, source_text};
 use envpull_fetch::tree::{Files, Folder, is_code};
 use envpull_package::manifest::Manifest;
@@ -24,7 +24,7 @@ use super::dylib::take_dylib;
 
 pub struct Dylib;
 
-impl Builder for Dylib {
+impl PackageBuilder for Dylib {
     fn kind(&self) -> Kind {
         Kind::Dylib
     }
@@ -43,7 +43,7 @@ impl Builder for Dylib {
 
 pub struct Crate;
 
-impl Builder for Crate {
+impl PackageBuilder for Crate {
     fn kind(&self) -> Kind {
         Kind::Crate
     }

@@ -16,7 +16,7 @@ pub const MAX_MIB: u64 = 4;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Entry {
+pub struct IndexEntry {
     /// A repository or a Python package, with no reference or version.
     pub source: Source,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -64,7 +64,7 @@ impl Release {
     }
 }
 
-impl Entry {
+impl IndexEntry {
     /// Reads the file `path` of an index. Only an index on this machine may name a repository here.
     pub fn parse(bytes: Vec<u8>, path: &str, is_local: bool) -> Result<Self> {
         let entry: Self = Document::new(bytes, path, MAX_MIB, ErrorKind::Index)?.parse()?;

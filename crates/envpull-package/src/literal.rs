@@ -18,7 +18,7 @@ pub fn kwarg(text: &str) -> Result<(String, Value)> {
     let (key, typed) = pair
         .filter(|(key, _)| !key.is_empty())
         .ok_or_else(|| usage("is not of the form KEY=VALUE".into()))?;
-    let mut reader = Reader(typed);
+    let mut reader = Parser(typed);
     match reader.value(0).and_then(|value| reader.end().map(|()| value)) {
         Ok(value) => Ok((key.into(), value)),
         Err(why) if typed.starts_with(['[', '(', '{', '"', '\'']) => {
@@ -78,7 +78,7 @@ fn read_wrapper(text: &str) -> Read<Wrapper> {
         return Err("no module:Name at its start".into());
     }
     let mut wrapper = Wrapper { entry: entry.trim_end().into(), ..Wrapper::default() };
-    let mut reader = Reader(call);
+    let mut reader = Parser(call);
     if reader.take("(") {
         reader.items(")", |reader| {
             match reader.0.split_once('=').filter(|(key, _)| is_name(key.trim())) {
@@ -104,9 +104,9 @@ fn is_name(text: &str) -> bool {
 }
 
 /// The text that is still to be read.
-struct Reader<'a>(&'a str);
+struct Parser<'a>(&'a str);
 
-impl Reader<'_> {
+impl Parser<'_> {
     fn take(&mut self, mark: &str) -> bool {
         self.0 = self.0.trim_start();
         self.0.strip_prefix(mark).map(|rest| self.0 = rest).is_some()

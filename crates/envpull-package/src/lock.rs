@@ -99,7 +99,7 @@ pub struct Pins {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cargo_lock: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub python: Option<python::Pins>,
+    pub python: Option<python::PythonPins>,
     /// The hash of each folder or archive among the `with` options, which have no version to pin.
     #[serde(default, skip_serializing_if = "is_default")]
     pub with: BTreeMap<String, String>,
@@ -110,7 +110,7 @@ pub struct Pins {
 impl Pins {
     /// The part that a build is named by.
     fn identity(&self) -> Self {
-        let python = self.python.as_ref().map(python::Pins::identity);
+        let python = self.python.as_ref().map(python::PythonPins::identity);
         Self { python, unknown: toml::Table::new(), ..self.clone() }
     }
 }

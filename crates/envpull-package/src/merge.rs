@@ -18,7 +18,7 @@ pub struct MergedLock {
 
 /// What a lock says of one source. The pin is known to meet only the request beside it.
 #[derive(Clone, Default, PartialEq)]
-struct Pinned {
+struct MergedPin {
     request: Option<(String, Request)>,
     package: Option<Package>,
 }
@@ -34,7 +34,7 @@ pub fn merge_locks(
     let sides = [base.as_ref(), Some(&ours), Some(&theirs)];
     let (entries, mut overruled) = (sides.map(|lock| lock.map(by_source)), Vec::new());
     let merged = merge(&entries, |_, ours, theirs| {
-        let rank = |it: &Pinned| {
+        let rank = |it: &MergedPin| {
             let is_wanted = match (&it.request, wanted) {
                 (Some((name, request)), Some(wanted)) => {
                     wanted.requested.get(name) == Some(request)
@@ -118,8 +118,8 @@ fn merge<K: Ord + Clone, V: PartialEq + Clone>(
     keys.into_iter().filter_map(entry).collect()
 }
 
-fn by_source(lock: &Lock) -> BTreeMap<String, Pinned> {
-    let mut entries = BTreeMap::<_, Pinned>::new();
+fn by_source(lock: &Lock) -> BTreeMap<String, MergedPin> {
+    let mut entries = BTreeMap::<_, MergedPin>::new();
     for (name, request) in lock.requested.clone() {
         let key = name.parse().map_or(name.clone(), |source: Source| source.key());
         entries.entry(key).or_default().request = Some((name, request));

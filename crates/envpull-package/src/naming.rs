@@ -38,13 +38,13 @@ pub struct Named {
 /// The first of these that a package has decides whether it is refused or adopted, and none takes a
 /// name from an earlier one. Locks hold packages whose later ones envpull did not yet see.
 #[derive(Clone, Copy, PartialEq)]
-enum Standing {
+enum Precedence {
     Registered,
     VectorOnly,
     Unnamed,
 }
 
-impl Standing {
+impl Precedence {
     fn of(env: &Definition) -> Self {
         match env.entry.as_deref().unwrap_or_default() {
             _ if env.id.starts_with(ANY_OWNER) => Self::Unnamed,
@@ -68,9 +68,10 @@ impl Naming<'_> {
 
     fn apply(&self, envs: &[Definition]) -> Result<Named> {
         let with = |standing| -> Vec<&str> {
-            envs.iter().filter(|env| Standing::of(env) == standing).map(|env| &*env.id).collect()
+            envs.iter().filter(|env| Precedence::of(env) == standing).map(|env| &*env.id).collect()
         };
-        let (mut deciding, mut vectors) = (with(Standing::Registered), with(Standing::VectorOnly));
+        let (mut deciding, mut vectors) =
+            (with(Precedence::Registered), with(Precedence::VectorOnly));
         if deciding.is_empty() {
             std::mem::swap(&mut deciding, &mut vectors);
         }
@@ -90,7 +91,7 @@ impl Naming<'_> {
             named.left_out.extend(vectors.drain(..).map(|text| (text.into(), why.into())));
         }
         self.adopt_all(&vectors, &mut named)?;
-        self.adopt_all(&with(Standing::Unnamed), &mut named)?;
+        self.adopt_all(&with(Precedence::Unnamed), &mut named)?;
         match named.left_out.first().filter(|_| named.ids.is_empty()) {
             Some((text, why)) => {
                 let message = format!("{text} of {} can have no id: {why}", self.source.name());

@@ -31,7 +31,7 @@ pub enum Era {
 /// All that another machine needs, beside the package, to build the same thing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub struct Pins {
+pub struct PythonPins {
     /// The minor version of Python, such as `3.11`.
     pub python: String,
     pub era: Era,
@@ -39,7 +39,11 @@ pub struct Pins {
     pub dependencies: Vec<String>,
     /// Where the dependencies differ from those that the package declares.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub changes: Vec<Change>,
+    pub changes: Vec<DependencyChange>,
+    /// The worker's rules that the package is played with. Pins of the first release have no list,
+    /// and get whichever rules apply.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repairs: Option<Vec<String>>,
     /// Whether the hashes were added to pins that had none. The build then keeps its name.
     #[serde(default, skip_serializing_if = "is_default")]
     pub hashed_later: bool,
@@ -53,7 +57,7 @@ pub struct Pins {
 /// The files that may be installed for each `name==version` or `name @ address`, as `sha256:HEX`.
 pub type Hashes = BTreeMap<String, BTreeSet<String>>;
 
-impl Pins {
+impl PythonPins {
     /// The part that a build is named by.
     pub(super) fn identity(&self) -> Self {
         let hashes = if self.hashed_later { Hashes::new() } else { self.hashes.clone() };
@@ -64,7 +68,7 @@ impl Pins {
 /// One way in which a build differs from what its package declares. Displays as a line of a report.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "change", rename_all = "kebab-case")]
-pub enum Change {
+pub enum DependencyChange {
     /// A dependency has a version of envpull's or the user's choosing.
     Overridden { declared: String, installed: String, reason: String },
     /// A dependency that is dead has a successor in its place.
@@ -73,7 +77,7 @@ pub enum Change {
     Added { installed: String, reason: String },
 }
 
-impl fmt::Display for Change {
+impl fmt::Display for DependencyChange {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Overridden { declared, installed, reason } => {
@@ -90,7 +94,7 @@ impl fmt::Display for Change {
 /// What the store keeps beside a build, to start its workers. It belongs to one machine.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub struct Record {
+pub struct PythonRecord {
     pub era: Era,
     /// Whether its gym is 0.26, to which the worker adds what earlier versions had.
     pub bridged: bool,
@@ -98,6 +102,9 @@ pub struct Record {
     pub modules: Vec<String>,
     /// The dead dependencies whose successors stand in for them.
     pub substituted: Vec<String>,
+    /// As in the pins, or as the probe found them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repairs: Option<Vec<String>>,
     /// The folders outside the build that workers read: Python's own, and a working copy.
     pub reads: Vec<PathBuf>,
     /// What the probe learnt about each entry point that it played.
@@ -160,7 +167,7 @@ impl Needs {
 
 /// What the probe of a build found.
 pub struct Probed {
-    pub record: Record,
+    pub record: PythonRecord,
     /// The manifest's and the registered ones, under the ids that the package gives them.
     pub envs: Vec<Definition>,
     /// The ids that it did not see play, if it was to play any.

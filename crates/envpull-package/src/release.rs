@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 /// One version of a released distribution.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Release {
+pub struct PypiRelease {
     /// The normalised name.
     pub name: String,
     pub extras: Vec<String>,
@@ -16,7 +16,7 @@ pub struct Release {
     pub hash: Option<String>,
 }
 
-impl Release {
+impl PypiRelease {
     pub fn pin(&self) -> String {
         format!("{}=={}", self.name, self.version)
     }
@@ -40,7 +40,7 @@ mod tests {
     fn a_registry_without_sha256_neither_confirms_nor_denies_a_lock() {
         let release = |hash: Option<&str>| {
             let (name, version, hash) = ("a".into(), "1".into(), hash.map(Into::into));
-            Release { name, extras: Vec::new(), version, date: None, hash }
+            PypiRelease { name, extras: Vec::new(), version, date: None, hash }
         };
         let (mirrored, original) = (release(None), release(Some("ab")));
         for locked in [mirrored.content(None), original.content(None)] {

@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use envpull_package::python::{BYTECODE, Record, VENV};
+use envpull_package::python::{BYTECODE, PythonRecord, VENV};
 use envpull_package::spec::Spec;
 use envpull_runtime::backend::Changed;
 use walkdir::WalkDir;
@@ -18,7 +18,7 @@ const LOOSE: &str = "<loose>";
 /// A build's folder, and what its probe found.
 pub(crate) struct Contents<'a> {
     pub(crate) build: &'a Path,
-    pub(crate) record: &'a Record,
+    pub(crate) record: &'a PythonRecord,
 }
 
 impl Contents<'_> {

@@ -9,9 +9,9 @@ use std::sync::{Arc, LazyLock};
 
 use envpull_base::error::IoContext;
 use envpull_base::{Error, ErrorKind, Progress, Result};
-use envpull_package::python::{Era, Record, Traits, VENV};
+use envpull_package::python::{Era, PythonRecord, Traits, VENV};
 use envpull_package::spec::{Spec, entry_point};
-use envpull_runtime::backend::{Changed, Interpreter, wire};
+use envpull_runtime::backend::{Changed, Launcher, wire};
 use envpull_sandbox::Confinement;
 use envpull_sdk::Map;
 
@@ -43,12 +43,12 @@ pub static REVISION: LazyLock<String> = LazyLock::new(|| {
 #[derive(Clone, Debug)]
 pub struct Launch {
     pub(crate) build: PathBuf,
-    pub(crate) record: Arc<Record>,
+    pub(crate) record: Arc<PythonRecord>,
 }
 
 impl Launch {
     /// `build` is the folder that a build filled, wherever it is now.
-    pub fn new(build: &Path, record: Record) -> Self {
+    pub fn new(build: &Path, record: PythonRecord) -> Self {
         Self { build: build.to_owned(), record: Arc::new(record) }
     }
 
@@ -97,7 +97,7 @@ impl Launch {
     }
 }
 
-impl Interpreter for Launch {
+impl Launcher for Launch {
     fn command(&self) -> Result<Command> {
         self.run("serve")
     }
@@ -112,6 +112,7 @@ impl Interpreter for Launch {
             .with("substituted", self.record.substituted.clone())
             .with("writable", Vec::from_iter(self.record.writable.iter().cloned()))
             .with("linked", Vec::from_iter(self.record.linked.iter().cloned()))
+            .with("repairs", self.record.repairs.clone())
             .with("dtypes", dtypes)
     }
 
@@ -134,7 +135,7 @@ impl Interpreter for Launch {
         &self.build
     }
 
-    fn changed_since(&self, old: &dyn Interpreter, specs: &[&Spec]) -> Changed {
+    fn changed_since(&self, old: &dyn Launcher, specs: &[&Spec]) -> Changed {
         let Some(old) = (old as &dyn Any).downcast_ref::<Self>() else { return Changed::Package };
         let [old, new] = [old, self].map(|it| Contents { build: &it.build, record: &it.record });
         new.changed_since(&old, specs)

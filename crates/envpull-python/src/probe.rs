@@ -11,12 +11,12 @@ use envpull_base::error::IoContext;
 use envpull_base::{Error, ErrorKind, Progress, Result};
 use envpull_package::definition::Definition;
 use envpull_package::python::{Broken, Probed};
-use envpull_runtime::backend::{Interpreter, wire};
+use envpull_runtime::backend::{Launcher, wire};
 use envpull_sandbox::Confinement;
 use envpull_sdk::{Map, Value};
 use tempfile::NamedTempFile;
 
-use self::report::Report;
+use self::report::ProbeReport;
 use crate::launch::Launch;
 
 /// The probe ends after this long, once an id has played.
@@ -49,7 +49,7 @@ pub fn probe(
         envs.push(env);
     }
     let has_manifest = declared.manifest.iter().any(|env| env.entry.is_some());
-    let probe = Probe { declared: &envs, has_manifest, play, confinement, log, progress };
+    let probe = Prober { declared: &envs, has_manifest, play, confinement, log, progress };
 
     let mut report = probe.run(launch)?;
     for _ in 0..MAX_RETRIES {
@@ -63,7 +63,7 @@ pub fn probe(
     findings::of(report, envs, play, confinement)
 }
 
-struct Probe<'a> {
+struct Prober<'a> {
     declared: &'a [Definition],
     has_manifest: bool,
     play: bool,
@@ -72,9 +72,9 @@ struct Probe<'a> {
     progress: &'a Progress,
 }
 
-impl Probe<'_> {
-    fn run(&self, launch: &Launch) -> Result<Report> {
-        let mut report = Report::new(&launch.record);
+impl Prober<'_> {
+    fn run(&self, launch: &Launch) -> Result<ProbeReport> {
+        let mut report = ProbeReport::new(&launch.record);
         self.ask(launch, self.declared.iter(), false, &mut report)?;
         if report.is_unforkable {
             // Each id then imports the package for itself, as a worker does.
@@ -90,7 +90,7 @@ impl Probe<'_> {
         launch: &Launch,
         envs: impl Iterator<Item = &'e Definition>,
         is_fresh: bool,
-        report: &mut Report,
+        report: &mut ProbeReport,
     ) -> Result<()> {
         let envs = envs.filter(|env| env.entry.is_some());
         let processes = std::thread::available_parallelism().map_or(1, usize::from);

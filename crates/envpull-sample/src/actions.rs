@@ -7,21 +7,26 @@ use super::config::SamplerConfig;
 use super::rows;
 
 /// The bounds of one leaf that is a box.
-struct Bounds {
+struct ActionBounds {
     leaf: usize,
     low: Array,
     high: Array,
     unsquash: bool,
 }
 
-pub struct ActionTransform(Vec<Bounds>);
+pub struct ActionTransform(Vec<ActionBounds>);
 
 impl ActionTransform {
     pub fn new(space: &Space, settings: &SamplerConfig) -> Self {
         let bounds = space.leaves().into_iter().enumerate().filter_map(|(leaf, part)| {
             let Space::Box { low, high, .. } = part.space else { return None };
             let unsquash = settings.normalize_actions && low.dtype().is_float();
-            (unsquash || settings.clip_actions).then_some(Bounds { leaf, low, high, unsquash })
+            (unsquash || settings.clip_actions).then_some(ActionBounds {
+                leaf,
+                low,
+                high,
+                unsquash,
+            })
         });
         Self(bounds.collect())
     }

@@ -51,7 +51,7 @@ impl Child {
         let mut reach = confinement.resolve()?;
         let scratch = Scratch::new(&reach)?;
         reach.grant.write.insert(scratch.path.clone());
-        let sandbox::Rules { ruleset: rules, held } = sandbox::rules(&reach.grant)?;
+        let sandbox::Restrictions { ruleset: rules, held } = sandbox::rules(&reach.grant)?;
 
         let nothing = File::open("/dev/null").doing("open", Path::new("/dev/null"))?;
         let stderr =

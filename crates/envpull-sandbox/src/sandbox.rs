@@ -8,7 +8,7 @@ pub use self::platform::landlock_version;
 pub(super) use self::platform::{rights_to_write, rules};
 
 #[derive(Default)]
-pub(super) struct Rules {
+pub(super) struct Restrictions {
     /// For a process to bind itself by. None if it runs free.
     pub(super) ruleset: Option<OwnedFd>,
     /// What must stay open while that process runs.
@@ -48,7 +48,7 @@ mod platform {
         RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
     };
 
-    use super::Rules;
+    use super::Restrictions;
     use crate::grants::Grant;
     use crate::{held, surroundings};
 
@@ -70,9 +70,9 @@ mod platform {
         writing(ABI::from(landlock_version() as i32).min(NEWEST)).bits()
     }
 
-    pub(crate) fn rules(grant: &Grant) -> Result<Rules> {
+    pub(crate) fn rules(grant: &Grant) -> Result<Restrictions> {
         if grant.off || !super::is_available() {
-            return Ok(Rules::default());
+            return Ok(Restrictions::default());
         }
         build(grant).map_err(|cause| {
             Error::new(ErrorKind::Io, format!("could not set up the sandbox: {cause}"))
@@ -80,7 +80,7 @@ mod platform {
         })
     }
 
-    fn build(grant: &Grant) -> Result<Rules, RulesetError> {
+    fn build(grant: &Grant) -> Result<Restrictions, RulesetError> {
         let mut ruleset =
             Ruleset::default().handle_access(AccessFs::from_all(NEWEST))?.scope(Scope::Signal)?;
         if !grant.network {
@@ -104,7 +104,7 @@ mod platform {
         if let Some((_, port)) = surroundings::display_address().filter(|_| !grant.network) {
             ruleset = ruleset.add_rule(NetPort::new(port, AccessNet::ConnectTcp))?;
         }
-        Ok(Rules { ruleset: ruleset.into(), held })
+        Ok(Restrictions { ruleset: ruleset.into(), held })
     }
 }
 
@@ -112,7 +112,7 @@ mod platform {
 mod platform {
     use envpull_base::Result;
 
-    use super::Rules;
+    use super::Restrictions;
     use crate::grants::Grant;
 
     pub fn landlock_version() -> i64 {
@@ -123,7 +123,7 @@ mod platform {
         0
     }
 
-    pub(crate) fn rules(_: &Grant) -> Result<Rules> {
-        Ok(Rules::default())
+    pub(crate) fn rules(_: &Grant) -> Result<Restrictions> {
+        Ok(Restrictions::default())
     }
 }

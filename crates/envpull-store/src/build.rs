@@ -39,7 +39,7 @@ pub struct Record {
     /// The library's file name, which holds its hash: a loader never opens one path twice.
     pub library: Option<String>,
     pub has_assets: bool,
-    pub python: Option<python::Record>,
+    pub python: Option<python::PythonRecord>,
     pub pins: Pins,
     pub probed: bool,
     /// The ids that the probe did not see play, under their final names.

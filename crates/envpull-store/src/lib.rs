@@ -29,7 +29,7 @@ pub use self::build::{Build, Record};
 pub use self::gc::Collected;
 pub use self::inventory::{Depth, hash_file};
 use self::locks::Mode;
-pub use self::locks::{Lock, can_lock};
+pub use self::locks::{FileLock, can_lock};
 pub use envpull_base::disk::write_atomically;
 use envpull_base::error::{IoContext, newer_format, optional};
 use envpull_base::text::digest;
@@ -84,7 +84,7 @@ impl Store {
     }
 
     /// Begins a change to the store. `gc` waits until the result is dropped.
-    pub fn begin(&self, progress: &Progress) -> Result<Lock> {
+    pub fn begin(&self, progress: &Progress) -> Result<FileLock> {
         self.check_format()?;
         let lock = self.wait_for(gc::ACTIVITY, Mode::Shared, progress)?;
         let (marker, format) = (self.home.join("format"), format!("{FORMAT}\n"));
@@ -119,15 +119,15 @@ impl Store {
     }
 
     /// Waits until no other thread or process holds the lock `name`.
-    pub fn lock(&self, name: &str, progress: &Progress) -> Result<Lock> {
+    pub fn lock(&self, name: &str, progress: &Progress) -> Result<FileLock> {
         self.wait_for(name, Mode::Alone, progress)
     }
 
     /// Polls, because a program that embeds this one must be able to interrupt the wait.
-    fn wait_for(&self, name: &str, mode: Mode, progress: &Progress) -> Result<Lock> {
+    fn wait_for(&self, name: &str, mode: Mode, progress: &Progress) -> Result<FileLock> {
         const UNNOTICED: Duration = Duration::from_millis(200);
         let path = self.folder("locks")?.join(file_name(name));
-        let (mut lock, mut waited) = (Lock::open(&path).doing("open", &path)?, Duration::ZERO);
+        let (mut lock, mut waited) = (FileLock::open(&path).doing("open", &path)?, Duration::ZERO);
         while let Some(pause) = lock.take(mode).doing("lock", &path)? {
             progress.check_interrupt()?;
             if waited < UNNOTICED && waited + pause >= UNNOTICED {

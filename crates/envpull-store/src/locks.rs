@@ -42,13 +42,13 @@ impl Mode {
 }
 
 /// A lock, which is held until this is dropped.
-pub struct Lock {
+pub struct FileLock {
     path: PathBuf,
     file: File,
     claim: Option<(tempfile::TempPath, mpsc::Sender<()>)>,
 }
 
-impl Lock {
+impl FileLock {
     /// Opens the lock, and does not take it yet.
     pub(crate) fn open(path: &Path) -> io::Result<Self> {
         let file = File::options().read(true).append(true).create(true).open(path)?;
@@ -155,8 +155,8 @@ mod tests {
 
     use super::*;
 
-    fn claimed(path: &Path, mode: Mode) -> Option<Lock> {
-        let mut lock = Lock::open(path).unwrap();
+    fn claimed(path: &Path, mode: Mode) -> Option<FileLock> {
+        let mut lock = FileLock::open(path).unwrap();
         lock.claim(mode).unwrap().is_none().then_some(lock)
     }
 

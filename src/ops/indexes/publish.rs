@@ -8,7 +8,7 @@ use envpull_fetch::index::{Entries, Lookup, edit, refresh};
 use envpull_index::copy::LocalCopy;
 use envpull_index::settings::{Index, Settings};
 use envpull_package::id::EnvId;
-use envpull_package::index_entry::{Entry, ListedEnv, Release};
+use envpull_package::index_entry::{IndexEntry, ListedEnv, Release};
 use envpull_package::request::{BuildOptions, is_default};
 use envpull_package::source::{GitSource, Reference, Source, tag_version};
 use envpull_runtime::check::{self, Before, Pair};
@@ -132,7 +132,7 @@ impl Installer {
         source: &Source,
         label: String,
         verb: &str,
-        change: impl Fn(Entries) -> Result<Entry> + Sync,
+        change: impl Fn(Entries) -> Result<IndexEntry> + Sync,
     ) -> Result<Published> {
         let is_new = AtomicBool::new(false);
         edit(&self.job, &index, source, &format!("{verb} {label}\n"), |entries| {
@@ -190,7 +190,7 @@ impl Installer {
     /// Plays each id beside the nearest published version that has it.
     fn compare_with_published(
         &self,
-        entry: &Entry,
+        entry: &IndexEntry,
         version: &Version,
         recipes: &[Recipe],
     ) -> Result<()> {
@@ -241,7 +241,7 @@ impl Installer {
 fn entry_of(
     Unregistered { package, recipes }: &Unregistered,
     options: BuildOptions,
-) -> Result<Entry> {
+) -> Result<IndexEntry> {
     let mut envs = Vec::new();
     for Recipe { spec, .. } in recipes {
         let (group, summary) = (spec.group.clone(), spec.summary.clone());
@@ -261,11 +261,11 @@ fn entry_of(
         })?;
         releases.push(Release { version, commit, ids: Some(package.ids.clone()), yanked: false });
     }
-    Ok(Entry { source: package.source.clone(), summary: None, options, envs, releases })
+    Ok(IndexEntry { source: package.source.clone(), summary: None, options, envs, releases })
 }
 
 /// The package's entry with `new` added to it.
-fn merge(new: &Entry, Entries { own, others }: Entries) -> Result<Entry> {
+fn merge(new: &IndexEntry, Entries { own, others }: Entries) -> Result<IndexEntry> {
     let mut envs: BTreeMap<_, _> =
         new.envs.iter().map(|env| (env.id.clone(), env.clone())).collect();
     for other in &others {
@@ -276,7 +276,7 @@ fn merge(new: &Entry, Entries { own, others }: Entries) -> Result<Entry> {
             );
         }
     }
-    let mut entry = own.unwrap_or_else(|| Entry { releases: Vec::new(), ..new.clone() });
+    let mut entry = own.unwrap_or_else(|| IndexEntry { releases: Vec::new(), ..new.clone() });
     let mut is_newest = true;
     for release in &new.releases {
         let same =
@@ -306,5 +306,5 @@ fn merge(new: &Entry, Entries { own, others }: Entries) -> Result<Entry> {
         }
     }
     let options = if is_newest { new.options.clone() } else { entry.options.clone() };
-    Ok(Entry { envs: envs.into_values().collect(), options, ..entry })
+    Ok(IndexEntry { envs: envs.into_values().collect(), options, ..entry })
 }

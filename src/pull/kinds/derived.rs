@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use envpull_fetch::kinds::{Builder, Task};
+use envpull_fetch::kinds::{PackageBuilder, Task};
 use envpull_package::manifest::Manifest;
 use envpull_store::Record;
 
@@ -10,7 +10,7 @@ use crate::{Kind, Result};
 
 pub(super) struct Derived;
 
-impl Builder for Derived {
+impl PackageBuilder for Derived {
     fn kind(&self) -> Kind {
         Kind::Derived
     }

@@ -1,11 +1,11 @@
-//! What packages are made of. Each kind has a [`Builder`], and [`BUILDERS`] lists them.
+//! What packages are made of. Each kind has a [`PackageBuilder`], and [`BUILDERS`] lists them.
 
 mod derived;
 
 use std::path::Path;
 
 use envpull_fetch::fetcher::Checkout;
-use envpull_fetch::kinds::Builder;
+use envpull_fetch::kinds::PackageBuilder;
 use envpull_native::{Crate, Dylib};
 use envpull_package::manifest::Manifest;
 use envpull_python::install::Python;
@@ -13,9 +13,9 @@ use envpull_python::install::Python;
 use crate::{Error, ErrorKind, Result};
 
 /// The first that recognises a package builds it.
-const BUILDERS: [&dyn Builder; 4] = [&Dylib, &Crate, &Python, &derived::Derived];
+const BUILDERS: [&dyn PackageBuilder; 4] = [&Dylib, &Crate, &Python, &derived::Derived];
 
-pub(crate) fn of(checkout: &Checkout, label: &str) -> Result<&'static dyn Builder> {
+pub(crate) fn of(checkout: &Checkout, label: &str) -> Result<&'static dyn PackageBuilder> {
     match checkout.folders() {
         Some((_, folder)) => of_folder(&checkout.manifest, folder, label),
         None => Ok(&Python),
@@ -26,7 +26,7 @@ pub(super) fn of_folder(
     manifest: &Manifest,
     folder: &Path,
     label: &str,
-) -> Result<&'static dyn Builder> {
+) -> Result<&'static dyn PackageBuilder> {
     let found = BUILDERS.into_iter().find(|builder| builder.recognises(manifest, folder));
     let (why, hint) = match (manifest.library_entry(), manifest.module_entry(), found) {
         (Some(native), Some(python), _) => (

@@ -8,7 +8,7 @@ use super::point::Point;
 use super::versions::Versions;
 use crate::{Error, ErrorKind};
 
-type Tree = DerivationTree<String, Ranges<Point>, String>;
+type Proof = DerivationTree<String, Ranges<Point>, String>;
 
 /// The most lines or versions that one message lists.
 const SHOWN: usize = 24;
@@ -24,7 +24,11 @@ pub(super) struct Need {
     pub(super) version: String,
 }
 
-pub(super) fn conflict(tree: &Tree, packages: &HashMap<String, Versions>, needs: &[Need]) -> Error {
+pub(super) fn conflict(
+    tree: &Proof,
+    packages: &HashMap<String, Versions>,
+    needs: &[Need],
+) -> Error {
     let facts = facts(tree);
     let is_cause = |need: &&Need| {
         facts.iter().any(|fact| {
@@ -83,7 +87,7 @@ pub(super) fn conflict(tree: &Tree, packages: &HashMap<String, Versions>, needs:
 }
 
 /// The leaves of the proof. Its branches are shared, so each is visited once.
-fn facts(tree: &Tree) -> Vec<&External<String, Ranges<Point>, String>> {
+fn facts(tree: &Proof) -> Vec<&External<String, Ranges<Point>, String>> {
     let (mut facts, mut waiting, mut seen) = (Vec::new(), vec![tree], HashSet::new());
     while let Some(tree) = waiting.pop() {
         match tree {

@@ -12,7 +12,7 @@ use envpull_store::write_atomically;
 use git2::{AutotagOption, Direction, ErrorClass, ErrorCode, FetchOptions, Oid, RemoteCallbacks};
 
 use super::refs::Refs;
-use super::transport::{Link, with_remote};
+use super::transport::{GitLink, with_remote};
 use crate::Job;
 
 /// The only ref, at the last commit fetched alone. The server leaves out what that one holds.
@@ -29,7 +29,7 @@ pub(super) struct Database {
 /// A database's place on disk, locked.
 pub(super) struct Slot {
     path: PathBuf,
-    _lock: envpull_store::Lock,
+    _lock: envpull_store::FileLock,
 }
 
 impl Slot {
@@ -80,7 +80,7 @@ pub(super) fn failure(cause: git2::Error) -> Error {
 }
 
 impl Database {
-    pub(super) fn list(&self, link: &Arc<dyn Link>) -> Result<Refs> {
+    pub(super) fn list(&self, link: &Arc<dyn GitLink>) -> Result<Refs> {
         let refs = with_remote(&self.git, link, connect)?.map_err(failure)?;
         let (path, json) = (self.git.path().join(SAVED_REFS), serde_json::json!(refs).to_string());
         if !fs::read(&path).is_ok_and(|saved| saved == json.as_bytes()) {
@@ -111,7 +111,7 @@ impl Database {
     /// Fetches `commit` without its history if the server allows that, and else everything.
     pub(super) fn fetch(
         &self,
-        link: &Arc<dyn Link>,
+        link: &Arc<dyn GitLink>,
         commit: &Commit,
         progress: &Progress,
     ) -> Result<()> {
@@ -136,7 +136,7 @@ impl Database {
     }
 
     /// Fetches every branch and tag, with all history.
-    pub(super) fn fetch_all(&self, link: &Arc<dyn Link>, progress: &Progress) -> Result<()> {
+    pub(super) fn fetch_all(&self, link: &Arc<dyn GitLink>, progress: &Progress) -> Result<()> {
         if let Ok(mut last) = self.git.find_reference(LAST) {
             last.delete().map_err(failure)?;
         }

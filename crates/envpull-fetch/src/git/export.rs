@@ -34,21 +34,21 @@ pub(super) struct Extent {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum EntryKind {
     Folder,
     File { is_executable: bool },
     Link,
     Submodule,
 }
 
-pub(super) struct Entry {
+pub(super) struct TreeEntry {
     pub(super) path: PathBuf,
-    pub(super) kind: Kind,
+    pub(super) kind: EntryKind,
     pub(super) object: Oid,
 }
 
 /// Every entry of `tree`, each folder before what it holds. Nothing is written until all is checked.
-pub(super) fn list(database: &Database, tree: Oid, extent: &mut Extent) -> Result<Vec<Entry>> {
+pub(super) fn list(database: &Database, tree: Oid, extent: &mut Extent) -> Result<Vec<TreeEntry>> {
     let within = |is_within: bool, limit: String| match is_within {
         true => Ok(()),
         false => Err(Error::new(ErrorKind::Limit, format!("the repository has {limit}"))),
@@ -69,14 +69,14 @@ pub(super) fn list(database: &Database, tree: Oid, extent: &mut Extent) -> Resul
                 return Err(Error::new(ErrorKind::UnsafePath, message));
             }
             let kind = match item.filemode() {
-                0o040_000 => Kind::Folder,
-                0o120_000 => Kind::Link,
-                0o160_000 => Kind::Submodule,
-                mode => Kind::File { is_executable: mode & 0o100 != 0 },
+                0o040_000 => EntryKind::Folder,
+                0o120_000 => EntryKind::Link,
+                0o160_000 => EntryKind::Submodule,
+                mode => EntryKind::File { is_executable: mode & 0o100 != 0 },
             };
             let size = match kind {
-                Kind::Folder | Kind::Submodule => 0,
-                Kind::File { .. } | Kind::Link => database.size(item.id())?,
+                EntryKind::Folder | EntryKind::Submodule => 0,
+                EntryKind::File { .. } | EntryKind::Link => database.size(item.id())?,
             };
             *extent = Extent { entries: extent.entries + 1, bytes: extent.bytes + size as u64 };
             if extent.entries > MAX_ENTRIES || extent.bytes > MAX_BYTES || size > MAX_FILE_BYTES {
@@ -86,10 +86,10 @@ pub(super) fn list(database: &Database, tree: Oid, extent: &mut Extent) -> Resul
                     format!("over {MAX_ENTRIES} files, {total} GiB or {each} GiB in a file"),
                 )?;
             }
-            if kind == Kind::Folder {
+            if kind == EntryKind::Folder {
                 pending.push((path.clone(), item.id()));
             }
-            entries.push(Entry { path, kind, object: item.id() });
+            entries.push(TreeEntry { path, kind, object: item.id() });
         }
     }
     Ok(entries)
@@ -98,8 +98,10 @@ pub(super) fn list(database: &Database, tree: Oid, extent: &mut Extent) -> Resul
 /// The regular files of `tree` whose paths are `wanted`.
 pub(super) fn read(database: &Database, tree: Oid, wanted: fn(&str) -> bool) -> Result<Files> {
     let (mut files, mut total) = (Files::new(), 0);
-    for Entry { path, kind, object } in list(database, tree, &mut Extent::default())? {
-        if let (Kind::File { .. }, Some(path)) = (kind, path.to_str().filter(|path| wanted(path))) {
+    for TreeEntry { path, kind, object } in list(database, tree, &mut Extent::default())? {
+        if let (EntryKind::File { .. }, Some(path)) =
+            (kind, path.to_str().filter(|path| wanted(path)))
+        {
             total += database.size(object)?;
             if total > MAX_BYTES_IN_MEMORY {
                 let message = format!("its files are over {} MiB", MAX_BYTES_IN_MEMORY >> 20);
@@ -116,24 +118,24 @@ pub(super) fn read(database: &Database, tree: Oid, wanted: fn(&str) -> bool) -> 
 /// are one to the disk, no write passes through a link.
 pub(super) fn write(
     database: &Database,
-    entries: &[Entry],
+    entries: &[TreeEntry],
     root: &Path,
     prefix: &Path,
     progress: &Progress,
 ) -> Result<()> {
-    for Entry { path, kind, object } in entries {
+    for TreeEntry { path, kind, object } in entries {
         check_interrupt()?;
         let inside = prefix.join(path);
         let path = root.join(&inside);
         let blob = || database.git.find_blob(*object).map_err(failure);
         let written = match kind {
-            Kind::Folder | Kind::Submodule => fs::create_dir(&path),
-            Kind::File { is_executable } => {
+            EntryKind::Folder | EntryKind::Submodule => fs::create_dir(&path),
+            EntryKind::File { is_executable } => {
                 let (blob, mode) = (blob()?, if *is_executable { 0o777 } else { 0o666 });
                 let file = File::options().write(true).create_new(true).mode(mode).open(&path);
                 file.and_then(|mut file| file.write_all(blob.content()))
             }
-            Kind::Link => {
+            EntryKind::Link => {
                 let blob = blob()?;
                 let target = Path::new(OsStr::from_bytes(blob.content()));
                 if !stays_inside(&inside, target) {

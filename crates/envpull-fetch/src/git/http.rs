@@ -10,7 +10,7 @@ use reqwest::blocking::Response;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue, USER_AGENT};
 
 use super::session::Session;
-use super::transport::{self, Link, Origin, Stream};
+use super::transport::{self, GitLink, GitStream, Origin};
 use crate::download::client;
 
 /// Some forges speak the smart protocol only to an agent that starts with `git/`.
@@ -64,12 +64,12 @@ impl SmartHttp {
     }
 }
 
-impl Link for SmartHttp {
+impl GitLink for SmartHttp {
     fn is_stateless(&self) -> bool {
         true
     }
 
-    fn open(self: Arc<Self>, service: Service) -> Result<Box<dyn Stream>> {
+    fn open(self: Arc<Self>, service: Service) -> Result<Box<dyn GitStream>> {
         let program = transport::program(service);
         let is_listing = matches!(service, Service::UploadPackLs | Service::ReceivePackLs);
         let response = is_listing.then(|| self.list(program)).transpose();
@@ -94,7 +94,7 @@ struct Exchange {
     response: Option<Response>,
 }
 
-impl Stream for Exchange {
+impl GitStream for Exchange {
     fn receive(&mut self, buffer: &mut [u8]) -> Result<usize> {
         let response = match &mut self.response {
             Some(response) => response,

@@ -35,7 +35,7 @@ pub use self::clone_history::export_clone_history;
 pub use self::config::rewrites;
 use self::database::{Database, Slot, failure};
 pub(crate) use self::export::Files;
-use self::export::{Extent, Kind};
+use self::export::{EntryKind, Extent};
 pub use self::lead::Lead;
 pub use self::locate::locate;
 pub use self::pointers::refuse_lfs_pointer;
@@ -44,7 +44,7 @@ use self::refs::Refs;
 pub(crate) use self::refs::{Resolved, Tag};
 pub(crate) use self::session::Session;
 pub use self::submodules::repository_at;
-use self::transport::Link;
+use self::transport::GitLink;
 pub use self::working_copy::{released_source, remote_origin};
 use envpull_base::error::IoContext;
 use envpull_base::{Error, ErrorKind, Result};
@@ -60,7 +60,7 @@ const MAX_SUBMODULES: usize = 256;
 pub struct Git {
     job: Job,
     access: Access,
-    links: Arc<Memo<dyn Link>>,
+    links: Arc<Memo<dyn GitLink>>,
     listings: Arc<Memo<Refs>>,
     /// The Git LFS pointers whose files could not be had, by their hashes, and why not.
     unfilled: Arc<Mutex<HashMap<String, (Pointer, String)>>>,
@@ -238,12 +238,12 @@ impl Git {
             }
 
             let text = database.read(&commit.tree().map_err(failure)?, ".gitmodules")?;
-            let has_submodules = entries.iter().any(|entry| entry.kind == Kind::Submodule);
+            let has_submodules = entries.iter().any(|entry| entry.kind == EntryKind::Submodule);
             let declared = submodules::parse(&text.filter(|_| has_submodules).unwrap_or_default())?;
             let declared = declared.iter().filter(|one| !one.is_optional);
             let declared: HashMap<_, _> = declared.map(|one| (&one.path, one)).collect();
             let mut parts = Vec::new();
-            for entry in entries.iter().filter(|entry| entry.kind == Kind::Submodule) {
+            for entry in entries.iter().filter(|entry| entry.kind == EntryKind::Submodule) {
                 if let Some(submodule) = declared.get(&entry.path) {
                     let path = part.path.join(&entry.path);
                     let repository = submodule.repository(&part.repository, &self.access);
@@ -283,7 +283,7 @@ impl Git {
         })
     }
 
-    fn start_fetch(&self, repository: &Repository, digits: &str) -> Result<Arc<dyn Link>> {
+    fn start_fetch(&self, repository: &Repository, digits: &str) -> Result<Arc<dyn GitLink>> {
         if self.is_out_of_reach(repository) {
             return Err(offline(format!("{}@{digits}", repository.name())));
         }
@@ -305,7 +305,7 @@ impl Git {
     }
 
     /// Kept, so that credentials are asked for once.
-    fn link(&self, repository: &Repository) -> Result<Arc<dyn Link>> {
+    fn link(&self, repository: &Repository) -> Result<Arc<dyn GitLink>> {
         let link = || route::link(repository, Direction::Fetch, &self.access);
         self.links.get(repository, &self.access, link)
     }

@@ -10,7 +10,7 @@ use git2::{Direction, FileMode, Oid, PushOptions, RemoteCallbacks, Signature};
 
 use super::config::Config;
 use super::database::{Database, failure};
-use super::transport::{Link, with_remote};
+use super::transport::{GitLink, with_remote};
 use super::{Files, Git, export, route};
 
 /// Each attempt that is lost was won by someone else, so this many can push at once.
@@ -108,7 +108,7 @@ fn commit(
 /// Gives the reason if the push was refused.
 fn push(
     database: &Database,
-    link: &Arc<dyn Link>,
+    link: &Arc<dyn GitLink>,
     commit: Oid,
     branch: &str,
 ) -> Result<Option<String>> {

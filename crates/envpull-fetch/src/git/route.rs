@@ -8,7 +8,7 @@ use envpull_package::source::{Repository, redact};
 use super::access::Access;
 use super::config::Config;
 use super::session::Session;
-use super::transport::Link;
+use super::transport::GitLink;
 use super::{http, spawned};
 
 /// The link that git would use for `repository`, after the user's rewrites. Where `access` does not
@@ -17,7 +17,7 @@ pub(super) fn link(
     repository: &Repository,
     direction: git2::Direction,
     access: &Access,
-) -> Result<Arc<dyn Link>> {
+) -> Result<Arc<dyn GitLink>> {
     let typed = repository.url();
     let config = Config::read(&typed)?;
     let mut url = config.rewrite(&typed, direction);

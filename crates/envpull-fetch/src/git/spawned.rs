@@ -19,7 +19,7 @@ use percent_encoding::percent_decode_str;
 use super::Access;
 use super::config::{self, Config};
 use super::session::Session;
-use super::transport::{self, Link, Origin, Stream};
+use super::transport::{self, GitLink, GitStream, Origin};
 use crate::download::client::{stall_limit, stalled};
 
 /// How long someone may take over a passphrase or a host key.
@@ -29,10 +29,10 @@ const EXIT_GRACE: Duration = Duration::from_millis(500);
 
 pub(super) struct Spawned {
     shown: String,
-    target: Target,
+    target: Endpoint,
 }
 
-enum Target {
+enum Endpoint {
     Local(PathBuf),
     Ssh { shell_line: String, destination: String, port: Option<u16>, path: String },
 }
@@ -47,10 +47,10 @@ impl Spawned {
             let shell_line = shell_line.or_else(program).unwrap_or("ssh".into());
             let destination = destination.replace(['[', ']'], "");
             let is_safe = !destination.starts_with('-') && !path.starts_with('-');
-            is_safe.then_some(Target::Ssh { shell_line, destination, port, path })
+            is_safe.then_some(Endpoint::Ssh { shell_line, destination, port, path })
         };
         let target = match url.split_once("://") {
-            Some(("file", path)) => Target::Local(decode(path).into()),
+            Some(("file", path)) => Endpoint::Local(decode(path).into()),
             Some(("ssh" | "git+ssh" | "ssh+git", rest)) => {
                 let (authority, path) = rest.split_at(rest.find('/')?);
                 let split = authority.rsplit_once(':');
@@ -68,7 +68,7 @@ impl Spawned {
                 Some(colon) if !url[..colon].contains('/') => {
                     ssh(&url[..colon], None, url[colon + 1..].into())?
                 }
-                _ => Target::Local(url.into()),
+                _ => Endpoint::Local(url.into()),
             },
         };
         Some(Self { shown: redact(url), target })
@@ -77,12 +77,12 @@ impl Spawned {
     /// Runs `git-PROGRAM PATH` at the repository, followed by `rest` over ssh.
     fn command(&self, program: &str, rest: &str, patience: Duration) -> io::Result<Command> {
         match &self.target {
-            Target::Local(path) => {
+            Endpoint::Local(path) => {
                 let mut git = config::command("git");
                 git.env("LC_ALL", "C").arg(program).arg(std::path::absolute(path)?);
                 Ok(git)
             }
-            Target::Ssh { shell_line, destination, port, path } => {
+            Endpoint::Ssh { shell_line, destination, port, path } => {
                 let mut ssh = config::command("sh");
                 ssh.args(["-c", &format!("{shell_line} \"$@\""), "ssh"]);
                 // A wrapper of the user's may not know OpenSSH's options.
@@ -104,7 +104,7 @@ impl Spawned {
 }
 
 pub(super) fn is_ssh(url: &str, config: &Config) -> bool {
-    matches!(Spawned::new(url, config), Some(Spawned { target: Target::Ssh { .. }, .. }))
+    matches!(Spawned::new(url, config), Some(Spawned { target: Endpoint::Ssh { .. }, .. }))
 }
 
 /// In the one form that `git-shell` and the forges accept, which is also safe in any shell.
@@ -112,17 +112,17 @@ fn quote(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''").replace('!', r"'\!'"))
 }
 
-impl Link for Spawned {
+impl GitLink for Spawned {
     fn is_stateless(&self) -> bool {
         false
     }
 
-    fn open(self: Arc<Self>, service: Service) -> Result<Box<dyn Stream>> {
+    fn open(self: Arc<Self>, service: Service) -> Result<Box<dyn GitStream>> {
         Ok(Box::new(self.connect(transport::program(service), "")?))
     }
 
     fn large_files(&self) -> Result<Origin> {
-        if let Target::Local(path) = &self.target {
+        if let Endpoint::Local(path) = &self.target {
             let folders = [path.join(".git"), path.clone(), path.with_added_extension("git")];
             let folder = folders.into_iter().find(|folder| folder.is_dir());
             return Ok(Origin::Folder(folder.unwrap_or_default().join("lfs/objects")));
@@ -193,7 +193,7 @@ struct Connection {
     has_answered: bool,
 }
 
-impl Stream for Connection {
+impl GitStream for Connection {
     fn receive(&mut self, buffer: &mut [u8]) -> Result<usize> {
         loop {
             match self.socket.read(buffer) {

@@ -19,10 +19,10 @@ const MAX_LISTING_BYTES: u64 = 256 << 20;
 const MAX_PACK_BYTES: u64 = 8 << 30;
 
 /// A way to reach one repository.
-pub(super) trait Link: Send + Sync {
+pub(super) trait GitLink: Send + Sync {
     /// Whether each request has a stream of its own, as over HTTP.
     fn is_stateless(&self) -> bool;
-    fn open(self: Arc<Self>, service: Service) -> Result<Box<dyn Stream>>;
+    fn open(self: Arc<Self>, service: Service) -> Result<Box<dyn GitStream>>;
     fn large_files(&self) -> Result<Origin>;
 }
 
@@ -37,7 +37,7 @@ pub(super) enum Origin {
     },
 }
 
-pub(super) trait Stream: Send {
+pub(super) trait GitStream: Send {
     fn receive(&mut self, buffer: &mut [u8]) -> Result<usize>;
     fn send(&mut self, bytes: &[u8]) -> Result<()>;
 }
@@ -58,10 +58,10 @@ thread_local! {
 /// Runs `work` with a remote that connects through `link`. The outer error is the link's own.
 pub(super) fn with_remote<T>(
     database: &git2::Repository,
-    link: &Arc<dyn Link>,
+    link: &Arc<dyn GitLink>,
     work: impl FnOnce(&mut git2::Remote<'_>) -> Result<T, git2::Error>,
 ) -> Result<Result<T, git2::Error>> {
-    let failure = Failure::default();
+    let failure = TransportFailure::default();
     NEXT.set(Some(Bridge { link: link.clone(), failure: failure.clone() }));
     let outcome = register()
         .and_then(|()| database.remote_anonymous(&format!("{SCHEME}://link/repository")))
@@ -88,9 +88,9 @@ fn register() -> Result<(), git2::Error> {
 
 /// Keeps the first named error, of which libgit2 would pass on only some text.
 #[derive(Clone, Default)]
-struct Failure(Arc<Mutex<Option<Error>>>);
+struct TransportFailure(Arc<Mutex<Option<Error>>>);
 
-impl Failure {
+impl TransportFailure {
     fn keep(&self, error: Error) -> io::Error {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(error);
         io::Error::other("the connection failed")
@@ -103,8 +103,8 @@ impl Failure {
 
 #[derive(Clone)]
 struct Bridge {
-    link: Arc<dyn Link>,
-    failure: Failure,
+    link: Arc<dyn GitLink>,
+    failure: TransportFailure,
 }
 
 impl SmartSubtransport for Bridge {
@@ -129,8 +129,8 @@ impl SmartSubtransport for Bridge {
 
 /// A stream that ends where a server goes on without end.
 struct Metered {
-    stream: Box<dyn Stream>,
-    failure: Failure,
+    stream: Box<dyn GitStream>,
+    failure: TransportFailure,
     read: u64,
     limit: u64,
 }

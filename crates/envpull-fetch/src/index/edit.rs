@@ -4,7 +4,7 @@ use envpull_base::text::digest;
 use envpull_base::{Error, ErrorKind, Result};
 use envpull_index::layout::{self, HEADER, HEADER_TEXT, LISTING};
 use envpull_index::settings::{Index, Location};
-use envpull_package::index_entry::Entry;
+use envpull_package::index_entry::IndexEntry;
 use envpull_package::source::Source;
 
 use super::folder;
@@ -16,8 +16,8 @@ use crate::git::{Files, Git};
 /// An index as it is at the moment of a change.
 pub struct Entries {
     /// That of the package which is being changed.
-    pub own: Option<Entry>,
-    pub others: Vec<Entry>,
+    pub own: Option<IndexEntry>,
+    pub others: Vec<IndexEntry>,
 }
 
 /// Replaces the entry of `source` with what `change` makes of it, which may be asked more than once.
@@ -26,7 +26,7 @@ pub fn edit(
     index: &Index,
     source: &Source,
     message: &str,
-    change: impl Fn(Entries) -> Result<Entry> + Sync,
+    change: impl Fn(Entries) -> Result<IndexEntry> + Sync,
 ) -> Result<()> {
     let changed = |files: &Files| changed_files(files, index, source, &change);
     match &index.location {
@@ -54,7 +54,7 @@ fn changed_files(
     files: &Files,
     index: &Index,
     source: &Source,
-    change: impl Fn(Entries) -> Result<Entry>,
+    change: impl Fn(Entries) -> Result<IndexEntry>,
 ) -> Result<Files> {
     let mut changed = Files::new();
     if files.is_empty() {
@@ -65,7 +65,7 @@ fn changed_files(
     let (key, usual_path) = (source.key(), layout::path_for(source));
     let (mut own, mut others) = (None, Vec::new());
     for (path, bytes) in files.iter().filter(|(path, _)| layout::is_entry(path)) {
-        match Entry::parse(bytes.clone(), path, true) {
+        match IndexEntry::parse(bytes.clone(), path, true) {
             Ok(entry) if own.is_none() && entry.source.key() == key => {
                 own = Some((path.clone(), entry))
             }
@@ -88,7 +88,7 @@ fn changed_files(
     });
     let bytes = entry.to_toml().into_bytes();
     // What readers would skip is not written.
-    Entry::parse(bytes.clone(), &path, is_local(&index.location))
+    IndexEntry::parse(bytes.clone(), &path, is_local(&index.location))
         .map_err(|error| error.with_kind(ErrorKind::Publish))?;
     let mut all = files.clone();
     all.insert(path.clone(), bytes.clone());

@@ -8,7 +8,7 @@ use envpull_base::error::IoContext;
 use envpull_base::text::digest;
 use envpull_base::{Error, ErrorKind, Result};
 use envpull_index::layout::{self, FOLDER, HEADER, HEADER_TEXT, LISTING};
-use envpull_package::index_entry::{Entry, MAX_MIB};
+use envpull_package::index_entry::{IndexEntry, MAX_MIB};
 use envpull_store::write_atomically;
 use walkdir::WalkDir;
 
@@ -25,7 +25,7 @@ pub fn init(folder: &Path) -> Result<usize> {
         layout::check_header(header.clone(), &folder.display().to_string())?;
     }
     for (path, bytes) in &files {
-        Entry::parse(bytes.clone(), path, true)?;
+        IndexEntry::parse(bytes.clone(), path, true)?;
     }
     let mut new = Files::from([(LISTING.into(), listing(&files))]);
     new.extend(header.is_none().then(|| (HEADER.into(), HEADER_TEXT.into())));

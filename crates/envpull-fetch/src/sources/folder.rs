@@ -11,14 +11,14 @@ use envpull_package::source::Source;
 
 use super::Provider;
 use crate::fetcher::{Checkout, Fetcher, Material};
-use crate::kinds::Builder;
+use crate::kinds::PackageBuilder;
 use crate::tree::Folder;
 
 pub struct FromFolder<'a> {
     pub fetcher: &'a Fetcher<'a>,
     pub source: &'a Source,
     /// The kind of the package in a folder, which says which of its files count.
-    pub kind_of: fn(&Manifest, &Path, &str) -> Result<&'static dyn Builder>,
+    pub kind_of: fn(&Manifest, &Path, &str) -> Result<&'static dyn PackageBuilder>,
 }
 
 impl FromFolder<'_> {

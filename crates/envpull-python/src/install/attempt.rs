@@ -5,7 +5,9 @@ use std::path::Path;
 
 use envpull_base::error::{IoContext, optional};
 use envpull_base::{Error, ErrorKind, Result};
-use envpull_package::python::{BYTECODE, Broken, Change, Era, Pins, Record, VENV};
+use envpull_package::python::{
+    BYTECODE, Broken, DependencyChange, Era, PythonPins, PythonRecord, VENV,
+};
 use jiff::Timestamp;
 
 use super::best::Best;
@@ -147,7 +149,7 @@ struct Attempts<'a> {
     /// The names of the dependencies whose builds have failed.
     unbuilt: Vec<String>,
     /// What has been installed, in order.
-    probed: Vec<Pins>,
+    probed: Vec<PythonPins>,
     failures: Failures,
     best: Best<'a>,
 }
@@ -269,7 +271,7 @@ impl Attempts<'_> {
         plan: DependencyPlan,
         older: &[u32],
         frontend: &Frontend,
-    ) -> Result<Choice<Pins>> {
+    ) -> Result<Choice<PythonPins>> {
         let wants = Wants {
             plan,
             era: self.era,
@@ -284,13 +286,13 @@ impl Attempts<'_> {
         resolve::resolve(&wants, frontend)
     }
 
-    fn has_probed(&self, pins: &Pins) -> bool {
+    fn has_probed(&self, pins: &PythonPins) -> bool {
         self.probed
             .iter()
             .any(|it| it.python == pins.python && it.dependencies == pins.dependencies)
     }
 
-    fn with_hashes(&self, mut pins: Pins, python: &Interpreter) -> Result<Pins> {
+    fn with_hashes(&self, mut pins: PythonPins, python: &Interpreter) -> Result<PythonPins> {
         let own = own_pin(self.request.code);
         let all = pins.dependencies.iter().chain(&own);
         pins.hashes = hashes::of(all, python.minor, self.request.options, python, self.uv)?;
@@ -357,7 +359,7 @@ impl Attempts<'_> {
     }
 
     /// Installs and probes.
-    fn install(&mut self, pins: Pins, frontend: &Frontend) -> Result<Built, Broken> {
+    fn install(&mut self, pins: PythonPins, frontend: &Frontend) -> Result<Built, Broken> {
         let (request, site, python) = (self.request, self.uv.site, frontend.python);
         if self.staged.compiled_for.is_some_and(|minor| minor != python.minor) {
             self.staged = stage_on(request, python, self.uv)?;
@@ -380,14 +382,15 @@ impl Attempts<'_> {
         self.probed.push(pins.clone());
 
         site.progress.stage("Probing", &staged.name);
-        let mut record = Record {
+        let mut record = PythonRecord {
             era: pins.era,
             bridged: pins.era == Era::Gym
                 && pins.dependencies.iter().any(|pin| pin.starts_with("gym==0.26.")),
             modules: staged.modules.clone(),
             substituted: pins.changes.iter().filter_map(dead_dependency).collect(),
+            repairs: pins.repairs.clone(),
             reads: python.folders.clone(),
-            ..Record::default()
+            ..PythonRecord::default()
         };
         if let OwnCode::Editable { root, .. } = request.code {
             record.reads.push(root.to_owned());
@@ -397,7 +400,7 @@ impl Attempts<'_> {
     }
 }
 
-fn dead_dependency(change: &Change) -> Option<String> {
-    let Change::Substituted { declared, .. } = change else { return None };
+fn dead_dependency(change: &DependencyChange) -> Option<String> {
+    let DependencyChange::Substituted { declared, .. } = change else { return None };
     Some(Requirement::parse(declared)?.name)
 }

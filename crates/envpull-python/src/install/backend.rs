@@ -22,7 +22,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::files;
-use super::history::{History, VERSION_VARIABLES, asks_git};
+use super::history::{GitHistory, VERSION_VARIABLES, asks_git};
 use super::uv::{Interpreter, Uv};
 
 const LEGACY_BACKEND: &str = "setuptools.build_meta:__legacy__";
@@ -37,7 +37,7 @@ pub(super) struct Tree<'a> {
     pub root: &'a Path,
     pub folder: &'a Path,
     /// For a build that asks git.
-    pub history: Option<&'a History>,
+    pub history: Option<&'a GitHistory>,
     /// Whether its modules are taken from the tree if its wheel has none.
     pub may_be_empty: bool,
 }
@@ -131,7 +131,7 @@ pub(super) struct BuildBackend<'a> {
 impl<'a> BuildBackend<'a> {
     pub(super) fn new(tree: Tree, python: &'a Interpreter, uv: &'a Uv<'a>) -> Result<Self> {
         let top = uv.folder()?;
-        let History { git, place, version } = tree.history.cloned().unwrap_or_default();
+        let GitHistory { git, place, version } = tree.history.cloned().unwrap_or_default();
         let root = top.join("source").join(place);
         copy(tree.root, &root)?;
         git.map(|git| copy(&git, &top.join("source/.git"))).transpose()?;

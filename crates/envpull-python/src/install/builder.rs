@@ -7,7 +7,7 @@ use envpull_base::error::IoContext;
 use envpull_base::{Error, ErrorKind, Result};
 use envpull_fetch::fetcher::{Fetcher, Material};
 use envpull_fetch::git::Git;
-use envpull_fetch::kinds::{Builder, Task};
+use envpull_fetch::kinds::{PackageBuilder, Task};
 use envpull_fetch::tree::{Files, Folder};
 use envpull_package::draft::Draft;
 use envpull_package::lock::{Lock, Pins};
@@ -18,13 +18,13 @@ use envpull_package::spec::Kind;
 use envpull_store::{Record, hash_file};
 
 use super::commission::{Commission, OwnCode};
-use super::history::History;
+use super::history::GitHistory;
 use super::site::{Site, at_site};
 use super::{attempt, direct, folder_files, hashes, layout};
 
 pub struct Python;
 
-impl Builder for Python {
+impl PackageBuilder for Python {
     fn kind(&self) -> Kind {
         Kind::Python
     }
@@ -115,12 +115,13 @@ impl Builder for Python {
         }
         record.envs = built.probed.envs;
         record.version = built.version;
+        let pins = envpull_package::python::PythonPins {
+            repairs: built.probed.record.repairs.clone(),
+            ..built.pins
+        };
         record.python = Some(built.probed.record);
-        record.pins = task.pins.cloned().unwrap_or(Pins {
-            python: Some(built.pins),
-            with,
-            ..Pins::default()
-        });
+        record.pins =
+            task.pins.cloned().unwrap_or(Pins { python: Some(pins), with, ..Pins::default() });
         record.unplayed = built.probed.unplayed;
         Ok(Some(built.name))
     }
@@ -186,7 +187,7 @@ fn copy_added(
     fetcher: &Fetcher,
     text: &mut String,
     to: &Path,
-) -> Result<Option<(PathBuf, Option<History>)>> {
+) -> Result<Option<(PathBuf, Option<GitHistory>)>> {
     let Some(path) = direct::local_package(text, base(fetcher)).filter(|it| it.is_dir()) else {
         return Ok(None);
     };
@@ -194,7 +195,8 @@ fn copy_added(
     files_of(fetcher, &path)?.copy(&path, &copy)?;
     let plain = text.split_once("file:").map_or(text.clone(), |(name, _)| format!("{name}./copy"));
     *text = direct::with_path(&plain, |_| copy.display().to_string());
-    let history = History::of_folder(&path, &copy, to.with_extension("git"), &fetcher.job.progress);
+    let history =
+        GitHistory::of_folder(&path, &copy, to.with_extension("git"), &fetcher.job.progress);
     Ok(Some((copy, history)))
 }
 
@@ -205,19 +207,19 @@ fn history_of(
     copy: &Path,
     inner: &Path,
     into: PathBuf,
-) -> Result<Option<History>> {
+) -> Result<Option<GitHistory>> {
     let (fetcher, draft) = (task.fetcher, task.draft);
     match (&task.checkout.material, &draft.source, &draft.commit) {
         (Material::Export { folder, .. }, Source::Git(source), Some(commit)) => {
             let typed = fetcher.typed.get(&source.repository.key()).unwrap_or(&source.repository);
-            History::of_export(&folder.join(inner), into, |into| {
+            GitHistory::of_export(&folder.join(inner), into, |into| {
                 git.export_history(typed, commit, into)
             })
         }
         (Material::Folder { folder, .. }, ..) => {
-            let history = History::of_folder(folder, copy, into, &fetcher.job.progress);
+            let history = GitHistory::of_folder(folder, copy, into, &fetcher.job.progress);
             let version = task.pins.and(draft.version.clone());
-            Ok(history.map(|history| History { version, ..history }))
+            Ok(history.map(|history| GitHistory { version, ..history }))
         }
         _ => Ok(None),
     }

@@ -3,22 +3,22 @@
 use std::path::Path;
 
 use envpull_fetch::kinds::Trial;
-use envpull_package::python::{Pins, Probed};
-use envpull_package::release::Release;
+use envpull_package::python::{Probed, PythonPins};
+use envpull_package::release::PypiRelease;
 use envpull_package::request::BuildOptions;
 
-use super::history::History;
+use super::history::GitHistory;
 
 /// The package's own code.
 #[derive(Clone, Copy)]
 pub(crate) enum OwnCode<'a> {
     /// The package in `folder`, at or below `root`. Neither is written to. `history` is
     /// for a build that asks git.
-    Tree { root: &'a Path, folder: &'a Path, history: Option<&'a History> },
+    Tree { root: &'a Path, folder: &'a Path, history: Option<&'a GitHistory> },
     /// A working copy, which the build follows. Build scripts get only the `copy` of `root`.
-    Editable { root: &'a Path, folder: &'a Path, copy: &'a Path, history: Option<&'a History> },
+    Editable { root: &'a Path, folder: &'a Path, copy: &'a Path, history: Option<&'a GitHistory> },
     /// A released distribution.
-    Release(&'a Release),
+    Release(&'a PypiRelease),
 }
 
 /// What to build.
@@ -30,7 +30,7 @@ pub(crate) struct Commission<'a> {
     /// The folder that a relative path in `options.with` starts from.
     pub base: &'a Path,
     /// A lock's pins: exactly these are installed, and nothing is resolved.
-    pub pins: Option<&'a Pins>,
+    pub pins: Option<&'a PythonPins>,
     pub trial: &'a Trial<'a>,
     /// The command that pulls it, for remedies to add to.
     pub command: &'a str,
@@ -44,6 +44,6 @@ pub(crate) struct Built {
     pub name: String,
     /// The distribution's version, in Python's form. A bare folder has none.
     pub version: Option<String>,
-    pub pins: Pins,
+    pub pins: PythonPins,
     pub probed: Probed,
 }

@@ -16,7 +16,7 @@ use envpull_store::write_atomically;
 use percent_encoding::percent_decode_str;
 
 use super::files;
-use super::history::History;
+use super::history::GitHistory;
 use super::requirement::{Requirement, not_one};
 use super::uv::Uv;
 
@@ -29,7 +29,7 @@ pub(super) struct Fetched {
     /// The address for the pins, with its commit. A local one is pinned by its content.
     pub address: Option<String>,
     /// For a build that asks git.
-    pub history: Option<History>,
+    pub history: Option<GitHistory>,
     /// Of a download.
     pub hash: Option<String>,
 }
@@ -229,7 +229,7 @@ fn git(text: &str, uv: &Uv) -> Result<Fetched> {
     let subdirectory = git_source.subdirectory.clone().unwrap_or_default();
     let folder = files::within(&root, &root.join(&subdirectory))?;
     let write = |into: &Path| git.export_history(&git_source.repository, &commit, into);
-    let history = History::of_export(&folder, uv.folder()?, write)?;
+    let history = GitHistory::of_export(&folder, uv.folder()?, write)?;
     let pinned = source.clone().with_reference(Some(Reference::Commit(commit))).to_string();
     let scheme = if pinned.contains("://") { "" } else { "https://" };
     let address = Some(format!("git+{scheme}{}", pinned.trim_start_matches("git+")));

@@ -25,7 +25,7 @@ use super::modules::{self, Tier};
 use super::plan::BuildBounds;
 use super::requirement::{Requirement, mended, normalise, not_one, under_extras};
 use super::survey::{Metadata, Surveyor};
-use super::uv::{Cache, Distribution, Interpreter, Placement, Uv};
+use super::uv::{Cache, Distribution, InstallMode, Interpreter, Uv};
 use super::{files, listing, plan};
 
 /// How deep builds may need each other, and how many addresses one package may lead to.
@@ -365,7 +365,7 @@ impl<'a> Frontend<'a> {
         let venv = self.uv.folder()?;
         self.uv.create_venv(&venv, self.python)?;
         // Copies, since the backend may write to them.
-        self.uv.install(&lines, &venv, Placement::Copy, self.python).map(|()| venv)
+        self.uv.install(&lines, &venv, InstallMode::Copy, self.python).map(|()| venv)
     }
 
     fn build_wheels(&self, requirements: &[String]) -> Result<Vec<Distribution>> {

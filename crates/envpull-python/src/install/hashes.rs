@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use envpull_base::Result;
-use envpull_package::python::{Hashes, Pins};
+use envpull_package::python::{Hashes, PythonPins};
 use envpull_package::request::BuildOptions;
 
 use super::interpreter::{Pythons, minor_of};
@@ -43,7 +43,7 @@ pub(super) fn of<'a>(
 
 /// Gives hashes to pins that were locked without any. `release` is the package's own
 /// `name==version`, if it comes from the registry.
-pub fn add_hashes(pins: &mut Pins, release: Option<String>, site: &Site) -> Result<()> {
+pub fn add_hashes(pins: &mut PythonPins, release: Option<String>, site: &Site) -> Result<()> {
     let (uv, minor) = (Uv::new(site)?, minor_of(&pins.python)?);
     let python = Pythons::new(&uv).near(minor, "", false)?;
     let all = pins.dependencies.iter().chain(&release);

@@ -17,7 +17,7 @@ pub(super) const VERSION_VARIABLES: [&str; 5] = [
 ];
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct History {
+pub(crate) struct GitHistory {
     /// A `.git` folder, unless the source is in no repository.
     pub git: Option<PathBuf>,
     /// Where the source's root lies in that repository.
@@ -26,7 +26,7 @@ pub(crate) struct History {
     pub version: Option<String>,
 }
 
-impl History {
+impl GitHistory {
     /// For the export of a whole commit in `folder`, if its build asks git. `write` fills `into`.
     pub(super) fn of_export(
         folder: &Path,

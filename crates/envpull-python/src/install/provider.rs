@@ -5,7 +5,7 @@ use envpull_fetch::fetcher::{Checkout, Fetcher, Material};
 use envpull_fetch::sources::Provider;
 use envpull_package::draft::Draft;
 use envpull_package::manifest::Manifest;
-use envpull_package::release::Release;
+use envpull_package::release::PypiRelease;
 use envpull_package::request::{BuildOptions, Request};
 use envpull_package::source::Source;
 
@@ -19,7 +19,7 @@ pub struct FromPypi<'a> {
 
 impl FromPypi<'_> {
     /// The highest release that `source` allows.
-    fn release(&self, source: &Source, options: &BuildOptions) -> Result<Release> {
+    fn release(&self, source: &Source, options: &BuildOptions) -> Result<PypiRelease> {
         let (fetcher, text) = (self.fetcher, source.to_string());
         if let Some(known) = fetcher.releases.borrow().get(&text) {
             return Ok(known.clone());

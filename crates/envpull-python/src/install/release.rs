@@ -1,7 +1,7 @@
 //! Finds a released distribution, by asking uv, which knows the user's registry.
 
 use envpull_base::{Error, ErrorKind, Result};
-use envpull_package::release::Release;
+use envpull_package::release::PypiRelease;
 use envpull_package::request::BuildOptions;
 use jiff::Timestamp;
 
@@ -13,7 +13,11 @@ use super::site::Site;
 use super::uv::Uv;
 
 /// Finds the release that a requirement such as `name[extra]==1.2` means.
-pub(crate) fn release(requirement: &str, options: &BuildOptions, site: &Site) -> Result<Release> {
+pub(crate) fn release(
+    requirement: &str,
+    options: &BuildOptions,
+    site: &Site,
+) -> Result<PypiRelease> {
     let wanted = Requirement::parse(requirement).filter(|wanted| wanted.url().is_none());
     let wanted = wanted.ok_or_else(|| not_one(requirement))?;
     let as_of = plan::as_of(options)?;
@@ -67,5 +71,11 @@ pub(crate) fn release(requirement: &str, options: &BuildOptions, site: &Site) ->
 
     let date = listed.files().filter_map(|file| file.upload_time?.to_string().parse().ok()).min();
     let hash = listed.files().find_map(|file| file.hashes.get("sha256").cloned());
-    Ok(Release { name: wanted.name, extras: wanted.extras, version: listed.version, date, hash })
+    Ok(PypiRelease {
+        name: wanted.name,
+        extras: wanted.extras,
+        version: listed.version,
+        date,
+        hash,
+    })
 }

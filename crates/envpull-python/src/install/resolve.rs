@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use envpull_base::{ErrorKind, Result};
-use envpull_package::python::{Change, Era, Pins};
+use envpull_package::python::{DependencyChange, Era, PythonPins};
 use envpull_package::request::BuildOptions;
 
 use super::frontend::{Frontend, ResolverInput};
@@ -41,10 +41,10 @@ struct Problem {
     overrides: Vec<Requirement>,
     constraints: Vec<Requirement>,
     excluded: Vec<String>,
-    changes: Vec<Change>,
+    changes: Vec<DependencyChange>,
 }
 
-pub(super) fn resolve(wants: &Wants, frontend: &Frontend) -> Result<Choice<Pins>> {
+pub(super) fn resolve(wants: &Wants, frontend: &Frontend) -> Result<Choice<PythonPins>> {
     let (mut problem, staged) = (Problem::new(wants)?, wants.staged);
     let library = if wants.era == Era::Gym { "gym" } else { "gymnasium" };
     if staged.imports.contains(library) && !problem.has(library) {
@@ -85,12 +85,12 @@ pub(super) fn resolve(wants: &Wants, frontend: &Frontend) -> Result<Choice<Pins>
     };
     let pins = problem.solve_everywhere(&here, wants.plan, frontend)?;
     let pins: Vec<_> = pins.iter().filter_map(|pin| frontend.as_locked(pin)).collect();
-    Ok(Choice::Here(Pins {
+    Ok(Choice::Here(PythonPins {
         python: format!("3.{}", frontend.python.minor),
         era: wants.era,
         dependencies: pins.iter().map(ToString::to_string).collect(),
         changes: problem.changes.into_iter().map(|change| as_installed(change, &pins)).collect(),
-        ..Pins::default()
+        ..PythonPins::default()
     }))
 }
 
@@ -100,10 +100,10 @@ pub(super) fn undeclared(module: &str) -> String {
 }
 
 /// The change, naming the version that was chosen instead of the range that was asked for.
-fn as_installed(mut change: Change, pins: &[Requirement]) -> Change {
-    let (Change::Overridden { installed, .. }
-    | Change::Substituted { installed, .. }
-    | Change::Added { installed, .. }) = &mut change;
+fn as_installed(mut change: DependencyChange, pins: &[Requirement]) -> DependencyChange {
+    let (DependencyChange::Overridden { installed, .. }
+    | DependencyChange::Substituted { installed, .. }
+    | DependencyChange::Added { installed, .. }) = &mut change;
     let name = Requirement::parse(installed).unwrap_or_default().name;
     if let Some(pin) = pins.iter().find(|pin| pin.name == name) {
         *installed = pin.brief();
@@ -123,7 +123,9 @@ impl Problem {
         let chosen: Vec<_> = with().filter_map(|text| Requirement::parse(text)).collect();
         let is_chosen = |name: &str| chosen.iter().any(|requirement| requirement.name == name);
         for (text, reason) in wants.learnt {
-            problem.changes.push(Change::Added { installed: text.clone(), reason: reason.clone() });
+            problem
+                .changes
+                .push(DependencyChange::Added { installed: text.clone(), reason: reason.clone() });
         }
         for text in wants.staged.declared.iter().chain(wants.learnt.iter().map(|it| &it.0)) {
             if !(wants.is_local && direct::is_local_git(text)) {
@@ -195,7 +197,10 @@ impl Problem {
     }
 
     fn add(&mut self, requirement: Requirement, reason: &str) {
-        self.changes.push(Change::Added { installed: requirement.brief(), reason: reason.into() });
+        self.changes.push(DependencyChange::Added {
+            installed: requirement.brief(),
+            reason: reason.into(),
+        });
         self.requirements.push(requirement);
     }
 
@@ -206,7 +211,11 @@ impl Problem {
         };
         if declared.versions != requirement.versions {
             let (declared, installed) = (declared.brief(), requirement.brief());
-            self.changes.push(Change::Overridden { declared, installed, reason: reason.into() });
+            self.changes.push(DependencyChange::Overridden {
+                declared,
+                installed,
+                reason: reason.into(),
+            });
         }
         self.requirements.push(requirement);
     }
@@ -222,7 +231,7 @@ impl Problem {
                 requirement.versions.clear();
                 let installed = requirement.brief();
                 let reason = "the package did not play with the versions that it declares".into();
-                self.changes.push(Change::Overridden { declared, installed, reason });
+                self.changes.push(DependencyChange::Overridden { declared, installed, reason });
             }
         }
     }
@@ -233,7 +242,11 @@ impl Problem {
         let declared = declared.map_or(bound.name.clone(), Requirement::brief);
         if !declared.contains("==") {
             let reason = "the package did not play with later versions".into();
-            self.changes.push(Change::Overridden { declared, installed: bound.brief(), reason });
+            self.changes.push(DependencyChange::Overridden {
+                declared,
+                installed: bound.brief(),
+                reason,
+            });
         }
         self.constraints.push(bound);
     }
@@ -284,13 +297,17 @@ impl Problem {
             self.withdraw(&name);
             let is_it = |text: &str| Requirement::parse(text).is_some_and(|it| it.name == name);
             self.changes.retain(|change| match change {
-                Change::Overridden { installed, .. }
-                | Change::Substituted { installed, .. }
-                | Change::Added { installed, .. } => !is_it(installed),
+                DependencyChange::Overridden { installed, .. }
+                | DependencyChange::Substituted { installed, .. }
+                | DependencyChange::Added { installed, .. } => !is_it(installed),
             });
             let (declared, reason) =
                 (name.clone(), format!("it {why}, so whatever imports it fails"));
-            self.changes.push(Change::Overridden { declared, installed: "nothing".into(), reason });
+            self.changes.push(DependencyChange::Overridden {
+                declared,
+                installed: "nothing".into(),
+                reason,
+            });
             self.excluded.push(name);
         }
         Ok(())
@@ -308,7 +325,7 @@ impl Problem {
             {
                 let declared = self.withdraw(dead).map_or(dead.to_owned(), |it| it.brief());
                 let (installed, reason) = (successor.heir.to_owned(), successor.note.to_owned());
-                self.changes.push(Change::Substituted { declared, installed, reason });
+                self.changes.push(DependencyChange::Substituted { declared, installed, reason });
                 self.requirements.push(Requirement::known(successor.heir));
                 self.excluded.push(dead.to_owned());
             }

@@ -26,7 +26,7 @@ const PASSED: [&str; 6] = [
 
 /// What a place is to uv, in the order in which it looks.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
-enum Role {
+enum IndexRole {
     /// A folder or page of files, which is searched beside the indexes.
     Links,
     Extra,
@@ -35,20 +35,20 @@ enum Role {
 }
 
 /// The variables that list places, each with what divides its list.
-const VARIABLES: [(&str, char, Role); 5] = [
-    ("UV_INDEX", ' ', Role::Extra),
-    ("UV_DEFAULT_INDEX", '\n', Role::Default),
-    ("UV_INDEX_URL", '\n', Role::Default),
-    ("UV_EXTRA_INDEX_URL", ' ', Role::Extra),
-    ("UV_FIND_LINKS", ',', Role::Links),
+const VARIABLES: [(&str, char, IndexRole); 5] = [
+    ("UV_INDEX", ' ', IndexRole::Extra),
+    ("UV_DEFAULT_INDEX", '\n', IndexRole::Default),
+    ("UV_INDEX_URL", '\n', IndexRole::Default),
+    ("UV_EXTRA_INDEX_URL", ' ', IndexRole::Extra),
+    ("UV_FIND_LINKS", ',', IndexRole::Links),
 ];
 
 /// The same in a `uv.toml`, and in its `[pip]` table.
-const KEYS: [(&str, Role); 4] = [
-    ("index", Role::Extra),
-    ("index-url", Role::Default),
-    ("extra-index-url", Role::Extra),
-    ("find-links", Role::Links),
+const KEYS: [(&str, IndexRole); 4] = [
+    ("index", IndexRole::Extra),
+    ("index-url", IndexRole::Default),
+    ("extra-index-url", IndexRole::Extra),
+    ("find-links", IndexRole::Links),
 ];
 
 /// Where systems keep their certificates, which include those that a company has added.
@@ -67,7 +67,7 @@ pub struct IndexSettings {
     /// Whether only the places of `find-links` count.
     pub(super) has_no_index: bool,
     /// The addresses and folders, with any passwords.
-    places: Vec<(Role, String)>,
+    places: Vec<(IndexRole, String)>,
 }
 
 impl IndexSettings {
@@ -97,10 +97,10 @@ impl IndexSettings {
     /// Where Python packages come from, without any password.
     pub fn describe_registries(&self) -> String {
         let of = |role| self.places.iter().filter(move |it| it.0 == role).map(|it| redact(&it.1));
-        let default = of(Role::Default).next().unwrap_or("PyPI".into());
-        let indexes = Vec::from_iter(of(Role::Extra).chain([default])).join(", then ");
+        let default = of(IndexRole::Default).next().unwrap_or("PyPI".into());
+        let indexes = Vec::from_iter(of(IndexRole::Extra).chain([default])).join(", then ");
         let indexes = Some(indexes).filter(|_| !self.has_no_index);
-        match Vec::from_iter(of(Role::Links).chain(indexes)).join(" and ") {
+        match Vec::from_iter(of(IndexRole::Links).chain(indexes)).join(" and ") {
             none if none.is_empty() => "`no-index` leaves no place for Python packages".into(),
             named => format!("Python packages come from {named}"),
         }
@@ -144,7 +144,8 @@ impl IndexSettings {
     /// A mirror for pip also serves one who has given uv only a further index, or else names that
     /// the mirror keeps private would be looked up in public.
     fn add_from_pip(&mut self, pip: &PipSettings) {
-        let has_default = self.has_no_index || self.places.iter().any(|it| it.0 == Role::Default);
+        let has_default =
+            self.has_no_index || self.places.iter().any(|it| it.0 == IndexRole::Default);
         if !has_default {
             self.has_no_index = pip.is_on("no-index");
             // pip passes over a folder that is not there, and uv would stop.
@@ -202,7 +203,7 @@ impl IndexSettings {
             }
         }
         // `PASSED` has let in UV_INDEX_URL as it was typed.
-        let earlier = self.variables.remove(name).filter(|_| role != Role::Default);
+        let earlier = self.variables.remove(name).filter(|_| role != IndexRole::Default);
         let earlier = earlier.map(|list| list.to_string_lossy().into_owned());
         let all = Vec::from_iter(earlier.into_iter().chain(list));
         self.default_to(name, all.join(&divider.to_string()).into());
@@ -220,9 +221,9 @@ impl IndexSettings {
             {
                 let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
                 for item in items {
-                    let role = if is_true(item.get("default")) { Role::Default } else { role };
+                    let role = if is_true(item.get("default")) { IndexRole::Default } else { role };
                     // An explicit index serves only what a project sends there.
-                    let is_used = role == Role::Default || !is_true(item.get("explicit"));
+                    let is_used = role == IndexRole::Default || !is_true(item.get("explicit"));
                     if let Some(place) =
                         item.get("url").unwrap_or(item).as_str().filter(|_| is_used)
                     {
@@ -235,7 +236,7 @@ impl IndexSettings {
     }
 
     /// Notes a place, and gives it as uv can find it from any folder.
-    fn add(&mut self, role: Role, place: &str, base: &Path) -> String {
+    fn add(&mut self, role: IndexRole, place: &str, base: &Path) -> String {
         let folder = folder_of(place, base);
         let place = folder.as_deref().map_or(place.into(), files::url_of);
         self.reads.extend(folder);

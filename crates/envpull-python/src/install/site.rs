@@ -6,7 +6,7 @@ use envpull_base::{Progress, Result};
 use envpull_fetch::git::Git;
 use envpull_fetch::{Fetcher, Job};
 
-use super::history::History;
+use super::history::GitHistory;
 
 /// Where a build works, and whom it tells.
 pub(crate) struct Site<'a> {
@@ -21,7 +21,7 @@ pub(crate) struct Site<'a> {
     /// Has only those of the user's credentials that may serve what this package names.
     pub git: &'a Git,
     /// The copies of the folders that the user has added with `--with`.
-    pub folders: &'a [(PathBuf, Option<History>)],
+    pub folders: &'a [(PathBuf, Option<GitHistory>)],
     pub offline: bool,
     pub progress: &'a Progress,
 }

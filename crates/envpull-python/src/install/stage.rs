@@ -6,16 +6,16 @@ use std::path::{Path, PathBuf};
 
 use envpull_base::{Error, ErrorKind, Result};
 use envpull_package::python::Hashes;
-use envpull_package::release::Release;
+use envpull_package::release::PypiRelease;
 
 use super::backend::Tree;
 use super::commission::OwnCode;
 use super::frontend::Frontend;
-use super::history::History;
+use super::history::GitHistory;
 use super::layout::{NOT_THE_PACKAGE, has_build, project};
 use super::requirement::{Requirement, normalise, read_lines, under_extras};
 use super::survey::{SourceFacts, Surveyor};
-use super::uv::{Cache, Distribution, Placement};
+use super::uv::{Cache, Distribution, InstallMode};
 use super::{direct, files, layout, modules};
 
 /// A package's own files, ready to be copied into a virtual environment.
@@ -65,7 +65,7 @@ pub(super) fn requires_python(code: OwnCode, survey: Surveyor) -> Result<String>
 /// A release's file must be among `hashes`, unless there are none.
 pub(super) fn stage(code: OwnCode, hashes: &Hashes, frontend: &Frontend) -> Result<Staged> {
     match code {
-        OwnCode::Release(release @ Release { extras, .. }) => {
+        OwnCode::Release(release @ PypiRelease { extras, .. }) => {
             let wheels = frontend.wheels(&[release.pin()], hashes)?;
             let (mut staged, site) = installed(&wheels, Cache::Shared, extras, frontend)?;
             staged.scan(&site, &site, &[], frontend.survey())?;
@@ -82,7 +82,7 @@ pub(super) fn stage(code: OwnCode, hashes: &Hashes, frontend: &Frontend) -> Resu
 fn from_tree(
     root: &Path,
     folder: &Path,
-    history: Option<&History>,
+    history: Option<&GitHistory>,
     copy: Option<&Path>,
     frontend: &Frontend,
 ) -> Result<Staged> {
@@ -145,7 +145,7 @@ fn installed(
 ) -> Result<(Staged, PathBuf)> {
     let (Frontend { python, uv, .. }, survey) = (frontend, frontend.survey());
     let prefix = uv.folder()?;
-    uv.install(wheel, &prefix, Placement::Prefix(cache), python)?;
+    uv.install(wheel, &prefix, InstallMode::Prefix(cache), python)?;
     let site = files::site_packages(&prefix);
     let info =
         files::children(&site).into_iter().find(|it| files::name_of(it).ends_with(".dist-info"));

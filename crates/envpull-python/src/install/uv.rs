@@ -44,7 +44,7 @@ impl Interpreter {
 
 /// How the files of wheels get into a folder.
 #[derive(Clone, Copy)]
-pub(super) enum Placement {
+pub(super) enum InstallMode {
     /// Into a virtual environment, as links to the files that all builds share.
     Shared,
     /// Into a virtual environment.
@@ -182,13 +182,13 @@ impl<'a> Uv<'a> {
         &self,
         lines: &[Distribution],
         folder: &Path,
-        link: Placement,
+        link: InstallMode,
         python: &Interpreter,
     ) -> Result<()> {
         let mut install = self.install_command(lines)?;
-        let mode = if matches!(link, Placement::Shared) { "hardlink" } else { "copy" };
+        let mode = if matches!(link, InstallMode::Shared) { "hardlink" } else { "copy" };
         install.args(["--only-binary=:all:", "--link-mode", mode, "--python"]);
-        let cache = if let Placement::Prefix(cache) = link {
+        let cache = if let InstallMode::Prefix(cache) = link {
             // Some systems' Pythons put compiled modules there.
             symlink("lib", folder.join("lib64"))
                 .and_then(|()| fs::create_dir(folder.join("lib")))

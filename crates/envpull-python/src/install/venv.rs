@@ -5,12 +5,12 @@ use std::path::Path;
 
 use envpull_base::error::{IoContext, optional};
 use envpull_base::{ErrorKind, Result};
-use envpull_package::python::Pins;
+use envpull_package::python::PythonPins;
 
 use super::frontend::Frontend;
 use super::requirement::{Requirement, not_one};
 use super::stage::{Bare, Staged};
-use super::uv::Placement;
+use super::uv::InstallMode;
 use super::{direct, files, linked};
 
 /// Where in the virtual environment a folder without a build is kept.
@@ -20,7 +20,7 @@ const BARE: &str = "package";
 pub(super) fn create(
     venv: &Path,
     staged: &Staged,
-    pins: &Pins,
+    pins: &PythonPins,
     local: &[String],
     frontend: &Frontend,
 ) -> Result<()> {
@@ -35,7 +35,7 @@ pub(super) fn create(
     linked::soundly(venv, uv, || {
         optional(fs::remove_dir_all(venv)).doing("remove", venv)?;
         uv.create_venv(venv, python)?;
-        uv.install(&wheels, venv, Placement::Shared, python)
+        uv.install(&wheels, venv, InstallMode::Shared, python)
     })?;
     add_package(staged, venv)
 }

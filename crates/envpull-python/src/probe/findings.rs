@@ -5,18 +5,18 @@ use std::collections::{BTreeMap, HashMap};
 use envpull_base::text::printable;
 use envpull_base::{Error, ErrorKind};
 use envpull_package::definition::Definition;
-use envpull_package::python::{Broken, Needs, Probed, Record, Traits, Unplayed};
+use envpull_package::python::{Broken, Needs, Probed, PythonRecord, Traits, Unplayed};
 use envpull_package::spec::entry_point;
 use envpull_sandbox::Confinement;
 
-use super::report::{Failure, Report, Trial};
+use super::report::{PlayedId, ProbeFailure, ProbeReport};
 
 /// In characters. Making the id gives the whole error.
 const MAX_CAUSE: usize = 200;
 
 /// `envs` are the declared ids.
 pub(super) fn of(
-    mut report: Report,
+    mut report: ProbeReport,
     mut envs: Vec<Definition>,
     play: bool,
     confinement: &Confinement,
@@ -48,7 +48,7 @@ pub(super) fn of(
 
     let mut record = report.record.clone();
     record.entries.extend(traits(&report.trials));
-    let mut trials: HashMap<&str, Vec<&Trial>> = HashMap::new();
+    let mut trials: HashMap<&str, Vec<&PlayedId>> = HashMap::new();
     report.trials.iter().for_each(|trial| trials.entry(&trial.entry).or_default().push(trial));
     let mut unplayed = Vec::new();
     for env in &mut envs {
@@ -68,22 +68,23 @@ pub(super) fn of(
 }
 
 /// For an id with no failure of its own, what the trials of its entry point say.
-fn judge_by_kin(env: &Definition, kin: &[&Trial]) -> Option<Unplayed> {
+fn judge_by_kin(env: &Definition, kin: &[&PlayedId]) -> Option<Unplayed> {
     if kin.iter().any(|trial| trial.id == env.id) {
         return None;
     }
-    let applies = |it: &&Failure| it.needs.as_ref().is_none_or(|it| !it.are_met_by(&env.kwargs));
+    let applies =
+        |it: &&ProbeFailure| it.needs.as_ref().is_none_or(|it| !it.are_met_by(&env.kwargs));
     let mut failures = kin.iter().filter_map(|trial| trial.failure.as_ref());
     if kin.iter().any(|trial| trial.traits.is_some() && trial.failure.is_none()) {
         // One that was refused for want of a kwarg stands for all that lack it.
-        let lacks = |it: &&Failure| matches!(it.needs, Some(Needs::Kwargs(_))) && applies(it);
+        let lacks = |it: &&ProbeFailure| matches!(it.needs, Some(Needs::Kwargs(_))) && applies(it);
         return failures.find(lacks).map(|failure| entry_of(env, Some(failure)));
     }
     Some(entry_of(env, failures.find(applies)))
 }
 
 /// The mode that the id needed or, if it was not tried, that its entry point does.
-fn render_mode(env: &Definition, kin: &[&Trial], traits: Option<&Traits>) -> Option<String> {
+fn render_mode(env: &Definition, kin: &[&PlayedId], traits: Option<&Traits>) -> Option<String> {
     match kin.iter().find(|trial| trial.id == env.id) {
         Some(own) => own.render_mode.clone(),
         None if env.kwargs.get("render_mode").is_some() => None,
@@ -91,9 +92,9 @@ fn render_mode(env: &Definition, kin: &[&Trial], traits: Option<&Traits>) -> Opt
     }
 }
 
-fn traits(trials: &[Trial]) -> BTreeMap<String, Traits> {
+fn traits(trials: &[PlayedId]) -> BTreeMap<String, Traits> {
     let mut entries = BTreeMap::new();
-    for Trial { entry, traits, render_mode, .. } in trials {
+    for PlayedId { entry, traits, render_mode, .. } in trials {
         let Some(traits) = traits else { continue };
         let own = || Traits { render_mode: render_mode.clone(), ..traits.clone() };
         let first = entries.entry(entry.clone()).or_insert_with(own);
@@ -103,7 +104,7 @@ fn traits(trials: &[Trial]) -> BTreeMap<String, Traits> {
     entries
 }
 
-fn has_no_environment(record: &Record) -> Error {
+fn has_no_environment(record: &PythonRecord) -> Error {
     let message = match record.modules.join(", ") {
         none if none.is_empty() => "the package has no Python modules".to_owned(),
         modules => format!("importing {modules} registers no environment, and defines none"),
@@ -120,7 +121,7 @@ fn short(line: &str) -> String {
     }
 }
 
-fn entry_of(env: &Definition, failure: Option<&Failure>) -> Unplayed {
+fn entry_of(env: &Definition, failure: Option<&ProbeFailure>) -> Unplayed {
     let cause = failure.and_then(|failure| failure.message.lines().next());
     let mend = "pulling with `--with`, `--python` or `--as-of` may mend it";
     let remedy = failure.map(|failure| failure.hint.as_deref().unwrap_or(mend));

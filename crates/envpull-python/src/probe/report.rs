@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use envpull_base::{Error, ErrorKind};
 use envpull_package::definition::Definition;
-use envpull_package::python::{Broken, Needs, Record, Traits};
+use envpull_package::python::{Broken, Needs, PythonRecord, Traits};
 use envpull_sandbox::Confinement;
 use serde::Deserialize;
 
@@ -13,27 +13,27 @@ const SOME_FILE: &str = ".";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Answer {
-    Broken(Failure),
-    Found { registered: Vec<Definition>, modules: Vec<String> },
-    Barred { id: String, failure: Failure },
+enum ProbeLine {
+    Broken(ProbeFailure),
+    Found { registered: Vec<Definition>, modules: Vec<String>, repairs: Vec<String> },
+    Barred { id: String, failure: ProbeFailure },
     Unforkable,
-    Played(Trial),
+    Played(PlayedId),
 }
 
 /// One id that was played. With both `traits` and a `failure`, it did begin its episode.
 #[derive(Deserialize)]
-pub(super) struct Trial {
+pub(super) struct PlayedId {
     pub(super) id: String,
     pub(super) entry: String,
     pub(super) traits: Option<Traits>,
-    pub(super) failure: Option<Failure>,
+    pub(super) failure: Option<ProbeFailure>,
     /// The mode without which it failed.
     pub(super) render_mode: Option<String>,
 }
 
 #[derive(Clone, Deserialize)]
-pub(super) struct Failure {
+pub(super) struct ProbeFailure {
     kind: String,
     pub(super) message: String,
     pub(super) hint: Option<String>,
@@ -50,7 +50,7 @@ pub(super) struct Failure {
     reads: Vec<String>,
 }
 
-impl Failure {
+impl ProbeFailure {
     pub(super) fn to_broken(&self, context: &str, confinement: &Confinement) -> Broken {
         use ErrorKind::{Manifest, MissingModule, MissingTool, Probe};
         let named = ErrorKind::from_name(&self.kind);
@@ -63,37 +63,38 @@ impl Failure {
 }
 
 #[derive(Default)]
-pub(super) struct Report {
-    pub(super) record: Record,
+pub(super) struct ProbeReport {
+    pub(super) record: PythonRecord,
     /// Why the package cannot be imported.
-    pub(super) broken: Option<Failure>,
+    pub(super) broken: Option<ProbeFailure>,
     pub(super) registered: Option<Vec<Definition>>,
     /// The ids that are known not to play, and were not tried.
-    pub(super) barred: Vec<(String, Failure)>,
+    pub(super) barred: Vec<(String, ProbeFailure)>,
     /// Whether the import has left a display or a thread open, so that no id was tried.
     pub(super) is_unforkable: bool,
-    pub(super) trials: Vec<Trial>,
+    pub(super) trials: Vec<PlayedId>,
     /// How the process ended, and its last output.
     pub(super) ending: String,
 }
 
-impl Report {
-    pub(super) fn new(record: &Record) -> Self {
+impl ProbeReport {
+    pub(super) fn new(record: &PythonRecord) -> Self {
         Self { record: record.clone(), ..Self::default() }
     }
 
     pub(super) fn read(&mut self, lines: &str) {
         for answer in lines.lines().filter_map(|line| serde_json::from_str(line).ok()) {
             match answer {
-                Answer::Broken(failure) => self.broken = Some(failure),
-                Answer::Found { registered, mut modules } => {
+                ProbeLine::Broken(failure) => self.broken = Some(failure),
+                ProbeLine::Found { registered, mut modules, repairs } => {
+                    self.record.repairs = Some(repairs);
                     self.registered = Some(registered);
                     modules.retain(|name| !self.record.modules.contains(name));
                     self.record.modules.extend(modules);
                 }
-                Answer::Barred { id, failure } => self.barred.push((id, failure)),
-                Answer::Unforkable => self.is_unforkable = true,
-                Answer::Played(trial) => self.trials.push(trial),
+                ProbeLine::Barred { id, failure } => self.barred.push((id, failure)),
+                ProbeLine::Unforkable => self.is_unforkable = true,
+                ProbeLine::Played(trial) => self.trials.push(trial),
             }
         }
     }
@@ -104,7 +105,7 @@ impl Report {
     }
 
     /// Each failure of an id, with that id.
-    pub(super) fn failures(&self) -> impl Iterator<Item = (&str, &Failure)> {
+    pub(super) fn failures(&self) -> impl Iterator<Item = (&str, &ProbeFailure)> {
         let tried = self.trials.iter().filter_map(|it| Some((&*it.id, it.failure.as_ref()?)));
         tried.chain(self.barred.iter().map(|(id, failure)| (&**id, failure)))
     }
@@ -116,7 +117,7 @@ impl Report {
 
     /// The record under which the package can reach more of its own files, if it missed any, and
     /// whether that is only a guess from an error's words.
-    pub(super) fn with_more_writable(&self) -> Option<(Record, bool)> {
+    pub(super) fn with_more_writable(&self) -> Option<(PythonRecord, bool)> {
         let mut record = self.record.clone();
         for failure in self.broken.iter().chain(self.failures().map(|it| it.1)) {
             record.writable.extend(failure.writes.iter().cloned());

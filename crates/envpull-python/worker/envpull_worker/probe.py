@@ -19,6 +19,7 @@ from . import (
     randomness,
     registrations,
     relative_paths,
+    rules,
     spaces,
     watchdog,
     wire,
@@ -172,7 +173,8 @@ def find_ids(request: Json, tell: Callable[..., None]) -> List[Json]:
     found = [env for env in found if env["id"] not in declared]
     obstacles = [(env, env.pop("obstacle", None)) for env in found]
     stored = [{**env, "kwargs": registrations.without_none(env["kwargs"])} for env in found]
-    tell(found={"registered": stored, "modules": request["settings"]["modules"]})
+    modules, repairs = request["settings"]["modules"], rules.names(request["settings"])
+    tell(found={"registered": stored, "modules": modules, "repairs": repairs})
     for env, obstacle in obstacles:
         if obstacle:
             tell(barred={"id": env["id"], "failure": obstacle})

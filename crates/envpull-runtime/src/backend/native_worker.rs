@@ -55,14 +55,14 @@ const POLLIN: i16 = 1;
 fn main() -> io::Result<()> {
     // SAFETY: the host starts the worker with these two descriptors, and nothing else here owns them.
     let (socket, shared) = unsafe { (UnixStream::from_raw_fd(3), File::from_raw_fd(4)) };
-    let worker = Worker { shared, batch: None, attached: None, spin: Duration::ZERO };
+    let worker = Server { shared, batch: None, attached: None, spin: Duration::ZERO };
     // Each copy is served on a thread, and the process lasts as long as any.
     thread::scope(|threads| run(socket, worker, threads))
 }
 
 fn run<'a>(
     mut socket: UnixStream,
-    mut worker: Worker,
+    mut worker: Server,
     threads: &'a Scope<'a, '_>,
 ) -> io::Result<()> {
     let mut message = Vec::new();
@@ -119,7 +119,7 @@ fn broken(cause: impl ToString) -> Failure {
     Failure::new("protocol", cause.to_string())
 }
 
-struct Worker {
+struct Server {
     shared: File,
     batch: Option<(Instance, Description)>,
     attached: Option<Attached>,
@@ -148,7 +148,7 @@ impl Drop for Attached {
 /// As much as the first thread has, as a rule.
 const STACK: usize = 8 << 20;
 
-impl Worker {
+impl Server {
     fn start_copy<'a>(
         &self,
         [socket, shared]: [OwnedFd; 2],

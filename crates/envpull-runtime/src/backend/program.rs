@@ -8,7 +8,7 @@ use envpull_base::Result;
 use envpull_sandbox::Confinement;
 use envpull_sdk::abi;
 
-use super::Interpreter;
+use super::Launcher;
 
 /// The code behind an environment, and what it may reach.
 #[derive(Clone)]
@@ -24,7 +24,7 @@ pub struct Program {
 pub enum Code {
     BuiltIn(abi::Environment),
     Plugin(PathBuf),
-    Interpreted(Arc<dyn Interpreter>),
+    Interpreted(Arc<dyn Launcher>),
 }
 
 pub enum Placement {

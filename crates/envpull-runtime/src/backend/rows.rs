@@ -15,19 +15,19 @@ pub enum Column {
 
 /// Where each of some columns starts. It is kept between steps so that a step allocates nothing.
 #[derive(Default)]
-pub(crate) struct ColumnTable(Vec<Start>);
+pub(crate) struct ColumnTable(Vec<ColumnStart>);
 
 #[derive(Clone, Copy)]
-struct Start {
+struct ColumnStart {
     column: abi::Column,
     /// Bytes in a row.
     stride: usize,
 }
 
 // SAFETY: the pointers are followed only through `Columns`, which borrows what they point to.
-unsafe impl Send for Start {}
+unsafe impl Send for ColumnStart {}
 // SAFETY: as above, and no two `Columns` share a row.
-unsafe impl Sync for Start {}
+unsafe impl Sync for ColumnStart {}
 
 impl ColumnTable {
     /// A window on the first `rows` rows of `columns`. Panics if one has fewer.
@@ -45,12 +45,12 @@ impl ColumnTable {
                     let (dtype, width) = (array.dtype(), array.shape()[1..].iter().product());
                     let data = array.bytes_mut().as_mut_ptr().cast();
                     let column = abi::Column { data, width, dtype: dtype as u32 };
-                    Start { column, stride: width * dtype.size() }
+                    ColumnStart { column, stride: width * dtype.size() }
                 }
                 Column::Values(values) => {
                     let data = values[..rows].as_mut_ptr().cast();
                     let column = abi::Column { data, width: 1, dtype: abi::VALUES };
-                    Start { column, stride: size_of::<Value>() }
+                    ColumnStart { column, stride: size_of::<Value>() }
                 }
             });
         }
@@ -60,7 +60,7 @@ impl ColumnTable {
 
 /// Some rows of several columns, borrowed for writing.
 pub(crate) struct Columns<'a> {
-    starts: &'a [Start],
+    starts: &'a [ColumnStart],
     first: usize,
     rows: usize,
     borrowed: PhantomData<&'a mut [Column]>,

@@ -11,24 +11,24 @@ use super::rows::{Cells, Columns, Rows};
 
 /// Where one buffer starts, and how many bytes each row has.
 #[derive(Clone, Copy)]
-struct Place {
+struct Buffer {
     offset: usize,
     stride: usize,
 }
 
 pub(super) struct Shared {
     memory: MmapRaw,
-    working_on: Place,
-    commands: Place,
-    seeds: Place,
-    rewards: Place,
-    terminated: Place,
-    truncated: Place,
-    agent_rewards: Place,
-    agent_status: Place,
-    actions: Vec<Option<Place>>,
-    observations: Vec<Option<Place>>,
-    infos: Vec<Option<Place>>,
+    working_on: Buffer,
+    commands: Buffer,
+    seeds: Buffer,
+    rewards: Buffer,
+    terminated: Buffer,
+    truncated: Buffer,
+    agent_rewards: Buffer,
+    agent_status: Buffer,
+    actions: Vec<Option<Buffer>>,
+    observations: Vec<Option<Buffer>>,
+    infos: Vec<Option<Buffer>>,
 }
 
 impl Shared {
@@ -38,7 +38,7 @@ impl Shared {
         let mut place = |stride: usize| {
             let offset = size;
             size += (stride * count).next_multiple_of(64);
-            Place { offset, stride }
+            Buffer { offset, stride }
         };
         let agents = description.agents.len();
         let [
@@ -93,7 +93,7 @@ impl Shared {
 
     /// Appends what a step reads here, each part after its `u32` offset and length.
     pub(super) fn note_inputs(&self, rows: &mut Rows, out: &mut Vec<u8>) {
-        fn note(out: &mut Vec<u8>, place: Place, rows: usize, bytes: impl Iterator<Item = u8>) {
+        fn note(out: &mut Vec<u8>, place: Buffer, rows: usize, bytes: impl Iterator<Item = u8>) {
             out.extend(
                 [place.offset, rows * place.stride]
                     .map(|it| (it as u32).to_le_bytes())
@@ -120,7 +120,7 @@ impl Shared {
 
     /// The value of the `attach` request, without `spin`.
     pub(super) fn to_request(&self) -> Map {
-        let offsets = |places: &[Option<Place>]| -> Vec<_> {
+        let offsets = |places: &[Option<Buffer>]| -> Vec<_> {
             places.iter().map(|place| place.map(|place| place.offset)).collect()
         };
         Map::new()
@@ -186,12 +186,12 @@ impl Shared {
 
     fn read_columns(
         &self,
-        places: &[Option<Place>],
+        places: &[Option<Buffer>],
         columns: &mut Columns,
         rows: &std::ops::Range<usize>,
     ) {
         for (place, cells) in places.iter().zip(columns.iter_mut()) {
-            if let (Some(Place { offset, stride }), Cells::Bytes(bytes)) = (place, cells) {
+            if let (Some(Buffer { offset, stride }), Cells::Bytes(bytes)) = (place, cells) {
                 self.read(
                     offset + rows.start * stride,
                     &mut bytes[rows.start * stride..rows.end * stride],
@@ -214,7 +214,7 @@ impl Shared {
         }
     }
 
-    fn put<T: Copy>(&self, place: Place, items: &[T]) {
+    fn put<T: Copy>(&self, place: Buffer, items: &[T]) {
         let length = size_of_val(items);
         assert!(place.offset + length <= self.size());
         // SAFETY: the range lies in the mapping, and the file cannot shrink.

@@ -41,7 +41,7 @@ pub(crate) fn play_directly(order: Order, steps: u32) -> Result<Value> {
 
 /// All that starts a worker, or starts it again.
 #[derive(Clone)]
-struct Start {
+struct WorkerStart {
     program: Arc<Program>,
     request: Arc<Value>,
     first: usize,
@@ -49,7 +49,7 @@ struct Start {
     callbacks: Option<Callbacks>,
 }
 
-impl Start {
+impl WorkerStart {
     fn callbacks(&self) -> Option<(Callbacks, usize)> {
         Some((self.callbacks.clone()?, self.first))
     }
@@ -58,12 +58,12 @@ impl Start {
 /// A worker that is creating its environments. Several can be under way at once.
 pub(crate) struct Starting {
     link: Link,
-    start: Start,
+    start: WorkerStart,
 }
 
 impl Starting {
     pub(crate) fn new(order: Order, patience: Patience) -> Result<Self> {
-        let start = Start {
+        let start = WorkerStart {
             program: Arc::new(order.program.clone()),
             request: Arc::new(order.to_request().into()),
             first: order.first,
@@ -73,7 +73,7 @@ impl Starting {
         Self::from(start, patience)
     }
 
-    fn from(start: Start, patience: Patience) -> Result<Self> {
+    fn from(start: WorkerStart, patience: Patience) -> Result<Self> {
         let mut link = Link::start(&start.program, patience)?;
         link.callbacks = start.callbacks();
         link.send(wire::CREATE, &start.request)?;
@@ -121,7 +121,7 @@ impl Starting {
 pub(crate) struct InWorker {
     /// In a cell because a copy needs a request, and is made of a shared reference.
     link: RefCell<Link>,
-    start: Start,
+    start: WorkerStart,
     pub(crate) description: Arc<Description>,
     shared: Shared,
     journal: Journal,

@@ -35,7 +35,7 @@ pub fn against(
         options = options.render_mode(RenderMode::RgbArray);
     }
     let (ours, theirs) = (VecEnv::open(port, 1, &options)?, VecEnv::open(original, 1, &options)?);
-    let mut pair = Pair { ours, theirs, scrutiny };
+    let mut pair = Contestants { ours, theirs, scrutiny };
     let difference = match pair.in_settings() {
         None => pair.in_play(progress)?,
         found => found,
@@ -48,13 +48,13 @@ pub fn against(
     }))
 }
 
-struct Pair {
+struct Contestants {
     ours: VecEnv,
     theirs: VecEnv,
     scrutiny: Scrutiny,
 }
 
-impl Pair {
+impl Contestants {
     fn tolerance(&self) -> Tolerance {
         if self.scrutiny.rounding { Tolerance::Rounding } else { Tolerance::Exact }
     }

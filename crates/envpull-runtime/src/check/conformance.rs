@@ -27,19 +27,19 @@ const FRAMES: u32 = 10;
 
 /// The first breach of each rule.
 pub fn conformance(recipe: &Recipe) -> Vec<Finding> {
-    let mut trial = Trial { recipe, findings: Vec::new() };
+    let mut trial = Examination { recipe, findings: Vec::new() };
     if let Err(error) = trial.run() {
         trial.broken(Rule::Plays, error);
     }
     trial.findings
 }
 
-struct Trial<'a> {
+struct Examination<'a> {
     recipe: &'a Recipe,
     findings: Vec<Finding>,
 }
 
-impl Trial<'_> {
+impl Examination<'_> {
     fn run(&mut self) -> Result<()> {
         let mut player = Player::open(self.recipe)?;
         self.survey(&mut player).map_err(|error| error.context(player.place()))?;

@@ -50,10 +50,10 @@ pub fn install(orders: &Orders, may_broker: bool) -> io::Result<Option<OwnedFd>>
 
 /// A `sock_filter`: the operation, how many lines to skip if it is true and if false, a constant.
 #[repr(C)]
-struct Line(u16, u8, u8, u32);
+struct Instruction(u16, u8, u8, u32);
 
 /// A list of rules, of which the first that matches decides.
-struct Filter(Vec<Line>);
+struct Filter(Vec<Instruction>);
 
 impl Filter {
     fn new(orders: &Orders, has_broker: bool) -> Self {
@@ -79,8 +79,8 @@ impl Filter {
         let mut in_32_bits = Self(Vec::new());
         REFUSED_IN_32_BITS.iter().for_each(|&call| in_32_bits.rule(call, &[], REFUSE));
         in_32_bits.when(&[], if orders.must_guard_truncation() { REFUSE } else { ALLOW });
-        self.0.push(Line(0x20, 0, 0, PROCESSOR_AT));
-        self.0.push(Line(0x15, in_32_bits.0.len() as u8, 0, PROCESSOR));
+        self.0.push(Instruction(0x20, 0, 0, PROCESSOR_AT));
+        self.0.push(Instruction(0x15, in_32_bits.0.len() as u8, 0, PROCESSOR));
         self.0.extend(in_32_bits.0);
         self.when(&[(NUMBER_AT, X32_FLAG, X32_FLAG)], REFUSE);
     }
@@ -174,16 +174,16 @@ impl Filter {
     fn when(&mut self, tests: &[(u32, u32, u32)], verdict: u32) {
         for (at, &(offset, mask, value)) in tests.iter().enumerate() {
             let to_next_rule = 3 * (tests.len() - 1 - at) as u8 + 1;
-            let (load, and) = (Line(0x20, 0, 0, offset), Line(0x54, 0, 0, mask));
-            self.0.extend([load, and, Line(0x15, 0, to_next_rule, value)]);
+            let (load, and) = (Instruction(0x20, 0, 0, offset), Instruction(0x54, 0, 0, mask));
+            self.0.extend([load, and, Instruction(0x15, 0, to_next_rule, value)]);
         }
-        self.0.push(Line(0x06, 0, 0, verdict));
+        self.0.push(Instruction(0x06, 0, 0, verdict));
     }
 
     fn load(&self, flags: c_long) -> io::Result<c_int> {
         const SET_MODE_FILTER: c_long = 1;
         #[repr(C)]
-        struct Program(u16, *const Line);
+        struct Program(u16, *const Instruction);
         let program = Program(self.0.len() as u16, self.0.as_ptr());
         // SAFETY: the kernel copies the program during the call.
         match unsafe { syscall(SECCOMP as c_long, SET_MODE_FILTER, flags, &raw const program) } {

@@ -13,7 +13,7 @@ use super::{Failure, Instance, text};
 const LIST: &str = "__dir__";
 
 /// One question, and what the environment's offers have made of it.
-struct Asked<'a> {
+struct AttributeRequest<'a> {
     question: u8,
     name: &'a str,
     /// The new value, or a method's arguments.
@@ -45,7 +45,8 @@ impl Instance {
             _ => &Value::Tuple(args),
         };
         let (offered, is_found, answer) = Default::default();
-        let mut asked = Asked { question, name, value, has_arguments, offered, is_found, answer };
+        let mut asked =
+            AttributeRequest { question, name, value, has_arguments, offered, is_found, answer };
         let mut lent = Lent::default();
         let (value, lent_kwargs) = (lent.value(value), lent.map(&kwargs));
         let access = abi::Access {
@@ -89,7 +90,7 @@ fn refusal(message: String) -> Failure {
     Failure::new("argument", message)
 }
 
-impl Asked<'_> {
+impl AttributeRequest<'_> {
     /// Notes an attribute, and tells whether it is now to be read, written or called.
     fn takes(&mut self, name: &str, kind: u32) -> bool {
         let is_new = self.offered.get(name).is_none();
@@ -145,7 +146,7 @@ fn whole(value: &Value) -> Option<i128> {
 
 unsafe extern "C" fn offer(access: *const abi::Access, name: *const c_char, kind: u32) -> bool {
     // SAFETY: the environment passes back the access of the current call, and text.
-    unsafe { (*(*access).context.cast::<Asked>()).takes(&text(name), kind) }
+    unsafe { (*(*access).context.cast::<AttributeRequest>()).takes(&text(name), kind) }
 }
 
 unsafe extern "C" fn variable(
@@ -157,7 +158,7 @@ unsafe extern "C" fn variable(
     length: usize,
 ) {
     // SAFETY: as in `offer`.
-    let (asked, name) = unsafe { (&mut *(*access).context.cast::<Asked>(), text(name)) };
+    let (asked, name) = unsafe { (&mut *(*access).context.cast::<AttributeRequest>(), text(name)) };
     if !asked.takes(&name, kind) {
         return;
     }

@@ -14,7 +14,7 @@ use std::time::Duration;
 use envpull_base::{Error, ErrorKind, Progress, Result};
 use envpull_sdk::{Command, Description, Map};
 
-use super::task::{Early, Task};
+use super::task::{Early, ShardTask};
 use crate::env::shard::Shard;
 use crate::env::state::State;
 
@@ -31,16 +31,16 @@ pub(in crate::env) struct Queued {
 struct Queue {
     rows: Range<usize>,
     /// `None` while the thread has it.
-    idle: Option<Box<Task>>,
+    idle: Option<Box<ShardTask>>,
     waiting: Vec<Queued>,
-    outbound: Sender<Box<Task>>,
+    outbound: Sender<Box<ShardTask>>,
     abandon_flag: Option<Arc<AtomicBool>>,
 }
 
 enum Arrival {
     Early(Box<Early>),
     /// A queue's task is back, with how it went.
-    Back(usize, Box<Task>, Result<()>),
+    Back(usize, Box<ShardTask>, Result<()>),
 }
 
 pub(in crate::env) struct Queues {
@@ -66,7 +66,7 @@ impl Queues {
         let (back, inbound) = channel::<Arrival>();
         let (mut parts, mut threads) = (Vec::new(), Vec::new());
         for (index, shard) in shards.iter().enumerate() {
-            let (outbound, tasks) = channel::<Box<Task>>();
+            let (outbound, tasks) = channel::<Box<ShardTask>>();
             let back = back.clone();
             let serve = move || {
                 for mut task in tasks {
@@ -88,7 +88,7 @@ impl Queues {
         let queue = |(shard, (outbound, state)): (Shard, (_, State))| Queue {
             rows: shard.rows.clone(),
             abandon_flag: shard.backend.abandon_flag(),
-            idle: Some(Box::new(Task::new(shard, state, description.clone()))),
+            idle: Some(Box::new(ShardTask::new(shard, state, description.clone()))),
             waiting: Vec::new(),
             outbound,
         };

@@ -16,7 +16,7 @@ use crate::env::state::State;
 const LONG_CALL: Duration = Duration::from_millis(1);
 
 /// A shard with buffers of its own.
-pub(super) struct Task {
+pub(super) struct ShardTask {
     pub(super) shard: Shard,
     pub(super) state: State,
     description: Arc<Description>,
@@ -33,7 +33,7 @@ pub(super) struct Early {
     rows: Vec<usize>,
 }
 
-impl Task {
+impl ShardTask {
     pub(super) fn new(shard: Shard, state: State, description: Arc<Description>) -> Self {
         // Only an interpreter is known to play its members one after another.
         let unknown = if state.rules.is_python { LONG_CALL } else { Duration::ZERO };

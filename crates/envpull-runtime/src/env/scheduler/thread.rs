@@ -15,13 +15,13 @@ const OFFERED: u8 = 1;
 const TAKEN: u8 = 2;
 const CLOSED: u8 = 3;
 
-struct Job<'a> {
+struct Work<'a> {
     work: &'a mut (dyn FnMut() + Send),
     caller: Thread,
     panic: Option<Box<dyn std::any::Any + Send>>,
 }
 
-impl Job<'_> {
+impl Work<'_> {
     fn run(&mut self) {
         self.panic = catch_unwind(AssertUnwindSafe(&mut *self.work)).err();
     }
@@ -59,7 +59,7 @@ impl Mailbox {
         while self.wait(|state| state != IDLE) != CLOSED {
             if self.claim(TAKEN) {
                 // SAFETY: the caller does not touch the job, or return, until the mailbox is idle again.
-                let job = unsafe { &mut *self.job.load(Acquire).cast::<Job>() };
+                let job = unsafe { &mut *self.job.load(Acquire).cast::<Work>() };
                 job.run();
                 let caller = job.caller.clone();
                 self.state.store(IDLE, Release);
@@ -89,7 +89,7 @@ impl PoolThread {
                 thread::Builder::new().name("envpull-step".into()).spawn(move || mailbox.serve());
             self.thread = spawned.ok().map(|thread| (thread, std::process::id()));
         }
-        let mut job = Job { work: there, caller: thread::current(), panic: None };
+        let mut job = Work { work: there, caller: thread::current(), panic: None };
         self.mailbox.job.store((&raw mut job).cast(), Release);
         self.mailbox.state.store(OFFERED, Release);
         if let Some((thread, _)) = &self.thread {

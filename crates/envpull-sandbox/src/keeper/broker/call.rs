@@ -44,7 +44,7 @@ struct Response(u64, i64, i32, u32);
 #[repr(C)]
 struct Handover(u64, u32, u32, u32, u32);
 
-pub enum Answer {
+pub enum Ruling {
     /// The kernel carries the call out, under Landlock.
     GoOn,
     Done(i64),
@@ -97,11 +97,11 @@ impl Call {
         self.notice.arguments
     }
 
-    pub fn finish(mut self, answer: io::Result<Answer>) {
+    pub fn finish(mut self, answer: io::Result<Ruling>) {
         let id = self.notice.id;
         self.response = match answer {
-            Ok(Answer::GoOn) => Response(id, 0, 0, 1),
-            Ok(Answer::Done(result)) => Response(id, result, 0, 0),
+            Ok(Ruling::GoOn) => Response(id, 0, 0, 1),
+            Ok(Ruling::Done(result)) => Response(id, result, 0, 0),
             Err(cause) => Response(id, 0, -cause.raw_os_error().unwrap_or(EACCES as i32), 0),
         };
     }

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fs, io};
 
-use super::call::{AT_FDCWD, Answer, Call};
+use super::call::{AT_FDCWD, Call, Ruling};
 use super::pinned::Pinned;
 use crate::calls::*;
 use crate::contract::SHARED_MEMORY;
@@ -41,8 +41,8 @@ pub fn remove_shared_memory() {
 }
 
 /// `None` leaves the call to Landlock.
-pub fn answer(call: &Call, orders: &Orders) -> Option<io::Result<Answer>> {
-    let at = |folder, address| Entry::at(&call.path(folder, address)?, orders);
+pub fn answer(call: &Call, orders: &Orders) -> Option<io::Result<Ruling>> {
+    let at = |folder, address| FolderEntry::at(&call.path(folder, address)?, orders);
     let here = |address| at(AT_FDCWD, address);
     let [a, b, c, d, e, _] = call.arguments();
     let done = match call.number() {
@@ -64,7 +64,7 @@ pub fn answer(call: &Call, orders: &Orders) -> Option<io::Result<Answer>> {
         LINKAT if e as u32 == 0 => link(at(a, b)?, at(c, d)?),
         _ => None,
     };
-    Some(done?.map(|()| Answer::Done(0)))
+    Some(done?.map(|()| Ruling::Done(0)))
 }
 
 /// What the child may do with a path.
@@ -113,7 +113,7 @@ fn is_companion(path: &Path, lent: &Path) -> bool {
 }
 
 /// A name in a folder, with which the child may do something.
-struct Entry {
+struct FolderEntry {
     folder: Pinned,
     name: OsString,
     right: Right,
@@ -121,7 +121,7 @@ struct Entry {
     stand_in: Option<PathBuf>,
 }
 
-impl Entry {
+impl FolderEntry {
     fn at(path: &Path, orders: &Orders) -> Option<Self> {
         let (folder, name) = (Pinned::new(path.parent()?).ok()?, path.file_name()?.to_owned());
         let named = folder.real.join(&name);
@@ -180,10 +180,10 @@ fn open_for(
     mut flags: u32,
     mode: u64,
     orders: &Orders,
-) -> Option<io::Result<Answer>> {
+) -> Option<io::Result<Ruling>> {
     if let Some(name) = thread_name(call, &path).filter(|_| orders.names_threads) {
         let opened = fs::File::options().read(true).write(true).open(name);
-        return Some(opened.and_then(|file| call.give(file.into(), None, flags)).map(Answer::Done));
+        return Some(opened.and_then(|file| call.give(file.into(), None, flags)).map(Ruling::Done));
     }
     let is_exclusive = flags & (O_CREAT | O_EXCL) == O_CREAT | O_EXCL;
     match Pinned::new(&path) {
@@ -198,7 +198,7 @@ fn open_for(
         Err(_) if flags & O_CREAT == 0 => return None,
         _ => {}
     }
-    let entry = Entry::at(&path, orders).filter(|_| flags & O_PATH == 0)?;
+    let entry = FolderEntry::at(&path, orders).filter(|_| flags & O_PATH == 0)?;
     match entry.right {
         Right::Lent | Right::Listing => {}
         Right::New if flags & O_CREAT != 0 && (is_exclusive || !entry.path().exists()) => {
@@ -217,10 +217,10 @@ fn open_for(
         }
     });
     let opened = opened.inspect(|_| entry.note_created());
-    Some(opened.and_then(|file| call.give(file, None, flags)).map(Answer::Done))
+    Some(opened.and_then(|file| call.give(file, None, flags)).map(Ruling::Done))
 }
 
-fn make_folder(entry: Entry, mode: u64) -> Option<io::Result<()>> {
+fn make_folder(entry: FolderEntry, mode: u64) -> Option<io::Result<()>> {
     let may_hold_code = entry.right == Right::New && !entry.name.as_bytes().contains(&b'.');
     (entry.right != Right::Writable && !may_hold_code).then(|| {
         let made = fs::DirBuilder::new().mode((mode & PERMISSIONS) as u32).create(entry.path());
@@ -228,12 +228,12 @@ fn make_folder(entry: Entry, mode: u64) -> Option<io::Result<()>> {
     })
 }
 
-fn remove(entry: Entry, is_folder: bool) -> Option<io::Result<()>> {
+fn remove(entry: FolderEntry, is_folder: bool) -> Option<io::Result<()>> {
     let remove = if is_folder { fs::remove_dir } else { fs::remove_file };
     (entry.right == Right::Lent).then(|| remove(entry.path()).inspect(|()| entry.note_removed()))
 }
 
-fn rename(from: Entry, to: Entry, flags: u64) -> Option<io::Result<()>> {
+fn rename(from: FolderEntry, to: FolderEntry, flags: u64) -> Option<io::Result<()>> {
     let flags = if to.right == Right::New { RENAME_NOREPLACE } else { flags } as c_long;
     (from.is_changeable() && to.may_receive()).then(|| {
         let (old, new, none) = (from.c_path()?, to.c_path()?, AT_FDCWD as c_long);
@@ -247,7 +247,7 @@ fn rename(from: Entry, to: Entry, flags: u64) -> Option<io::Result<()>> {
     })
 }
 
-fn link(from: Entry, to: Entry) -> Option<io::Result<()>> {
+fn link(from: FolderEntry, to: FolderEntry) -> Option<io::Result<()>> {
     (from.is_changeable() && to.may_receive())
         .then(|| fs::hard_link(from.path(), to.path()).inspect(|()| to.note_created()))
 }

@@ -13,7 +13,7 @@ use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::thread;
 
-use self::call::{Answer, Call};
+use self::call::{Call, Ruling};
 pub use self::files::remove_shared_memory;
 use crate::calls::{CONNECT, LISTEN};
 use crate::orders::Orders;
@@ -39,7 +39,7 @@ pub fn serve(listener: OwnedFd, orders: &'static Orders) {
             });
         } else {
             let answer = files::answer(&call, orders);
-            call.finish(answer.unwrap_or(Ok(Answer::GoOn)));
+            call.finish(answer.unwrap_or(Ok(Ruling::GoOn)));
         }
     }
 }

@@ -9,7 +9,7 @@ use std::os::unix::net::{self, UnixListener, UnixStream};
 use std::path::Path;
 use std::{fs, io};
 
-use super::call::{AT_FDCWD, Answer, Call, field, refusal};
+use super::call::{AT_FDCWD, Call, Ruling, field, refusal};
 use super::pinned::Pinned;
 use crate::calls::{AF_INET, AF_INET6, AF_UNIX, LISTEN, O_NONBLOCK};
 use crate::orders::Orders;
@@ -23,7 +23,7 @@ unsafe extern "C" {
     safe fn listen(socket: c_int, backlog: c_int) -> c_int;
 }
 
-enum Target {
+enum Peer {
     Path(Pinned),
     Abstract(Vec<u8>),
     Display(SocketAddr),
@@ -31,13 +31,13 @@ enum Target {
     Other,
 }
 
-pub fn answer(call: &Call, orders: &Orders) -> io::Result<Answer> {
+pub fn answer(call: &Call, orders: &Orders) -> io::Result<Ruling> {
     let [socket, second, length, ..] = call.arguments();
     if call.number() == LISTEN {
         let socket = UnixListener::from(call.descriptor(socket)?);
         // This fails for any other kind of socket.
         socket.local_addr().map_err(|_| refusal())?;
-        return checked(listen(socket.as_raw_fd(), second as c_int)).map(|()| Answer::Done(0));
+        return checked(listen(socket.as_raw_fd(), second as c_int)).map(|()| Ruling::Done(0));
     }
     let asked = call.bytes(second, (length as u32 as usize).min(MAX_ADDRESS))?;
     let target = permitted_target(call, &asked, orders)?;
@@ -45,32 +45,32 @@ pub fn answer(call: &Call, orders: &Orders) -> io::Result<Answer> {
         return connect_anew(call, socket, target, orders);
     };
     let address = match &target {
-        Target::Path(pinned) => [&asked[..2], pinned.path().as_os_str().as_bytes()].concat(),
+        Peer::Path(pinned) => [&asked[..2], pinned.path().as_os_str().as_bytes()].concat(),
         _ => asked,
     };
     // SAFETY: the length is that of the address.
     checked(unsafe { connect(own.as_raw_fd(), address.as_ptr(), address.len() as u32) })?;
-    Ok(Answer::Done(0))
+    Ok(Ruling::Done(0))
 }
 
-fn permitted_target(call: &Call, address: &[u8], orders: &Orders) -> io::Result<Target> {
+fn permitted_target(call: &Call, address: &[u8], orders: &Orders) -> io::Result<Peer> {
     let (family, rest) = address.split_first_chunk().ok_or_else(refusal)?;
     let permitted = match (u32::from(u16::from_ne_bytes(*family)), rest) {
         (AF_UNIX, [0, name @ ..]) => {
             let is_permitted = is_the_displays(name, orders) || is_the_childs(name);
-            is_permitted.then(|| Target::Abstract(name.to_vec()))
+            is_permitted.then(|| Peer::Abstract(name.to_vec()))
         }
         (AF_UNIX, path) => {
             let path = path.split(|&byte| byte == 0).next().unwrap_or_default();
             let pinned = Pinned::new(&call.resolve(AT_FDCWD, path))?;
-            orders.is_writable(&pinned.real).then_some(Target::Path(pinned))
+            orders.is_writable(&pinned.real).then_some(Peer::Path(pinned))
         }
         (family @ (AF_INET | AF_INET6), rest) if orders.is_offline => {
             let display = orders.display_address.as_ref().ok_or_else(refusal)?;
             let asked = internet_address(family, rest);
-            display.to_socket_addrs()?.find(|known| Some(*known) == asked).map(Target::Display)
+            display.to_socket_addrs()?.find(|known| Some(*known) == asked).map(Peer::Display)
         }
-        _ => Some(Target::Other),
+        _ => Some(Peer::Other),
     };
     permitted.ok_or_else(refusal)
 }
@@ -118,23 +118,23 @@ fn descends_from_keeper(process: u32) -> bool {
 }
 
 /// Where the child's own socket cannot be had, a new one takes its place.
-fn connect_anew(call: &Call, socket: u64, target: Target, orders: &Orders) -> io::Result<Answer> {
+fn connect_anew(call: &Call, socket: u64, target: Peer, orders: &Orders) -> io::Result<Ruling> {
     let flags = call.flags_of(socket)?;
     let is_nonblocking = flags & O_NONBLOCK != 0;
     let unix = |stream: UnixStream| stream.set_nonblocking(is_nonblocking).map(|()| stream.into());
     let connected: OwnedFd = match target {
-        Target::Path(pinned) => unix(UnixStream::connect(pinned.path())?)?,
-        Target::Abstract(name) => {
+        Peer::Path(pinned) => unix(UnixStream::connect(pinned.path())?)?,
+        Peer::Abstract(name) => {
             unix(UnixStream::connect_addr(&net::SocketAddr::from_abstract_name(name)?)?)?
         }
-        Target::Display(address) => {
+        Peer::Display(address) => {
             let stream = TcpStream::connect(address)?;
             stream.set_nodelay(true).and_then(|()| stream.set_nonblocking(is_nonblocking))?;
             stream.into()
         }
-        Target::Other if orders.is_offline => return Err(refusal()),
+        Peer::Other if orders.is_offline => return Err(refusal()),
         // A new socket would lack the options of the child's. docs/security.md tells the price.
-        Target::Other => return Ok(Answer::GoOn),
+        Peer::Other => return Ok(Ruling::GoOn),
     };
-    call.give(connected, Some(socket), flags).map(|_| Answer::Done(0))
+    call.give(connected, Some(socket), flags).map(|_| Ruling::Done(0))
 }

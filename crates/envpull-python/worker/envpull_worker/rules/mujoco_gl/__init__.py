@@ -6,10 +6,11 @@ from typing import Any, Dict
 
 
 def applies(settings: Dict[str, Any]) -> bool:
-    return sys.platform == "linux" and importlib.util.find_spec("mujoco") is not None
+    return importlib.util.find_spec("mujoco") is not None
 
 
 def install() -> None:
-    from . import shim
+    if sys.platform == "linux":
+        from . import shim
 
-    shim.install()
+        shim.install()

@@ -11,7 +11,7 @@ use envpull_sandbox::Confinement;
 use envpull_sdk::Map;
 
 /// Starts workers for one build. They speak the worker protocol, and take every request of it.
-pub trait Interpreter: Any + Send + Sync {
+pub trait Launcher: Any + Send + Sync {
     /// The command that starts a worker.
     fn command(&self) -> Result<Command>;
 
@@ -28,7 +28,7 @@ pub trait Interpreter: Any + Send + Sync {
     fn folder(&self) -> &Path;
 
     /// What differs from the build `old`, among all that the environments of `specs` can run.
-    fn changed_since(&self, old: &dyn Interpreter, specs: &[&Spec]) -> Changed;
+    fn changed_since(&self, old: &dyn Launcher, specs: &[&Spec]) -> Changed;
 
     /// A hash of each whole registration, by the id after an entry's `#`, of which `id` is one.
     fn registrations(

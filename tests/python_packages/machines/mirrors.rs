@@ -74,6 +74,13 @@ fn a_mirror_without_dates_is_named_as_the_cause() {
     let mut pull = command(&world, &["pull", "./tiny", "--as-of", "2023-01-01"]);
     let refused = world.run(pull.env("UV_DEFAULT_INDEX", &registry.server.url));
     refused.failure("resolution").says("gives no upload times");
+
+    // The same for a private index beside one that has dates.
+    registry.wheel(Distribution::new("engine", ""));
+    fs::remove_file(world.path("registry/numpy-1-py3-none-any.whl")).unwrap();
+    world.write("tiny/requirements.txt", "engine");
+    let refused = registry.envpull(&["pull", "./tiny", "--as-of", "2023-01-01"]);
+    refused.failure("resolution").says("gives no upload times");
 }
 
 #[test]

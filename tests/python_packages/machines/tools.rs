@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use super::mirrors::{command, registry};
 use crate::pulled::{TINY, first_return};
-use crate::registry::{Distribution, Registry};
+use crate::registry::{Distribution, Registry, with_engine};
 use crate::support::web::{Reply, Server};
 use crate::support::{self, World};
 
@@ -108,4 +108,22 @@ for scheme in sysconfig._INSTALL_SCHEMES.values():
     let mut pull = with_one_python(&world, &["pull", "pypi:tiny", "--adopt"]);
     world.run(pull.env("UV_INDEX", &registry.server.url)).success();
     assert_eq!(first_return(&world, "tiny/Tiny-v0"), 1.0);
+}
+
+#[test]
+fn a_wheel_for_another_system_does_not_count_as_a_wheel() {
+    let world = World::new();
+    let registry = Registry::new(&world);
+    registry.wheel(Distribution::new("engine", "REWARD = 1"));
+    // As vizdoom's newest needs a newer macOS, this needs a glibc that no machine has.
+    let script = "import platform, zipfile
+tag = 'py3-none-manylinux_2_99_' + platform.machine()
+with zipfile.ZipFile('engine-2-%s.whl' % tag, 'w') as wheel:
+    wheel.writestr('engine-2.dist-info/METADATA', 'Metadata-Version: 2.1\\nName: engine\\nVersion: 2')";
+    let mut python = Command::new("python3");
+    support::run(python.args(["-c", script]).current_dir(world.path("registry"))).success();
+    world.write("tiny/requirements.txt", "engine");
+    world.write("tiny/tiny.py", with_engine());
+    registry.envpull(&["pull", "./tiny"]).success();
+    assert_eq!(first_return(&world, "test/Tiny-v0"), 1.0);
 }

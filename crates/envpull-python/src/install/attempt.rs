@@ -315,7 +315,7 @@ impl Attempts<'_> {
         }
         if let Some(pin) = unbuilt.as_deref().and_then(Requirement::parse) {
             self.unbuilt.extend((!self.unbuilt.contains(&pin.name)).then_some(pin.name));
-        } else if plan.date().is_some() && listing::lacks_dates(python, self.uv) {
+        } else if plan.date().is_some() && listing::lacks_dates(&error, python, self.uv) {
             let cause = format!(
                 "the registry gives no upload times, so {} cannot be chosen",
                 plan.describe()

@@ -61,9 +61,14 @@ pub(super) fn list(
     Ok(toml::from_str::<Pylock>(&text).map_err(unreadable)?.packages)
 }
 
-/// Whether the registry is seen to give no upload times, going by the one thing that all builds have.
-pub(super) fn lacks_dates(python: &Interpreter, uv: &Uv) -> bool {
-    let listed = list(&[Requirement::known("numpy")], &[], python, uv).unwrap_or_default();
+/// Whether a registry is seen to give no upload times. That goes by the one thing that all builds
+/// have, and by each that uv's `failure` says was too new, which may be from a private index.
+pub(super) fn lacks_dates(failure: &Error, python: &Interpreter, uv: &Uv) -> bool {
+    let hinted = failure.message().lines().filter_map(|line| {
+        Some(line.strip_prefix("hint: `")?.split_once("` was filtered by `exclude-newer`")?.0)
+    });
+    let names = Vec::from_iter(hinted.chain(["numpy"]).filter_map(Requirement::parse));
+    let listed = list(&names, &[], python, uv).unwrap_or_default();
     listed.iter().any(|release| release.files().all(|file| file.upload_time.is_none()))
 }
 

@@ -74,6 +74,20 @@ fn what_only_a_careless_probe_would_refuse_plays() {
 }
 
 #[test]
+fn what_one_lambda_needs_is_not_said_of_another() {
+    let lambdas = "gymnasium.register('test/Sized-v0', lambda size: Tiny())\n\
+                   for name in ['One', 'Two', 'Three']:\n    \
+                   gymnasium.register(f'test/{name}-v0', lambda: Tiny())\n";
+    let world = package(&[("tiny.py", &format!("{TINY}\n{lambdas}"))]);
+    envpull(&world, &["pull", "./tiny"]).success();
+    world.transcript(snapbox::str![[r#"
+$ envpull list | grep needs
+test/Sized-v0 [..] it needs the kwarg `size`
+
+"#]]);
+}
+
+#[test]
 fn a_render_mode_that_is_needed_outlasts_an_edit() {
     let lamp = TINY.to_owned()
         + "Tiny.__init__ = lambda self, render_mode=None: render_mode.upper() and None";

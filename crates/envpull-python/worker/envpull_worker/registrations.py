@@ -51,7 +51,11 @@ def entry_name(spec: Any) -> str:
     if isinstance(point, str):
         return point
     point = getattr(point, "func", point)
-    return "{}:{}".format(getattr(point, "__module__", ""), getattr(point, "__qualname__", ""))
+    name = getattr(point, "__qualname__", "")
+    # Ids of one entry point stand for each other, and the lambdas of a function share a name.
+    if name.endswith("<lambda>"):
+        name += f"@{point.__code__.co_firstlineno}"
+    return "{}:{}".format(getattr(point, "__module__", ""), name)
 
 
 def run_hooks() -> None:

@@ -111,6 +111,10 @@ pub(crate) fn settings(
     object: &Bound<'_, PyAny>,
     inside: Option<&Bound<'_, PyAny>>,
 ) -> PyResult<Map> {
+    // The test for a mapping runs Python code, in which a daemon thread is killed as Python exits.
+    if object.is_none() {
+        return Ok(Map::new());
+    }
     let Ok(mapping) = object.cast::<PyMapping>() else { return map_from_python(object) };
     let mut reader = Reader { is_exact: true, inside, ..Reader::default() };
     reader.entries(mapping, |reader, value| match inside {

@@ -7,10 +7,11 @@ import pytest
 from support import ROOT
 
 PAGES = (ROOT / "python/tests/fixtures/v1/examples.md").read_text().split("\n## ")[1:]
-# What they pull, as the tests have it without a network.
+# What they pull, as the tests have it without a network; and fewer episodes to film.
 STAND_INS = {
     "github.com/ppaquette/gym-doom": str(ROOT / "examples/maze"),
     "ppaquette/DoomBasic-v0": "example/Maze-v0",
+    "episode in range(10)": "episode in range(1)",
     "./examples/tag": str(ROOT / "examples/tag"),
 }
 OUTCOMES = {

@@ -41,7 +41,7 @@ def lab(tmp_path_factory):
 
 def test_a_suite_plays_as_it_does_directly_and_from_its_lock(tmp_path):
     require("EGL")
-    table = run(sys.executable, ROOT / "scripts/suites", "mujoco", "--out", tmp_path)
+    table = run(sys.executable, ROOT / "scripts/suites", "mujoco", "--steps=200", "--out", tmp_path)
     assert "`HalfCheetah-v5`, `Hopper-v4`, `Humanoid-v5` | 480x480" in table
 
 

@@ -44,6 +44,9 @@ def exact(value: Any) -> Any:
     if isinstance(value, enum.Enum):
         return f"{kind}.{value.name}"
     if isinstance(value, Mapping):
+        # Gymnasium's episode statistics hold a reading of the clock.
+        if {"r", "l", "t"} <= set(value):
+            value = {**value, "t": None}
         return [kind, {repr(key): exact(item) for key, item in value.items()}]
     if isinstance(value, (list, tuple)):
         return [kind, [exact(item) for item in value]]
@@ -133,7 +136,7 @@ class OldGym:
 
     def step(self, action: Any) -> tuple[Any, ...]:
         observation, reward, done, info = self.env.step(action)
-        return observation, reward, bool(done), False, info
+        return observation, reward, done, False, info
 
 
 def make_directly(api: str, name: str, module: str, kwargs: dict[str, Any]) -> Any:

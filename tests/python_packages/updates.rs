@@ -89,7 +89,7 @@ fn a_locked_build_gets_just_the_repairs_that_its_lock_names() {
     let lock = fs::read_to_string(world.path("work/envpull.lock")).unwrap();
     let sync_with = |repair: &str| {
         let repairs = format!("repairs = [{repair:?}]");
-        world.write("envpull.lock", lock.replace("repairs = []", &repairs));
+        world.write("envpull.lock", lock.replace(r#"repairs = ["siblings"]"#, &repairs));
         envpull(&world, &["sync", "--locked"])
     };
     sync_with("dropped_names").failure("behaviour-changed").says("reward was 1 and is now 2");

@@ -34,7 +34,8 @@ class Request(NamedTuple):
 
 def exact(value: Any) -> Any:
     """JSON that differs if the value does in any type, dtype, shape, key or bit."""
-    kind = type(value).__name__
+    # NumPy 2 has renamed `bool_`, and a build may have another NumPy than its caller.
+    kind = "bool" if isinstance(value, np.bool_) else type(value).__name__
     if isinstance(value, np.ndarray) and value.dtype == object:
         return [kind, value.shape, exact(value.tolist())]
     if isinstance(value, (np.ndarray, np.generic)):

@@ -1,7 +1,7 @@
 //! The local copy of an index: one file, in which a lookup parses only the entries that it hits.
 //!
 //! After a line of state, each line holds an entry's key, the words that search looks at, its ids,
-//! its [`Listing`], its path, its hash and its JSON, with tabs between them. A last line shows that
+//! its `Listing`, its path, its hash and its JSON, with tabs between them. A last line shows that
 //! none is missing.
 
 use std::fs;

@@ -1,6 +1,6 @@
 //! Saves a vector as bytes, from which another that was made alike goes on.
 //!
-//! The bytes are messages of the worker protocol, whose kind is [`FORMAT`]: the host's own state, and
+//! The bytes are messages of the worker protocol, whose kind is `FORMAT`: the host's own state, and
 //! then one for each Python worker, or for each native row. What a Python worker has saved is read
 //! only by another worker.
 

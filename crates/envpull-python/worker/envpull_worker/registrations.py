@@ -50,12 +50,12 @@ def entry_name(spec: Any) -> str:
     point = entry_point(spec) or getattr(spec, "vector_entry_point", None)
     if isinstance(point, str):
         return point
-    point = getattr(point, "func", point)
-    name = getattr(point, "__qualname__", "")
+    maker: Any = getattr(point, "func", point)
+    name = getattr(maker, "__qualname__", "")
     # Ids of one entry point stand for each other, and the lambdas of a function share a name.
     if name.endswith("<lambda>"):
-        name += f"@{point.__code__.co_firstlineno}"
-    return "{}:{}".format(getattr(point, "__module__", ""), name)
+        name += f"@{maker.__code__.co_firstlineno}"
+    return "{}:{}".format(getattr(maker, "__module__", ""), name)
 
 
 def run_hooks() -> None:

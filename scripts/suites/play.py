@@ -89,7 +89,9 @@ def seeds() -> Iterator[int]:
 
 def single(env: Any, rng: random.Random) -> Iterator[Moment]:
     for seed in seeds():
-        yield dict(zip(["observation", "info"], env.reset(seed=seed)))
+        observation, info = env.reset(seed=seed)
+        # No action has been given, so one here is a sample of a space that nobody could seed.
+        yield {"observation": observation, "info": {**info, "action": None}}
         is_over = False
         while not is_over:
             action = draw(env.action_space, rng)

@@ -90,8 +90,8 @@ def seeds() -> Iterator[int]:
 def single(env: Any, rng: random.Random) -> Iterator[Moment]:
     for seed in seeds():
         observation, info = env.reset(seed=seed)
-        # No action has been given, so one here is a sample of a space that nobody could seed.
-        yield {"observation": observation, "info": {**info, "action": None}}
+        # No action has been given, so an info with one follows from a draw that nobody could seed.
+        yield {"observation": observation, "info": list(info) if "action" in info else info}
         is_over = False
         while not is_over:
             action = draw(env.action_space, rng)

@@ -84,7 +84,9 @@ class Search:
                 self.note_module_level(list(vars(module).values()))
 
     def follows(self, module: object) -> bool:
-        return isinstance(module, str) and module.partition(".")[0] in self.followed
+        top, _, inner = module.partition(".") if isinstance(module, str) else ("", "", "")
+        # Where Gymnasium is the package, all of it but its environments is still the library.
+        return top in self.followed and (top != "gymnasium" or inner.startswith("envs."))
 
     def note_module_level(self, things: Iterable[Any], depth: int = 3) -> None:
         for thing in things:

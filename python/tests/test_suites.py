@@ -1,6 +1,7 @@
 """The quick part of `scripts/suites`, and what a lock and a server mean for MuJoCo."""
 
 import ctypes.util
+import json
 import sys
 
 import pytest
@@ -43,6 +44,13 @@ def test_a_suite_plays_as_it_does_directly_and_from_its_lock(tmp_path):
     require("EGL")
     table = run(sys.executable, ROOT / "scripts/suites", "mujoco", "--steps=200", "--out", tmp_path)
     assert "`HalfCheetah-v5`, `Hopper-v4`, `Humanoid-v5` | 480x480" in table
+
+
+def test_a_task_pulls_by_its_id_and_its_members_share_their_workers(tmp_path):
+    machine, id = Machine(tmp_path), "gymnasium/Ant-v5"
+    machine.envpull("pull", id)
+    ran = machine.envpull("bench", id, "--num-envs=4", "--threads=2", "--seconds=0.1", "--json")
+    assert json.loads(ran.stdout)["threads"] == 2
 
 
 def test_an_upgrade_of_mujoco_that_changes_the_physics_is_stopped(lab):

@@ -7,10 +7,10 @@ Whether it applies goes into the lock, so that must not depend on the machine.
 from typing import Any, Dict, List, Optional
 
 from ..failures import Failure
-from . import doom_py, dropped_names, mujoco_gl, old_gym, python_2, siblings
+from . import doom_py, dropped_names, highway_env, mujoco_gl, old_gym, python_2, siblings
 
 # In the order in which they are installed.
-RULES = [mujoco_gl, doom_py, dropped_names, python_2, siblings, old_gym]
+RULES = [mujoco_gl, highway_env, doom_py, dropped_names, python_2, siblings, old_gym]
 NAMED = {rule.__name__.rpartition(".")[2]: rule for rule in RULES}
 
 

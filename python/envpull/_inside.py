@@ -286,7 +286,7 @@ class PackageMember:
             self._exchange("sync", ())
 
     def _export(self, value: Any) -> Any:
-        if isinstance(value, Handle) and value._envpull[0].__self__._tether is not self._tether:  # type: ignore[attr-defined]
+        if isinstance(value, Handle) and value._envpull[0].__self__ is not self:  # type: ignore[attr-defined]
             raise _error("argument", "the handle is of another environment")
         tag, data = self._tether.spell(value)
         return self._mirrors.export(data) if tag is None else Tagged(tag, data)

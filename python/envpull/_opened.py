@@ -117,9 +117,9 @@ class Opened:
             with contextlib.suppress(ClosedError, NeedsResetError, WorkerError):
                 if self.engine.is_python:
                     self.inside.push(only_writes=True)
-                    if self.is_copy:
-                        # One that is only dropped leaves the original's files alone.
-                        self.inside.package().ask("close_at_end")
+                    # A copy that is only dropped leaves the original's files alone.
+                    for index in range(self.inside.count if self.is_copy else 0):
+                        self.inside.package(index).ask("close_at_end")
         finally:
             self.engine.close()
             if self.window is not None:

@@ -42,7 +42,7 @@ def global_states() -> Dict[str, Any]:
 
 def set_global_states(batch: Batch, saved: Dict[str, Any]) -> None:
     # Members that share a worker never draw from these, and a change would pass for a draw.
-    for name, state in saved.items() if len(batch.players) == 1 else ():
+    for name, state in saved.items() if batch.request["count"] == 1 else ():
         randomness.GLOBALS[name].restore(state)
 
 

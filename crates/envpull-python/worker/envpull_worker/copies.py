@@ -14,6 +14,8 @@ FAMILY: List[int] = []
 IS_COPY = [False]
 # Whether the caller has called this copy's `close`.
 IS_CLOSED = [False]
+# Whether the process that this was forked from would have closed its environments.
+ORIGINAL_CLOSES = [True]
 
 
 def answer(memory: Any, serve: Callable[[bytes], bytes]) -> bytes:
@@ -64,6 +66,7 @@ def fork(given: List[int], memory: Any) -> int:
 
 def adopt(given: List[int], memory: Any) -> None:
     try:
+        ORIGINAL_CLOSES[0] = not IS_COPY[0] or IS_CLOSED[0]
         IS_COPY[0], IS_CLOSED[0] = True, False
         replacements = dict(zip(map(forking.identity, OWN), given))
         forking.OURS.difference_update(replacements)

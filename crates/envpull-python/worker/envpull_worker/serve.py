@@ -36,7 +36,7 @@ from .wire import DONE, FAILED, NOTHING, WARNING
 
 CREATE, ATTACH, STEP, RENDER, GET, SET, CALL, SAMPLE = range(1, 9)
 REACH, PARAMETERS, DIRECT, COPY, FORK, SAVE, RESTORE = range(10, 17)
-LEGAL = 20
+KEEP, LEGAL = 18, 20
 # The requests that make environments. Their values may name classes that are not imported yet.
 MAKING = (CREATE, PARAMETERS, DIRECT)
 PLAIN_STEP = wire.LENGTH.pack(1) + bytes([STEP])
@@ -110,6 +110,7 @@ class Server:
         handlers: Dict[int, Callable[[Any], Any]] = {
             CREATE: self.create,
             ATTACH: self.attach,
+            KEEP: self.keep,
             RENDER: self.render,
             SAMPLE: self.sample,
             LEGAL: self.legal,
@@ -146,6 +147,12 @@ class Server:
         reread.begin()
         self.memory = mmap.mmap(MEMORY, self.size)
         self.step = self.batch.attach(self.memory, layout)
+
+    def keep(self, request: Dict[str, Any]) -> None:
+        from . import division
+
+        division.keep(self.batch, request)
+        self.spin, self.step = 0.0, self.batch.attach(self.memory, request)
 
     def render(self, row: int) -> Any:
         self.batch.row = row

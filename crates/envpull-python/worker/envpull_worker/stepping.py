@@ -28,6 +28,10 @@ def spelling(node: Node) -> bytes:
     return wire.message(0, node.describe())
 
 
+def actors(agents: Any) -> List[int]:
+    return [at for at, agent in enumerate(agents) if agent[2] & adapters.ACTS]
+
+
 class Stepper:
     def __init__(self, batch: "Batch", memory: Any, layout: Dict[str, Any]) -> None:
         self.batch, self.layout = batch, layout
@@ -50,7 +54,7 @@ class Stepper:
     def stepper(self) -> Callable[[Any], bytes]:
         teams = [team for team in map(adapters.team_of, self.batch.players) if team]
         step_rows = self.team_loop(teams) if teams else self.single_loop()
-        if len(self.batch.players) > 1:
+        if self.batch.request["count"] > 1:
             step_rows = self.guarded(step_rows)
         infos, cells, originals, reward_values = self.records.lists
         take_reply, nothing = self.records.take_reply, wire.NOTHING
@@ -233,7 +237,7 @@ class Stepper:
         count = len(readers)
         agent_rewards = columns.numbers(layout["agent_rewards"], "d", count)
         statuses = columns.numbers(layout["agent_status"], "B", count)
-        acting: List[List[int]] = [[] for _ in teams]
+        acting = [actors(team.player.last[0] if team.player.last else ()) for team in teams]
 
         def play(row: int, team: adapters.Team, options: Options, given: Given) -> adapters.Turn:
             if self.commands[row] != STEP:
@@ -287,7 +291,7 @@ class Stepper:
                 turn, info = team.player.last = play(row, team, options, given)
                 pay(row, team, turn)
                 original = observe(row, team, turn)
-                acting[row] = [at for at, agent in enumerate(turn) if agent[2] & adapters.ACTS]
+                acting[row] = actors(turn)
                 if self.commands[row] == STEP and not acting[row]:
                     is_cut = any(agent[2] & adapters.TRUNCATED for agent in turn)
                     (self.truncations if is_cut else self.terminations)[row] = 1

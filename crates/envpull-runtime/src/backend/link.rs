@@ -102,6 +102,11 @@ impl Link {
         Ok(Ok(copy))
     }
 
+    /// A fork ends with the worker that was started, though nobody may have asked it anything since.
+    pub(super) fn has_ended(&self) -> bool {
+        self.ended || self.process.has_exited()
+    }
+
     /// Makes sure that the worker is idle, so that a request may be made.
     pub(super) fn settle(&mut self) -> Result<()> {
         if self.host != std::process::id() {

@@ -142,6 +142,11 @@ pub(crate) trait Backend: Send {
     /// vector's backends are copied in order, while all are idle.
     fn try_clone(&self, begun: &[bool], copying: &mut Copying) -> Result<Box<dyn Backend>>;
 
+    /// Moves the rows from `at` on to a process of their own, if that can be done exactly.
+    fn split_off(&mut self, _at: usize) -> Result<Option<Box<dyn Backend>>> {
+        Ok(None)
+    }
+
     /// Replaces a worker that has ended, or even a live one `after` its failure, and tells whether it did.
     fn restart(&mut self, after: Option<&Error>) -> Result<bool>;
 

@@ -91,6 +91,16 @@ impl Shared {
         Ok(Self { memory, actions, observations, infos, ..*self })
     }
 
+    /// Leaves out the first `rows`. The others stay where they are.
+    pub(super) fn skip(&mut self, rows: usize) {
+        let Self { commands, seeds, rewards, terminated, truncated, .. } = self;
+        let fixed = [commands, seeds, rewards, terminated, truncated];
+        let by_agent = [&mut self.agent_rewards, &mut self.agent_status];
+        let columns = [&mut self.actions, &mut self.observations, &mut self.infos];
+        let all = fixed.into_iter().chain(by_agent).chain(columns.into_iter().flatten().flatten());
+        all.for_each(|buffer| buffer.offset += rows * buffer.stride);
+    }
+
     /// Appends what a step reads here, each part after its `u32` offset and length.
     pub(super) fn note_inputs(&self, rows: &mut Rows, out: &mut Vec<u8>) {
         fn note(out: &mut Vec<u8>, place: Buffer, rows: usize, bytes: impl Iterator<Item = u8>) {

@@ -26,6 +26,7 @@ pub const FORK: u8 = 14;
 pub const SAVE: u8 = 15;
 pub const RESTORE: u8 = 16;
 pub const RETURN: u8 = 17;
+pub const KEEP: u8 = 18;
 
 pub const DONE: u8 = 0;
 pub const FAILED: u8 = 1;

@@ -1,8 +1,10 @@
 //! A batch in a worker process: a Python package, or a native library under `--isolate`.
 
 mod copies;
+mod division;
 
 use std::cell::RefCell;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -50,8 +52,9 @@ struct WorkerStart {
 }
 
 impl WorkerStart {
-    fn callbacks(&self) -> Option<(Callbacks, usize)> {
-        Some((self.callbacks.clone()?, self.first))
+    /// For a worker that has `skipped` so many of its first rows.
+    fn callbacks(&self, skipped: usize) -> Option<(Callbacks, usize)> {
+        Some((self.callbacks.clone()?, self.first + skipped))
     }
 }
 
@@ -75,7 +78,7 @@ impl Starting {
 
     fn from(start: WorkerStart, patience: Patience) -> Result<Self> {
         let mut link = Link::start(&start.program, patience)?;
-        link.callbacks = start.callbacks();
+        link.callbacks = start.callbacks(0);
         link.send(wire::CREATE, &start.request)?;
         Ok(Self { link, start })
     }
@@ -114,7 +117,8 @@ impl Starting {
         if !self.start.program.is_dynamic() {
             journal.give_up("it is native");
         }
-        Ok(Some(InWorker { link, start: self.start, description, shared, journal }))
+        let rows = 0..self.start.count;
+        Ok(Some(InWorker { link, start: self.start, rows, description, shared, journal }))
     }
 }
 
@@ -122,6 +126,8 @@ pub(crate) struct InWorker {
     /// In a cell because a copy needs a request, and is made of a shared reference.
     link: RefCell<Link>,
     start: WorkerStart,
+    /// Those that it plays, of the rows that it was started with.
+    rows: Range<usize>,
     pub(crate) description: Arc<Description>,
     shared: Shared,
     journal: Journal,
@@ -137,17 +143,21 @@ impl InWorker {
         link.receive()
     }
 
+    /// The new worker has all the rows that the first had, until it is told otherwise.
     fn start_again(&mut self) -> Result<()> {
         let link = self.link.get_mut();
         link.hang_up();
         link.ended = true;
         let again = Starting::from(self.start.clone(), link.channel.patience.clone())?;
-        again.finish_like(&self.description).map(|again| *self = again)
+        let rows = self.rows.clone();
+        *self = again.finish_like(&self.description)?;
+        self.narrow(rows);
+        Ok(())
     }
 
     /// Names the environment that was at work, where the worker could not.
     fn blame(&self, error: Error) -> Error {
-        let (row, count) = (self.shared.working_on(), self.start.count);
+        let (row, count) = (self.shared.working_on(), self.rows.len());
         match error.env_index() {
             Some(named) if named < count => error,
             _ if error.kind() == ErrorKind::Interrupted => error,
@@ -276,9 +286,13 @@ impl Backend for InWorker {
         Ok(Box::new(self.copy(begun, copying.callbacks)?))
     }
 
+    fn split_off(&mut self, at: usize) -> Result<Option<Box<dyn Backend>>> {
+        Ok(self.divide(at)?.map(|rest| Box::new(rest) as _))
+    }
+
     fn restart(&mut self, after: Option<&Error>) -> Result<bool> {
         let link = self.link.get_mut();
-        if !(after.is_some() || link.ended) || link.host != std::process::id() {
+        if link.host != std::process::id() || !(after.is_some() || link.has_ended()) {
             return Ok(false);
         }
         if let Some(error) = after {
@@ -286,7 +300,8 @@ impl Backend for InWorker {
             let progress = &link.channel.patience.progress;
             progress.warn(format_args!("an environment failed and is restarted: {cause}"));
         }
-        self.start_again().map(|()| true)
+        self.start_again()?;
+        self.tell_rows().map(|()| true)
     }
 
     fn hang_up(&mut self) {

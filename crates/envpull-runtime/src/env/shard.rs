@@ -161,6 +161,13 @@ impl Shard {
         Self { backend, rows, extras, failure: None, is_fresh: false, runs }
     }
 
+    /// Leaves it the first `at` of its rows, and gives the others, if its backend can be divided.
+    pub(super) fn split_off(&mut self, at: usize) -> Result<Option<Self>> {
+        let Some(backend) = self.backend.split_off(at)? else { return Ok(None) };
+        let end = std::mem::replace(&mut self.rows.end, self.rows.start + at);
+        Ok(Some(Self::new(backend, self.rows.end..end)))
+    }
+
     #[inline]
     pub(super) fn begin(&mut self, window: &mut Window) {
         if window.skips {

@@ -1,6 +1,7 @@
 """An environment that shows the tests what reached it."""
 
 import os
+import threading
 import time
 
 import gymnasium
@@ -85,6 +86,40 @@ class Drawn(Echo):
         return np.full((16, 16, 3), 50 + 50 * self.steps, np.uint8)
 
 
+class Walker(gymnasium.Env):
+    """Walks at random for a few steps, as slowly as it is told to. A lock stops any pickle."""
+
+    def __init__(self, step_delay=0, reset_delay=0, name=None, log=None, locked=False):
+        self.observation_space = spaces.Box(-np.inf, np.inf, (2,), np.float64)
+        self.action_space = spaces.Discrete(3)
+        self.step_delay, self.reset_delay, self.name, self.log = step_delay, reset_delay, name, log
+        self.position, self.crashes = np.zeros(2), False
+        self.lock = threading.Lock() if locked else None
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        time.sleep(self.reset_delay)
+        self.position[1] = 0
+        if seed is not None:
+            self.position[0] = 0
+        return self.position.copy(), {}
+
+    def step(self, action):
+        time.sleep(self.step_delay)
+        if self.crashes:
+            os._exit(7)
+        self.position += action + self.np_random.random(), 1
+        return self.position.copy(), 1.0, bool(self.position[1] >= 2), False, {}
+
+    def process(self):
+        return os.getpid()
+
+    def close(self):
+        if self.log:
+            with open(os.path.join(self.log, str(self.name)), "a") as file:
+                file.write(f"{self.name} closed\n")
+
+
 class Scale(gymnasium.RewardWrapper):
     def __init__(self, env, factor=2):
         super().__init__(env)
@@ -95,4 +130,5 @@ class Scale(gymnasium.RewardWrapper):
 
 
 gymnasium.register("probes/Echo-v0", entry_point="probes:Echo", max_episode_steps=20)
+gymnasium.register("probes/Walker-v0", entry_point="probes:Walker")
 gymnasium.register("probes/Drawn-v0", entry_point="probes:Drawn")

@@ -9,26 +9,17 @@ use envpull_sdk::{Array, Map, Value};
 
 use super::super::link::system_failure;
 use super::super::{Callbacks, impossible, wire};
-use super::{InWorker, Starting};
+use super::{InWorker, Starting, WorkerStart};
 
 impl InWorker {
     /// `begun` says which rows have had their first reset.
     pub(super) fn copy(&self, begun: &[bool], callbacks: Option<&Callbacks>) -> Result<Self> {
-        let mut link = self.link.borrow_mut();
-        let mut start = self.start.clone();
-        start.callbacks = callbacks.cloned();
-        let file = envpull_sandbox::shared_file()?;
-        let shared = self.shared.duplicate(&file).map_err(system_failure)?;
-        let obstacle = match link.fork(file)? {
-            Ok(mut copy) => {
-                copy.callbacks = start.callbacks();
-                let (description, journal) = (self.description.clone(), self.journal.clone());
-                return Ok(Self { link: RefCell::new(copy), start, description, shared, journal });
-            }
+        let start = WorkerStart { callbacks: callbacks.cloned(), ..self.start.clone() };
+        let obstacle = match self.fork(start.clone())? {
+            Ok(copy) => return Ok(copy),
             Err(obstacle) => obstacle,
         };
-        let patience = link.channel.patience.apart();
-        drop(link);
+        let patience = self.link.borrow().channel.patience.apart();
         let refusal = |reason: String| {
             let message = format!("it has no exact copy: {}", joined(vec![&obstacle, &reason]));
             Error::new(ErrorKind::NoCopy, message)
@@ -39,7 +30,20 @@ impl InWorker {
             return Err(refusal(reason));
         }
         let mut copy = Starting::from(start, patience)?.finish_like(&self.description)?;
+        copy.narrow(self.rows.clone());
         copy.restore_exactly(&saved, &mut true)?.map_or(Ok(copy), |reason| Err(refusal(reason)))
+    }
+
+    /// A fork of the worker, or what is in the way of one.
+    pub(super) fn fork(&self, start: WorkerStart) -> Result<Result<Self, String>> {
+        let file = envpull_sandbox::shared_file()?;
+        let shared = self.shared.duplicate(&file).map_err(system_failure)?;
+        Ok(self.link.borrow_mut().fork(file)?.map(|mut link| {
+            link.callbacks = start.callbacks(self.rows.start);
+            let (description, journal) = (self.description.clone(), self.journal.clone());
+            let (link, rows) = (RefCell::new(link), self.rows.clone());
+            Self { link, start, rows, description, shared, journal }
+        }))
     }
 
     /// The worker's reply to `save`, with the `journal` or why it is `lost`.
@@ -64,7 +68,8 @@ impl InWorker {
     /// Brings a new worker to a saved state, and gives `None`; or else gives it the saved settings,
     /// and says why.
     pub(super) fn restore(&mut self, saved: &Map) -> Result<Option<String>> {
-        let mut is_new = true;
+        // A journal begins with all of a worker's rows.
+        let mut is_new = !self.is_divided();
         let Some(reason) = self.restore_exactly(saved, &mut is_new)? else { return Ok(None) };
         if !has(saved, "settings") {
             return Err(loses_settings(&reason));
@@ -91,6 +96,9 @@ impl InWorker {
     fn try_way(&mut self, way: &str, saved: &Map, is_new: &mut bool) -> Result<Option<String>> {
         if !std::mem::take(is_new) {
             self.start_again()?;
+        }
+        if way != "journal" {
+            self.tell_rows()?;
         }
         let is_other = |key: &str| key != way && ["state", "journal", "settings"].contains(&key);
         let parts = saved.iter().filter(|part| !is_other(part.0));

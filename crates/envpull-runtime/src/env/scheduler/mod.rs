@@ -3,7 +3,9 @@
 //! In lockstep they play into the caller's buffers, on the [`pool`]'s threads where that pays. Once
 //! members are sent one by one, the caller reads those buffers while others play, so each shard moves
 //! to a [queue](queues) with buffers of its own, until the next lockstep call takes it back.
+//! There, a Python worker whose slow members [delay](delays) the others is divided for good.
 
+mod delays;
 mod granularity;
 mod pool;
 mod queues;
@@ -31,6 +33,7 @@ pub(super) struct Scheduler {
     /// Empty while `queues` has them.
     shards: Vec<Shard>,
     queues: Option<Queues>,
+    /// How many shards it was made with.
     shard_count: usize,
     pub(super) progress: Progress,
 }
@@ -50,7 +53,9 @@ impl Scheduler {
             shard.is_fresh = *is_fresh;
             shards.push(shard);
         }
-        Ok(Self::new(shards, self.pool.alike(), self.progress.clone()))
+        let mut copy = Self::new(shards, self.pool.alike(), self.progress.clone());
+        copy.shard_count = self.shard_count;
+        Ok(copy)
     }
 
     pub(super) fn shard_count(&self) -> usize {
@@ -83,7 +88,9 @@ impl Scheduler {
     ) -> Result<()> {
         let queues = match &mut self.queues {
             Some(queues) => queues,
-            none => none.insert(Queues::new(&mut self.shards, description, state)?),
+            none => {
+                none.insert(Queues::new(&mut self.shards, self.shard_count, description, state)?)
+            }
         };
         queues.check_process()?;
         let in_flight = &mut queues.in_flight;
@@ -132,6 +139,17 @@ impl Scheduler {
                 Ok(&mut self.shards[at])
             }
         }
+    }
+
+    /// Makes `row` the first of a shard, and tells whether it could. It must not be queueing.
+    pub(super) fn divide_at(&mut self, row: usize) -> Result<bool> {
+        let at = self.shards.partition_point(|shard| shard.rows.end <= row);
+        let Some(shard) = self.shards.get_mut(at) else { return Ok(false) };
+        if shard.rows.start < row {
+            let Some(rest) = shard.split_off(row - shard.rows.start)? else { return Ok(false) };
+            self.shards.insert(at + 1, rest);
+        }
+        Ok(true)
     }
 
     /// Replaces the workers that have ended. It must not be queueing.

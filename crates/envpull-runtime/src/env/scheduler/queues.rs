@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -21,6 +21,9 @@ use crate::env::state::State;
 /// How often a wait looks up for an interrupt.
 const GLANCE: Duration = Duration::from_millis(50);
 
+/// The most workers that a vector gains by giving slow members their own.
+const MAX_DIVISIONS: usize = 64;
+
 /// A row's command, with the options of the reset that asked for it.
 pub(in crate::env) struct Queued {
     pub(in crate::env) row: usize,
@@ -33,19 +36,48 @@ struct Queue {
     /// `None` while the thread has it.
     idle: Option<Box<ShardTask>>,
     waiting: Vec<Queued>,
-    outbound: Sender<Box<ShardTask>>,
+    runner: Runner,
     abandon_flag: Option<Arc<AtomicBool>>,
+}
+
+/// A thread that plays the tasks it is sent.
+struct Runner {
+    outbound: Sender<Box<ShardTask>>,
+    thread: JoinHandle<()>,
+}
+
+impl Runner {
+    fn start(back: Sender<Arrival>) -> Result<Self> {
+        let (outbound, tasks) = channel::<Box<ShardTask>>();
+        let serve = move || {
+            for mut task in tasks {
+                let outcome = task.play(|early| _ = back.send(Arrival::Early(early.into())));
+                let _ = back.send(Arrival::Back(task, outcome));
+            }
+        };
+        let spawned = std::thread::Builder::new().name("envpull-shard".into()).spawn(serve);
+        let no_thread =
+            |cause| Error::new(ErrorKind::Limit, format!("could not start a thread: {cause}"));
+        Ok(Self { outbound, thread: spawned.map_err(no_thread)? })
+    }
+
+    fn join(self) {
+        drop(self.outbound);
+        let _ = self.thread.join();
+    }
 }
 
 enum Arrival {
     Early(Box<Early>),
     /// A queue's task is back, with how it went.
-    Back(usize, Box<ShardTask>, Result<()>),
+    Back(Box<ShardTask>, Result<()>),
 }
 
 pub(in crate::env) struct Queues {
     queues: Vec<Queue>,
-    threads: Vec<JoinHandle<()>>,
+    /// How many there may come to be.
+    most: usize,
+    back: Sender<Arrival>,
     inbound: Receiver<Arrival>,
     /// Whether each row was sent and has not been received.
     pub(in crate::env) in_flight: Vec<bool>,
@@ -56,45 +88,31 @@ pub(in crate::env) struct Queues {
 }
 
 impl Queues {
-    /// Takes the shards, unless it fails.
+    /// Takes the shards, unless it fails. The vector was made with `at_first` of them.
     pub(in crate::env) fn new(
         shards: &mut Vec<Shard>,
+        at_first: usize,
         description: &Description,
         whole: &State,
     ) -> Result<Self> {
         let description = Arc::new(description.clone());
         let (back, inbound) = channel::<Arrival>();
-        let (mut parts, mut threads) = (Vec::new(), Vec::new());
-        for (index, shard) in shards.iter().enumerate() {
-            let (outbound, tasks) = channel::<Box<ShardTask>>();
-            let back = back.clone();
-            let serve = move || {
-                for mut task in tasks {
-                    let outcome = task.play(|early| _ = back.send(Arrival::Early(early.into())));
-                    let _ = back.send(Arrival::Back(index, task, outcome));
-                }
-            };
-            let spawned = std::thread::Builder::new().name("envpull-shard".into()).spawn(serve);
-            let no_thread =
-                |cause| Error::new(ErrorKind::Limit, format!("could not start a thread: {cause}"));
-            threads.push(spawned.map_err(no_thread)?);
+        let mut parts = Vec::new();
+        for shard in shards.iter() {
             let mut state = State::new(&description, shard.rows.len(), whole.rules)?;
             // A member that is restarted keeps its last observation, and has a shard to itself.
             if whole.rules.restart_failed {
                 state.steps.now.copy_row(0, &whole.steps.now, shard.rows.start, whole.agents);
             }
-            parts.push((outbound, state));
+            parts.push((Runner::start(back.clone())?, state));
         }
-        let queue = |(shard, (outbound, state)): (Shard, (_, State))| Queue {
-            rows: shard.rows.clone(),
-            abandon_flag: shard.backend.abandon_flag(),
-            idle: Some(Box::new(ShardTask::new(shard, state, description.clone()))),
-            waiting: Vec::new(),
-            outbound,
+        let queue = |(shard, (runner, state))| {
+            Queue::new(ShardTask::new(shard, state, description.clone()), runner, Vec::new())
         };
         Ok(Self {
             queues: shards.drain(..).zip(parts).map(queue).collect(),
-            threads,
+            most: at_first + MAX_DIVISIONS,
+            back,
             inbound,
             in_flight: vec![false; whole.next.len()],
             outstanding: 0,
@@ -153,7 +171,7 @@ impl Queues {
     fn wait(&mut self, whole: &mut State, progress: &Progress) -> Result<()> {
         match self.inbound.recv_timeout(GLANCE) {
             Ok(arrival) => self.arrive(arrival, whole),
-            Err(RecvTimeoutError::Timeout) if !self.threads.iter().any(JoinHandle::is_finished) => {
+            Err(_) if !self.queues.iter().any(|queue| queue.runner.thread.is_finished()) => {
                 progress.check_interrupt()
             }
             Err(_) => Err(Error::new(ErrorKind::Closed, "a stepping thread has ended")),
@@ -161,19 +179,27 @@ impl Queues {
     }
 
     fn arrive(&mut self, arrival: Arrival, whole: &mut State) -> Result<()> {
-        let (index, task, outcome) = match arrival {
+        let (task, outcome) = match arrival {
             Arrival::Early(early) => {
                 self.ready.extend(early.deliver(whole));
                 return Ok(());
             }
-            Arrival::Back(index, task, outcome) => (index, task, outcome),
+            Arrival::Back(task, outcome) => (task, outcome),
         };
-        let queue = &mut self.queues[index];
         if outcome.is_ok() {
             self.ready.extend(task.deliver(whole));
         }
-        queue.idle = Some(task);
-        outcome.map(|()| queue.depart(whole))
+        let index = self.queue_of(task.shard.rows.start);
+        self.queues[index].idle = Some(task);
+        outcome?;
+        if self.queues.len() < self.most
+            && let Some(mut rest) = self.queues[index].divide(&self.back)?
+        {
+            rest.depart(whole);
+            self.queues.insert(index + 1, rest);
+        }
+        self.queues[index].depart(whole);
+        Ok(())
     }
 
     /// The shard of `row`, once it is back from its thread.
@@ -183,10 +209,10 @@ impl Queues {
         whole: &mut State,
         progress: &Progress,
     ) -> Result<&mut Shard> {
-        let queue = self.queue_of(row);
-        while self.queues[queue].idle.is_none() {
+        while self.queues[self.queue_of(row)].idle.is_none() {
             self.wait(whole, progress)?;
         }
+        let queue = self.queue_of(row);
         Ok(&mut self.queues[queue].idle.as_mut().expect("the loop waited for it").shard)
     }
 
@@ -205,32 +231,46 @@ impl Queues {
                 return Err(error);
             }
         }
-        Ok(self.queues.drain(..).filter_map(|queue| Some(queue.idle?.shard)).collect())
+        let idle = self.queues.iter_mut().filter_map(|queue| queue.idle.take());
+        let shards = idle.map(|task| task.shard).collect();
+        self.queues.drain(..).for_each(|queue| queue.runner.join());
+        Ok(shards)
     }
 }
 
 impl Drop for Queues {
     fn drop(&mut self) {
         if self.check_process().is_err() {
-            std::mem::forget((std::mem::take(&mut self.threads), std::mem::take(&mut self.queues)));
-            return;
+            return std::mem::forget(std::mem::take(&mut self.queues));
         }
         // A worker that is still stepping is ended. Code in this process cannot be, so its thread
         // is left to finish the step and drop the shard.
         let will_end = |queue: Queue| {
             let flag = queue.abandon_flag.inspect(|flag| flag.store(true, Ordering::Relaxed));
-            queue.idle.is_some() || flag.is_some()
+            (queue.idle.is_some() || flag.is_some()).then_some(queue.runner)
         };
-        let will_end: Vec<bool> = self.queues.drain(..).map(will_end).collect();
-        for (index, thread) in self.threads.drain(..).enumerate() {
-            if will_end.get(index).is_none_or(|&will_end| will_end) {
-                let _ = thread.join();
-            }
-        }
+        let ending: Vec<_> = self.queues.drain(..).filter_map(will_end).collect();
+        ending.into_iter().for_each(Runner::join);
     }
 }
 
 impl Queue {
+    fn new(task: ShardTask, runner: Runner, waiting: Vec<Queued>) -> Self {
+        let (rows, abandon_flag) = (task.shard.rows.clone(), task.shard.backend.abandon_flag());
+        Self { rows, idle: Some(Box::new(task)), waiting, runner, abandon_flag }
+    }
+
+    /// Divides an idle shard whose task has asked for that, and gives the queue of the later rows.
+    fn divide(&mut self, back: &Sender<Arrival>) -> Result<Option<Self>> {
+        let Some(task) = &mut self.idle else { return Ok(None) };
+        let Some(at) = task.cut.take() else { return Ok(None) };
+        let runner = Runner::start(back.clone())?;
+        let Some(rest) = task.split_off(at)? else { return Ok(None) };
+        self.rows = task.shard.rows.clone();
+        let waiting = self.waiting.extract_if(.., |request| request.row >= self.rows.end);
+        Ok(Some(Self::new(rest, runner, waiting.collect())))
+    }
+
     /// If the shard is here, sends it off with the waiting rows that share the first one's options.
     fn depart(&mut self, whole: &State) {
         let Some(options) = self.waiting.first().map(|request| request.options.clone()) else {
@@ -261,6 +301,6 @@ impl Queue {
             .map(|row| row - first)
             .collect();
         // If the thread has ended, the next wait says so.
-        let _ = self.outbound.send(task);
+        let _ = self.runner.outbound.send(task);
     }
 }

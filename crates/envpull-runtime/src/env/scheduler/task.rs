@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use envpull_base::Result;
 use envpull_sdk::{Command, Description};
 
+use super::delays::Delays;
 use super::pool::ThreadPool;
 use crate::env::Autoreset;
 use crate::env::shard::Shard;
@@ -20,10 +21,13 @@ pub(super) struct ShardTask {
     pub(super) shard: Shard,
     pub(super) state: State,
     description: Arc<Description>,
-    /// How long each member's last step and last reset took.
-    times: Vec<[Duration; 2]>,
+    /// How long each member's last step and last reset took, where that has been measured.
+    times: Vec<[Option<Duration>; 2]>,
     /// The members of the last call.
     played: Vec<usize>,
+    delays: Delays,
+    /// Where to divide the shard, to take a slow member away from others.
+    pub(super) cut: Option<usize>,
 }
 
 /// The results of members that were ready before the rest of their shard.
@@ -35,10 +39,21 @@ pub(super) struct Early {
 
 impl ShardTask {
     pub(super) fn new(shard: Shard, state: State, description: Arc<Description>) -> Self {
-        // Only an interpreter is known to play its members one after another.
-        let unknown = if state.rules.is_python { LONG_CALL } else { Duration::ZERO };
-        let times = vec![[unknown; 2]; shard.rows.len()];
-        Self { shard, state, description, times, played: Vec::new() }
+        let (times, delays) = (vec![[None; 2]; shard.rows.len()], Delays::default());
+        Self { shard, state, description, times, played: Vec::new(), delays, cut: None }
+    }
+
+    /// Gives the rows from `at` on a worker and a task of their own, if the shard can be divided.
+    pub(super) fn split_off(&mut self, at: usize) -> Result<Option<Self>> {
+        let buffers = |rows| State::new(&self.description, rows, self.state.rules);
+        let (own, other) = (buffers(at)?, buffers(self.times.len() - at)?);
+        let Some(shard) = self.shard.split_off(at)? else {
+            self.delays = Delays::default();
+            return Ok(None);
+        };
+        (self.state, self.delays) = (own, Delays::SUSPECT);
+        let rest = Self::new(shard, other, self.description.clone());
+        Ok(Some(Self { times: self.times.split_off(at), delays: self.delays, ..rest }))
     }
 
     /// Carries out the state's commands, the quickest first. The results of the last call stay in
@@ -48,11 +63,13 @@ impl ShardTask {
         let sort = |row: usize| usize::from(commands[row] != Command::Step);
         let mut due: Vec<_> =
             (0..commands.len()).filter(|&row| commands[row] != Command::Skip).collect();
-        due.sort_by_key(|&row| self.times[row][sort(row)]);
+        // Only an interpreter is known to play its members one after another.
+        let unknown = if self.state.rules.is_python { LONG_CALL } else { Duration::ZERO };
+        due.sort_by_key(|&row| self.times[row][sort(row)].unwrap_or(unknown));
         loop {
             let mut expected = Duration::ZERO;
             let fitting = due.iter().take_while(|&&row| {
-                expected += self.times[row][sort(row)];
+                expected += self.times[row][sort(row)].unwrap_or(unknown);
                 expected <= LONG_CALL
             });
             self.played = due.drain(..fitting.count().max(1)).collect();
@@ -65,8 +82,14 @@ impl ShardTask {
             let shards = std::slice::from_mut(&mut self.shard);
             self.state.advance(shards, &mut ThreadPool::default(), skips)?;
             if self.state.rules.is_python {
-                let each = started.elapsed() / self.played.len() as u32;
+                let (took, count) = (started.elapsed(), self.played.len());
+                let each = Some(took / count as u32);
                 self.played.iter().for_each(|&row| self.times[row][sort(row)] = each);
+                let quickest = || self.times.iter().filter_map(|[step, _]| *step).min();
+                let usual = || Some(quickest()? * count as u32);
+                if self.times.len() > 1 && self.delays.holds_up(took, usual) {
+                    self.cut = Some(self.played[count / 2].max(1));
+                }
             }
             if due.is_empty() {
                 return Ok(());
@@ -95,7 +118,7 @@ impl ShardTask {
 }
 
 impl Early {
-    /// Like [`Task::deliver`].
+    /// Like [`ShardTask::deliver`].
     pub(super) fn deliver(self, whole: &mut State) -> Vec<usize> {
         copy_results(whole, &self.rows, &self.state, &Vec::from_iter(0..self.rows.len()));
         self.rows

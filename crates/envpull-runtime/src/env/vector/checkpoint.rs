@@ -33,8 +33,9 @@ pub fn save(envs: &mut VecEnv) -> Result<Checkpoint> {
         bytes.extend(&message);
         encoded.map_err(|flaw| Error::new(ErrorKind::Limit, format!("a checkpoint: {flaw}")))
     };
-    put(envs.own_state())?;
-    for row in envs.rows_to_save()? {
+    let rows = envs.rows_to_save()?;
+    put(envs.own_state().with("workers", envs.is_python().then(|| rows.clone())))?;
+    for row in rows {
         let saved = if envs.is_python() { envs.save_worker(row) } else { envs.save_row(row) }?;
         doubt = doubt.or(saved.get("doubt").and_then(Value::to));
         put(saved)?;
@@ -45,13 +46,19 @@ pub fn save(envs: &mut VecEnv) -> Result<Checkpoint> {
 /// Brings a new vector to where the saved one stood, and gives `None`. Or else gives it the saved
 /// settings and generators, so that it needs a reset, and says why.
 ///
-/// A Python package needs as many workers as it had.
+/// A Python package needs as many workers as it was made with.
 pub fn restore(envs: &mut VecEnv, bytes: &[u8]) -> Result<Option<String>> {
-    let rows = envs.rows_to_save()?;
-    let parts = parts(bytes).filter(|parts| parts.len() == rows.len() + 1);
-    let mut parts = parts.ok_or_else(|| envs.name(unfit()))?.into_iter();
+    let mut parts = parts(bytes).ok_or_else(|| envs.name(unfit()))?.into_iter();
     let own = parts.next().unwrap_or_default();
-    envs.set_own_state(&own).ok_or_else(|| envs.name(unfit()))?;
+    for first in own.get("workers").and_then(Value::to::<Vec<usize>>).unwrap_or_default() {
+        if !envs.scheduler.divide_at(first).map_err(|error| envs.name(error))? {
+            let message = "its workers cannot be divided here as they were when it was saved";
+            return Err(envs.name(Error::new(ErrorKind::NoCopy, message)));
+        }
+    }
+    let rows = envs.rows_to_save()?;
+    let is_fit = parts.len() == rows.len() && envs.set_own_state(&own).is_some();
+    is_fit.then_some(()).ok_or_else(|| envs.name(unfit()))?;
     let mut inexact = None;
     for (row, saved) in rows.into_iter().zip(parts) {
         inexact = inexact.or(match envs.is_python() {

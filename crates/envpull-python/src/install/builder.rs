@@ -20,7 +20,7 @@ use envpull_store::{Record, hash_file};
 use super::commission::{Commission, OwnCode};
 use super::history::GitHistory;
 use super::site::{Site, at_site};
-use super::{attempt, direct, folder_files, hashes, layout};
+use super::{attempt, direct, folder_files, hashes, layout, stage};
 
 pub struct Python;
 
@@ -113,6 +113,11 @@ impl PackageBuilder for Python {
             let message = format!("{draft} has more than the limit of {MAX_IDS} ids");
             return Err(Error::new(ErrorKind::Limit, message));
         }
+        // Without packaging its name is a module's, and that of every hub would be the same.
+        let is_nameless = built.version.is_none()
+            && (stage::is_hub(folder) || ["env", "envs"].contains(&&*built.name))
+            && built.probed.envs.iter().all(|env| env.id.starts_with("*/"));
+        let name = folder_name(&draft.source).filter(|_| is_nameless).unwrap_or(built.name);
         record.envs = built.probed.envs;
         record.version = built.version;
         let pins = envpull_package::python::PythonPins {
@@ -123,8 +128,17 @@ impl PackageBuilder for Python {
         record.pins =
             task.pins.cloned().unwrap_or(Pins { python: Some(pins), with, ..Pins::default() });
         record.unplayed = built.probed.unplayed;
-        Ok(Some(built.name))
+        Ok(Some(name))
     }
+}
+
+/// The last part of a source's path, as an owner. A project's `.` has none, as its clones differ.
+fn folder_name(source: &Source) -> Option<String> {
+    let path = source.name();
+    let last = Path::new(path.trim_end_matches(".git")).file_name()?.to_str()?;
+    let words = last.split(|letter: char| !letter.is_ascii_alphanumeric());
+    let name = Vec::from_iter(words.filter(|word| !word.is_empty())).join("-");
+    (!name.is_empty()).then(|| name.to_lowercase())
 }
 
 /// Gives hashes to the packages that were locked without them. Where that fails, they stay valid.
@@ -240,7 +254,9 @@ fn files_of(fetcher: &Fetcher, path: &Path) -> Result<Files> {
 fn is_package(manifest: &Manifest, folder: &Path) -> bool {
     let has = |name: &&str| folder.join(name).is_file();
     ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"].iter().any(has)
-        || (manifest.envs.is_empty() && !has(&"Cargo.toml") && layout::has_environments(folder))
+        || (manifest.envs.is_empty()
+            && !has(&"Cargo.toml")
+            && (stage::is_hub(folder) || layout::has_environments(folder)))
 }
 
 /// The path within `folder` of its package, or else of each of several.

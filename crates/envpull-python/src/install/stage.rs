@@ -40,6 +40,8 @@ pub(super) struct Staged {
     pub bare: Option<Bare>,
     /// The folders of a working copy that go on the path in place of the installed modules.
     pub followed: Vec<PathBuf>,
+    /// A module of a working copy that no folder on the path would give, with its file.
+    pub redirected: Option<(String, PathBuf)>,
 }
 
 /// A folder that is installed as it is.
@@ -125,12 +127,14 @@ fn from_tree(
             && !modules_in(&src, root, survey)?.is_empty();
         let top = if is_src { files::within(root, &src)? } else { top };
         staged.modules = modules_in(&top, root, survey)?;
+        staged.add_hub(folder);
         staged.scan(&top, root, &[], survey)?;
         if staged.name.is_empty() {
             staged.name = normalise(staged.modules.first().map_or("", String::as_str));
         }
         staged.add_bare(folder, top, follow);
     } else if let Some(prefix) = staged.prefix.clone() {
+        staged.add_hub(folder);
         staged.complete(&files::site_packages(&prefix), root, folder, follow, survey)?;
     }
     Ok(staged)
@@ -230,6 +234,25 @@ fn is_module(name: &str) -> bool {
         && !NOT_THE_PACKAGE.contains(&name)
 }
 
+/// Whether `folder` is a repository of LeRobot's EnvHub.
+pub(super) fn is_hub(folder: &Path) -> bool {
+    let text = files::within(folder, &folder.join("env.py")).and_then(|it| files::read_text(&it));
+    text.is_ok_and(|text| text.contains("def make_env(") && text.contains("use_async_envs"))
+}
+
+fn is_aside(path: &Path) -> bool {
+    let name = files::name_of(path);
+    NOT_THE_PACKAGE.contains(&name) || name.starts_with('.') || name.ends_with(".egg-info")
+}
+
+/// Whether the folder with the packaging is itself this module, as with `package-dir = {x = "."}`.
+fn is_installed_as(folder: &Path, module: &Path) -> bool {
+    let text = |at: &Path| files::read_text(&files::within(at, &at.join("__init__.py"))?);
+    let mut parts = files::children(module).into_iter().filter(|it| !files::is_litter(it));
+    text(folder).is_ok_and(|own| text(module).is_ok_and(|it| it == own))
+        && parts.all(|part| folder.join(files::name_of(&part)).exists())
+}
+
 impl Staged {
     /// Whether the package leaves `module` to an extra. What draws frames is never left out.
     pub(super) fn leaves_to_extra(&self, module: &str) -> bool {
@@ -243,6 +266,13 @@ impl Staged {
         declared
             .filter(|it| it.versions.contains(['>', '~']) && it.url().is_none() && it.name != "gym")
             .collect()
+    }
+
+    /// LeRobot runs `env.py` from the repository, so no packaging ships it.
+    fn add_hub(&mut self, folder: &Path) {
+        if is_hub(folder) && !self.modules.iter().any(|name| name == "env") {
+            self.modules.push("env".into());
+        }
     }
 
     /// Puts `top` and the `folder` that holds it on the path.
@@ -303,15 +333,15 @@ impl Staged {
             if let Some((top, name)) = places.find(|(top, name)| is_it(&top.join(name))) {
                 used.insert(files::within(root, top)?);
                 files::add(&top.join(name), &site.join(name), root)?;
+            } else if is_installed_as(folder, &site.join(module)) {
+                self.redirected = follow.then(|| (module.clone(), folder.join("__init__.py")));
+                for part in files::children(folder).iter().filter(|it| !is_aside(it)) {
+                    files::add(part, &site.join(module).join(files::name_of(part)), root)?;
+                }
             }
         }
         let is_data = |path: &PathBuf| {
-            let name = files::name_of(path);
-            !follow
-                && path.is_dir()
-                && !path.join("__init__.py").exists()
-                && !NOT_THE_PACKAGE.contains(&name)
-                && !name.starts_with('.')
+            !follow && path.is_dir() && !path.join("__init__.py").exists() && !is_aside(path)
         };
         let beside: Vec<_> =
             used.iter().flat_map(|top| files::children(top)).filter(is_data).collect();
@@ -331,7 +361,7 @@ impl Staged {
             self.add_bare(top, top.clone(), false);
         }
         if follow {
-            if self.compiled_for.is_some() || used.is_empty() {
+            if self.compiled_for.is_some() || (used.is_empty() && self.redirected.is_none()) {
                 let message = format!(
                     "{} has compiled or generated modules, which cannot follow a working copy",
                     self.name

@@ -57,11 +57,29 @@ fn add_prefix(prefix: &Path, venv: &Path, wanted: impl Fn(&str) -> bool) -> Resu
     Ok(())
 }
 
+/// Writes a module that puts the one in `file` in its own place.
+fn redirect(module: &str, file: &Path, venv: &Path) -> Result<()> {
+    // JSON's strings are Python's too. The worker would move one that begins with `/tmp`.
+    let path = serde_json::Value::from(file.to_string_lossy().trim_start_matches('/'));
+    let lines = [
+        "import importlib.util, sys",
+        &format!("spec = importlib.util.spec_from_file_location(__name__, '/' + {path})"),
+        "sys.modules[__name__] = importlib.util.module_from_spec(spec)",
+        "spec.loader.exec_module(sys.modules[__name__])",
+    ];
+    let stand_in = files::site_packages(venv).join(format!("{module}.py"));
+    // A wheel may have brought a file of this name, which is then shared.
+    fs::remove_file(&stand_in).ok();
+    files::write_lines(&stand_in, lines)
+}
+
 fn add_package(staged: &Staged, venv: &Path) -> Result<()> {
     if let Some(prefix) = &staged.prefix {
-        add_prefix(prefix, venv, |name| {
-            staged.followed.is_empty() || name.ends_with(".dist-info")
-        })?;
+        let is_copied = staged.followed.is_empty() && staged.redirected.is_none();
+        add_prefix(prefix, venv, |name| is_copied || name.ends_with(".dist-info"))?;
+    }
+    if let Some((module, file)) = &staged.redirected {
+        redirect(module, file, venv)?;
     }
     let mut path: Vec<_> =
         staged.followed.iter().map(|folder| folder.display().to_string()).collect();

@@ -5,6 +5,7 @@ import os
 import pickle
 import re
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -282,3 +283,15 @@ def test_a_remote_library_is_confined_unless_told_otherwise_and_pickles_so(pulle
     script(trusting)
     pickle.loads((here / "pickled").read_bytes()).close()
     assert is_loaded()
+
+
+def test_a_service_that_is_out_of_reach_is_named_with_its_grant(stranger):
+    with socket.create_server(("127.0.0.1", 0)) as service:
+        address = service.getsockname()
+        connect = f"import socket; socket.create_connection({address}).close(); pay = 1"
+        named = f"reach 127.0.0.1:{address[1]}"
+        with pytest.warns(UserWarning, match=f"{named}.*--network"):
+            assert play(stranger, f"try: {connect}\nexcept OSError: pass") == 0
+            grant = refusal(stranger, f"try: {connect}\nexcept OSError: raise ValueError('down')")
+        command(*grant)
+        assert play(stranger, connect) == 1

@@ -53,4 +53,5 @@ importlib.import_module(PACKAGE + ".imports").keep_bytecode(write=MAIN == "probe
 importlib.import_module(PACKAGE + ".terminal").install()
 importlib.import_module(PACKAGE + ".reread").install()
 importlib.import_module(PACKAGE + ".withheld").install()
+importlib.import_module(PACKAGE + ".network").install()
 importlib.import_module(PACKAGE + "." + MAIN).main()

@@ -37,8 +37,9 @@ def quote(text: str) -> str:
     return shlex.quote(text)
 
 
-def advice(flag: str, value: str) -> str:
-    command = f"envpull sandbox allow {quote(WITHHELD['source'])} {flag} {quote(value)}"
+def advice(grant: str, *values: str) -> str:
+    words = ["envpull sandbox allow", quote(WITHHELD["source"]), grant, *map(quote, values)]
+    command = " ".join(words)
     return f"if you trust the package, run `{command}`"
 
 

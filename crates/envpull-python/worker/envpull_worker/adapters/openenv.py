@@ -33,7 +33,7 @@ def ids(modules: List[str]) -> List[Dict[str, Any]]:
             wanted, _, app = str(declared.get("app") or "server.app").partition(":")
             # A wheel often has another name for the folder that the manifest counts from.
             tail = wanted.split(".")[-2:]
-            if module.split(".")[-len(tail) :] == tail and serves(path):
+            if module.split(".")[-len(tail) :] == tail and (declared or serves(path)):
                 import_library()
                 name = declared.get("name") or [top, *module.split(".")[:-2]][-1]
                 found.append(

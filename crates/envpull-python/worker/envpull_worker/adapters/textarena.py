@@ -93,9 +93,7 @@ def needing_data() -> Iterator[None]:
             raise
         hint = f"run `python -m nltk.downloader {wanted[1]}`"
         if withheld.WITHHELD:
-            hint += ", and " + withheld.advice("--read", "~/nltk_data").replace(
-                "'~/nltk_data'", "~/nltk_data"
-            )
+            hint += ", and " + withheld.advice("--read ~/nltk_data")
         raise Failure("missing-tool", f"the game needs NLTK's data `{wanted[1]}`", hint) from None
 
 

@@ -101,7 +101,7 @@ fn has_own_code(package: &Package, id: &EnvId) -> bool {
 
 fn read_sample(id: &EnvId, written: &toml::Value) -> Result<LockSample> {
     written.clone().try_into().map_err(|cause: toml::de::Error| {
-        let message = format!("the lock's sample of {id} is broken: {}", cause.message());
+        let message = format!("the lock's fingerprint of {id} is broken: {}", cause.message());
         Error::new(ErrorKind::Lock, message)
     })
 }

@@ -342,8 +342,8 @@ fn an_id_that_the_projects_version_lacks_is_pulled_only_within_its_range() {
     world.transcript(str![[r#"
 $ envpull pull alice/Near-v0
 Refreshing lab
-Sampling alice/Hall-v0
-Sampling alice/Near-v0
+Fingerprinting alice/Hall-v0
+Fingerprinting alice/Near-v0
 Comparing alice/Hall-v0
 Updated to github.com/alice/halls 1.1.0 ([HASH])
   alice/Hall-v0
@@ -355,8 +355,8 @@ hint: to allow any version, run `envpull pull 'alice/Far-v0@*'`
 ? 1
 $ envpull pull 'alice/Far-v0@*'
 Refreshing lab
-Sampling alice/Far-v0
-Sampling alice/Hall-v0
+Fingerprinting alice/Far-v0
+Fingerprinting alice/Hall-v0
 warning: github.com/alice/halls 2.0.0 ([HASH]) no longer has alice/Near-v0; kept from github.com/alice/halls 1.1.0 ([HASH])
 Comparing alice/Hall-v0
 Updated to github.com/alice/halls 2.0.0 ([HASH])

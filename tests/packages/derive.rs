@@ -70,7 +70,7 @@ $ envpull derive CartPole-v1 alice/Hall-v0
 error[id-taken]: alice/Hall-v0 is held by github.com/alice/halls
 ? 1
 $ envpull derive CartPole-v1 Mine-v0
-error[wrong-owner]: envpull/Mine-v0 has the owner that is kept for the core environments
+error[wrong-owner]: envpull/Mine-v0 has the owner that is kept for the built-in environments
 hint: give it an owner, as in `me/Mine-v0`
 ? 1
 $ envpull derive CartPole-v1 me/C

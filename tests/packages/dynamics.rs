@@ -104,7 +104,7 @@ fn a_fresh_clone_of_a_project_is_held_to_the_old_version_too() {
     world.transcript(str![[r#"
 $ ENVPULL_HOME=../other envpull update github.com/alice/halls
 Fetching github.com/alice/halls
-Sampling alice/Hall-v0
+Fingerprinting alice/Hall-v0
 Fetching github.com/alice/halls
 Comparing alice/Hall-v0
 error[behaviour-changed]: the new build plays differently under the same id:
@@ -112,7 +112,7 @@ error[behaviour-changed]: the new build plays differently under the same id:
 hint: changed dynamics belong under a new id, such as alice/Hall-v1; to take them as they are, pass --accept-changes
 ? 1
 $ ENVPULL_HOME=../other envpull update ./own
-Sampling me/Own-v0
+Fingerprinting me/Own-v0
 Comparing me/Own-v0
 error[behaviour-changed]: the new build plays differently under the same id:
   me/Own-v0: in the first 64 steps of the episode with seed 0, the total reward was 0.87 and is now -5.5
@@ -172,7 +172,7 @@ fn a_dropped_id_stays_usable_from_its_old_build() {
     world.transcript(str![[r#"
 $ envpull update
 Fetching github.com/alice/halls
-Sampling alice/Hall-v1
+Fingerprinting alice/Hall-v1
 warning: github.com/alice/halls 2.0.0 ([HASH]) no longer has alice/Hall-v0; kept from github.com/alice/halls 1.0.0 ([HASH])
 Updated to github.com/alice/halls 2.0.0 ([HASH])
   alice/Hall-v1
@@ -194,8 +194,8 @@ Deleted 0 builds and freed 0 B
     world.transcript(str![[r#"
 $ envpull update
 Fetching github.com/alice/halls
-Sampling alice/Hall-v0
-Sampling alice/Hall-v1
+Fingerprinting alice/Hall-v0
+Fingerprinting alice/Hall-v1
 Comparing alice/Hall-v0
 error[behaviour-changed]: the new build plays differently under the same id:
   alice/Hall-v0: at step 1 of the episode with seed 0, reward was -0.01 and is now -0.5

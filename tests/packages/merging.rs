@@ -118,7 +118,7 @@ fn of_two_updates_the_higher_stays_and_is_held_to_the_other() {
     merged(&world, &earlier, "envpull update");
     world.transcript(str![[r#"
 $ envpull sync
-Sampling alice/Hall-v0
+Fingerprinting alice/Hall-v0
 warning: github.com/alice/halls 1.2.0 ([HASH]) no longer has alice/New-v0; kept from github.com/alice/halls 1.1.0 ([HASH])
 Comparing alice/New-v0
 Comparing alice/Hall-v0
@@ -144,8 +144,8 @@ hint: keep one side of it in that file, then run `envpull sync`
 ? 1
 $ git checkout --quiet --theirs envpull.toml
 $ envpull sync --offline
-Sampling alice/Hall-v0
-Sampling alice/New-v0
+Fingerprinting alice/Hall-v0
+Fingerprinting alice/New-v0
 Comparing alice/Hall-v0
 Updated to github.com/alice/halls 1.1.0 ([HASH])
   alice/Hall-v0

@@ -53,7 +53,7 @@ $ mkdir -p ../second; cd ../second; envpull init
 Started a project in [ROOT]/second
 $ cd ../second; envpull pull github.com/alice/halls
 Fetching github.com/alice/halls
-Sampling alice/Hall-v0
+Fingerprinting alice/Hall-v0
 Installed github.com/alice/halls 2.0.0 ([HASH])
   alice/Hall-v0
   note: it runs in a confined worker; `envpull sandbox trust github.com/alice/halls` loads it into your program, where cheap steps are faster and nothing confines it
@@ -114,12 +114,12 @@ hint: run `envpull sync` without --locked to write it
 ? 1
 $ envpull sync
 Fetching github.com/alice/halls
-Sampling alice/Hall-v0
+Fingerprinting alice/Hall-v0
 Installed github.com/alice/halls 1.0.0 ([HASH])
   alice/Hall-v0
   note: it runs in a confined worker; `envpull sandbox trust github.com/alice/halls` loads it into your program, where cheap steps are faster and nothing confines it
 $ envpull pull ./own github.com/alice/halls@v1.0.0
-Sampling me/Own-v0
+Fingerprinting me/Own-v0
 Installed ./own 0.1.0
   me/Own-v0
 Already installed: github.com/alice/halls 1.0.0 ([HASH])
@@ -299,7 +299,7 @@ fn another_machine_rebuilds_a_package_whose_base_is_retained() {
     world.transcript(str![[r#"
 $ envpull update
 Fetching github.com/alice/halls
-Sampling alice/Hall-v1
+Fingerprinting alice/Hall-v1
 warning: github.com/alice/halls 2.0.0 ([HASH]) no longer has alice/Hall-v0; kept from github.com/alice/halls 1.0.0 ([HASH])
 Updated to github.com/alice/halls 2.0.0 ([HASH])
   alice/Hall-v1
@@ -341,7 +341,7 @@ fn a_package_can_move_on_from_a_retained_base_that_is_no_longer_to_be_had() {
     world.transcript(str![[r#"
 $ envpull update
 Fetching github.com/alice/halls
-Sampling alice/Hall-v1
+Fingerprinting alice/Hall-v1
 warning: github.com/alice/halls 2.0.0 ([HASH]) no longer has alice/Hall-v0; kept from github.com/alice/halls 1.0.0 ([HASH])
 Updated to github.com/alice/halls 2.0.0 ([HASH])
   alice/Hall-v1

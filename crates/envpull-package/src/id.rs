@@ -55,7 +55,7 @@ impl EnvId {
         if !self.is_core() {
             return Ok(());
         }
-        let message = format!("{self} has the owner that is kept for the core environments");
+        let message = format!("{self} has the owner that is kept for the built-in environments");
         let hint = format!("give it an owner, as in `me/{}-v{}`", self.name, self.version);
         Err(Error::new(ErrorKind::WrongOwner, message).with_hint(hint))
     }

@@ -115,7 +115,8 @@ impl Naming<'_> {
         let owner = self.source.owner().unwrap_or(self.distribution.unwrap_or("OWNER").into());
         if owner.eq_ignore_ascii_case(CORE_OWNER) {
             let name = self.source.name();
-            let message = format!("{name} has the owner that is kept for the core environments");
+            let message =
+                format!("{name} has the owner that is kept for the built-in environments");
             return Err(Error::new(ErrorKind::WrongOwner, message));
         }
         Ok(owner)

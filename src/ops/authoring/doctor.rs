@@ -60,8 +60,8 @@ pub(crate) fn diagnose(registry: &Registry) -> Vec<Diagnosis> {
     }));
     python_tools(&registry.store().cache("uv"), &mut lines);
     let settings = install::IndexSettings::find();
-    lines.push(Diagnosis::new(Health::Fine, "registry", settings.describe_registries()));
-    lines.push(Diagnosis::new(Health::Fine, "trust", settings.describe_certificates()));
+    lines.push(Diagnosis::new(Health::Fine, "pypi", settings.describe_registries()));
+    lines.push(Diagnosis::new(Health::Fine, "tls", settings.describe_certificates()));
     match git::rewrites() {
         Ok(rules) => lines.extend(rules.into_iter().map(|rule| {
             let verb = if rule.push_only { "is pushed to" } else { "becomes" };

@@ -79,7 +79,7 @@ fn parse(name: &str) -> Result<(EnvId, &str)> {
     let owner = owner.trim_start_matches('~').replace('.', "-");
     let id = EnvId::new(&owner, "Example", 0).map_err(|cause| wrong(cause.message()))?;
     if id.is_core() {
-        return Err(wrong("that owner is kept for the core environments"));
+        return Err(wrong("that owner is kept for the built-in environments"));
     }
     Ok((id, repo))
 }

@@ -317,7 +317,7 @@ impl Attempts<'_> {
             self.unbuilt.extend((!self.unbuilt.contains(&pin.name)).then_some(pin.name));
         } else if plan.date().is_some() && listing::lacks_dates(&error, python, self.uv) {
             let cause = format!(
-                "the registry gives no upload times, so {} cannot be chosen",
+                "the package server gives no upload times, so {} cannot be chosen",
                 plan.describe()
             );
             if !plan.is_exact() {

@@ -53,9 +53,9 @@ pub(crate) fn release(
                 found => found.map(|_| true),
             };
             return Err(if !exists(&any, &[])? {
-                let message = format!("the Python package registry has no `{}`", wanted.name);
+                let message = format!("the Python package server has no `{}`", wanted.name);
                 error.with_kind(ErrorKind::RepositoryNotFound).context(message).with_hint(
-                    "check the name's spelling and, for a private registry, your credentials",
+                    "check the name's spelling and, for a private server, your credentials",
                 )
             } else if !exists(&wanted, &bounds[1..])? {
                 let when = options.as_of.as_ref().map(|date| format!(" as of {date}"));

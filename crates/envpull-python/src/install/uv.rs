@@ -279,7 +279,7 @@ impl<'a> Uv<'a> {
         let hint = if is_full {
             Some("free some space, as `envpull gc` may")
         } else if is_refused {
-            Some("give the registry's login in ~/.netrc, or in its address")
+            Some("give the package server's login in ~/.netrc, or in its address")
         } else {
             cause.contains("invalid peer certificate").then_some(
                 "add the server's certificate authority to the system's, or name it in SSL_CERT_FILE",

@@ -1,4 +1,4 @@
-//! A few words about how a build plays, for a lock to keep.
+//! A few words about how a build plays, for a lock to keep. Users know them as its fingerprint.
 //!
 //! A sample reads `1 SPACES LIMIT EPISODE... frames:HASH`: its format, a hash of the spaces, the time
 //! limit and, for each seed, `STEPS:ENDING:RETURN:OBSERVATIONS`. The last is a weighted sum and not a
@@ -56,7 +56,7 @@ pub fn take_samples(
     // Most of the time goes to starting workers, which can start side by side.
     for group in chosen.chunks(cpus().clamp(1, SAMPLED_INTERPRETED_IDS)) {
         progress.check_interrupt()?;
-        group.iter().for_each(|recipe| progress.stage("Sampling", &recipe.spec.id));
+        group.iter().for_each(|recipe| progress.stage("Fingerprinting", &recipe.spec.id));
         thread::scope(|scope| {
             let threads: Vec<_> =
                 group.iter().map(|it| scope.spawn(|| LockSample::of(it))).collect();
@@ -71,10 +71,11 @@ pub fn take_samples(
             Ok(Some(sample)) => drop(samples.insert(id.clone(), sample)),
             Ok(None) => progress.warn(format!(
                 "{id} does not repeat itself, so it is not comparable and the lock keeps no \
-                 sample of it"
+                 fingerprint of it"
             )),
             Err(error) => {
-                progress.warn(format!("the lock keeps no sample of {id}: {}", error.message()));
+                progress
+                    .warn(format!("the lock keeps no fingerprint of {id}: {}", error.message()));
             }
         }
     }
@@ -103,7 +104,7 @@ impl LockSample {
     pub fn compare(&self, recipe: &Recipe) -> Result<Verdict> {
         let format = self.0.split(' ').next();
         let Some((_, moves)) = FORMATS.into_iter().find(|it| Some(it.0) == format) else {
-            return Ok(Verdict::NotComparable("a later envpull took its sample".into()));
+            return Ok(Verdict::NotComparable("a later envpull took its fingerprint".into()));
         };
         if recipe.spec.nondeterministic {
             return Ok(Verdict::NotComparable(DECLARED_RANDOM.into()));

@@ -56,12 +56,12 @@ class Columns:
         if offset is None:
             return self.cell_writer(node, column)
         rows, shape, dtype, ndarray = self.array(node, offset), node.shape, node.dtype, np.ndarray
-        self.written[node] = column, rows
+        self.written[node], places = (column, rows), by_row(rows)
 
         def write_array(row: int, value: Any) -> int:
             # NumPy would broadcast a smaller array without a word.
             if type(value) is ndarray and value.shape == shape and value.dtype is dtype:
-                rows[row] = value
+                places[row][...] = value
                 return SAME
             return convert(value, node, rows, row)
 
@@ -101,10 +101,17 @@ class Columns:
     def cell_writer(self, node: Node, column: int) -> Writer:
         add, is_custom = self.cells.append, node.kind == "custom"
 
+        # A mission stays the same for a whole episode.
+        texts: List[Any] = [(None, b"")] * self.count
+
         def write_cell(row: int, value: Any) -> int:
-            is_plain = is_custom or type(value) is str
-            add(wire.cell(row, column, value if is_plain else without_classes(value)))
-            return SAME if is_plain else RETYPED
+            if type(value) is str:
+                if value != texts[row][0]:
+                    texts[row] = value, wire.cell(row, column, value)
+                add(texts[row][1])
+                return SAME
+            add(wire.cell(row, column, value if is_custom else without_classes(value)))
+            return SAME if is_custom else RETYPED
 
         return write_cell
 
@@ -140,11 +147,17 @@ class Columns:
             # Such a space does not contain a wider number, whatever its value.
             return read if python_ints or dtype == np.int64 else lambda row: rows[row].astype(dtype)
         # An environment may keep its action, and the next step overwrites this one.
-        return lambda row: rows[row, ...].copy()
+        places = by_row(rows)
+        return lambda row: places[row].copy()
 
     def check_bounds(self, row: int) -> None:
         if not all(spaces.holds(node, rows[row]) for node, (_, rows) in self.written.items()):
             warn("an observation lies outside the observation space that the package declares")
+
+
+def by_row(rows: Any) -> List[Any]:
+    """A view of each row, since making one costs as much as copying a small array."""
+    return [rows[row, ...] for row in range(len(rows))]
 
 
 def convert(value: Any, node: Node, rows: Any, row: int) -> int:

@@ -122,7 +122,7 @@ class Stepper:
         write = columns.writer(batch.observations, enumerate(layout["observations"]))
         read = columns.reader(batch.actions, enumerate(layout["actions"]), self.python_ints)
         commands, seeds, paid, working_on = self.commands, self.seeds, self.rewards, self.working_on
-        terminations, truncations, infos = self.terminations, self.truncations, self.infos
+        terminations, truncations = self.terminations, self.truncations
         rows = [(row, player, player.env) for row, player in enumerate(batch.players)]
         is_unbatched, keeps_originals = self.is_unbatched, self.keeps_originals
         # An environment may change its spaces in any step, as its legal moves change.
@@ -132,10 +132,8 @@ class Stepper:
         known: List[Any] = [None] * 3
 
         plain_rewards = {float} if is_unbatched else {float, int, np.float64, np.float32}
-        # An engine's step pushes Python out of the CPU's caches, so code between two steps is slow.
-        # Infos of numbers cannot change, and are encoded together afterwards.
-        later: Dict[int, Any] = {}
-        are_numbers, has_several = frozenset(wire.NUMBERS).issuperset, len(rows) > 1
+        table = wire.Infos(self.infos)
+        usual, usual_rows, numbers = table.outline, table.rows, table.numbers
 
         def note_spaces(original: Optional[Original]) -> Original:
             actions = inner.action_space
@@ -189,21 +187,17 @@ class Stepper:
                         self.originals.append(wire.row_record(row, original))
                         original = None
                     if info if type(info) is dict else info is not None:
-                        if (
-                            has_several
-                            and type(info) is dict
-                            and are_numbers(map(type, info.values()))
-                        ):
-                            later[row] = info.copy()
+                        if type(info) is dict and [*info, *map(type, info.values())] == usual:
+                            usual_rows.append(row)
+                            numbers.extend(info.values())
                         else:
-                            infos.append(wire.row_info(row, info))
+                            table.add_unusual(row, info)
             except BaseException:
                 batch.row = row
-                later.clear()
+                del usual_rows[:], numbers[:]
                 raise
-            if later:
-                infos.extend(wire.number_infos(later))
-                later.clear()
+            if usual_rows:
+                table.pack()
 
         return step_rows
 

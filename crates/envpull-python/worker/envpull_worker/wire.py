@@ -1,11 +1,9 @@
 """Values as the worker protocol writes them."""
 
-import contextlib
 import enum
 import functools
 import struct
 from collections.abc import Mapping
-from itertools import chain, repeat
 from typing import Any, Callable, Dict, Iterable, List, Optional, Tuple
 
 import numpy as np
@@ -89,20 +87,48 @@ def row_info(row: int, info: Any) -> bytes:
     return row_record(row, {**named, "": Tagged("whole", info)})
 
 
-def number_infos(infos: Dict[int, Dict[Any, Any]]) -> List[bytes]:
-    """The `row_info` of each. Those of one form need no Python code for each row."""
-    first = next(iter(infos.values()))
-    items = list(chain.from_iterable(map(dict.values, infos.values())))
-    form, size = form_of(first, items[: len(first)]), len(first)
-    keys, kinds = list(chain.from_iterable(infos.values())), list(map(type, items))
-    if form.pack and keys == keys[:size] * len(infos) and kinds == kinds[:size] * len(infos):
-        fields: List[Any] = list(map(repeat, form.fields))
-        fields[1::2] = [items[at::size] for at in range(size)]
-        rows = map(tagged_row, repeat(LIST), repeat(2), repeat(INT), infos)
-        # An integer may need more than 64 bits.
-        with contextlib.suppress(struct.error):
-            return list(map(form.start.join, zip(rows, map(form.pack, *fields))))
-    return list(map(row_info, infos, infos.values()))
+class Infos:
+    """A step's infos. Those of numbers, in the usual form, are gathered and packed in one call."""
+
+    def __init__(self, records: List[bytes]) -> None:
+        self.records = records
+        # The keys and then the types of the usual form.
+        self.outline: List[Any] = []
+        self.rows: List[int] = []
+        self.numbers: List[Any] = []
+
+    def add_unusual(self, row: int, info: Any) -> None:
+        self.records.append(row_info(row, info))
+        if type(info) is dict and not self.rows:
+            self.form = form_of(info, list(info.values()))
+            self.outline[:] = [*info, *map(type, info.values())] if self.form.pack else []
+
+    def pack(self) -> None:
+        rows, numbers = self.rows, self.numbers
+        pack, fields = packer(self.form, *rows)
+        fields[1::2] = numbers
+        try:
+            self.records += [pack(*fields), *[b""] * (len(rows) - 1)]
+        except struct.error:
+            # An integer needs more than 64 bits.
+            keys, each = self.outline[: len(self.form.keys)], iter(numbers)
+            self.records += [row_info(row, dict(zip(keys, each))) for row in rows]
+        del rows[:], numbers[:]
+
+
+@functools.lru_cache(64)
+def packer(form: "Form", *rows: int) -> Tuple[Callable[..., bytes], List[Any]]:
+    """What packs the `row_info` of all these rows, and its arguments but for the numbers."""
+    fields = form.fields * len(rows)
+    starts = [tagged_row(LIST, 2, INT, row) + form.start + form.heads[0] for row in rows]
+    fields[:: len(form.fields)] = starts
+    return struct.Struct(
+        "<" + formats([starts[0], *form.heads[1:]], form.codes) * len(rows)
+    ).pack, fields
+
+
+def formats(heads: List[bytes], codes: List[str]) -> str:
+    return "".join(f"{len(head)}s{code}" for head, code in zip(heads, codes))
 
 
 class Records:
@@ -202,11 +228,11 @@ class Form:
         self.start = tagged_length(MAP, len(self.keys))
         self.pack: Optional[Callable[..., bytes]] = None
         numbers = [NUMBERS[kind] for kind in kinds if kind in NUMBERS]
-        if len(numbers) == len(self.keys):
-            heads = [key + tag for key, (tag, _) in zip(self.keys, numbers)]
-            formats = (f"{len(head)}s{code}" for head, (_, code) in zip(heads, numbers))
-            self.pack = struct.Struct("<" + "".join(formats)).pack
-            self.fields: List[object] = [field for head in heads for field in (head, None)]
+        if self.has_text_keys and len(numbers) == len(self.keys):
+            self.heads = [key + tag for key, (tag, _) in zip(self.keys, numbers)]
+            self.codes = [code for _, code in numbers]
+            self.pack = struct.Struct("<" + formats(self.heads, self.codes)).pack
+            self.fields: List[object] = [field for head in self.heads for field in (head, None)]
 
     def write(self, items: List[Any], write: Write, lenient: bool, room: int) -> None:
         write(self.start)

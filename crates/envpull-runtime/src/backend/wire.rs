@@ -146,8 +146,18 @@ impl<'a> Reader<'a> {
         Ok(String::from_utf8_lossy(self.take(length)?).into_owned())
     }
 
-    fn items(&mut self, depth: usize) -> Result<Vec<Value>, String> {
-        (0..self.count()?).map(|_| self.value(depth + 1)).collect()
+    /// A count, and then so many of what `read` reads.
+    fn counted<T>(
+        &mut self,
+        read: impl Fn(&mut Self) -> Result<T, String>,
+    ) -> Result<Vec<T>, String> {
+        let count = self.count()?;
+        // Growing would take most of the time that an info costs, but the count is only a claim.
+        let mut items = Vec::with_capacity(count.min(256));
+        for _ in 0..count {
+            items.push(read(self)?);
+        }
+        Ok(items)
     }
 
     fn array(&mut self) -> Result<Array, String> {
@@ -175,12 +185,11 @@ impl<'a> Reader<'a> {
             abi::INT => Value::Int(i64::from_le_bytes(self.fixed()?)),
             abi::FLOAT => Value::Float(f64::from_le_bytes(self.fixed()?)),
             abi::TEXT => Value::Text(self.text()?),
-            abi::LIST => Value::List(self.items(depth)?),
-            abi::TUPLE => Value::Tuple(self.items(depth)?),
+            abi::LIST => Value::List(self.counted(|it| it.value(depth + 1))?),
+            abi::TUPLE => Value::Tuple(self.counted(|it| it.value(depth + 1))?),
             abi::MAP => {
-                let entries =
-                    (0..self.count()?).map(|_| Ok((self.text()?, self.value(depth + 1)?)));
-                Value::Map(entries.collect::<Result<Map, String>>()?)
+                let entries = self.counted(|it| Ok((it.text()?, it.value(depth + 1)?)))?;
+                Value::Map(entries.into_iter().collect())
             }
             abi::ARRAY => Value::Array(self.array()?),
             abi::TAGGED => Value::tagged(self.text()?, self.value(depth + 1)?),

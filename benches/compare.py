@@ -1,4 +1,4 @@
-"""Measures envpull beside its peers, and prints the tables of docs/performance.md.
+"""Measures envpull beside its peers, and prints the tables behind docs/performance.md.
 
 Each file in benches/comparisons is a section: the first line of its docstring is the heading, the
 rest says how it measures, and its `run()` yields `harness.Row`s. Builds and virtual environments
@@ -18,8 +18,8 @@ from harness import report, setup
 SECTIONS = sorted(path.stem for path in (Path(__file__).parent / "comparisons").glob("[!_]*.py"))
 
 
-def print_section(name: str) -> bool:
-    """Runs one section, and tells whether it met all of its targets."""
+def print_section(name: str) -> list[str]:
+    """Runs one section, and gives the rows that fall short of their targets."""
     section = importlib.import_module(f"comparisons.{name}")
     heading, _, method = (section.__doc__ or name).strip().partition("\n")
     rows = []
@@ -28,7 +28,7 @@ def print_section(name: str) -> bool:
         rows.append(row)
     parts = [f"## {heading.rstrip('.')}", method.strip(), report.table(rows)]
     print(*filter(None, parts), sep="\n\n", end="\n\n", flush=True)
-    return all(row.meets_target() for row in rows)
+    return [report.shortfall(row) for row in rows if not row.meets_target()]
 
 
 def main() -> int:
@@ -45,13 +45,12 @@ def main() -> int:
     failed = []
     for name in arguments.sections or SECTIONS:
         try:
-            if not print_section(name):
-                failed.append(f"{name} (missed a target)")
+            failed += [f"{name}: {shortfall}" for shortfall in print_section(name)]
         except Exception:  # One peer that cannot be installed must not cost the other tables.
             traceback.print_exc()
-            failed.append(f"{name} (could not run)")
+            failed.append(f"{name}: it could not run")
     if failed:
-        print(f"failed: {', '.join(failed)}", file=sys.stderr)
+        print(*failed, sep="\n", file=sys.stderr)
     return 1 if failed else 0
 
 

@@ -8,13 +8,14 @@ which is its fastest form. Memory is the process's peak after 100 batches and af
 
 from __future__ import annotations
 
+import contextlib
 import shlex
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from harness import CACHE, ROOT, Row, beside, call, rate, venv
+from harness import CACHE, ROOT, Row, Standby, Work, beside, call, turn, venv
 
 ID = "CartPole-v1"
 NUM_ENVS = 256
@@ -32,21 +33,12 @@ def _sampler() -> Any:
     return envpull.Sampler(ID, lean, NUM_ENVS, seed=0, **options)
 
 
-def _sampling(duration: float) -> Callable[[], float]:
+def sampling() -> Work:
     sampler = _sampler()
-
-    def play() -> None:
-        for _ in zip(range(10), sampler):
-            pass
-
-    return partial(rate, play, 10 * NUM_ENVS * FRAGMENT, duration)
+    yield sampler.sample, NUM_ENVS * FRAGMENT
 
 
-def sampled() -> float:
-    return _sampling(0.5)()
-
-
-def sampled_and_bare() -> list[float]:
+def stepping() -> Work:
     import envpull
 
     envs = envpull.make_vec(ID, num_envs=NUM_ENVS, num_threads=1)
@@ -60,7 +52,7 @@ def sampled_and_bare() -> list[float]:
         for action in actions:
             envs.step(action)
 
-    return beside(_sampling(0.1), partial(rate, play, len(actions) * NUM_ENVS, 0.1), rounds=31)
+    yield play, len(actions) * NUM_ENVS
 
 
 def row_bytes() -> int:
@@ -79,7 +71,7 @@ def peaks() -> list[int]:
     return sizes
 
 
-def rllib() -> float:
+def rllib() -> Work:
     from ray.rllib.algorithms.ppo import PPOConfig
     from ray.rllib.core.rl_module.rl_module import RLModuleSpec
     from ray.rllib.core.rl_module.torch import TorchRLModule
@@ -94,24 +86,26 @@ def rllib() -> float:
         num_envs_per_env_runner=NUM_ENVS, gym_env_vectorize_mode="vector_entry_point"
     )
     runner, steps = SingleAgentEnvRunner(config=config), NUM_ENVS * FRAGMENT
-    return rate(lambda: runner.sample(num_timesteps=steps, explore=False), steps)
+    yield partial(runner.sample, num_timesteps=steps, explore=False), steps
 
 
 def run() -> Iterator[Row]:
     ours, what = venv("sampler", "gymnasium", envpull=True), f"`Sampler`, CartPole x{NUM_ENVS}"
-    sampling, stepping = call(ours, sampled_and_bare)
-    yield Row(what, sampling, "bare `make_vec` stepping", stepping, target=0.25)
-    traffic = sampling * call(ours, row_bytes)
-    yield Row("Its batches, as traffic", traffic, "a 10 Gbit/s link", 10e9 / 8, unit="B/s")
-
     # An env runner starts no cluster, but nothing of Ray's runs here with a network.
     theirs = CACHE / "offline-ray-python"
     python = venv("rllib", "ray[rllib]", "torch")
     command = shlex.join([str(ROOT / "scripts/offline-ray"), str(python)])
     theirs.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
     theirs.chmod(0o755)
-    sampling, peer = beside(lambda: call(ours, sampled), lambda: call(theirs, rllib), rounds=3)
-    yield Row(what, sampling, "RLlib's env runner", peer, target=100)
+    with contextlib.ExitStack() as stack:
+        works = [(ours, sampling), (ours, stepping), (theirs, rllib)]
+        each = [stack.enter_context(contextlib.closing(Standby(*work))) for work in works]
+        turn(each, 0.1)
+        sampled, bare, peer = beside(*(partial(turn, [it], 0.2) for it in each), rounds=9)
+    yield Row(what, sampled, "bare `make_vec` stepping", bare, target=0.25)
+    yield Row(what, sampled, "RLlib's env runner", peer, target=100)
+    traffic = sampled * call(ours, row_bytes)
+    yield Row("Its batches, as traffic", traffic, "a 10 Gbit/s link", 10e9 / 8, unit="B/s")
 
     early, late = call(ours, peaks)
     yield Row("Peak memory after 3,000 batches", late, "after 100", early, target=0.95, unit="B")

@@ -1,7 +1,7 @@
 """Real suites
 
 Each is stepped from a Python loop on all cores, with actions drawn beforehand, and a reset counts
-as a step. All contenders of a case stand ready and take five turns each; a figure is the median.
+as a step. All contenders of a case stand ready and take 25 short turns each; a figure is the median.
 EnvPool runs ports of its own, which give other episodes. The plain loops are one process for each
 core, which step their share of the original environments and pass nothing on, so no vector of those
 can do much better. Pong is preprocessed as usual: 4 frames a step, grey, 84 by 84, and the last 4
@@ -16,14 +16,15 @@ import importlib
 import itertools
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from harness import Row, Standby, beside, binary, fresh_home, output, uv, venv
+from harness import Row, Standby, Work, beside, binary, fresh_home, output, turn, uv, venv
 
-TURN_SECONDS = 0.7
-TURNS = 5
+# The machine's speed drifts within a second, so long turns would not meet the same conditions.
+TURN_SECONDS = 0.15
+TURNS = 25
 CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 RELEASES = ["gymnasium[mujoco]==1.4.0", "ale-py==0.12.1", "minigrid==3.3.0"]
@@ -32,8 +33,6 @@ PONG = "ALE/Pong-v5"
 DOOR_KEY = "MiniGrid-DoorKey-8x8-v0"
 LOOPS = f"{CORES} plain loops"
 OWN = "ale-py's vector"
-
-Work = Iterator[tuple[Callable[[], object], int]]
 
 
 class Case(NamedTuple):
@@ -127,12 +126,6 @@ def plain_loop(original: str, count: int) -> Work:
     yield play, count
 
 
-def turn(processes: Sequence[Standby], duration: float) -> float:
-    for process in processes:
-        process.begin(duration)
-    return sum(process.result() for process in processes)
-
-
 def compare(case: Case) -> Iterator[Row]:
     python = venv("suites", *RELEASES, *PEERS, envpull=True)
     original, count, ours = case
@@ -152,7 +145,7 @@ def compare(case: Case) -> Iterator[Row]:
 
         # No turn counts until all are set up.
         for processes in contenders.values():
-            turn(processes, TURN_SECONDS / 10)
+            turn(processes, TURN_SECONDS)
         turns = [partial(turn, processes, TURN_SECONDS) for processes in contenders.values()]
         rates = dict(zip(contenders, beside(*turns, rounds=TURNS)))
         for env_id, targets in ours.items():

@@ -2,7 +2,7 @@
 
 from .report import Row
 from .setup import CACHE, ROOT, binary, fresh_home, output, uv, venv, wheel
-from .standby import Standby
+from .standby import Standby, Work, turn
 from .timing import bench, bench_report, beside, call, rate, seconds
 
 __all__ = [
@@ -10,6 +10,7 @@ __all__ = [
     "ROOT",
     "Row",
     "Standby",
+    "Work",
     "bench",
     "bench_report",
     "beside",
@@ -19,6 +20,7 @@ __all__ = [
     "output",
     "rate",
     "seconds",
+    "turn",
     "uv",
     "venv",
     "wheel",

@@ -54,20 +54,17 @@ def _quantity(value: float, unit: str) -> str:
 
 
 def cells(row: Row) -> list[str]:
-    target = "" if row.target is None else _figure(row.target)
-    target = target if row.most is None else f"under {_quantity(row.most, row.unit)}"
-    return [
-        row.what,
-        _quantity(row.ours, row.unit),
-        row.peer_name,
-        _quantity(row.peer, row.unit),
-        _figure(row.ratio()),
-        target if row.meets_target() else f"{target}, **missed**",
-    ]
+    ours, peer = _quantity(row.ours, row.unit), _quantity(row.peer, row.unit)
+    return [row.what, ours, row.peer_name, peer, _figure(row.ratio())]
+
+
+def shortfall(row: Row) -> str:
+    aim = f"a ratio of {row.target}" if row.most is None else _quantity(row.most, row.unit)
+    return f"{row.what}, beside {row.peer_name}, does not reach {aim}"
 
 
 def table(rows: Sequence[Row]) -> str:
-    head = "| Case | envpull | Beside | Its figure | Ratio | Target |\n|---|--:|---|--:|--:|--:|"
+    head = "| Case | envpull | Beside | Its figure | Ratio |\n|---|--:|---|--:|--:|"
     return "\n".join([head, *(f"| {' | '.join(cells(row))} |" for row in rows)])
 
 

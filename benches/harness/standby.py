@@ -8,14 +8,15 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from .setup import ROOT, output
 from .timing import rate
 
 # Sets up, yields its work and how many items one call handles, and tidies up when it is resumed.
-Setup = Callable[..., Iterator[tuple[Callable[[], object], int]]]
+Work = Iterator[tuple[Callable[[], object], int]]
+Setup = Callable[..., Work]
 
 _SERVE = f"import sys; sys.path.insert(0, sys.argv[1]); import {__name__} as it; it.serve()"
 
@@ -57,6 +58,13 @@ class Standby:
     def close(self) -> None:
         self._process.communicate()
         self._folder.cleanup()
+
+
+def turn(processes: Sequence[Standby], duration: float) -> float:
+    """Their items per second together, when all work at once."""
+    for process in processes:
+        process.begin(duration)
+    return sum(process.result() for process in processes)
 
 
 def serve() -> None:

@@ -30,6 +30,7 @@ from envpull._packages import (
     update,
 )
 from envpull._packages import list as list
+from envpull._publishing import Finding, Publication, check, publish, yank
 from envpull._registration import register_ids
 from envpull._spec import Spec
 from envpull._vector import VectorEnv, make_vec
@@ -52,11 +53,14 @@ __all__ = [
     "Change",
     "Env",
     "Error",
+    "Finding",
     "Found",
+    "Publication",
     "Sampler",
     "Spec",
     "VectorEnv",
     "__version__",
+    "check",
     "derive",
     "errors",
     "gc",
@@ -65,6 +69,7 @@ __all__ = [
     "make_aec",
     "make_parallel",
     "make_vec",
+    "publish",
     "pull",
     "refresh",
     "register_ids",
@@ -73,6 +78,7 @@ __all__ = [
     "spec",
     "sync",
     "update",
+    "yank",
 ]
 # Left out of `import *`: `list` would hide the built-in one, and two classes need PettingZoo.
 

@@ -76,31 +76,22 @@ def pull(
     The keywords are the flags of `envpull pull`; `requirements` is its `--with`, and `env` maps
     each id of `--env` to its `module:callable`.
     """
-    if not isinstance(env, (Mapping, type(None))):
-        raise UsageError(f"env must be a dict of ids and their `module:callable`, not {env!r}")
-    sources = [_source(each) for each in (source, *more_sources)]
-    extras = requirements if isinstance(requirements, (builtins.list, tuple)) else [requirements]
+    sources = [source_text(each) for each in (source, *more_sources)]
     flags = {
-        "adopt": bool(adopt),
+        **build_flags(adopt, requirements, env, python, as_of),
         "editable": bool(editable),
         "probe": bool(probe),
         "accept_changes": bool(accept_changes),
-        "requirements": [_checks.text("requirements", extra) for extra in extras],
-        "env": [
-            (_checks.text("env", id), _checks.text("env", to)) for id, to in (env or {}).items()
-        ],
-        "python": None if python is None else _checks.text("python", python),
-        "as_of": None if as_of is None else str(as_of),
-        "constraints": None if constraints is None else _source(constraints, "constraints"),
+        "constraints": None if constraints is None else source_text(constraints, "constraints"),
     }
-    with _installer(offline, quiet) as installer:
+    with installing(offline, quiet) as installer:
         return _report(installer.pull(sources, flags), quiet)
 
 
 def remove(source: Source, *, quiet: bool = False) -> builtins.list[Change]:
     """Removes a package, named by its source or one of its ids, or a derived id."""
-    with _installer(False, quiet) as installer:
-        return _report(installer.remove(_source(source)), quiet)
+    with installing(False, quiet) as installer:
+        return _report(installer.remove(source_text(source)), quiet)
 
 
 def update(
@@ -111,8 +102,8 @@ def update(
     quiet: bool = False,
 ) -> builtins.list[Change]:
     """Moves one package, or all, to the newest version that is asked for."""
-    chosen = None if source is None else _source(source)
-    with _installer(offline, quiet) as installer:
+    chosen = None if source is None else source_text(source)
+    with installing(offline, quiet) as installer:
         return _report(installer.update(chosen, bool(accept_changes)), quiet)
 
 
@@ -125,7 +116,7 @@ def sync(
     quiet: bool = False,
 ) -> builtins.list[Change]:
     """Builds what the project's lock pins. With `locked`, it fails if the lock would change."""
-    with _installer(offline, quiet) as installer:
+    with installing(offline, quiet) as installer:
         return _report(installer.sync(bool(locked), bool(probe), bool(accept_changes)), quiet)
 
 
@@ -140,7 +131,7 @@ def derive(
 ) -> Spec:
     """Registers `new_id` as `base_id` with other settings."""
     ids = _checks.text("base_id", base_id), _checks.text("new_id", new_id)
-    with _installer(False, True) as installer:
+    with installing(False, True) as installer:
         return installer.derive(*ids, kwargs, max_episode_steps, named(wrappers), bool(probe))
 
 
@@ -151,7 +142,7 @@ def search(text: str) -> builtins.list[Found]:
 
 def refresh(*, quiet: bool = False) -> dict[str, int]:
     """Updates the local copy of each added index, and gives its number of packages."""
-    with _installer(False, quiet) as installer:
+    with installing(False, quiet) as installer:
         return dict(installer.refresh())
 
 
@@ -161,16 +152,34 @@ def init(folder: Source = ".") -> None:
     A process looks for its project only once. For this one to use the new project, set
     `os.environ["ENVPULL_PROJECT"]` to the folder.
     """
-    _native.Installer(False, None).init(_source(folder, "folder"))
+    _native.Installer(False, None).init(source_text(folder, "folder"))
 
 
-def gc(*, caches: bool = False) -> int:
+def gc(*, caches: bool = False, forget: bool = False) -> int:
     """Deletes the builds that nothing uses, and if asked the caches. Gives the bytes freed."""
-    return _native.Installer(False, None).gc(bool(caches))
+    return _native.Installer(False, None).gc(bool(caches), bool(forget))
+
+
+def build_flags(
+    adopt: bool, requirements: object, env: object, python: object, as_of: object
+) -> dict[str, Any]:
+    """The keywords that say how a Python package is built, as the native module takes them."""
+    if not isinstance(env, (Mapping, type(None))):
+        raise UsageError(f"env must be a dict of ids and their `module:callable`, not {env!r}")
+    extras = requirements if isinstance(requirements, (builtins.list, tuple)) else [requirements]
+    return {
+        "adopt": bool(adopt),
+        "requirements": [_checks.text("requirements", extra) for extra in extras],
+        "env": [
+            (_checks.text("env", id), _checks.text("env", to)) for id, to in (env or {}).items()
+        ],
+        "python": None if python is None else _checks.text("python", python),
+        "as_of": None if as_of is None else str(as_of),
+    }
 
 
 @contextlib.contextmanager
-def _installer(offline: bool, quiet: bool) -> Iterator[_native.Installer]:
+def installing(offline: bool, quiet: bool) -> Iterator[_native.Installer]:
     display = None if quiet else Display()
     try:
         yield _native.Installer(bool(offline), display)
@@ -192,7 +201,7 @@ def _report(changes: builtins.list[Change], quiet: bool) -> builtins.list[Change
     return changes
 
 
-def _source(source: Source, name: str = "source") -> str:
+def source_text(source: Source, name: str = "source") -> str:
     # `Path("./mazes")` loses its dot, and would read as an address.
     return (
         os.path.abspath(source) if isinstance(source, os.PathLike) else _checks.text(name, source)

@@ -1,10 +1,13 @@
-//! The operations that change what is installed.
+//! The operations that change what is installed, and those that check and publish.
 
 use std::path::PathBuf;
 
 use envpull::Registry;
 use envpull::index::{self, Found};
-use envpull::ops::{self, Change, Derivation, PullOptions, SyncOptions, UpdateOptions};
+use envpull::ops::{
+    self, Change, Derivation, Publication, PublishOptions, PullOptions, Scrutiny, SyncOptions,
+    UpdateOptions,
+};
 use pyo3::prelude::*;
 
 use crate::error::{detached, raise};
@@ -46,6 +49,34 @@ impl PullFlags {
         let options = self.as_of.into_iter().fold(options, PullOptions::as_of);
         self.constraints.into_iter().fold(options, PullOptions::constraints)
     }
+}
+
+/// The keywords of `envpull.publish`.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct PublishFlags {
+    adopt: bool,
+    accept_changes: bool,
+    requirements: Vec<String>,
+    env: Vec<(String, String)>,
+    python: Option<String>,
+    as_of: Option<String>,
+}
+
+impl PublishFlags {
+    fn options(self) -> PublishOptions {
+        let options =
+            PublishOptions::default().adopt(self.adopt).accept_changes(self.accept_changes);
+        let options = self.requirements.into_iter().fold(options, PublishOptions::with);
+        let options = self.env.into_iter().fold(options, |all, (id, entry)| all.env(id, entry));
+        let options = self.python.into_iter().fold(options, PublishOptions::python);
+        self.as_of.into_iter().fold(options, PublishOptions::as_of)
+    }
+}
+
+fn publication(py: Python<'_>, done: Publication) -> PyResult<Any<'_>> {
+    let class = py.import("envpull._publishing")?.getattr("Publication")?;
+    class.call1((done.source, done.version, done.index, done.is_new))
 }
 
 /// Runs `operation`, and gives an `envpull.Change` for each package that it was about.
@@ -125,6 +156,49 @@ impl Installer {
         spec::to_python(py, &detached(py, || self.0.derive(&base, &id, &derivation))?)
     }
 
+    fn publish<'py>(
+        &self,
+        py: Python<'py>,
+        source: String,
+        index: Option<String>,
+        flags: PublishFlags,
+    ) -> PyResult<Any<'py>> {
+        publication(
+            py,
+            detached(py, || self.0.publish(&source, index.as_deref(), &flags.options()))?,
+        )
+    }
+
+    fn yank<'py>(
+        &self,
+        py: Python<'py>,
+        source: String,
+        index: Option<String>,
+        yanked: bool,
+    ) -> PyResult<Any<'py>> {
+        publication(py, detached(py, || self.0.yank(&source, index.as_deref(), yanked))?)
+    }
+
+    /// `against` is the other id, the steps, and whether frames count and rounding is allowed.
+    fn check<'py>(
+        &self,
+        py: Python<'py>,
+        target: String,
+        against: Option<(String, u64, bool, bool)>,
+    ) -> PyResult<Vec<Any<'py>>> {
+        let report = detached(py, || match against {
+            Some((other, steps, frames, rounding)) => {
+                let scrutiny = Scrutiny::default().steps(steps).frames(frames).rounding(rounding);
+                self.0.check_against(&target, &other, scrutiny)
+            }
+            None => self.0.check(&target),
+        })?;
+        let class = py.import("envpull._publishing")?.getattr("Finding")?;
+        let convert =
+            |it: ops::Finding| class.call1((it.id, it.rule.name(), it.is_broken, it.message));
+        report.findings.into_iter().map(convert).collect()
+    }
+
     fn refresh(&self, py: Python<'_>) -> PyResult<Vec<(String, usize)>> {
         let indexes = detached(py, || self.0.refresh_indexes())?;
         Ok(indexes.into_iter().map(|index| (index.name, index.packages)).collect())
@@ -143,7 +217,8 @@ impl Installer {
         detached(py, || self.0.init(folder).map(drop))
     }
 
-    fn gc(&self, py: Python<'_>, caches: bool) -> PyResult<u64> {
-        Ok(detached(py, || self.0.gc(ops::GcOptions::default().caches(caches)))?.bytes)
+    fn gc(&self, py: Python<'_>, caches: bool, forget: bool) -> PyResult<u64> {
+        let options = ops::GcOptions::default().caches(caches).forget(forget);
+        Ok(detached(py, || self.0.gc(options))?.bytes)
     }
 }

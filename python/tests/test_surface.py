@@ -11,9 +11,9 @@ from envpull import errors
 from support import ROOT
 
 EXPORTS = {
-    "envpull": """Change Env Error Found Sampler Spec VectorEnv __version__ derive errors gc init
-        make make_aec make_parallel make_vec pull refresh register_ids remove search spec sync
-        update""",
+    "envpull": """Change Env Error Finding Found Publication Sampler Spec VectorEnv __version__
+        check derive errors gc init make make_aec make_parallel make_vec publish pull refresh
+        register_ids remove search spec sync update yank""",
     "envpull.cluster": "runtime_env",
     "envpull.compat": "to_gym",
     "envpull.multi_agent": "MultiAgentEnv",

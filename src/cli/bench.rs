@@ -19,13 +19,10 @@ const ACTIONS: usize = 1 << 18;
 /// Random actions are drawn beforehand. An environment whose episode has ended spends its next step
 /// on the reset, and that step counts.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  envpull bench CartPole-v1 --threads 1
-  envpull bench ppaquette/DoomBasic-v0 --num-envs 4 --seconds 10 --json")]
 pub(super) struct Args {
     /// The environment's id
     id: String,
-    /// How many environments to step together [default: 4096 of a core environment, else 1]
+    /// How many environments to step together [default: 4096 of a built-in environment, else 1]
     #[arg(long, value_name = "N")]
     num_envs: Option<usize>,
     /// The most threads or worker processes [default: one for each CPU]
@@ -37,7 +34,7 @@ pub(super) struct Args {
     /// Set a kwarg; the value is a Python or JSON literal, or else text
     #[arg(long, value_name = "KEY=VALUE", value_parser = kwarg)]
     kwarg: Vec<(String, Value)>,
-    /// Run a native plugin in a worker process
+    /// Run a crate or library in a confined worker
     #[arg(long)]
     isolate: bool,
     /// Print the result as JSON

@@ -1,20 +1,13 @@
 //! `envpull check`.
 
-use envpull_runtime::check::Scrutiny;
 use serde_json::json;
 
 use super::Context;
 use crate::Result;
-
-const EXAMPLES: &str = "Examples:
-  envpull check
-  envpull check ./mazes
-  envpull check alice/Maze-v0
-  envpull check MiniGrid-Unlock-v0 --against minigrid/MiniGrid-Unlock-v0";
+use crate::ops::Scrutiny;
 
 /// Play a package's environments, and name each rule that they break
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// A package, which is built but not installed, or an installed id
     #[arg(value_name = "PATH|ID", default_value = ".")]
@@ -39,7 +32,8 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     let installer = context.installer()?;
-    let scrutiny = Scrutiny { steps: args.steps, frames: args.frames, rounding: args.rounding };
+    let scrutiny =
+        Scrutiny::default().steps(args.steps).frames(args.frames).rounding(args.rounding);
     let report = match &args.against {
         Some(other) => installer.check_against(&args.target, other, scrutiny)?,
         None => installer.check(&args.target)?,

@@ -6,15 +6,8 @@ use super::Context;
 use crate::Result;
 use crate::ops::Derivation;
 
-const EXAMPLES: &str = "Examples:
-  envpull derive ppaquette/DoomBasic-v0 user/Doom-v0
-  envpull derive FrozenLake-v1 user/DryLake-v0 --kwarg is_slippery=false --max-episode-steps 50
-  envpull derive ppaquette/DoomBasic-v0 user/DoomDiscrete-v0 \\
-      --wrapper 'ppaquette_gym_doom.wrappers:ToDiscrete(\"minimal\")'";
-
-/// Register an environment with other settings under a new id
+/// Give an environment with other settings an id of its own
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// An id that can be made
     base_id: String,
@@ -29,7 +22,7 @@ pub(super) struct Args {
     /// Wrap a Python environment inside its worker, innermost first
     #[arg(long, value_name = "module:Name(ARGS)")]
     wrapper: Vec<String>,
-    /// Register the id without playing it
+    /// Add the id without playing it
     #[arg(long)]
     no_probe: bool,
 }

@@ -6,7 +6,6 @@ use crate::{Error, ErrorKind, Registry, Result};
 
 /// Report on the tools, git's rewrites, the sandbox and the store
 #[derive(clap::Args)]
-#[command(after_help = "It changes nothing and uses no network. It fails if the store is damaged.")]
 pub(super) struct Args {}
 
 pub(super) fn run(_: Args, context: &Context) -> Result<()> {

@@ -7,13 +7,8 @@ use super::Context;
 use crate::Result;
 use crate::ops::{Collected, GcOptions};
 
-const EXAMPLES: &str = "Examples:
-  envpull gc
-  envpull gc --caches";
-
-/// Delete the builds that no registry, lock or running program uses
+/// Delete the builds that no project, installed package or running program uses
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// Also delete fetched repositories and the build tools' caches
     #[arg(long)]

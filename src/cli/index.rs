@@ -10,16 +10,8 @@ use super::Context;
 use crate::Result;
 use crate::ops::indexes::{self, IndexSummary};
 
-const EXAMPLES: &str = "Examples:
-  envpull index add lab git@git.example.com:rl/index.git
-  envpull index add shared /data/envpull-index
-  envpull index init ./index
-
-An index is asked before those that were added after it, and before the default.";
-
 /// Add, list, remove or create indexes
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     #[command(subcommand)]
     action: IndexCommand,

@@ -6,13 +6,8 @@ use serde_json::{Value as Json, json};
 use super::{Context, list};
 use crate::{Description, Map, Options, Registry, Result, Spec, Value};
 
-const EXAMPLES: &str = "Examples:
-  envpull info CartPole-v1
-  envpull info ppaquette/DoomBasic-v0 --json";
-
 /// Show an environment's spec and spaces, and how it was built
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// Such as alice/Maze-v0
     id: String,

@@ -5,14 +5,8 @@ use std::path::PathBuf;
 use super::Context;
 use crate::Result;
 
-const EXAMPLES: &str = "Examples:
-  envpull init
-  envpull pull github.com/ppaquette/gym-doom
-  git add envpull.toml envpull.lock";
-
 /// Start a project, whose lock pins its environments
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// The project's folder
     #[arg(default_value = ".")]

@@ -6,16 +6,11 @@ use serde_json::{Value as Json, json};
 use super::Context;
 use crate::{Kind, Registry, Result, Spec};
 
-const EXAMPLES: &str = "Examples:
-  envpull list
-  envpull list --json | jq -r '.[] | select(.kind == \"python\") | .id'";
-
 /// `info` has the whole of a note.
 const NOTE_WIDTH: usize = 100;
 
 /// List the ids, and what keeps any from playing
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// Give each built-in MiniGrid task a row of its own
     #[arg(long)]

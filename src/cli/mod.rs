@@ -1,4 +1,7 @@
 //! The `envpull` command: a file for each subcommand, and the only place that prints.
+//!
+//! `help/` has what follows the options in each `--help`. `scripts/reference` turns all of the help
+//! into the manual's reference, and says how these texts are laid out.
 
 mod context;
 mod progress;
@@ -10,16 +13,12 @@ use clap::Parser;
 use self::context::Context;
 use crate::{ErrorKind, Result};
 
-const EXAMPLES: &str = "Examples:
-  envpull pull github.com/ppaquette/gym-doom
-  envpull run ppaquette/DoomBasic-v0
-  envpull run CartPole-v1 --episodes 10 --json
-
-Pulling a package runs its code. ENVPULL_HOME sets where packages are kept.";
+const HELP: &str = include_str!("help/envpull.txt");
 
 /// The package manager for reinforcement-learning environments
 #[derive(Parser)]
-#[command(name = "envpull", bin_name = "envpull", version, after_help = EXAMPLES)]
+#[command(name = "envpull", bin_name = "envpull", version)]
+#[command(after_help = brief(HELP), after_long_help = HELP)]
 struct Cli {
     #[command(flatten)]
     flags: flags::Flags,
@@ -27,11 +26,26 @@ struct Cli {
     command: Command,
 }
 
+/// What `-h` shows of a help text: all that comes before its second heading.
+fn brief(help: &str) -> &str {
+    let heading = help.match_indices(":\n  ").nth(1);
+    heading.and_then(|(at, _)| help[..at].rsplit_once("\n\n")).map_or(help, |(start, _)| start)
+}
+
+macro_rules! help {
+    ($module:ident) => {
+        include_str!(concat!("help/", stringify!($module), ".txt"))
+    };
+}
+
 macro_rules! commands {
     ($($variant:ident: $module:ident,)*) => {
         #[derive(clap::Subcommand)]
         enum Command {
-            $($variant($module::Args),)*
+            $(
+                #[command(after_help = brief(help!($module)), after_long_help = help!($module))]
+                $variant($module::Args),
+            )*
         }
 
         impl Command {

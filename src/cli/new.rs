@@ -6,13 +6,8 @@ use super::Context;
 use crate::Result;
 use crate::ops::authoring::{Template, new_package};
 
-const EXAMPLES: &str = "Examples:
-  envpull new alice/mazes
-  envpull new alice/mazes --kind python";
-
 /// Write a small working package
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// Where it will be published, without the host. It is written to ./REPO
     #[arg(value_name = "OWNER/REPO")]

@@ -1,20 +1,11 @@
 //! `envpull publish`.
 
-use envpull_package::request::BuildOptions;
-
 use super::Context;
 use crate::Result;
-
-const EXAMPLES: &str = "Examples:
-  envpull publish
-  envpull publish github.com/alice/mazes@v1.2.0 --index lab
-  envpull publish pypi:minigrid --adopt
-
-A folder stands for its checked-out commit at `origin`, so push that first.";
+use crate::ops::PublishOptions;
 
 /// Check a package, and list it in an index
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// A repository, a working copy of one, or pypi:NAME
     #[arg(default_value = ".")]
@@ -43,10 +34,13 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, context: &Context) -> Result<()> {
-    let Args { source, index, accept_changes, adopt, with, env, python, as_of } = args;
-    let env = env.into_iter().collect();
-    let options = BuildOptions { adopt, with, env, python, as_of, ..BuildOptions::default() };
-    let done = context.installer()?.publish(&source, index.as_deref(), options, accept_changes)?;
+    let mut options =
+        PublishOptions::default().adopt(args.adopt).accept_changes(args.accept_changes);
+    options = args.with.into_iter().fold(options, PublishOptions::with);
+    options = args.env.into_iter().fold(options, |options, (id, entry)| options.env(id, entry));
+    options = args.python.into_iter().fold(options, PublishOptions::python);
+    options = args.as_of.into_iter().fold(options, PublishOptions::as_of);
+    let done = context.installer()?.publish(&args.source, args.index.as_deref(), &options)?;
     let verb = if done.is_new { "Published" } else { "Already published:" };
-    context.print(format_args!("{verb} {} in {}", done.label, done.index))
+    context.print(format_args!("{verb} {done}"))
 }

@@ -7,24 +7,13 @@ use crate::ops::{Change, Outcome, PullOptions};
 use crate::pull::advice::offers_adoption;
 use crate::{Error, Result};
 
-const EXAMPLES: &str = "Examples:
-  envpull pull github.com/ppaquette/gym-doom
-  envpull pull github.com/alice/mazes@^1.2
-  envpull pull 'git@lab:rl/envs.git#subdirectory=maze'
-  envpull pull --editable ./mazes
-  envpull pull 'pypi:gymnasium[mujoco]'
-  envpull pull ppaquette/DoomBasic-v0
-
-Pulling a package runs its code.";
-
 /// The most ids that are listed for one package, without `--verbose`.
 const SHOWN_IDS: usize = 20;
 /// How many stand for the ids of a package that has more.
 const EXAMPLE_IDS: usize = 5;
 
-/// Fetch, build and register a package
+/// Install a package: fetch it, build it and check that it plays
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// A repository, a folder, pypi:NAME, or an id that an index lists
     #[arg(value_name = "SOURCE", required = true)]
@@ -32,7 +21,7 @@ pub(super) struct Args {
     /// Follow a folder as it is edited
     #[arg(long, short)]
     editable: bool,
-    /// Register the package without playing it, as on a machine with no display or GPU
+    /// Install the package without playing it, as on a machine with no display or GPU
     #[arg(long)]
     no_probe: bool,
     /// Replace an installed build even if an id then plays differently

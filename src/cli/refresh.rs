@@ -5,14 +5,8 @@ use envpull_base::text::counted;
 use super::Context;
 use crate::Result;
 
-const EXAMPLES: &str = "Examples:
-  envpull refresh
-
-The default index is part of envpull, and changes only with it.";
-
 /// Update the local copies of the added indexes
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(super) struct Args {}
 
 pub(super) fn run(_args: Args, context: &Context) -> Result<()> {

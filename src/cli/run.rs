@@ -22,18 +22,11 @@ use crate::{
     Autoreset, Batch, Options, Registry, RenderMode, Reset, Result, Rng, Spec, Value, VecEnv,
 };
 
-const EXAMPLES: &str = "Examples:
-  envpull run CartPole-v1 --episodes 10 --seed 3
-  envpull run example/Maze-v0 --from examples/maze --kwarg size=6
-  envpull run ppaquette/DoomBasic-v0 --record runs/doom --video
-  envpull run textarena/TicTacToe-v0 --interactive";
-
 /// Keeps the policy's random numbers apart from those of the environment with the same seed.
 const POLICY_STREAM: u64 = 1 << 63;
 
 /// Play episodes with a seeded random policy
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// The environment, such as alice/Maze-v0
     id: String,
@@ -61,7 +54,7 @@ pub(super) struct Args {
     /// How many environments to step together
     #[arg(long, value_name = "N", default_value = "1")]
     num_envs: NonZeroUsize,
-    /// Run a crate or dylib in a confined worker, so that its crash is an error
+    /// Run a crate or library in a confined worker, so that its crash is an error
     #[arg(long)]
     isolate: bool,
     /// Fail if one reset or step takes longer; implies --isolate [default for workers: 300]

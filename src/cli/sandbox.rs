@@ -9,19 +9,8 @@ use super::Context;
 use crate::ops::authoring::{Adjustment, change_grants};
 use crate::{Registry, Result};
 
-const EXAMPLES: &str = "Examples:
-  envpull sandbox
-  envpull sandbox allow github.com/alice/mazes --read ~/maps --network
-  envpull sandbox trust github.com/alice/mazes
-  envpull sandbox off alice/Maze-v0
-  envpull sandbox reset github.com/alice/mazes
-
-Grants are kept in ENVPULL_HOME, never in a project. ENVPULL_SANDBOX=off lifts the sandbox for one
-command.";
-
 /// Show or change what packages may reach
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     #[command(subcommand)]
     action: Option<SandboxCommand>,

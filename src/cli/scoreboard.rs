@@ -11,9 +11,6 @@ use crate::record::weighted_scoreboard;
 
 /// Build a static site from record folders
 #[derive(clap::Args)]
-#[command(after_help = "Example:
-  envpull run CartPole-v1 --episodes 100 --record runs/random --video
-  envpull scoreboard runs --out site")]
 pub(super) struct Args {
     /// Folders to search, with all below them, for episode files and videos
     #[arg(required = true, value_name = "DIR")]

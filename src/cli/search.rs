@@ -5,16 +5,8 @@ use crate::index::{Found, search};
 use super::Context;
 use crate::{Registry, Result};
 
-const EXAMPLES: &str = "Examples:
-  envpull search atari
-  envpull search ALE/Pong-v5
-  envpull search grid maze --json
-
-This reads the local copies of the indexes, which `envpull refresh` updates.";
-
-/// Search the indexes, the core and what is installed
+/// Search the indexes, the built-in environments and what is installed
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// Words that must all occur in an id, source, group, summary or description
     #[arg(required = true)]

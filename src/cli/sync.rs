@@ -5,15 +5,8 @@ use super::pull::print_changes;
 use crate::ops::SyncOptions;
 use crate::{ErrorKind, Result};
 
-const EXAMPLES: &str = "Examples:
-  envpull sync
-  envpull sync --locked --offline
-
-Outside a project, it mends the user-wide registry's missing and damaged builds.";
-
 /// Install what the project's lock pins
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// Fail if the lock would have to change
     #[arg(long)]
@@ -21,7 +14,7 @@ pub(super) struct Args {
     /// Build without playing, as on a machine with no display or GPU
     #[arg(long)]
     no_probe: bool,
-    /// Take a version that envpull.toml newly asks for even if an id then plays differently
+    /// Take a rebuild, or a version that envpull.toml newly asks for, even if it plays differently
     #[arg(long, conflicts_with = "locked")]
     accept_changes: bool,
 }

@@ -5,15 +5,8 @@ use super::pull::print_changes;
 use crate::Result;
 use crate::ops::UpdateOptions;
 
-const EXAMPLES: &str = "Examples:
-  envpull update
-  envpull update github.com/alice/mazes --accept-changes
-
-Each new build is played beside the old one, and refused if an id plays differently.";
-
 /// Move packages to the newest versions that were asked for
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// The one package to move [default: all]
     source: Option<String>,

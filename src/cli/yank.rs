@@ -3,15 +3,8 @@
 use super::Context;
 use crate::Result;
 
-const EXAMPLES: &str = "Examples:
-  envpull yank github.com/alice/mazes@1.2.0
-  envpull yank github.com/alice/mazes@1.2.0 --undo
-
-Locks that pin the version keep working.";
-
 /// Hide a published version from new resolutions
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// The package and its version
     #[arg(value_name = "SOURCE@VERSION")]
@@ -32,5 +25,5 @@ pub(super) fn run(args: Args, context: &Context) -> Result<()> {
         (true, true) => "Restored",
         (true, false) => "Not yanked:",
     };
-    context.print(format_args!("{verb} {} in {}", done.label, done.index))
+    context.print(format_args!("{verb} {done}"))
 }

@@ -1,4 +1,5 @@
-//! Changes what is installed: pull, remove, derive, and a project's sync and update.
+//! Changes what is installed: pull, remove, derive, and a project's sync and update. Also checks
+//! packages, and publishes them to an index.
 //!
 //! ```no_run
 //! use envpull::ops::{Installer, PullOptions};
@@ -17,13 +18,14 @@ mod pull;
 mod remove;
 
 pub use self::derive::Derivation;
-pub use self::indexes::Refreshed;
+pub use self::indexes::{Publication, PublishOptions, Refreshed};
 pub use self::project::{SyncOptions, UpdateOptions};
 pub use self::pull::PullOptions;
 pub use crate::pull::{Change, Outcome};
 use crate::pull::{Pull, transaction};
 use crate::{Progress, Registry, Result};
 use envpull_fetch::Job;
+pub use envpull_runtime::check::{Finding, Report, Rule, Scrutiny};
 pub use envpull_store::Collected;
 
 /// Changes a [`Registry`]. Each change happens whole or not at all, however many run at once.

@@ -16,8 +16,9 @@ use crate::{ErrorKind, Result};
 impl Installer {
     /// Plays an installed id, or every id of a source, against each [`Rule`].
     ///
-    /// A folder, or a source that is not installed, is built and the registry stays as it is.
-    pub(crate) fn check(&self, target: &str) -> Result<Report> {
+    /// A folder, or a source that is not installed, is built and the registry stays as it is. A
+    /// broken rule is no error here: ask the report for its [verdict](Report::verdict).
+    pub fn check(&self, target: &str) -> Result<Report> {
         let (source, mut report) = (git::locate(target)?, Report::default());
         let recipes = self.recipes_of(&source).and_then(|recipes| {
             check::match_entries(&recipes)?;
@@ -49,15 +50,17 @@ impl Installer {
     }
 
     /// Plays two installed ids on the same seeds and actions, and reports their first difference.
-    pub(crate) fn check_against(&self, id: &str, other: &str, how: Scrutiny) -> Result<Report> {
+    pub fn check_against(&self, id: &str, other: &str, how: Scrutiny) -> Result<Report> {
         let (port, original) = (self.registry().recipe(id)?, self.registry().recipe(other)?);
         let progress = &self.job.progress;
         progress.stage("Checking", format_args!("{} against {}", port.spec.id, original.spec.id));
         for recipe in [&port, &original] {
             recipe.program.confinement.warn_if_unenforced(progress);
         }
-        let findings = Vec::from_iter(check::against(&port, &original, how, progress)?);
-        Ok(Report { ids: vec![port.spec.id], findings })
+        let mut report = Report::default();
+        report.findings.extend(check::against(&port, &original, how, progress)?);
+        report.ids.push(port.spec.id);
+        Ok(report)
     }
 
     fn recipes_of(&self, source: &Source) -> Result<Vec<Recipe>> {
@@ -109,7 +112,8 @@ impl Upstream {
         let right = parsed.with_owner(&owner).ok().filter(|_| !parsed.has_owner(&owner))?;
         let origin = self.source.name();
         let message = format!("to be pulled from {origin}, its origin, it must be {right}");
-        let finding = Finding::broken(Some(id), Rule::Naming, message);
-        Some(Finding { is_broken: self.is_whole_repository, ..finding })
+        let mut finding = Finding::broken(Some(id), Rule::Naming, message);
+        finding.is_broken = self.is_whole_repository;
+        Some(finding)
     }
 }

@@ -1,5 +1,6 @@
 //! Adds, removes and refreshes indexes, and publishes to them.
 
+mod publication;
 mod publish;
 
 use std::fs;
@@ -12,6 +13,7 @@ use envpull_index::settings::{DEFAULT_NAME, Index, Location, Settings};
 use envpull_package::source::{Source, redact};
 use envpull_store::write_atomically;
 
+pub use self::publication::{Publication, PublishOptions};
 use super::Installer;
 use crate::{Error, ErrorKind, Result};
 

@@ -15,29 +15,23 @@ use envpull_runtime::check::{self, Before, Pair};
 use envpull_runtime::env::Recipe;
 use semver::Version;
 
-use super::position;
+use super::{Publication, PublishOptions, position};
 use crate::ops::Installer;
 use crate::ops::pull::Unregistered;
 use crate::{Error, ErrorKind, Result};
 
-/// What `publish` or `yank` did.
-pub(crate) struct Published {
-    /// The package and its version.
-    pub(crate) label: String,
-    pub(crate) index: String,
-    /// False if the index was that way already.
-    pub(crate) is_new: bool,
-}
-
 impl Installer {
     /// Builds a package as others would get it, checks it, and lists it in an index.
-    pub(crate) fn publish(
+    ///
+    /// A folder stands for its checked-out commit at `origin`. `index` may be left out while only
+    /// one has been added.
+    pub fn publish(
         &self,
         typed: &str,
         index: Option<&str>,
-        options: BuildOptions,
-        accept_changes: bool,
-    ) -> Result<Published> {
+        options: &PublishOptions,
+    ) -> Result<Publication> {
+        let PublishOptions { build: options, accept_changes } = options.clone();
         let _activity = self.begin()?;
         let index = self.index_to_change(index)?;
         let (source, head) = match git::locate(typed)? {
@@ -75,13 +69,12 @@ impl Installer {
         {
             self.compare_with_published(earlier, &release.version, &staged.recipes)?;
         }
-        let version = staged.package.version.as_deref().unwrap_or_default();
-        let label = format!("{} {version}", source.name()).trim_end().to_owned();
-        self.change_entry(index, &new.source, label, "Publish", |entries| merge(&new, entries))
+        let named = (source.name(), staged.package.version.clone());
+        self.change_entry(index, &new.source, named, "Publish", |entries| merge(&new, entries))
     }
 
     /// Hides `SOURCE@VERSION` from new resolutions, or with `yanked` false shows it again.
-    pub(crate) fn yank(&self, typed: &str, index: Option<&str>, yanked: bool) -> Result<Published> {
+    pub fn yank(&self, typed: &str, index: Option<&str>, yanked: bool) -> Result<Publication> {
         let _activity = self.begin()?;
         let index = self.index_to_change(index)?;
         let source = match git::locate(typed)? {
@@ -99,8 +92,9 @@ impl Installer {
             .with_hint("write it as in github.com/alice/mazes@1.2.0")
         })?;
         let (name, index_name) = (source.name(), index.name.clone());
-        let (label, verb) = (format!("{name} {version}"), if yanked { "Yank" } else { "Restore" });
-        self.change_entry(index, &source, label, verb, |Entries { own, .. }| {
+        let named = (name.clone(), Some(version.to_string()));
+        let verb = if yanked { "Yank" } else { "Restore" };
+        self.change_entry(index, &source, named, verb, |Entries { own, .. }| {
             let missing = |what| format!("the index `{index_name}` does not list {what}");
             let mut entry =
                 own.ok_or_else(|| Error::new(ErrorKind::Index, missing(name.clone())))?;
@@ -130,18 +124,19 @@ impl Installer {
         &self,
         index: Index,
         source: &Source,
-        label: String,
+        (name, version): (String, Option<String>),
         verb: &str,
         change: impl Fn(Entries) -> Result<IndexEntry> + Sync,
-    ) -> Result<Published> {
+    ) -> Result<Publication> {
         let is_new = AtomicBool::new(false);
-        edit(&self.job, &index, source, &format!("{verb} {label}\n"), |entries| {
+        let done = Publication { source: name, version, index: index.name.clone(), is_new: false };
+        edit(&self.job, &index, source, &format!("{verb} {}\n", done.label()), |entries| {
             let before = entries.own.clone();
             let after = change(entries)?;
             is_new.store(before.as_ref() != Some(&after), Ordering::Relaxed);
             Ok(after)
         })?;
-        Ok(Published { label, index: index.name, is_new: is_new.into_inner() })
+        Ok(Publication { is_new: is_new.into_inner(), ..done })
     }
 
     /// With several, none is guessed: a private package must not land in a public one.

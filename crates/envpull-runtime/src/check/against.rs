@@ -14,12 +14,32 @@ const LONGEST_EPISODE: u32 = 10_000;
 /// How much is compared, and how closely.
 #[derive(Clone, Copy, Debug)]
 pub struct Scrutiny {
-    /// How many steps are played.
-    pub steps: u64,
+    steps: u64,
+    frames: bool,
+    rounding: bool,
+}
+
+impl Default for Scrutiny {
+    fn default() -> Self {
+        Self { steps: 10_000, frames: false, rounding: false }
+    }
+}
+
+impl Scrutiny {
+    /// How many steps are played: 10,000 by default, and at least one.
+    pub fn steps(self, steps: u64) -> Self {
+        Self { steps: steps.max(1), ..self }
+    }
+
     /// Whether the pixels after every step count too.
-    pub frames: bool,
+    pub fn frames(self, frames: bool) -> Self {
+        Self { frames, ..self }
+    }
+
     /// Whether floats may differ as another maths library makes them.
-    pub rounding: bool,
+    pub fn rounding(self, rounding: bool) -> Self {
+        Self { rounding, ..self }
+    }
 }
 
 /// The first thing that `port` gives otherwise than `original`. It is an error if that cannot play.

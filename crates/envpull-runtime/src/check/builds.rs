@@ -21,6 +21,8 @@ const COMPARING: Duration = Duration::from_secs(300);
 const MORE_OF_PACKAGE: Duration = Duration::from_secs(60);
 /// ...or only to what it depends on.
 const MORE_OF_DEPENDENCIES: Duration = Duration::from_secs(8);
+/// One difference settles the matter, so the search for others is kept this short.
+const AFTER_A_DIFFERENCE: Duration = Duration::from_secs(3);
 /// How many ids of one entry point are tried, while none is comparable.
 const MAX_TRIES: usize = 3;
 /// More would tell the user nothing new.
@@ -65,7 +67,8 @@ fn compare_within(
     }
     let mut queue: Vec<_> = pairs.iter().zip(causes(pairs, progress)?).collect();
     queue.retain(|(_, cause)| cause.settings || cause.code != Changed::Nothing);
-    queue.sort_by_key(|(pair, _)| &pair.new.spec.id);
+    // Ids that did not play when they were pulled are the least likely to tell anything.
+    queue.sort_by_key(|(pair, _)| (pair.new.spec.obstacle.is_some(), &pair.new.spec.id));
 
     let mut seen = HashSet::new();
     let owed = queue.iter().filter(|(pair, it)| it.settings | seen.insert(code_of(&pair.new)));
@@ -80,17 +83,25 @@ fn compare_within(
         Ok::<_, Error>((is_told, differences.len()))
     };
     let (mut tries, mut others, mut found) = (HashMap::new(), Vec::new(), 0);
+    let mut settled: Option<Instant> = None;
     for (pair, cause) in queue {
         let tries = tries.entry(code_of(&pair.new)).or_insert(0);
         if !cause.settings && *tries >= MAX_TRIES {
             others.push((pair, cause.code));
-        } else if found == MAX_DIFFERENCES || (found > 0 && start.elapsed() >= limit) {
+        } else if found == MAX_DIFFERENCES
+            || settled.is_some_and(|since| since.elapsed() >= AFTER_A_DIFFERENCE)
+        {
+            progress.warn(format!(
+                "the comparison stopped before {}, so more ids may differ",
+                pair.new.spec.id
+            ));
             break;
-        } else if start.elapsed() >= limit {
+        } else if found == 0 && start.elapsed() >= limit {
             return Err(out_of_time(&pair.new.spec.id, limit));
         } else {
             let is_told;
             (is_told, found) = play(pair)?;
+            settled = settled.or((found > 0).then(Instant::now));
             *tries = if is_told { MAX_TRIES } else { *tries + 1 };
         }
     }

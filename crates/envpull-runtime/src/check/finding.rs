@@ -7,6 +7,7 @@ use envpull_base::{Error, ErrorKind, Result};
 
 /// A rule that every environment should keep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Rule {
     /// Ids read `owner/Name-vN`, and carry the owner of their source.
     Naming,
@@ -59,6 +60,7 @@ impl Rule {
 
 /// A rule that is broken, or may be.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Finding {
     /// The environment, unless the finding is about its whole package.
     pub id: Option<String>,
@@ -71,6 +73,7 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// A breach of `rule`.
     pub fn broken(id: Option<&str>, rule: Rule, message: impl fmt::Display) -> Self {
         let message = printable(&message.to_string()).into_owned();
         Self { id: id.map(Into::into), rule, message, is_broken: true }
@@ -87,6 +90,7 @@ impl fmt::Display for Finding {
 
 /// What a check of one package or id found.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Report {
     /// The ids that were played.
     pub ids: Vec<String>,

@@ -1,4 +1,6 @@
 //! Refuses a library that would crash the loader, before any loader sees it.
+//!
+//! One that is cut short kills the loader with SIGBUS, or loads silently.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};

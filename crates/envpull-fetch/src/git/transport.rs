@@ -1,7 +1,13 @@
 //! Carries libgit2's smart protocol over connections of our own.
 //!
 //! libgit2 is built without TLS and ssh. Ours are registered under a scheme that nobody else uses,
-//! so a program that embeds envpull keeps its own git2 as it was.
+//! so a program that embeds envpull keeps its own git2 as it was. Its own would not serve: libssh2
+//! ignores `~/.ssh/config`, and its https needs OpenSSL.
+//!
+//! Running `git fetch` would save about 300 lines. But public repositories would need it installed,
+//! it cannot bound a list of refs, it tells a refused login from a missing repository only in prose,
+//! and no switch withholds every credential (helpers, headers, tokens in rules, certificates) while
+//! keeping proxies and authorities. A web index needs our HTTP session either way.
 
 use std::cell::RefCell;
 use std::io::{self, Read, Write};

@@ -1,4 +1,4 @@
-//! The program that serves one native library to a host, as docs/worker-protocol.md describes.
+//! The program that serves one native library to a host, as protocol.md describes.
 //!
 //! `build.rs` compiles it with std and the SDK alone, and the library embeds the result. Its one
 //! argument is the library's path.

@@ -22,17 +22,30 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces, wrappers
 
-SCRIPTS = {}
+
+class Scripts(dict):
+    """A function and its arguments, by owner and then by name."""
+
+    def add(self, owner, *cases):
+        def add(function):
+            for case in cases or [()]:
+                arguments = case if isinstance(case, tuple) else (case,)
+                name = "-".join([function.__name__, *map(str, arguments)])
+                self.setdefault(owner, {})[name] = function, arguments
+            return function
+
+        return add
+
+    def print_seen(self, way):
+        warnings.simplefilter("ignore")
+        with os.fdopen(os.dup(1), "w") as answers:
+            os.dup2(2, 1)
+            run = way(sys.argv[1])
+            json.dump({name: seen(run, *it) for name, it in self[sys.argv[1]].items()}, answers)
 
 
-def script(owner, *cases):
-    def add(function):
-        for case in cases or [()]:
-            arguments = case if isinstance(case, tuple) else (case,)
-            name = "-".join([function.__name__, *map(str, arguments)])
-            SCRIPTS.setdefault(owner, {})[name] = function, arguments
-
-    return add
+SCRIPTS = Scripts()
+script = SCRIPTS.add
 
 
 def spelt(value):
@@ -372,9 +385,4 @@ def seen(run, function, arguments):
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    answers = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
-    direct = Direct(sys.argv[1])
-    json.dump({name: seen(direct, *it) for name, it in SCRIPTS[sys.argv[1]].items()}, answers)
-    answers.close()
+    SCRIPTS.print_seen(Direct)

@@ -6,27 +6,13 @@ plays each script of that owner's on the package itself, and prints what it saw.
 """
 
 import importlib
-import json
-import os
-import sys
-import warnings
 
 import gymnasium
 import numpy as np
-from differential import raised, seen
+from differential import Scripts, raised
 
-SCRIPTS = {}
-
-
-def script(owner, *cases):
-    def add(function):
-        for case in cases or [()]:
-            arguments = case if isinstance(case, tuple) else (case,)
-            name = "-".join([function.__name__, *map(str, arguments)])
-            SCRIPTS.setdefault(owner, {})[name] = function, arguments
-        return function
-
-    return add
+SCRIPTS = Scripts()
+script = SCRIPTS.add
 
 
 def legal_move(env, rng):
@@ -171,9 +157,4 @@ class Pulled:
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    answers = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
-    direct = Direct(sys.argv[1])
-    json.dump({name: seen(direct, *it) for name, it in SCRIPTS[sys.argv[1]].items()}, answers)
-    answers.close()
+    SCRIPTS.print_seen(Direct)

@@ -4,6 +4,7 @@
 
 mod classic;
 mod draw;
+mod entry;
 mod minigrid;
 mod rows;
 mod simd;
@@ -12,49 +13,12 @@ mod values;
 
 use envpull_sdk::{Map, abi};
 
-/// A core environment and its spec.
-#[derive(Clone, Copy)]
-#[non_exhaustive]
-pub struct CoreEnv {
-    /// The id without its owner, such as `CartPole-v1`.
-    pub name: &'static str,
-    /// Its functions.
-    pub environment: abi::Environment,
-    /// The kwargs that belong to the id.
-    pub kwargs: fn() -> Map,
-    /// The time limit.
-    pub max_episode_steps: Option<u32>,
-    /// The mean return at which the task counts as solved.
-    pub reward_threshold: Option<f64>,
-    /// The family under which it is listed.
-    pub group: &'static str,
-    /// The task in one line.
-    pub summary: &'static str,
-    /// Its observations, actions and rewards.
-    pub description: &'static str,
-}
-
-/// The type that a caller gave a continuous action in, which decides the type that NumPy would
-/// compute in.
-///
-/// The float32 action column of the [`CONTINUOUS`] environments may be followed by two more: a `u8` column of these,
-/// and a float64 column that holds each action whose type is not `Float32`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
-pub enum Precision {
-    /// NumPy's float32.
-    Float32 = 0,
-    /// NumPy's float64.
-    Float64 = 1,
-    /// Python's own float, which takes the type of the NumPy number that it meets.
-    Python = 2,
-}
+pub use classic::Precision;
+pub use entry::{CoreEnv, MINIGRID};
 
 /// The names, without a version, of the environments whose action is one number of any [`Precision`].
 pub const CONTINUOUS: [&str; 2] = ["MountainCarContinuous", "Pendulum"];
 
-/// The [group](CoreEnv::group) of MiniGrid's many ids.
-pub const MINIGRID: &str = "MiniGrid";
 const CLASSIC_CONTROL: &str = "Classic control";
 const TOY_TEXT: &str = "Toy text";
 

@@ -1,13 +1,11 @@
 //! The trait for an environment with several agents.
 
-use std::ops::BitOr;
-
 use crate::batch::cannot_render;
 use crate::members::{Member, unfit};
 use crate::typed::{self, Action, Observation};
 use crate::{
-    Attributes, Command, Config, Context, Description, Error, Frame, Inputs, Outputs, Result, Rows,
-    Space, abi,
+    AgentStatus, Attributes, Command, Config, Context, Description, Error, Frame, Inputs, Outputs,
+    Result, Rows, Space, abi,
 };
 
 /// One environment with several agents, which may join, leave and take turns.
@@ -36,65 +34,6 @@ pub trait MultiAgentEnv: Send + Sized + 'static {
     /// Offers what a caller may read, write and call. [`Context::rng`] is offered as `np_random`.
     fn attributes(&mut self, _attributes: &mut Attributes) -> Result<()> {
         Ok(())
-    }
-}
-
-/// Where one agent stands after a reset or a step: a set of flags.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[repr(transparent)]
-pub struct AgentStatus(u8);
-
-impl AgentStatus {
-    /// The agent is not in the episode.
-    pub const ABSENT: Self = Self(0);
-    /// The agent is in the episode, or ended in this very step. Its observation is fresh.
-    pub const PRESENT: Self = Self(1);
-    /// The next step needs an action from the agent.
-    pub const ACTS: Self = Self(2);
-    /// The agent reached an end of its own in this step.
-    pub const TERMINATED: Self = Self(4);
-    /// The agent was cut short in this step.
-    pub const TRUNCATED: Self = Self(8);
-
-    /// Whether every flag of `flags` is set. `ABSENT` has no flags, so test for it with `==`.
-    #[inline]
-    pub fn has(self, flags: Self) -> bool {
-        self.0 & flags.0 == flags.0
-    }
-
-    /// Whether the agent was terminated or truncated in this step.
-    #[inline]
-    pub fn ended(self) -> bool {
-        self.has(Self::TERMINATED) || self.has(Self::TRUNCATED)
-    }
-
-    /// Whether the agent will be in the next step.
-    #[inline]
-    pub fn goes_on(self) -> bool {
-        self.has(Self::PRESENT) && !self.ended()
-    }
-
-    /// The flags as they are in the C interface.
-    #[doc(hidden)]
-    #[inline]
-    pub fn bits(self) -> u8 {
-        self.0
-    }
-
-    /// The status with these bits of the C interface.
-    #[doc(hidden)]
-    #[inline]
-    pub fn from_bits(bits: u8) -> Self {
-        Self(bits)
-    }
-}
-
-impl BitOr for AgentStatus {
-    type Output = Self;
-
-    #[inline]
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
     }
 }
 

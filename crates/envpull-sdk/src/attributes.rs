@@ -1,7 +1,6 @@
 //! What a caller can read, write and call in an environment, as `env.unwrapped.NAME` does.
 
-use crate::export::reply;
-use crate::raw_value::{c_text, copy_map, copy_value};
+use crate::raw_value::{c_text, copy_map, copy_value, reply};
 use crate::{Error, FromValue, Map, Result, Value, abi};
 
 /// One use of an environment's attributes. Offer every one of them, each time.

@@ -3,7 +3,7 @@
 use crate::batch::cannot_render;
 use crate::members::{Member, unfit};
 use crate::typed::{self, Action, Observation};
-use crate::{Attributes, Command, Config, Description, Frame, Map, Result, Rng, Rows, Value};
+use crate::{Attributes, Command, Config, Context, Description, Frame, Result, Rows};
 
 /// One environment with one agent. The host adds the time limit, autoreset and threads.
 ///
@@ -70,40 +70,6 @@ impl Step {
     #[inline]
     pub fn truncated(self, truncated: bool) -> Self {
         Self { truncated, ..self }
-    }
-}
-
-/// The random generator, reset options and info of one reset or step.
-pub struct Context<'a> {
-    rng: &'a mut Rng,
-    options: &'a Map,
-    info: &'a mut Map,
-}
-
-impl<'a> Context<'a> {
-    /// A context over these values, for an environment's own tests.
-    #[inline]
-    pub fn new(rng: &'a mut Rng, options: &'a Map, info: &'a mut Map) -> Self {
-        Self { rng, options, info }
-    }
-
-    /// The environment's random generator, seeded by the caller's `reset`.
-    #[inline]
-    pub fn rng(&mut self) -> &mut Rng {
-        self.rng
-    }
-
-    /// The options that the caller gave to `reset`.
-    #[inline]
-    pub fn options(&self) -> &'a Map {
-        self.options
-    }
-
-    /// Adds a key to this step's info. This allocates; [`Description::infos`] does not.
-    ///
-    /// With several agents, the key is an agent's name or `__common__`, and the value is a map.
-    pub fn info(&mut self, key: &str, value: impl Into<Value>) {
-        self.info.insert(key, value);
     }
 }
 

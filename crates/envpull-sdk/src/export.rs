@@ -8,11 +8,11 @@ use std::path::PathBuf;
 use crate::agents::ManyAgents;
 use crate::batch::with_rows;
 use crate::env::OneAgent;
+use crate::exported::Exported;
 use crate::members::Members;
-use crate::raw_value::{Lent, c_text, copy_map};
+use crate::raw_value::{c_text, copy_map, reply};
 use crate::{
-    Attributes, BatchEnv, Config, Description, Env, Error, Frame, MultiAgentEnv, RenderMode,
-    Result, Rows, Value, abi,
+    Attributes, BatchEnv, Config, Env, Error, MultiAgentEnv, RenderMode, Result, Value, abi,
 };
 
 /// Exports environments from a `cdylib`. Use it once, with all of them.
@@ -117,55 +117,6 @@ impl<E: BatchEnv> Environment<Batched> for E {
 
     unsafe fn copy(batch: &E, clone: fn(&E) -> E) -> E {
         clone(batch)
-    }
-}
-
-/// A batch as the C functions see it.
-pub trait Exported: Sized {
-    /// Whether calls on different rows may overlap.
-    const IS_DIVISIBLE: bool;
-
-    fn new(config: &mut Config, count: usize) -> Result<(Self, Description)>;
-
-    /// # Safety
-    ///
-    /// `batch` is alive. No other call has it or, if it is divisible, has the rows from `first` on.
-    unsafe fn step(batch: *mut Self, first: usize, rows: Rows<'_>) -> Result<()>;
-
-    /// # Safety
-    ///
-    /// As for `step`.
-    unsafe fn render(batch: *mut Self, row: usize) -> Result<Frame>;
-
-    /// # Safety
-    ///
-    /// As for `step`.
-    unsafe fn attributes(batch: *mut Self, row: usize, attributes: &mut Attributes) -> Result<()>;
-}
-
-impl<B: BatchEnv> Exported for B {
-    const IS_DIVISIBLE: bool = false;
-
-    fn new(config: &mut Config, count: usize) -> Result<(Self, Description)> {
-        let batch = <B as BatchEnv>::new(config, count)?;
-        let description = batch.describe();
-        Ok((batch, description))
-    }
-
-    #[inline]
-    unsafe fn step(batch: *mut Self, _: usize, rows: Rows<'_>) -> Result<()> {
-        // SAFETY: the caller's promise.
-        BatchEnv::step(unsafe { &mut *batch }, rows)
-    }
-
-    unsafe fn render(batch: *mut Self, row: usize) -> Result<Frame> {
-        // SAFETY: the caller's promise.
-        BatchEnv::render(unsafe { &mut *batch }, row)
-    }
-
-    unsafe fn attributes(batch: *mut Self, row: usize, attributes: &mut Attributes) -> Result<()> {
-        // SAFETY: the caller's promise.
-        BatchEnv::attributes(unsafe { &mut *batch }, row, attributes)
     }
 }
 
@@ -310,12 +261,6 @@ unsafe extern "C" fn destroy<B: Exported>(batch: *mut c_void) {
     let _ = catch_unwind(AssertUnwindSafe(|| drop(batch)));
 }
 
-pub(crate) fn reply(host: &abi::Host, value: &Value) {
-    let mut lent = Lent::default();
-    // SAFETY: the host is valid for the length of the call, and copies the value before it returns.
-    unsafe { (host.reply)(host, &lent.value(value)) }
-}
-
 /// Runs `call`, and hands an error or a panic to the host.
 #[inline]
 fn guard(host: &abi::Host, call: impl FnOnce() -> Result<()>) {
@@ -329,6 +274,6 @@ fn guard(host: &abi::Host, call: impl FnOnce() -> Result<()>) {
         }
     };
     let message = c_text(&error.message);
-    // SAFETY: as in `reply`.
+    // SAFETY: the host is valid for the length of the call, and copies the message.
     unsafe { (host.fail)(host, error.code, error.row.unwrap_or(abi::NO_ROW), message.as_ptr()) }
 }

@@ -50,10 +50,12 @@ mod array;
 mod attributes;
 mod batch;
 mod config;
+mod context;
 mod description;
 mod env;
 mod error;
 mod export;
+mod exported;
 mod members;
 mod raw_value;
 mod rng;
@@ -61,13 +63,14 @@ mod space;
 mod typed;
 mod value;
 
-pub use agents::{AgentStatus, Agents, MultiAgentEnv};
+pub use agents::{Agents, MultiAgentEnv};
 pub use array::{Array, DType, Element};
 pub use attributes::Attributes;
-pub use batch::{BatchEnv, Command, Inputs, Outputs, Rows};
+pub use batch::{AgentStatus, BatchEnv, Command, Inputs, Outputs, Rows};
 pub use config::Config;
+pub use context::Context;
 pub use description::{Description, Frame, RenderMode};
-pub use env::{Context, Env, Step};
+pub use env::{Env, Step};
 pub use error::{Error, Result};
 pub use export::Environment;
 pub use rng::Rng;
@@ -84,8 +87,8 @@ pub const SOURCES: &[(&str, &str)] = {
     }
     files! {
         "include/envpull.h" "src/abi.rs" "src/agents.rs" "src/array.rs" "src/attributes.rs"
-        "src/batch.rs" "src/config.rs" "src/description.rs" "src/env.rs" "src/error.rs"
-        "src/export.rs" "src/lib.rs" "src/members.rs" "src/raw_value.rs" "src/rng.rs"
-        "src/space.rs" "src/typed.rs" "src/value.rs"
+        "src/batch.rs" "src/config.rs" "src/context.rs" "src/description.rs" "src/env.rs"
+        "src/error.rs" "src/export.rs" "src/exported.rs" "src/lib.rs" "src/members.rs"
+        "src/raw_value.rs" "src/rng.rs" "src/space.rs" "src/typed.rs" "src/value.rs"
     }
 };

@@ -2,7 +2,7 @@
 
 use std::cell::UnsafeCell;
 
-use crate::export::Exported;
+use crate::exported::Exported;
 use crate::{
     Attributes, Command, Config, Context, Description, Error, Frame, Map, Outputs, Result, Rng,
     Rows,

@@ -167,3 +167,9 @@ unsafe fn pointed_to<'a, T>(data: *const T, len: usize) -> Result<&'a [T]> {
     // SAFETY: the caller's promise, and it is not null.
     Ok(unsafe { abi::slice(data, len) })
 }
+
+pub(crate) fn reply(host: &abi::Host, value: &Value) {
+    let mut lent = Lent::default();
+    // SAFETY: the host is valid for the length of the call, and copies the value before it returns.
+    unsafe { (host.reply)(host, &lent.value(value)) }
+}

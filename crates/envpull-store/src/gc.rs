@@ -9,10 +9,7 @@ use envpull_base::{Progress, Result, disk};
 use walkdir::WalkDir;
 
 use super::build::LEASE;
-use super::{Store, children};
-
-/// The lock that every change shares, and that `gc` holds alone.
-pub(super) const ACTIVITY: &str = "activity";
+use super::{ACTIVITY, Store, children};
 
 /// What `gc` did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -36,6 +36,8 @@ use envpull_base::text::digest;
 use envpull_base::{Error, ErrorKind, Progress, Result, disk};
 
 const FORMAT: u32 = 1;
+/// The lock that every change shares, and that `gc` holds alone.
+const ACTIVITY: &str = "activity";
 
 /// The folder in which builds are kept. Nothing is created until something is written.
 #[derive(Clone, Debug)]
@@ -86,7 +88,7 @@ impl Store {
     /// Begins a change to the store. `gc` waits until the result is dropped.
     pub fn begin(&self, progress: &Progress) -> Result<FileLock> {
         self.check_format()?;
-        let lock = self.wait_for(gc::ACTIVITY, Mode::Shared, progress)?;
+        let lock = self.wait_for(ACTIVITY, Mode::Shared, progress)?;
         let (marker, format) = (self.home.join("format"), format!("{FORMAT}\n"));
         if fs::read(&marker).ok().as_deref() != Some(format.as_bytes()) {
             write_atomically(&marker, format.as_bytes())?;

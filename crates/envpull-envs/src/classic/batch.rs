@@ -7,8 +7,7 @@ use envpull_sdk::{
     Array, Attributes, BatchEnv, Command, Config, Description, Frame, Map, Result, Rng, Rows, Value,
 };
 
-use super::{Control, System};
-use crate::Precision;
+use super::system::{Control, Precision, System};
 use crate::rows::{Backlog, Plan, SPAN, filled, from_bit, rows_in, unseeded};
 use crate::simd::{self, Kernel, LANES, Lanes};
 use crate::values::Numbers;

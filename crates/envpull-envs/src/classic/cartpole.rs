@@ -6,8 +6,7 @@ use envpull_sdk::{
     Array, Attributes, Config, Description, Map, RenderMode, Result, Rng, Space, Value,
 };
 
-use super::{System, given_state, low_and_high, offer, symmetric};
-use crate::Precision;
+use super::system::{Precision, System, given_state, low_and_high, offer, symmetric};
 use crate::draw::{Canvas, colours::*, towards};
 use crate::simd::{Real, sin_cos_of_small};
 

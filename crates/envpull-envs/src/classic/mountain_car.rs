@@ -6,8 +6,7 @@ use envpull_sdk::{
     Array, Attributes, Config, Description, Map, RenderMode, Result, Rng, Space, Value,
 };
 
-use super::{System, float32s, given_state, low_and_high, offer, offer_whole};
-use crate::Precision;
+use super::system::{Precision, System, float32s, given_state, low_and_high, offer, offer_whole};
 use crate::draw::{Canvas, colours::*, towards};
 use crate::simd::{Real, sin_cos};
 use crate::values::{Numbers, tuple};

@@ -6,8 +6,7 @@ use envpull_sdk::{
     Array, Attributes, Config, Description, Error, Map, RenderMode, Result, Rng, Space, Value,
 };
 
-use super::{System, given_state, offer, offer_whole, option, symmetric};
-use crate::Precision;
+use super::system::{Precision, System, given_state, offer, offer_whole, option, symmetric};
 use crate::draw::{Canvas, colours::*, towards};
 use crate::simd::{Real, nearest_whole, sin_cos};
 

@@ -5,7 +5,7 @@ use envpull_sdk::{
     Step,
 };
 
-use super::{describe, wants_text};
+use super::rules::{describe, wants_text};
 use crate::draw::{Canvas, Point, colours::*};
 
 const RANKS: [&str; 13] = ["A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K"];

@@ -3,7 +3,7 @@
 use envpull_sdk::{Attributes, Config, Result};
 
 use super::grid::{DOWN, Direction, Grid, LEFT, RIGHT, UP, slipped};
-use super::table::{Outcome, World};
+use super::rules::{Outcome, World};
 use crate::draw::{Canvas, colours::*};
 use crate::values::tuple;
 

@@ -3,8 +3,7 @@
 use envpull_sdk::{Attributes, Config, Error, Result, Rng, Value};
 
 use super::grid::{DOWN, Direction, Grid, LEFT, RIGHT, UP, slipped};
-use super::probability;
-use super::table::{Outcome, World};
+use super::rules::{Outcome, World, probability};
 use crate::draw::{Canvas, colours::*};
 use crate::values::{letters, number, rows_of_letters, tuple};
 

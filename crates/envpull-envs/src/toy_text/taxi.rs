@@ -3,8 +3,7 @@
 use envpull_sdk::{Array, Attributes, Config, Error, Map, Result, Rng};
 
 use super::grid::{DOWN, Direction, Grid, LEFT, RIGHT, Tile, UP};
-use super::probability;
-use super::table::{Outcome, World};
+use super::rules::{Outcome, World, probability};
 use crate::draw::{Canvas, Colour, Point, colours::*};
 use crate::values::{letters, tuple};
 

@@ -2,7 +2,7 @@
 
 use envpull_sdk::{Error, Result, Value};
 
-use super::table::{Outcome, World};
+use super::rules::{Outcome, World};
 use crate::values::{number, numbered, tuple, unnumbered};
 
 /// By state, then action: each outcome, after its probability.

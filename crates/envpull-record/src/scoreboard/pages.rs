@@ -4,19 +4,34 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use envpull_base::text::digest;
 use envpull_base::text::printable;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use serde_json::Value as Json;
 
 use super::chart::{MAX_CURVES, curves, sparkline};
 use super::rank::{Clip, EnvPage, Ranking, ScoredRun, WINDOW};
-use super::site::{INDEX, page_name, video_name};
+use super::read::VIDEO_PREFIX;
+use crate::files::slug;
 
 /// No script runs, whatever a page holds. `file:` is for a site that is opened from the disk.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; \
                       img-src 'self' file: data:; media-src 'self' file:";
 /// Browsers refuse to load many more videos than this on one page.
 const MAX_PLAYERS: usize = 24;
+
+pub(super) const INDEX: &str = "index.html";
+
+pub(super) fn page_name(id: &str) -> String {
+    // Ids that differ only in case or punctuation must not share a file.
+    format!("{}-{}.html", slug(id), &digest(id)[..8])
+}
+
+pub(super) fn video_name(clip: &Clip) -> String {
+    let extension = clip.path.extension().unwrap_or_default().to_ascii_lowercase();
+    let hash = digest(clip.path.as_os_str().as_encoded_bytes());
+    format!("{VIDEO_PREFIX}{}.{}", &hash[..16], extension.display())
+}
 
 fn page(title: &str, body: Markup) -> Markup {
     html! {

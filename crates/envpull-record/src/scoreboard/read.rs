@@ -14,12 +14,14 @@ use serde::de::IgnoredAny;
 use serde_json::{Value as Json, json};
 use walkdir::WalkDir;
 
-use super::site::VIDEO_PREFIX;
 use super::transcripts::{self, Shown};
 use crate::files::{FORMAT, LINE_START, MAX_LINE, trimmed};
 use crate::statistics::file::{EnvAbout, EpisodeLine, Heading};
 use crate::statistics::returns::parts;
 use crate::transcript::TRANSCRIPTS;
+
+/// Marks the site's copies of videos, which are not records even where they lie among them.
+pub(super) const VIDEO_PREFIX: &str = "scoreboard-video-";
 
 #[derive(Default)]
 pub(super) struct Records {

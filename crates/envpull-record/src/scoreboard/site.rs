@@ -6,18 +6,14 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use envpull_base::error::{IoContext, newer_format, optional};
-use envpull_base::text::digest;
 use envpull_base::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
-use super::pages;
-use super::rank::{Clip, EnvPage};
-use crate::files::{FORMAT, draft, slug, writable_folder};
+use super::pages::{self, INDEX, page_name, video_name};
+use super::rank::EnvPage;
+use crate::files::{FORMAT, draft, writable_folder};
 
-pub(super) const INDEX: &str = "index.html";
-/// Marks the site's copies of videos, which are not records even where they lie among them.
-pub(super) const VIDEO_PREFIX: &str = "scoreboard-video-";
 const LISTING: &str = ".envpull-scoreboard.json";
 
 /// The files in a folder that are the scoreboard's to replace.
@@ -26,17 +22,6 @@ struct SiteFiles {
     format: u32,
     #[serde(default)]
     files: BTreeSet<String>,
-}
-
-pub(super) fn page_name(id: &str) -> String {
-    // Ids that differ only in case or punctuation must not share a file.
-    format!("{}-{}.html", slug(id), &digest(id)[..8])
-}
-
-pub(super) fn video_name(clip: &Clip) -> String {
-    let extension = clip.path.extension().unwrap_or_default().to_ascii_lowercase();
-    let hash = digest(clip.path.as_os_str().as_encoded_bytes());
-    format!("{VIDEO_PREFIX}{}.{}", &hash[..16], extension.display())
 }
 
 pub(super) fn write(given: &Path, environments: &[EnvPage]) -> Result<PathBuf> {

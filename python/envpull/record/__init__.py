@@ -11,9 +11,8 @@ from envpull import _checks
 from envpull.record._common import StrPath, native
 from envpull.record._loggers import JsonLogger, TensorBoardLogger
 from envpull.record._results import Histogram, Image, Video
-from envpull.record._statistics import RecordEpisodeStatistics
-from envpull.record._transcripts import RecordTranscripts
-from envpull.record._video import RecordVideo, capped_cubic_video_schedule
+from envpull.record._single import RecordEpisodeStatistics, RecordTranscripts, RecordVideo
+from envpull.record._video import capped_cubic_video_schedule
 
 __all__ = [
     "Histogram",

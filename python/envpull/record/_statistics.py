@@ -1,20 +1,16 @@
-"""Episode statistics for a single environment, and what the vector wrapper shares with it."""
+"""What every recorder of episode statistics shares."""
 
 from __future__ import annotations
 
 from collections import deque
-from typing import Any, SupportsFloat, TypeVar
+from typing import Any
 
-import gymnasium
 import numpy as np
 
 from envpull import _checks
 from envpull.errors import UsageError, _error
-from envpull.record._common import StrPath, autoreset_of, is_vector, native
+from envpull.record._common import StrPath, native
 from envpull.record._identity import describe
-
-ObsType = TypeVar("ObsType")
-ActType = TypeVar("ActType")
 
 
 class Counting:
@@ -96,6 +92,21 @@ class Counting:
         return queue
 
 
+class CountingAgents(Counting):
+    """What the recorders of PettingZoo's two APIs share. As a base it precedes the wrapper."""
+
+    def __init__(
+        self,
+        env: Any,
+        buffer_length: int = 100,
+        stats_key: str = "episode",
+        *,
+        path: StrPath | None = None,
+    ) -> None:
+        super().__init__(env)  # type: ignore[call-arg]
+        self._start_counting(env, 1, "DISABLED", buffer_length, stats_key, path)
+
+
 def as_number(reward: Any) -> float | None:
     """None for a reward of several parts."""
     if isinstance(reward, (np.ndarray, list, tuple)):
@@ -106,63 +117,3 @@ def as_number(reward: Any) -> float | None:
 def recordable(seed: Any) -> int | None:
     """`seed`, if a record can hold it."""
     return int(seed) if seed is not None and 0 <= seed < 2**64 else None
-
-
-class RecordEpisodeStatistics(
-    gymnasium.Wrapper[ObsType, ActType, ObsType, ActType],
-    Counting,
-    gymnasium.utils.RecordConstructorArgs,
-):
-    """Adds `info["episode"] = {"r": return, "l": length, "t": seconds}` when an episode ends.
-
-    With `path`, each episode is also appended to that JSON Lines file, which the scoreboard reads.
-    Given a vector environment, this returns a `vector.RecordEpisodeStatistics`.
-    """
-
-    def __new__(cls, env: Any = ..., *args: Any, **kwargs: Any) -> Any:
-        # A copy is made with no arguments.
-        if env is not ... and is_vector(env):
-            from envpull.record import vector
-
-            return vector.RecordEpisodeStatistics(env, *args, **kwargs)
-        return super().__new__(cls)
-
-    def __init__(
-        self,
-        env: gymnasium.Env[ObsType, ActType],
-        buffer_length: int = 100,
-        stats_key: str = "episode",
-        *,
-        path: StrPath | None = None,
-    ) -> None:
-        gymnasium.utils.RecordConstructorArgs.__init__(
-            self, buffer_length=buffer_length, stats_key=stats_key, path=path
-        )
-        gymnasium.Wrapper.__init__(self, env)
-        self._start_counting(env, 1, autoreset_of(env), buffer_length, stats_key, path)
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[ObsType, dict[str, Any]]:
-        start = self.env.reset(seed=seed, options=options)
-        self._statistics.reset([True], [recordable(seed)], False)
-        return start
-
-    def step(self, action: ActType) -> tuple[ObsType, SupportsFloat, bool, bool, dict[str, Any]]:
-        observation, reward, terminated, truncated, info = self.env.step(action)
-        episode = self._count_one(reward, bool(terminated), bool(truncated))
-        if episode is not None:
-            if self._stats_key in info:
-                raise self._key_taken()
-            info = {**info, self._stats_key: episode}
-        return observation, reward, terminated, truncated, info
-
-    @property
-    def episode_returns(self) -> Any:
-        """The return of the current episode so far."""
-        return dict(self._statistics.values(False)).get(0, self._statistics.running()[0][0])
-
-    @property
-    def episode_lengths(self) -> int:
-        """The length of the current episode so far."""
-        return int(self._statistics.running()[1][0])

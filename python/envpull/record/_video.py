@@ -1,22 +1,17 @@
-"""Video of a single environment, and what the vector wrapper shares with it."""
+"""What every recorder of video shares."""
 
 from __future__ import annotations
 
-import inspect
 import math
 import os
 import weakref
 from collections.abc import Callable
-from typing import Any, Literal, SupportsFloat, TypeVar
-
-import gymnasium
+from typing import Any, Literal
 
 from envpull import _checks
 from envpull.errors import RecordError, UsageError, _error
-from envpull.record._common import StrPath, autoreset_of, is_vector, native
+from envpull.record._common import StrPath, native
 
-ObsType = TypeVar("ObsType")
-ActType = TypeVar("ActType")
 Trigger = Callable[[int], bool]
 VideoFormat = Literal["mp4", "gif"]
 
@@ -94,6 +89,12 @@ class Filming:
         finally:
             self.recording = self._scheduler.is_recording()
 
+    def _close_around(self, env: Any, **options: Any) -> None:
+        try:
+            self.stop_recording()
+        finally:
+            env.close(**options)
+
     def _wants_episode(self, episode: int) -> bool:
         self.episode_id = episode
         return self.episode_trigger is not None and self.episode_trigger(episode)
@@ -136,108 +137,7 @@ class FilmingAgents(Filming):
         )
 
     def close(self) -> None:
-        try:
-            self.stop_recording()
-        finally:
-            self.env.close()
+        self._close_around(self.env)
 
     def _draw(self, member: int) -> Any:
         return self.env.render()
-
-
-class RecordVideo(
-    gymnasium.Wrapper[ObsType, ActType, ObsType, ActType],
-    Filming,
-    gymnasium.utils.RecordConstructorArgs,
-):
-    """Saves the episodes or steps that the triggers pick, as `rl-video-episode-N.mp4`.
-
-    Frames go straight to the encoder, so `disable_logger` and `gc_trigger` have nothing to do.
-    Given a vector environment, this returns a `vector.RecordVideo`.
-    """
-
-    def __new__(cls, env: Any = ..., *args: Any, **kwargs: Any) -> Any:
-        # A copy is made with no arguments.
-        if env is not ... and is_vector(env):
-            from envpull.record import vector
-
-            # The vector wrapper has its arguments in another order.
-            named = inspect.signature(cls.__init__).bind_partial(None, env, *args).arguments
-            del named["self"]
-            return vector.RecordVideo(**named, **kwargs)
-        return super().__new__(cls)
-
-    def __init__(
-        self,
-        env: gymnasium.Env[ObsType, ActType],
-        video_folder: StrPath,
-        episode_trigger: Trigger | None = None,
-        step_trigger: Trigger | None = None,
-        video_length: int = 0,
-        name_prefix: str = "rl-video",
-        fps: float | None = None,
-        disable_logger: bool = True,
-        gc_trigger: Trigger | None = None,
-        *,
-        video_format: VideoFormat = "mp4",
-    ) -> None:
-        settings: dict[str, Any] = {
-            "video_length": video_length,
-            "name_prefix": name_prefix,
-            "fps": fps,
-            "video_format": video_format,
-        }
-        gymnasium.utils.RecordConstructorArgs.__init__(
-            self,
-            video_folder=video_folder,
-            episode_trigger=episode_trigger,
-            step_trigger=step_trigger,
-            _disable_deepcopy=True,
-            **settings,
-        )
-        gymnasium.Wrapper.__init__(self, env)
-        triggers = (episode_trigger, step_trigger)
-        self._start_filming(
-            env, video_folder, triggers, 1, autoreset_of(env), member=0, grid=None, **settings
-        )
-        self._ended = False
-        self.render_history: list[Any] = []
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[ObsType, dict[str, Any]]:
-        start = self.env.reset(seed=seed, options=options)
-        self.render_history = []
-        self._schedule(self._scheduler.after_reset, self)
-        return start
-
-    def step(self, action: ActType) -> tuple[ObsType, SupportsFloat, bool, bool, dict[str, Any]]:
-        step = self.env.step(action)
-        self._ended = step[2] or step[3]
-        self._schedule(self._scheduler.after_step, self)
-        return step
-
-    def render(self) -> Any:
-        frames: Any = self.env.render()
-        history, self.render_history = self.render_history, []
-        return history + frames if history else frames
-
-    def close(self) -> None:
-        try:
-            self.stop_recording()
-        finally:
-            self.env.close()
-
-    def _has_ended(self, member: int) -> bool:
-        return self._ended
-
-    def _draw(self, member: int) -> Any:
-        frame: Any = self.env.render()
-        if not isinstance(frame, list):
-            return frame
-        # In a list mode, `render` hands over its frames for good, and the caller may want them too.
-        self.render_history += frame
-        return self.render_history[-1] if self.render_history else None
-
-    def _final_frame(self, member: int) -> None:
-        """Gymnasium 0.29's `AutoResetWrapper` keeps none."""

@@ -6,11 +6,12 @@ agent has ended, and its return is the sum over all agents.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from envpull.errors import _error
 from envpull.record._common import StrPath
-from envpull.record._statistics import Counting, recordable
+from envpull.record._statistics import CountingAgents, recordable
 from envpull.record._transcripts import Transcribing
 from envpull.record._video import FilmingAgents
 
@@ -45,23 +46,13 @@ class _Wrapper(pettingzoo.utils.BaseWrapper):  # type: ignore[misc]
         return all(ended or truncations[agent] for agent, ended in terminations.items())
 
 
-class RecordEpisodeStatistics(_Wrapper, Counting):
+class RecordEpisodeStatistics(CountingAgents, _Wrapper):
     """Adds `"episode"`, with `r`, `l` and `t`, to the agents' infos after an episode's last move.
 
     With `path`, each episode is also appended to that JSON Lines file, which the scoreboard reads.
     """
 
-    def __init__(
-        self,
-        env: Any,
-        buffer_length: int = 100,
-        stats_key: str = "episode",
-        *,
-        path: StrPath | None = None,
-    ) -> None:
-        super().__init__(env)
-        self._start_counting(env, 1, "DISABLED", buffer_length, stats_key, path)
-        self._added: dict[str, Any] = {}
+    _added: Mapping[str, Any] = {}
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self.env.reset(seed=seed, options=options)

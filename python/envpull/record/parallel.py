@@ -10,8 +10,7 @@ from typing import Any
 
 from envpull.errors import _error
 from envpull.multi_agent import AgentSteps, ByAgent
-from envpull.record._common import StrPath
-from envpull.record._statistics import Counting, recordable
+from envpull.record._statistics import CountingAgents, recordable
 from envpull.record._video import FilmingAgents
 
 try:
@@ -31,22 +30,11 @@ class _Wrapper(pettingzoo.utils.BaseParallelWrapper):  # type: ignore[misc]
         super().__init__(env)
 
 
-class RecordEpisodeStatistics(_Wrapper, Counting):
+class RecordEpisodeStatistics(CountingAgents, _Wrapper):
     """Adds `"episode"`, with `r`, `l` and `t`, to the info of each agent in an episode's last step.
 
     With `path`, each episode is also appended to that JSON Lines file, which the scoreboard reads.
     """
-
-    def __init__(
-        self,
-        env: Any,
-        buffer_length: int = 100,
-        stats_key: str = "episode",
-        *,
-        path: StrPath | None = None,
-    ) -> None:
-        super().__init__(env)
-        self._start_counting(env, 1, "DISABLED", buffer_length, stats_key, path)
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None

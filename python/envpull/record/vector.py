@@ -241,10 +241,7 @@ class RecordVideo(_Relay, Filming):
         return step
 
     def close(self, **kwargs: Any) -> None:
-        try:
-            self.stop_recording()
-        finally:
-            self.env.close(**kwargs)
+        self._close_around(self.env, **kwargs)
 
     def _follow(self, was_reset: bool) -> None:
         self._frames, self._awaits_reset = None, False

@@ -4,7 +4,7 @@ use envpull_sdk::{Command, Error, Result, Rng};
 
 use crate::simd::prefetch;
 
-/// The most rows that one [`Plan`] covers.
+/// The most rows that one [`CommandBits`] covers.
 pub(crate) const SPAN: usize = u64::BITS as usize;
 
 /// `count` copies of `item`, or an error if memory cannot hold them.
@@ -26,13 +26,13 @@ pub(crate) fn unseeded(count: usize) -> Result<Vec<Rng>> {
 /// The commands of up to [`SPAN`] rows, as a bit for each row.
 ///
 /// Resets come at random, so a branch on each row's command would be mispredicted at every one.
-pub(crate) struct Plan {
+pub(crate) struct CommandBits {
     pub(crate) steps: u64,
     pub(crate) resets: u64,
     pub(crate) skips: u64,
 }
 
-impl Plan {
+impl CommandBits {
     #[inline]
     pub(crate) fn new(commands: &[Command]) -> Self {
         let (low, high) = match <&[Command; SPAN]>::try_from(commands) {
@@ -131,7 +131,7 @@ mod tests {
         for length in 0..=SPAN {
             let commands: Vec<_> =
                 (0..length).map(|_| *rng.choice(&[Step, Reset, SeedAndReset, Skip])).collect();
-            let plan = Plan::new(&commands);
+            let plan = CommandBits::new(&commands);
             for (bits, wanted) in [
                 (plan.steps, &[Step][..]),
                 (plan.resets, &[Reset, SeedAndReset]),

@@ -1,4 +1,4 @@
-//! Follows the user's word from a request to its dependencies, to give each package its [`Access`].
+//! Follows the user's word from a request to its dependencies, to give each package its [`Clearance`].
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -8,7 +8,7 @@ use envpull_base::Result;
 use envpull_package::draft::Draft;
 use envpull_package::source::{GitSource, Repository, Source};
 
-use super::git::{self, Access};
+use super::git::{self, Clearance};
 
 /// The repository that a `--with` names, if it names one.
 pub type RepositoryIn = fn(&str) -> Option<Repository>;
@@ -51,13 +51,13 @@ impl<'a> Standings<'a> {
     }
 
     /// For a package and all that it names. What the user gave it `--with` counts as named.
-    pub(super) fn of_package(&self, package: &Draft) -> Result<Access> {
+    pub(super) fn of_package(&self, package: &Draft) -> Result<Clearance> {
         let (project, with) = (self.project, package.options.with.iter());
         let with = with.filter_map(|text| (self.repository_in)(text)).collect();
         match (&package.source, package.source.folder(project)) {
             (Source::Git(source), _) => self.of_source(source, with),
             (_, Some(folder)) => self.of_clone(&package.source.grant_key(project), &folder, with),
-            _ => Access::of_package(self.home, &package.source.grant_key(project), &with),
+            _ => Clearance::of_package(self.home, &package.source.grant_key(project), &with),
         }
     }
 
@@ -65,7 +65,7 @@ impl<'a> Standings<'a> {
         &self,
         source: &GitSource,
         mut named: Vec<Repository>,
-    ) -> Result<Access> {
+    ) -> Result<Clearance> {
         let (home, repository) = (self.home, &source.repository);
         let package = Source::Git(source.clone()).key();
         if let Some(folder) = repository.folder() {
@@ -73,18 +73,18 @@ impl<'a> Standings<'a> {
         }
         match self.known.borrow().get(&repository.key()) {
             Some(Standing::NamedBy(dependent)) => {
-                return Access::of_dependency(home, &package, repository, dependent);
+                return Clearance::of_dependency(home, &package, repository, dependent);
             }
             // It is only retained, and a project's lock may be a stranger's.
             None if self.project.is_some() => {}
             _ => named.push(repository.clone()),
         }
-        Access::of_package(home, &package, &named)
+        Clearance::of_package(home, &package, &named)
     }
 
     /// A clone is its origin's work. Any other folder is the user's own.
-    fn of_clone(&self, package: &str, folder: &Path, named: Vec<Repository>) -> Result<Access> {
-        let Some(origin) = git::remote_origin(folder) else { return Ok(Access::User) };
-        Access::of_package(self.home, package, named.iter().chain([&origin]))
+    fn of_clone(&self, package: &str, folder: &Path, named: Vec<Repository>) -> Result<Clearance> {
+        let Some(origin) = git::remote_origin(folder) else { return Ok(Clearance::User) };
+        Clearance::of_package(self.home, package, named.iter().chain([&origin]))
     }
 }

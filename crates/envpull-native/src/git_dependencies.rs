@@ -1,4 +1,4 @@
-//! Keeps a crate's git dependencies within its package's [`Access`].
+//! Keeps a crate's git dependencies within its package's [`Clearance`].
 //!
 //! Cargo fetches them with all of the user's credentials, or finds them in its own cache. So each
 //! is first shown to be within reach without.
@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use envpull_base::{Error, ErrorKind, Result};
-use envpull_fetch::git::{Access, Git, repository_at};
+use envpull_fetch::git::{Clearance, Git, repository_at};
 use envpull_package::source::{Repository, redact};
 
 /// Checks the `addresses` in a package's manifests, before cargo asks their servers.
@@ -14,7 +14,7 @@ pub(super) fn check_addresses<'a>(
     git: &Git,
     addresses: impl IntoIterator<Item = &'a String>,
 ) -> Result<()> {
-    if matches!(git.access(), Access::User) {
+    if matches!(git.access(), Clearance::User) {
         return Ok(());
     }
     for address in addresses {
@@ -28,7 +28,7 @@ pub(super) fn check_addresses<'a>(
 
 /// Checks the `sources` in a `Cargo.lock`, with their submodules.
 pub(super) fn check_commits(git: &Git, sources: impl IntoIterator<Item = String>) -> Result<()> {
-    if matches!(git.access(), Access::User) {
+    if matches!(git.access(), Clearance::User) {
         return Ok(());
     }
     for source in BTreeSet::from_iter(sources) {

@@ -65,9 +65,9 @@ impl fmt::Display for Wrapper {
 }
 
 /// A value, or what is wrong with the text.
-type Read<T> = Result<T, String>;
+type Reading<T> = Result<T, String>;
 
-fn read_wrapper(text: &str) -> Read<Wrapper> {
+fn read_wrapper(text: &str) -> Reading<Wrapper> {
     let (entry, call) = text.split_at(text.find('(').unwrap_or(text.len()));
     let is_path = |path: &str| path.split('.').all(is_name);
     if !entry
@@ -112,7 +112,7 @@ impl Parser<'_> {
         self.0.strip_prefix(mark).map(|rest| self.0 = rest).is_some()
     }
 
-    fn end(&self) -> Read<()> {
+    fn end(&self) -> Reading<()> {
         if self.0.trim().is_empty() { Ok(()) } else { Err(self.unexpected("nothing more")) }
     }
 
@@ -124,7 +124,11 @@ impl Parser<'_> {
     }
 
     /// Reads up to `close`, and tells whether there was a comma.
-    fn items(&mut self, close: &str, mut item: impl FnMut(&mut Self) -> Read<()>) -> Read<bool> {
+    fn items(
+        &mut self,
+        close: &str,
+        mut item: impl FnMut(&mut Self) -> Reading<()>,
+    ) -> Reading<bool> {
         let mut has_comma = false;
         while !self.take(close) {
             item(self)?;
@@ -137,7 +141,7 @@ impl Parser<'_> {
         Ok(has_comma)
     }
 
-    fn value(&mut self, depth: usize) -> Read<Value> {
+    fn value(&mut self, depth: usize) -> Reading<Value> {
         if depth > MAX_DEPTH {
             return Err(format!("more than the limit of {MAX_DEPTH} levels of nesting"));
         }
@@ -165,7 +169,7 @@ impl Parser<'_> {
         }
     }
 
-    fn word(&mut self) -> Read<Value> {
+    fn word(&mut self) -> Reading<Value> {
         let end = self.0.find(|letter: char| letter.is_whitespace() || ",:)]}".contains(letter));
         let (word, rest) = self.0.split_at(end.unwrap_or(self.0.len()));
         let unsigned = word.strip_prefix(['-', '+']).unwrap_or(word);
@@ -195,7 +199,7 @@ impl Parser<'_> {
         Ok(value)
     }
 
-    fn text(&mut self, quote: &str) -> Read<String> {
+    fn text(&mut self, quote: &str) -> Reading<String> {
         let mut text = String::new();
         loop {
             let end = self.0.find(|letter| letter == '\\' || quote.contains(letter));

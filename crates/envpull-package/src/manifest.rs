@@ -67,7 +67,7 @@ struct WrittenLibrary {
 /// The tables of other tools' files, whose own keys are none of our business.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Host {
+struct ForeignFile {
     package: HostPackage,
     project: HostPackage,
     tool: HostTable,
@@ -112,7 +112,7 @@ impl Manifest {
 
     /// Reads a `Cargo.toml` or `pyproject.toml`, and says whether it has a table for envpull.
     pub(crate) fn from_host_file(document: &Document) -> Result<(Self, bool)> {
-        let Host { mut package, project, tool } = document.parse()?;
+        let ForeignFile { mut package, project, tool } = document.parse()?;
         let written = package.metadata.envpull.take().or(tool.envpull);
         if let Some(about) = written.as_ref().and_then(|written| written.package.as_ref()) {
             let error =

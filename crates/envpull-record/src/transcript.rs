@@ -75,7 +75,7 @@ pub(crate) struct Transcript {
 }
 
 #[derive(Default)]
-struct Conversation {
+struct OpenTranscript {
     remarks: Vec<Remark>,
     /// The text that each agent last saw.
     seen: HashMap<Option<String>, String>,
@@ -88,7 +88,7 @@ struct Conversation {
 /// Call [`observe`](Self::observe) after every `reset`, `step` and `recv`.
 pub struct RecordTranscripts {
     file: Option<Appender>,
-    rows: Vec<Conversation>,
+    rows: Vec<OpenTranscript>,
     episodes: u64,
 }
 
@@ -96,7 +96,7 @@ impl RecordTranscripts {
     /// For `count` environments. With a `folder`, it writes to `transcripts.jsonl` there.
     pub fn new(count: usize, folder: Option<&Path>) -> Result<Self> {
         let file = folder.map(|folder| Appender::lines(&folder.join(TRANSCRIPTS), "transcript"));
-        let rows = (0..count).map(|_| Conversation::default()).collect();
+        let rows = (0..count).map(|_| OpenTranscript::default()).collect();
         Ok(Self { file: file.transpose()?, rows, episodes: 0 })
     }
 
@@ -161,7 +161,7 @@ impl RecordTranscripts {
 
     /// For a caller with no `VecEnv`: a reset, which discards an episode that has not ended.
     pub fn begin(&mut self, row: usize) {
-        self.rows[row] = Conversation::default();
+        self.rows[row] = OpenTranscript::default();
     }
 
     /// For such a caller: what an agent sees.

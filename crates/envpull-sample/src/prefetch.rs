@@ -9,13 +9,13 @@ use std::time::Duration;
 /// One thread calls [`run`](Self::run), and any others [`take`](Self::take). A binding brings a thread
 /// of its own language, on which its policies can run.
 pub struct Prefetcher<T, E> {
-    queue: Mutex<Backlog<T, E>>,
+    queue: Mutex<Buffered<T, E>>,
     changed: Condvar,
     size: usize,
     discards: bool,
 }
 
-struct Backlog<T, E> {
+struct Buffered<T, E> {
     batches: VecDeque<T>,
     error: Option<E>,
     is_over: bool,
@@ -34,14 +34,14 @@ pub enum Prefetched<T, E> {
 impl<T, E> Prefetcher<T, E> {
     /// One that keeps up to `size` batches ahead or, if it `discards`, throws them all away.
     pub fn new(size: usize, discards: bool) -> Self {
-        let queue = Backlog { batches: VecDeque::new(), error: None, is_over: false };
+        let queue = Buffered { batches: VecDeque::new(), error: None, is_over: false };
         Self { queue: Mutex::new(queue), changed: Condvar::new(), size, discards }
     }
 
     /// Calls `make` whenever there is room, until it fails or the queue is [closed](Self::close).
     pub fn run(&self, mut make: impl FnMut() -> Result<T, E>) {
         let is_full =
-            |queue: &mut Backlog<T, E>| !queue.is_over && queue.batches.len() >= self.size;
+            |queue: &mut Buffered<T, E>| !queue.is_over && queue.batches.len() >= self.size;
         while self.changed.wait_while(self.lock(), is_full).is_ok_and(|queue| !queue.is_over) {
             // Declared first, so that a batch that is not kept is dropped with the lock free.
             let made = make();
@@ -58,7 +58,7 @@ impl<T, E> Prefetcher<T, E> {
 
     /// Waits for the next batch, for no longer than `timeout`.
     pub fn take(&self, timeout: Duration) -> Prefetched<T, E> {
-        let is_empty = |queue: &mut Backlog<T, E>| !queue.is_over && queue.batches.is_empty();
+        let is_empty = |queue: &mut Buffered<T, E>| !queue.is_over && queue.batches.is_empty();
         let waited = self.changed.wait_timeout_while(self.lock(), timeout, is_empty);
         let (mut queue, _) = waited.unwrap_or_else(PoisonError::into_inner);
         self.changed.notify_all();
@@ -79,7 +79,7 @@ impl<T, E> Prefetcher<T, E> {
         drop(batches);
     }
 
-    fn lock(&self) -> MutexGuard<'_, Backlog<T, E>> {
+    fn lock(&self) -> MutexGuard<'_, Buffered<T, E>> {
         self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

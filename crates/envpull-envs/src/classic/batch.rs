@@ -7,8 +7,8 @@ use envpull_sdk::{
     Array, Attributes, BatchEnv, Command, Config, Description, Frame, Map, Result, Rng, Rows, Value,
 };
 
-use super::system::{Control, Precision, System};
-use crate::rows::{Backlog, Plan, SPAN, filled, from_bit, rows_in, unseeded};
+use super::system::{ActionType, Precision, System};
+use crate::rows::{Backlog, CommandBits, SPAN, filled, from_bit, rows_in, unseeded};
 use crate::simd::{self, Kernel, LANES, Lanes};
 use crate::values::Numbers;
 
@@ -18,9 +18,9 @@ const UNSET: f64 = f64::from_bits(0x7ffc_0000_0000_0001);
 /// The states of [`LANES`] rows, with each variable in a cache line of its own.
 #[derive(Clone)]
 #[repr(align(64))]
-struct Block<const STATE: usize>([[f64; LANES]; STATE]);
+struct StateBlock<const STATE: usize>([[f64; LANES]; STATE]);
 
-impl<const STATE: usize> Block<STATE> {
+impl<const STATE: usize> StateBlock<STATE> {
     #[inline]
     fn get(&self, lane: usize) -> [f64; STATE] {
         std::array::from_fn(|variable| self.0[variable][lane])
@@ -33,9 +33,9 @@ impl<const STATE: usize> Block<STATE> {
 }
 
 #[derive(Clone)]
-pub(crate) struct Batch<S, const STATE: usize, const SEEN: usize> {
+pub(crate) struct Systems<S, const STATE: usize, const SEEN: usize> {
     system: S,
-    blocks: Vec<Block<STATE>>,
+    blocks: Vec<StateBlock<STATE>>,
     rngs: Vec<Rng>,
     default_bounds: [f64; 2],
     resets: Backlog,
@@ -60,12 +60,12 @@ impl<const SEEN: usize> Buffers<'_, SEEN> {
 }
 
 impl<S: System<STATE, SEEN>, const STATE: usize, const SEEN: usize> BatchEnv
-    for Batch<S, STATE, SEEN>
+    for Systems<S, STATE, SEEN>
 {
     fn new(config: &Config, count: usize) -> Result<Self> {
         Ok(Self {
             system: S::new(config)?,
-            blocks: filled(Block([[UNSET; LANES]; STATE]), count.div_ceil(LANES))?,
+            blocks: filled(StateBlock([[UNSET; LANES]; STATE]), count.div_ceil(LANES))?,
             rngs: unseeded(count)?,
             default_bounds: S::start_bounds(&Map::new())?,
             resets: Backlog::new(),
@@ -113,7 +113,7 @@ impl<S: System<STATE, SEEN>, const STATE: usize, const SEEN: usize> BatchEnv
     }
 }
 
-impl<S: System<STATE, SEEN>, const STATE: usize, const SEEN: usize> Batch<S, STATE, SEEN> {
+impl<S: System<STATE, SEEN>, const STATE: usize, const SEEN: usize> Systems<S, STATE, SEEN> {
     fn system_of(&self, row: usize) -> &S {
         self.tuned.get(row).unwrap_or(&self.system)
     }
@@ -141,7 +141,7 @@ impl<S: System<STATE, SEEN>, const STATE: usize, const SEEN: usize> Batch<S, STA
             terminated: rows.terminated,
         };
         for (span, commands) in rows.commands.chunks(SPAN).enumerate() {
-            let (first, mut plan) = (span * SPAN, Plan::new(commands));
+            let (first, mut plan) = (span * SPAN, CommandBits::new(commands));
             self.resets.add(plan.resets, first, &self.rngs);
             // Rows that reset are stepped with their block, and then overwritten.
             let whole = commands.len() / LANES;
@@ -207,13 +207,13 @@ impl<S: System<STATE, SEEN>, const STATE: usize, const SEEN: usize> Batch<S, STA
 
 /// `WIDE` says that the actions were given as float64.
 struct StepBlocks<'a, 'b, S, A, const STATE: usize, const SEEN: usize, const WIDE: bool> {
-    batch: &'a mut Batch<S, STATE, SEEN>,
+    batch: &'a mut Systems<S, STATE, SEEN>,
     actions: &'a [A],
     buffers: &'a mut Buffers<'b, SEEN>,
     blocks: Range<usize>,
 }
 
-impl<S: System<STATE, SEEN>, A: Control, const STATE: usize, const SEEN: usize, const WIDE: bool>
+impl<S: System<STATE, SEEN>, A: ActionType, const STATE: usize, const SEEN: usize, const WIDE: bool>
     Kernel for StepBlocks<'_, '_, S, A, STATE, SEEN, WIDE>
 {
     #[inline(always)]
@@ -228,7 +228,7 @@ impl<S: System<STATE, SEEN>, A: Control, const STATE: usize, const SEEN: usize, 
         let terminated = &mut buffers.terminated.as_chunks_mut().0[range];
         let terms = &mut [const { MaybeUninit::uninit() }; SPAN / LANES][..blocks.len()];
         for (at, block) in blocks.iter().enumerate() {
-            let action = L::load(actions[at].map(Control::number));
+            let action = L::load(actions[at].map(ActionType::number));
             terms[at].write(system.prepare(&block.0.map(L::load), S::input(action), given));
         }
         for (at, block) in blocks.iter_mut().enumerate() {

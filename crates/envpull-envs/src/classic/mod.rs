@@ -10,11 +10,11 @@ mod mountain_car;
 mod pendulum;
 mod system;
 
-use batch::Batch;
+use batch::Systems;
 pub use system::Precision;
 
-pub(crate) type Acrobot = Batch<acrobot::Acrobot, 4, 6>;
-pub(crate) type CartPole = Batch<cartpole::CartPole, 4, 4>;
-pub(crate) type MountainCar = Batch<mountain_car::Discrete, 2, 2>;
-pub(crate) type MountainCarContinuous = Batch<mountain_car::Continuous, 3, 2>;
-pub(crate) type Pendulum = Batch<pendulum::Pendulum, 5, 3>;
+pub(crate) type Acrobot = Systems<acrobot::Acrobot, 4, 6>;
+pub(crate) type CartPole = Systems<cartpole::CartPole, 4, 4>;
+pub(crate) type MountainCar = Systems<mountain_car::Discrete, 2, 2>;
+pub(crate) type MountainCarContinuous = Systems<mountain_car::Continuous, 3, 2>;
+pub(crate) type Pendulum = Systems<pendulum::Pendulum, 5, 3>;

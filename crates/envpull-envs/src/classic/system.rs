@@ -28,7 +28,7 @@ pub enum Precision {
 pub(crate) trait System<const STATE: usize, const SEEN: usize>:
     Copy + PartialEq + Send + 'static
 {
-    type Action: Control;
+    type Action: ActionType;
     /// What the first half of a step hands to the second.
     type Terms<R: Real>: Copy;
 
@@ -82,25 +82,25 @@ pub(crate) trait System<const STATE: usize, const SEEN: usize>:
 }
 
 /// The element type of an action.
-pub(crate) trait Control: Element {
+pub(crate) trait ActionType: Element {
     fn number(self) -> f64;
 }
 
-impl Control for f32 {
+impl ActionType for f32 {
     #[inline(always)]
     fn number(self) -> f64 {
         self.into()
     }
 }
 
-impl Control for f64 {
+impl ActionType for f64 {
     #[inline(always)]
     fn number(self) -> f64 {
         self
     }
 }
 
-impl Control for i64 {
+impl ActionType for i64 {
     /// AVX2 has no such conversion, but a small natural number can be set into a float's low bits.
     #[inline(always)]
     fn number(self) -> f64 {

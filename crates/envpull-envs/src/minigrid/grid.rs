@@ -1,33 +1,33 @@
 //! Cells, and the grid that holds them.
 
 /// A column and a row, from the top left.
-pub(super) type Point = [i32; 2];
+pub(super) type Spot = [i32; 2];
 
 /// A step in each direction, by its number: right, down, left, up.
-pub(super) const STEPS: [Point; 4] = [[1, 0], [0, 1], [-1, 0], [0, -1]];
+pub(super) const STEPS: [Spot; 4] = [[1, 0], [0, 1], [-1, 0], [0, -1]];
 
 /// The point `count` steps from `point`. Directions past 3 go round again.
 #[inline]
-pub(super) fn moved([x, y]: Point, direction: usize, count: i32) -> Point {
+pub(super) fn moved([x, y]: Spot, direction: usize, count: i32) -> Spot {
     let [right, down] = STEPS[direction % 4];
     [x + count * right, y + count * down]
 }
 
 /// How far apart two points are, along each axis.
 #[inline]
-pub(super) fn gap(one: Point, other: Point) -> Point {
+pub(super) fn gap(one: Spot, other: Spot) -> Spot {
     [0, 1].map(|axis| (one[axis] - other[axis]).abs())
 }
 
 /// A rectangle of cells.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Area {
-    pub(super) corner: Point,
-    pub(super) size: Point,
+    pub(super) corner: Spot,
+    pub(super) size: Spot,
 }
 
 impl Area {
-    pub(super) fn new(corner: Point, size: Point) -> Self {
+    pub(super) fn new(corner: Spot, size: Spot) -> Self {
         Self { corner, size }
     }
 
@@ -41,14 +41,14 @@ impl Area {
         Self::new(self.corner.map(|at| at + 1), self.size.map(|length| length - 2))
     }
 
-    pub(super) fn has(self, point: Point) -> bool {
+    pub(super) fn has(self, point: Spot) -> bool {
         (0..2).all(|axis| (self.corner[axis]..self.end(axis)).contains(&point[axis]))
     }
 }
 
 /// The numbers are those in an observation.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Colour {
+pub(super) enum Hue {
     Red,
     Green,
     Blue,
@@ -57,7 +57,7 @@ pub(super) enum Colour {
     Grey,
 }
 
-impl Colour {
+impl Hue {
     /// The order in which a draw counts them.
     pub(super) const BY_NAME: [Self; 6] =
         [Self::Blue, Self::Green, Self::Grey, Self::Purple, Self::Red, Self::Yellow];
@@ -67,10 +67,10 @@ impl Colour {
     }
 }
 
-/// The first eight let light through, so that the top bit of a [`Cell`] says whether it hides what
+/// The first eight let light through, so that the top bit of a [`Square`] says whether it hides what
 /// lies behind.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum Thing {
     Empty,
     Goal,
     Lava,
@@ -85,38 +85,38 @@ pub(super) enum Kind {
     LockedDoor,
 }
 
-impl Kind {
+impl Thing {
     const ALL: [Self; 11] = {
-        use Kind::*;
+        use Thing::*;
         [Empty, Goal, Lava, OpenDoor, Key, Ball, Box, BoxedKey, Wall, ClosedDoor, LockedDoor]
     };
 
     #[inline]
-    pub(super) const fn of(self, colour: Colour) -> Cell {
-        Cell((self as u8) << 4 | colour as u8)
+    pub(super) const fn of(self, colour: Hue) -> Square {
+        Square((self as u8) << 4 | colour as u8)
     }
 }
 
 /// A kind in four bits, a bit that marks what the mission is to pick up, and a colour in three.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Cell(u8);
+pub(super) struct Square(u8);
 
-impl Cell {
-    pub(super) const EMPTY: Self = Kind::Empty.of(Colour::Red);
-    pub(super) const WALL: Self = Kind::Wall.of(Colour::Grey);
-    pub(super) const GOAL: Self = Kind::Goal.of(Colour::Green);
-    pub(super) const LAVA: Self = Kind::Lava.of(Colour::Red);
+impl Square {
+    pub(super) const EMPTY: Self = Thing::Empty.of(Hue::Red);
+    pub(super) const WALL: Self = Thing::Wall.of(Hue::Grey);
+    pub(super) const GOAL: Self = Thing::Goal.of(Hue::Green);
+    pub(super) const LAVA: Self = Thing::Lava.of(Hue::Red);
     const PRIZE: u8 = 8;
     const COLOUR: u8 = 7;
 
     #[inline]
-    pub(super) fn kind(self) -> Kind {
-        Kind::ALL[usize::from(self.0 >> 4)]
+    pub(super) fn kind(self) -> Thing {
+        Thing::ALL[usize::from(self.0 >> 4)]
     }
 
     /// Another kind of thing in the same colour.
     #[inline]
-    pub(super) fn turned_into(self, kind: Kind) -> Self {
+    pub(super) fn turned_into(self, kind: Thing) -> Self {
         Self((kind as u8) << 4 | self.0 & Self::COLOUR)
     }
 
@@ -132,7 +132,7 @@ impl Cell {
 
     #[inline]
     pub(super) fn is_walkable(self) -> bool {
-        self.0 >> 4 <= Kind::OpenDoor as u8
+        self.0 >> 4 <= Thing::OpenDoor as u8
     }
 
     #[inline]
@@ -152,7 +152,7 @@ impl Cell {
     }
 
     pub(super) fn from_number(number: u8) -> Option<Self> {
-        let is_known = number >> 4 < Kind::ALL.len() as u8 && number & Self::COLOUR < 6;
+        let is_known = number >> 4 < Thing::ALL.len() as u8 && number & Self::COLOUR < 6;
         is_known.then_some(Self(number))
     }
 
@@ -160,14 +160,14 @@ impl Cell {
     #[inline]
     pub(super) fn code(self) -> [u8; 3] {
         static CODES: [[u8; 4]; 256] = {
-            const OBJECTS: [u8; Kind::ALL.len()] = [1, 8, 9, 4, 5, 6, 7, 7, 2, 4, 4];
+            const OBJECTS: [u8; Thing::ALL.len()] = [1, 8, 9, 4, 5, 6, 7, 7, 2, 4, 4];
             let (mut codes, mut cell) = ([[0; 4]; 256], 0);
             while cell >> 4 < OBJECTS.len() {
-                let (object, colour) = (OBJECTS[cell >> 4], cell as u8 & Cell::COLOUR);
-                codes[cell] = match Kind::ALL[cell >> 4] {
-                    Kind::BoxedKey => [object, Colour::Grey as u8, 0, 0],
-                    Kind::ClosedDoor => [object, colour, 1, 0],
-                    Kind::LockedDoor => [object, colour, 2, 0],
+                let (object, colour) = (OBJECTS[cell >> 4], cell as u8 & Square::COLOUR);
+                codes[cell] = match Thing::ALL[cell >> 4] {
+                    Thing::BoxedKey => [object, Hue::Grey as u8, 0, 0],
+                    Thing::ClosedDoor => [object, colour, 1, 0],
+                    Thing::LockedDoor => [object, colour, 2, 0],
                     _ => [object, colour, 0, 0],
                 };
                 cell += 1;
@@ -183,16 +183,16 @@ impl Cell {
 /// view needs no test for the edge.
 #[derive(Clone)]
 pub(super) struct Grid {
-    cells: Vec<Cell>,
-    size: Point,
+    cells: Vec<Square>,
+    size: Spot,
     margin: i32,
     stride: i32,
 }
 
 impl Grid {
-    pub(super) fn new(size: Point, margin: i32) -> envpull_sdk::Result<Self> {
+    pub(super) fn new(size: Spot, margin: i32) -> envpull_sdk::Result<Self> {
         let [width, stride] = size.map(|length| length + 2 * margin);
-        let cells = crate::rows::filled(Cell::WALL, (width * stride) as usize)?;
+        let cells = crate::rows::filled(Square::WALL, (width * stride) as usize)?;
         Ok(Self { cells, size, margin, stride })
     }
 
@@ -202,22 +202,22 @@ impl Grid {
     }
 
     #[inline]
-    pub(super) fn cells(&self) -> &[Cell] {
+    pub(super) fn cells(&self) -> &[Square] {
         &self.cells
     }
 
     /// How far a move takes one within [`cells`](Self::cells).
     #[inline]
-    pub(super) fn offset(&self, [right, down]: Point) -> isize {
+    pub(super) fn offset(&self, [right, down]: Spot) -> isize {
         (right * self.stride + down) as isize
     }
 
     #[inline]
-    pub(super) fn place(&self, point: Point) -> usize {
+    pub(super) fn place(&self, point: Spot) -> usize {
         self.offset(point.map(|at| at + self.margin)) as usize
     }
 
-    pub(super) fn fill(&mut self, area: Area, cell: Cell) {
+    pub(super) fn fill(&mut self, area: Area, cell: Square) {
         for x in area.corner[0]..area.end(0) {
             let top = self.place([x, area.corner[1]]);
             self.cells[top..][..area.size[1].max(0) as usize].fill(cell);
@@ -228,26 +228,26 @@ impl Grid {
     pub(super) fn enclose(&mut self, area: Area) {
         let Area { corner: [left, top], size: [_, height] } = area;
         for x in left..area.end(0) {
-            (self[[x, top]], self[[x, area.end(1) - 1]]) = (Cell::WALL, Cell::WALL);
+            (self[[x, top]], self[[x, area.end(1) - 1]]) = (Square::WALL, Square::WALL);
         }
         for x in [left, area.end(0) - 1] {
-            self.fill(Area::new([x, top], [1, height]), Cell::WALL);
+            self.fill(Area::new([x, top], [1, height]), Square::WALL);
         }
     }
 }
 
-impl std::ops::Index<Point> for Grid {
-    type Output = Cell;
+impl std::ops::Index<Spot> for Grid {
+    type Output = Square;
 
     #[inline]
-    fn index(&self, point: Point) -> &Cell {
+    fn index(&self, point: Spot) -> &Square {
         &self.cells[self.place(point)]
     }
 }
 
-impl std::ops::IndexMut<Point> for Grid {
+impl std::ops::IndexMut<Spot> for Grid {
     #[inline]
-    fn index_mut(&mut self, point: Point) -> &mut Cell {
+    fn index_mut(&mut self, point: Spot) -> &mut Square {
         let place = self.place(point);
         &mut self.cells[place]
     }

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use envpull_sdk::{Config, Error, FromValue, Result, Value};
 
-use super::grid::{Area, Point};
+use super::grid::{Area, Spot};
 
 /// The most cells along a side of the grid.
 pub(super) const LONGEST: i32 = 256;
@@ -48,10 +48,10 @@ pub(super) fn named<T: Copy>(config: &Config, key: &str, choices: &[(&str, T)]) 
     })
 }
 
-pub(super) struct Given(pub(super) Point);
+pub(super) struct Position(pub(super) Spot);
 
-impl Given {
-    pub(super) fn within(self, key: &str, area: Area) -> Result<Point> {
+impl Position {
+    pub(super) fn within(self, key: &str, area: Area) -> Result<Spot> {
         let ([x, y], [left, top]) = (self.0, area.corner);
         let [right, bottom] = [area.end(0) - 1, area.end(1) - 1];
         area.has(self.0).then_some(self.0).ok_or_else(|| {
@@ -61,7 +61,7 @@ impl Given {
     }
 }
 
-impl FromValue for Given {
+impl FromValue for Position {
     fn expected() -> String {
         "a column and a row".into()
     }
@@ -75,9 +75,9 @@ impl FromValue for Given {
 pub(super) fn point(
     config: &Config,
     key: &str,
-    default: Option<Point>,
-    size: Point,
-) -> Result<Option<Point>> {
-    let given = config.get(key, default.map(Given))?;
+    default: Option<Spot>,
+    size: Spot,
+) -> Result<Option<Spot>> {
+    let given = config.get(key, default.map(Position))?;
     given.map(|given| given.within(key, Area::new([0, 0], size).inside())).transpose()
 }

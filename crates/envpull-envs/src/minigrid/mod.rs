@@ -20,8 +20,8 @@ use envpull_sdk::{
 };
 
 pub(crate) use self::ids::IDS;
-use self::kwargs::{Given, number, within};
-use self::layout::{Layout, Task};
+use self::kwargs::{Position, number, within};
+use self::layout::{Blueprint, Family};
 use self::observation::{Form, Seen};
 use self::sight::Sight;
 use self::tiles::Picture;
@@ -32,7 +32,7 @@ use crate::values::tuple;
 pub(crate) struct MiniGrid {
     world: World,
     steps: i32,
-    task: Task,
+    task: Family,
     form: Form,
     frame: Picture,
 }
@@ -65,7 +65,8 @@ impl Env for MiniGrid {
     fn reset(&mut self, context: &mut Context) -> Result<()> {
         self.steps = 0;
         self.world.clear();
-        let laid = (self.task.lay_out)(&mut Layout { world: &mut self.world, rng: context.rng() });
+        let laid =
+            (self.task.lay_out)(&mut Blueprint { world: &mut self.world, rng: context.rng() });
         self.world.aim = laid.inspect_err(|_| self.world.clear())?;
         Ok(())
     }
@@ -122,7 +123,7 @@ impl Env for MiniGrid {
             world.direction = within("agent_dir", new, 0..=3)? as usize;
         }
         let position = || has_begun.then(|| tuple(world.agent));
-        if let Some(new) = attributes.property::<Given, _>("agent_pos", position)? {
+        if let Some(new) = attributes.property::<Position, _>("agent_pos", position)? {
             let point = new.within("agent_pos", world.grid.area().inside())?;
             if !world.grid[point].is_walkable() {
                 return Err(Error::argument("`agent_pos` must be a cell that can be walked on"));

@@ -2,7 +2,7 @@
 
 use envpull_sdk::{Config, Observation, Result, Space, Writer};
 
-use super::grid::Colour;
+use super::grid::Hue;
 use super::kwargs::{named, number};
 use super::sight::Sight;
 use super::tiles::{self, Picture};
@@ -15,7 +15,7 @@ const AGENT: u8 = 10;
 
 /// What the image shows.
 #[derive(Clone, Copy)]
-enum View {
+enum Imaging {
     Partial,
     Full,
     Pixels(Picture),
@@ -32,7 +32,7 @@ enum Parts {
 
 #[derive(Clone, Copy)]
 pub(super) struct Form {
-    view: View,
+    view: Imaging,
     parts: Parts,
     pub(super) sight: Sight,
 }
@@ -40,10 +40,10 @@ pub(super) struct Form {
 impl Form {
     pub(super) fn new(config: &Config, sight: Sight, highlights: bool) -> Result<Self> {
         let tile = number(config, "view_tile_size", 8, 1..=tiles::LARGEST)? as usize;
-        let pixels = |is_partial| View::Pixels(Picture { tile, is_partial, highlights });
+        let pixels = |is_partial| Imaging::Pixels(Picture { tile, is_partial, highlights });
         let views = [
-            ("partial", View::Partial),
-            ("full", View::Full),
+            ("partial", Imaging::Partial),
+            ("full", Imaging::Full),
             ("rgb_partial", pixels(true)),
             ("rgb_full", pixels(false)),
         ];
@@ -55,9 +55,9 @@ impl Form {
     pub(super) fn space(&self, world: &World) -> Space {
         let [width, height] = world.grid.area().size.map(|length| length as usize);
         let shape = match self.view {
-            View::Partial => [self.sight.size, self.sight.size, 3],
-            View::Full => [width, height, 3],
-            View::Pixels(picture) => picture.shape(world, self.sight),
+            Imaging::Partial => [self.sight.size, self.sight.size, 3],
+            Imaging::Full => [width, height, 3],
+            Imaging::Pixels(picture) => picture.shape(world, self.sight),
         };
         let bytes = |shape: &[usize]| Space::boxed(u8::MIN, u8::MAX, shape);
         match self.parts {
@@ -91,9 +91,9 @@ impl Observation for Seen<'_> {
             spell(&world.mission, spelling);
         }
         match view {
-            View::Partial => sight.encode(world, image),
-            View::Full => encode_whole(world, image),
-            View::Pixels(picture) => picture.draw(world, sight, image),
+            Imaging::Partial => sight.encode(world, image),
+            Imaging::Full => encode_whole(world, image),
+            Imaging::Pixels(picture) => picture.draw(world, sight, image),
         }
         if parts == Parts::Dict { world.mission.write(writer) } else { Ok(()) }
     }
@@ -107,7 +107,7 @@ fn encode_whole(world: &World, image: &mut [u8]) {
         column.iter_mut().zip(cells).for_each(|(code, cell)| *code = cell.code());
     }
     let [x, y] = world.agent.map(|at| at as usize);
-    codes[x * height + y] = [AGENT, Colour::Red as u8, world.direction as u8];
+    codes[x * height + y] = [AGENT, Hue::Red as u8, world.direction as u8];
 }
 
 pub(super) fn is_mission(text: &str) -> bool {

@@ -1,6 +1,6 @@
 //! What the agent sees: a square ahead of it, less what walls and shut doors hide.
 
-use super::grid::{Cell, Point, STEPS, moved};
+use super::grid::{STEPS, Spot, Square, moved};
 use super::world::World;
 
 /// A row of the view fits in a word.
@@ -22,7 +22,7 @@ impl Sight {
 
     /// The point of the grid, or beyond its edge, that a column and row of the view show.
     #[inline]
-    pub(super) fn point(self, world: &World, [column, row]: [usize; 2]) -> Point {
+    pub(super) fn point(self, world: &World, [column, row]: [usize; 2]) -> Spot {
         let [own_column, own_row] = self.own_place().map(|at| at as i32);
         let ahead = moved(world.agent, world.direction, own_row - row as i32);
         moved(ahead, world.direction + 1, column as i32 - own_column)
@@ -30,7 +30,7 @@ impl Sight {
 
     /// Calls `visit` with the column, row and cell of all that is visible.
     #[inline(always)]
-    pub(super) fn scan(self, world: &World, mut visit: impl FnMut([usize; 2], Cell)) {
+    pub(super) fn scan(self, world: &World, mut visit: impl FnMut([usize; 2], Square)) {
         let (size, grid) = (self.size, &world.grid);
         let [forward, right] =
             [0, 1].map(|turns| grid.offset(STEPS[(world.direction + turns) % 4]));
@@ -67,7 +67,7 @@ impl Sight {
         fn encode(sight: Sight, world: &World, image: &mut [u8]) {
             let codes = &mut image.as_chunks_mut().0[..sight.size * sight.size];
             codes.as_flattened_mut().fill(0);
-            let mut show = |[column, row]: [usize; 2], cell: Cell| {
+            let mut show = |[column, row]: [usize; 2], cell: Square| {
                 codes[column * sight.size + row] = cell.code();
             };
             sight.scan(world, &mut show);

@@ -2,11 +2,11 @@
 
 use envpull_sdk::{Array, Map, Value};
 
-use super::grid::{Cell, Point};
+use super::grid::{Spot, Square};
 use super::observation::is_mission;
 use super::world::{Aim, NOWHERE, World};
 
-fn points_of(world: &World) -> impl Iterator<Item = Point> + use<> {
+fn points_of(world: &World) -> impl Iterator<Item = Spot> + use<> {
     let [width, height] = world.grid.area().size;
     (0..width).flat_map(move |x| (0..height).map(move |y| [x, y]))
 }
@@ -17,17 +17,19 @@ pub(super) fn save(world: &World) -> Value {
         return Value::Null;
     }
     let (aim, thing, points) = match world.aim {
-        Aim::Goal => ("goal", Cell::EMPTY, vec![]),
-        Aim::Dodge => ("dodge", Cell::EMPTY, vec![]),
+        Aim::Goal => ("goal", Square::EMPTY, vec![]),
+        Aim::Dodge => ("dodge", Square::EMPTY, vec![]),
         Aim::Fetch(thing) => ("fetch", thing, vec![]),
-        Aim::Prize => ("prize", Cell::EMPTY, vec![]),
-        Aim::Visit(point) => ("visit", Cell::EMPTY, vec![point]),
-        Aim::Choose(points) => ("choose", Cell::EMPTY, points.to_vec()),
+        Aim::Prize => ("prize", Square::EMPTY, vec![]),
+        Aim::Visit(point) => ("visit", Square::EMPTY, vec![point]),
+        Aim::Choose(points) => ("choose", Square::EMPTY, points.to_vec()),
         Aim::Bring(thing, point) => ("bring", thing, vec![point]),
-        Aim::Open(door, first) => ("open", Cell::EMPTY, [door].into_iter().chain(first).collect()),
+        Aim::Open(door, first) => {
+            ("open", Square::EMPTY, [door].into_iter().chain(first).collect())
+        }
     };
     let cells = [world.held, thing].into_iter().chain(points_of(world).map(|at| world.grid[at]));
-    let flat = |points: &[Point]| Array::vector(points.as_flattened());
+    let flat = |points: &[Spot]| Array::vector(points.as_flattened());
     Map::new()
         .with("cells", Array::vector(&Vec::from_iter(cells.map(|cell| cell.number() as u8))))
         .with("agent", flat(&[world.agent]))
@@ -53,7 +55,7 @@ pub(super) fn load(saved: &Value, like: &World) -> Option<World> {
         };
         points.iter().all(|&point| like.grid.area().has(point)).then_some(points)
     };
-    let cells = saved.get("cells")?.as_array()?.bytes().iter().copied().map(Cell::from_number);
+    let cells = saved.get("cells")?.as_array()?.bytes().iter().copied().map(Square::from_number);
     let cells: Vec<_> = cells.collect::<Option<_>>()?;
     let (&[held, thing], cells) = cells.split_first_chunk()?;
     points_of(like).zip(cells).for_each(|(point, &cell)| world.grid[point] = cell);

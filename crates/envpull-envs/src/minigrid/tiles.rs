@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::grid::{Cell, Kind, Point, STEPS};
+use super::grid::{STEPS, Spot, Square, Thing};
 use super::sight::Sight;
 use super::world::World;
 
@@ -45,11 +45,11 @@ impl Picture {
         };
         let places = (0..height / size).flat_map(|row| (0..width / size).map(move |at| [at, row]));
         if self.is_partial {
-            places.for_each(|place| put(place, Cell::EMPTY, None, false));
+            places.for_each(|place| put(place, Square::EMPTY, None, false));
             sight.scan(world, |place, cell| put(place, cell, None, true));
             return put(sight.own_place(), world.held, Some(3), true);
         }
-        let mut show = |point: Point, is_lit| {
+        let mut show = |point: Spot, is_lit| {
             let agent = (point == world.agent).then_some(world.direction);
             put(point.map(|at| at as usize), world.grid[point], agent, is_lit);
         };
@@ -66,7 +66,7 @@ impl Picture {
 }
 
 /// The pixels of `cell`, under an `agent` that faces this way if there is one.
-fn tile(size: usize, cell: Cell, agent: Option<usize>, is_lit: bool) -> &'static [u8] {
+fn tile(size: usize, cell: Square, agent: Option<usize>, is_lit: bool) -> &'static [u8] {
     type Tiles = Vec<[[OnceLock<Vec<u8>>; 2]; 5]>;
     static BY_SIZE: [OnceLock<Tiles>; LARGEST as usize] = [const { OnceLock::new() }; _];
     let tiles = BY_SIZE[size - 1].get_or_init(|| vec![Default::default(); 256]);
@@ -113,45 +113,45 @@ impl Shape {
 }
 
 /// What a tile is made of, from back to front.
-fn layers(cell: Cell, agent: Option<usize>) -> Vec<(Shape, Rgb)> {
+fn layers(cell: Square, agent: Option<usize>) -> Vec<(Shape, Rgb)> {
     use Shape::{Arrow, Block, Disc, Ripple};
     const WHOLE: [f64; 2] = [0.0, 1.0];
     let own = PALETTE[usize::from(cell.code()[1])];
     let square = |from, to, colour| (Block([from, to], [from, to]), colour);
     let rulings = [Block([0.0, 0.031], WHOLE), Block(WHOLE, [0.0, 0.031])];
     let thing: &[_] = match cell.kind() {
-        Kind::Empty => &[],
-        Kind::Goal | Kind::Wall => &[square(0.0, 1.0, own)],
-        Kind::Lava => &[
+        Thing::Empty => &[],
+        Thing::Goal | Thing::Wall => &[square(0.0, 1.0, own)],
+        Thing::Lava => &[
             square(0.0, 1.0, [255, 128, 0]),
             (Ripple(0.3), BLACK),
             (Ripple(0.5), BLACK),
             (Ripple(0.7), BLACK),
         ],
-        Kind::OpenDoor => {
+        Thing::OpenDoor => {
             &[(Block([0.88, 1.0], WHOLE), own), (Block([0.92, 0.96], [0.04, 0.96]), BLACK)]
         }
-        Kind::ClosedDoor => &[
+        Thing::ClosedDoor => &[
             square(0.0, 1.0, own),
             square(0.04, 0.96, BLACK),
             square(0.08, 0.92, own),
             square(0.12, 0.88, BLACK),
             (Disc([0.75, 0.5], 0.08), own),
         ],
-        Kind::LockedDoor => &[
+        Thing::LockedDoor => &[
             square(0.0, 1.0, own),
             square(0.06, 0.94, own.map(|part| (0.45 * f64::from(part)) as u8)),
             (Block([0.52, 0.75], [0.5, 0.56]), own),
         ],
-        Kind::Key => &[
+        Thing::Key => &[
             (Block([0.5, 0.63], [0.31, 0.88]), own),
             (Block([0.38, 0.5], [0.59, 0.66]), own),
             (Block([0.38, 0.5], [0.81, 0.88]), own),
             (Disc([0.56, 0.28], 0.19), own),
             (Disc([0.56, 0.28], 0.064), BLACK),
         ],
-        Kind::Ball => &[(Disc([0.5, 0.5], 0.31), own)],
-        Kind::Box | Kind::BoxedKey => &[
+        Thing::Ball => &[(Disc([0.5, 0.5], 0.31), own)],
+        Thing::Box | Thing::BoxedKey => &[
             square(0.12, 0.88, own),
             square(0.18, 0.82, BLACK),
             (Block([0.16, 0.84], [0.47, 0.53]), own),

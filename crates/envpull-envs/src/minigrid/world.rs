@@ -2,7 +2,7 @@
 
 use envpull_sdk::{Result, Rng};
 
-use super::grid::{Area, Cell, Grid, Kind, Point, gap, moved};
+use super::grid::{Area, Grid, Spot, Square, Thing, gap, moved};
 
 const LEFT: i64 = 0;
 const RIGHT: i64 = 1;
@@ -13,7 +13,7 @@ const TOGGLE: i64 = 5;
 const DONE: i64 = 6;
 
 /// Where the agent is until a layout has put it somewhere.
-pub(super) const NOWHERE: Point = [-1, -1];
+pub(super) const NOWHERE: Spot = [-1, -1];
 
 /// How an episode is won or lost. In all of them, a goal wins and lava loses.
 #[derive(Clone, Copy)]
@@ -22,17 +22,17 @@ pub(super) enum Aim {
     /// Walking into a wall or into one of the things, which move, costs 1.
     Dodge,
     /// The first thing that is picked up must look like this one.
-    Fetch(Cell),
+    Fetch(Square),
     /// Picking up the prize wins.
     Prize,
     /// Saying "done" must happen beside this point, and toggling loses.
-    Visit(Point),
+    Visit(Spot),
     /// The first of these two points that is reached must be the first.
-    Choose([Point; 2]),
+    Choose([Spot; 2]),
     /// Only this thing may be picked up, and it must be dropped around this point.
-    Bring(Cell, Point),
+    Bring(Square, Spot),
     /// Opening this door wins, if the other one, where there is one, stands open.
-    Open(Point, Option<Point>),
+    Open(Spot, Option<Spot>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -45,23 +45,23 @@ pub(super) enum Ending {
 #[derive(Clone)]
 pub(super) struct World {
     pub(super) grid: Grid,
-    pub(super) agent: Point,
+    pub(super) agent: Spot,
     pub(super) direction: usize,
     /// Empty with nothing in hand.
-    pub(super) held: Cell,
+    pub(super) held: Square,
     pub(super) aim: Aim,
     /// Where a layout has scattered things that it chooses among, or that move.
-    pub(super) things: Vec<Point>,
+    pub(super) things: Vec<Spot>,
     pub(super) mission: String,
 }
 
 impl World {
-    pub(super) fn new(size: Point, margin: i32) -> Result<Self> {
+    pub(super) fn new(size: Spot, margin: i32) -> Result<Self> {
         Ok(Self {
             grid: Grid::new(size, margin)?,
             agent: NOWHERE,
             direction: 0,
-            held: Cell::EMPTY,
+            held: Square::EMPTY,
             aim: Aim::Goal,
             things: Vec::new(),
             mission: String::new(),
@@ -70,14 +70,14 @@ impl World {
 
     /// Empties it, and keeps its memory.
     pub(super) fn clear(&mut self) {
-        self.grid.fill(self.grid.area(), Cell::EMPTY);
-        (self.agent, self.direction, self.held) = (NOWHERE, 0, Cell::EMPTY);
+        self.grid.fill(self.grid.area(), Square::EMPTY);
+        (self.agent, self.direction, self.held) = (NOWHERE, 0, Square::EMPTY);
         self.things.clear();
         self.mission.clear();
     }
 
     #[inline]
-    pub(super) fn ahead(&self) -> Point {
+    pub(super) fn ahead(&self) -> Spot {
         moved(self.agent, self.direction, 1)
     }
 
@@ -87,29 +87,29 @@ impl World {
         rng: &mut Rng,
         area: Area,
         tries: u32,
-        suits: impl Fn(Point) -> bool,
-    ) -> Option<Point> {
-        let is_free = |point| self.grid[point] == Cell::EMPTY && point != self.agent;
+        suits: impl Fn(Spot) -> bool,
+    ) -> Option<Spot> {
+        let is_free = |point| self.grid[point] == Square::EMPTY && point != self.agent;
         (0..tries).map(|_| point_in(rng, area)).find(|&point| is_free(point) && suits(point))
     }
 
     #[inline]
     pub(super) fn play(&mut self, action: i64, rng: &mut Rng) -> Option<Ending> {
         use Ending::{Crashed, Lost, Won};
-        let (ahead, was_holding) = (self.ahead(), self.held != Cell::EMPTY);
+        let (ahead, was_holding) = (self.ahead(), self.held != Square::EMPTY);
         let action = match self.aim {
             Aim::Choose(_) if action == PICK_UP => TOGGLE,
             _ => action,
         };
         let crashes = matches!(self.aim, Aim::Dodge) && {
-            let is_blocked = ![Cell::EMPTY, Cell::GOAL].contains(&self.grid[ahead]);
+            let is_blocked = ![Square::EMPTY, Square::GOAL].contains(&self.grid[ahead]);
             self.move_things(rng);
             is_blocked && action == FORWARD
         };
         let arrival = self.act(action, ahead);
 
-        let is_holding = self.held != Cell::EMPTY;
-        let is_open = |door| self.grid[door as Point].kind() == Kind::OpenDoor;
+        let is_holding = self.held != Square::EMPTY;
+        let is_open = |door| self.grid[door as Spot].kind() == Thing::OpenDoor;
         let verdict = |has_won| Some(if has_won { Won } else { Lost });
         match self.aim {
             Aim::Dodge if crashes => Some(Crashed),
@@ -130,7 +130,7 @@ impl World {
     }
 
     #[inline]
-    fn act(&mut self, action: i64, ahead: Point) -> Option<Ending> {
+    fn act(&mut self, action: i64, ahead: Spot) -> Option<Ending> {
         let (cell, held) = (&mut self.grid[ahead], &mut self.held);
         match action {
             LEFT => self.direction = (self.direction + 3) % 4,
@@ -138,13 +138,13 @@ impl World {
             FORWARD if cell.is_walkable() => {
                 self.agent = ahead;
                 match *cell {
-                    Cell::GOAL => return Some(Ending::Won),
-                    Cell::LAVA => return Some(Ending::Lost),
+                    Square::GOAL => return Some(Ending::Won),
+                    Square::LAVA => return Some(Ending::Lost),
                     _ => {}
                 }
             }
-            PICK_UP if cell.is_portable() && *held == Cell::EMPTY => std::mem::swap(cell, held),
-            DROP if *cell == Cell::EMPTY => std::mem::swap(cell, held),
+            PICK_UP if cell.is_portable() && *held == Square::EMPTY => std::mem::swap(cell, held),
+            DROP if *cell == Square::EMPTY => std::mem::swap(cell, held),
             TOGGLE => *cell = toggled(*cell, *held),
             _ => {}
         }
@@ -157,7 +157,7 @@ impl World {
             let from = self.things[at];
             let around = Area::new(from.map(|at| at - 1), [3, 3]);
             if let Some(to) = self.free_point(rng, around, TRIES_FOR_A_MOVER, |_| true) {
-                (self.grid[to], self.grid[from]) = (self.grid[from], Cell::EMPTY);
+                (self.grid[to], self.grid[from]) = (self.grid[from], Square::EMPTY);
                 self.things[at] = to;
             }
         }
@@ -168,20 +168,20 @@ impl World {
 pub(super) const TRIES_FOR_A_MOVER: u32 = 101;
 
 #[inline]
-pub(super) fn point_in(rng: &mut Rng, area: Area) -> Point {
+pub(super) fn point_in(rng: &mut Rng, area: Area) -> Spot {
     let mut along = |axis: usize| rng.integers(area.corner[axis].into(), area.end(axis).into());
     [along(0) as i32, along(1) as i32]
 }
 
 #[inline]
-fn toggled(cell: Cell, held: Cell) -> Cell {
-    let has_key = held.kind() == Kind::Key && held.turned_into(Kind::LockedDoor) == cell;
+fn toggled(cell: Square, held: Square) -> Square {
+    let has_key = held.kind() == Thing::Key && held.turned_into(Thing::LockedDoor) == cell;
     match cell.kind() {
-        Kind::OpenDoor => cell.turned_into(Kind::ClosedDoor),
-        Kind::ClosedDoor => cell.turned_into(Kind::OpenDoor),
-        Kind::LockedDoor if has_key => cell.turned_into(Kind::OpenDoor),
-        Kind::Box => Cell::EMPTY,
-        Kind::BoxedKey => cell.turned_into(Kind::Key),
+        Thing::OpenDoor => cell.turned_into(Thing::ClosedDoor),
+        Thing::ClosedDoor => cell.turned_into(Thing::OpenDoor),
+        Thing::LockedDoor if has_key => cell.turned_into(Thing::OpenDoor),
+        Thing::Box => Square::EMPTY,
+        Thing::BoxedKey => cell.turned_into(Thing::Key),
         _ => cell,
     }
 }

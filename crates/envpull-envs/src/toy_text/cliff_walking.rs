@@ -2,12 +2,12 @@
 
 use envpull_sdk::{Attributes, Config, Result};
 
-use super::grid::{DOWN, Direction, Grid, LEFT, RIGHT, UP, slipped};
-use super::rules::{Outcome, World};
+use super::grid::{Board, DOWN, Direction, LEFT, RIGHT, UP, slipped};
+use super::rules::{Tabular, Transition};
 use crate::draw::{Canvas, colours::*};
 use crate::values::tuple;
 
-const GRID: Grid = Grid { columns: 12, rows: 4 };
+const GRID: Board = Board { columns: 12, rows: 4 };
 const START: usize = 36;
 const GOAL: usize = 47;
 const COMPASS: [Direction; 4] = [UP, RIGHT, DOWN, LEFT];
@@ -21,7 +21,7 @@ fn is_cliff(cell: usize) -> bool {
     START < cell && cell < GOAL
 }
 
-impl World for CliffWalking {
+impl Tabular for CliffWalking {
     const ACTIONS: &[&str] = &["up", "right", "down", "left"];
 
     fn new(config: &Config) -> Result<Self> {
@@ -49,12 +49,12 @@ impl World for CliffWalking {
         self.is_slippery.then_some([1.0 / 3.0; 3])
     }
 
-    fn outcome(&self, state: usize, action: usize, way: usize) -> Outcome {
+    fn outcome(&self, state: usize, action: usize, way: usize) -> Transition {
         let direction =
             if self.is_slippery { slipped(COMPASS, action, way) } else { COMPASS[action] };
         let cell = GRID.beside(state, direction);
         let (next, reward) = if is_cliff(cell) { (START, -100.0) } else { (cell, -1.0) };
-        Outcome { next: next as u32, reward, terminated: next == GOAL, certain: false }
+        Transition { next: next as u32, reward, terminated: next == GOAL, certain: false }
     }
 
     fn draw(&self, state: usize, last_action: Option<usize>) -> Canvas {

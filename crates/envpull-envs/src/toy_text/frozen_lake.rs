@@ -2,8 +2,8 @@
 
 use envpull_sdk::{Attributes, Config, Error, Result, Rng, Value};
 
-use super::grid::{DOWN, Direction, Grid, LEFT, RIGHT, UP, slipped};
-use super::rules::{Outcome, World, probability};
+use super::grid::{Board, DOWN, Direction, LEFT, RIGHT, UP, slipped};
+use super::rules::{Tabular, Transition, probability};
 use crate::draw::{Canvas, colours::*};
 use crate::values::{letters, number, rows_of_letters, tuple};
 
@@ -25,7 +25,7 @@ pub(crate) struct FrozenLake {
 /// A letter for each cell: `S`tart, `F`rozen, `H`ole or `G`oal.
 #[derive(Clone)]
 struct Lake {
-    grid: Grid,
+    grid: Board,
     letters: Vec<u8>,
 }
 
@@ -51,7 +51,7 @@ impl Lake {
 
     fn from_rows(rows: Vec<String>) -> Result<Self> {
         let refuse = |flaw: String| Err(Error::argument(format!("`desc` {flaw}")));
-        let grid = Grid { columns: rows.first().map_or(0, String::len), rows: rows.len() };
+        let grid = Board { columns: rows.first().map_or(0, String::len), rows: rows.len() };
         if grid.columns.max(grid.rows) > MAX_SIDE {
             return refuse(format!("may have at most {MAX_SIDE} rows and {MAX_SIDE} columns"));
         }
@@ -74,7 +74,7 @@ impl Lake {
     /// A lake of 8 by 8 that can be crossed from corner to corner, with a hole in one cell of five.
     /// It is the one that Gymnasium's `generate_random_map` draws from the same generator.
     fn random(rng: &mut Rng) -> Self {
-        let grid = Grid { columns: 8, rows: 8 };
+        let grid = Board { columns: 8, rows: 8 };
         let mut letter = |cell| match rng.random() < 0.8 {
             _ if cell == 0 => b'S',
             _ if cell == grid.cells() - 1 => b'G',
@@ -102,7 +102,7 @@ impl Lake {
     }
 }
 
-impl World for FrozenLake {
+impl Tabular for FrozenLake {
     const ACTIONS: &[&str] = &["left", "down", "right", "up"];
 
     fn new(config: &Config) -> Result<Self> {
@@ -151,9 +151,9 @@ impl World for FrozenLake {
         self.success_rate.map(|rate| [(1.0 - rate) / 2.0, rate, (1.0 - rate) / 2.0])
     }
 
-    fn outcome(&self, state: usize, action: usize, way: usize) -> Outcome {
+    fn outcome(&self, state: usize, action: usize, way: usize) -> Transition {
         if matches!(self.lake.letters[state], b'G' | b'H') {
-            return Outcome { next: state as u32, reward: 0.0, terminated: true, certain: true };
+            return Transition { next: state as u32, reward: 0.0, terminated: true, certain: true };
         }
         let direction =
             self.success_rate.map_or(COMPASS[action], |_| slipped(COMPASS, action, way));
@@ -163,7 +163,7 @@ impl World for FrozenLake {
             b'H' => (self.rewards[1], true),
             _ => (self.rewards[2], false),
         };
-        Outcome { next: next as u32, reward, terminated, certain: false }
+        Transition { next: next as u32, reward, terminated, certain: false }
     }
 
     fn draw(&self, state: usize, last_action: Option<usize>) -> Canvas {

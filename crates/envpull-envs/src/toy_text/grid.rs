@@ -11,12 +11,12 @@ pub(super) const UP: Direction = [0, -1];
 pub(super) const DOWN: Direction = [0, 1];
 
 #[derive(Clone, Copy)]
-pub(super) struct Grid {
+pub(super) struct Board {
     pub(super) columns: usize,
     pub(super) rows: usize,
 }
 
-impl Grid {
+impl Board {
     pub(super) const fn cells(self) -> usize {
         self.columns * self.rows
     }

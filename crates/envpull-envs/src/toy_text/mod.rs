@@ -10,8 +10,8 @@ mod taxi;
 mod transitions;
 
 pub(crate) use blackjack::Blackjack;
-use table::Batch;
+use table::Walkers;
 
-pub(crate) type CliffWalking = Batch<cliff_walking::CliffWalking>;
-pub(crate) type FrozenLake = Batch<frozen_lake::FrozenLake>;
-pub(crate) type Taxi = Batch<taxi::Taxi>;
+pub(crate) type CliffWalking = Walkers<cliff_walking::CliffWalking>;
+pub(crate) type FrozenLake = Walkers<frozen_lake::FrozenLake>;
+pub(crate) type Taxi = Walkers<taxi::Taxi>;

@@ -5,7 +5,7 @@ use envpull_sdk::{Attributes, Config, Description, Error, RenderMode, Result, Rn
 use crate::draw::Canvas;
 
 /// The rules and the looks of a tabular environment.
-pub(crate) trait World: Clone + Send + 'static {
+pub(crate) trait Tabular: Clone + Send + 'static {
     /// The name of each action.
     const ACTIONS: &[&str];
     /// Whether the info has an `action_mask`.
@@ -30,7 +30,7 @@ pub(crate) trait World: Clone + Send + 'static {
     fn chances(&self) -> Option<[f64; 3]>;
 
     /// What `action` does in `state` when it goes the given way, which is 0 unless moves can slip.
-    fn outcome(&self, state: usize, action: usize, way: usize) -> Outcome;
+    fn outcome(&self, state: usize, action: usize, way: usize) -> Transition;
 
     /// For each state in turn, whether each action does anything there.
     fn masks(&self) -> &[i8] {
@@ -54,7 +54,7 @@ pub(crate) trait World: Clone + Send + 'static {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Outcome {
+pub(crate) struct Transition {
     pub(super) next: u32,
     pub(super) reward: f64,
     pub(super) terminated: bool,

@@ -7,9 +7,9 @@ use envpull_sdk::{
     Space, Value,
 };
 
-use super::rules::{Outcome, World, describe, wants_text};
+use super::rules::{Tabular, Transition, describe, wants_text};
 use super::transitions::{self, Transitions};
-use crate::rows::{Plan, SPAN, filled, rows_in, unseeded};
+use crate::rows::{CommandBits, SPAN, filled, rows_in, unseeded};
 
 #[derive(Clone)]
 struct Walker {
@@ -32,10 +32,10 @@ struct Own<W> {
 }
 
 #[derive(Clone)]
-pub(crate) struct Batch<W> {
+pub(crate) struct Walkers<W> {
     world: W,
     /// By state, then action, then way.
-    outcomes: Arc<[Outcome]>,
+    outcomes: Arc<[Transition]>,
     ways: usize,
     chances: [f64; 3],
     /// Each start, after the sum of the probabilities up to and including its own.
@@ -47,7 +47,7 @@ pub(crate) struct Batch<W> {
     own: Vec<Own<W>>,
 }
 
-impl<W: World> BatchEnv for Batch<W> {
+impl<W: Tabular> BatchEnv for Walkers<W> {
     fn new(config: &Config, count: usize) -> Result<Self> {
         let world = W::new(config)?;
         let (ways, chances) = world.chances().map_or((1, [1.0, 0.0, 0.0]), |chances| (3, chances));
@@ -162,7 +162,7 @@ impl<W: World> BatchEnv for Batch<W> {
     }
 }
 
-impl<W: World> Batch<W> {
+impl<W: Tabular> Walkers<W> {
     fn world_of(&self, row: usize) -> &W {
         self.own.get(row).and_then(|own| own.world.as_ref()).unwrap_or(&self.world)
     }
@@ -188,7 +188,7 @@ impl<W: World> Batch<W> {
         let [first_way, second_way, third_way] = self.chances;
         let sums = [first_way, first_way + second_way, first_way + second_way + third_way];
         for (span, commands) in rows.commands.chunks(SPAN).enumerate() {
-            let (first, plan) = (span * SPAN, Plan::new(commands));
+            let (first, plan) = (span * SPAN, CommandBits::new(commands));
             for row in rows_in(plan.steps, first) {
                 let (walker, rng) = (&mut self.walkers[row], &mut self.rngs[row]);
                 let (state, action) = (walker.state as usize, actions[row] as usize);
@@ -196,7 +196,7 @@ impl<W: World> Batch<W> {
                 // past the last sum, as rounding can leave it.
                 let draw = rng.random();
                 let way = [0, 1, 2, 0][sums.iter().filter(|&&sum| sum <= draw).count()];
-                let with_chance = |outcome: Outcome| {
+                let with_chance = |outcome: Transition| {
                     ([self.chances[way], 1.0][usize::from(outcome.certain)], outcome)
                 };
                 let (chance, outcome) = match self.own.get(row).filter(|_| !ALIKE) {

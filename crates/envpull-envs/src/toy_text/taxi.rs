@@ -2,12 +2,12 @@
 
 use envpull_sdk::{Array, Attributes, Config, Error, Map, Result, Rng};
 
-use super::grid::{DOWN, Direction, Grid, LEFT, RIGHT, Tile, UP};
-use super::rules::{Outcome, World, probability};
+use super::grid::{Board, DOWN, Direction, LEFT, RIGHT, Tile, UP};
+use super::rules::{Tabular, Transition, probability};
 use crate::draw::{Canvas, Colour, Point, colours::*};
 use crate::values::{letters, tuple};
 
-const GRID: Grid = Grid { columns: 5, rows: 5 };
+const GRID: Board = Board { columns: 5, rows: 5 };
 /// Each stand's cell, letter and colour.
 const STANDS: [(usize, char, Colour); 4] =
     [(0, 'R', CORAL), (4, 'G', TEAL), (20, 'Y', GOLD), (23, 'B', WATER)];
@@ -81,7 +81,7 @@ fn map() -> Vec<u8> {
     [&map, EDGE].concat()
 }
 
-impl World for Taxi {
+impl Tabular for Taxi {
     const ACTIONS: &[&str] = &["south", "north", "east", "west", "pick up", "drop off"];
     const MASKED: bool = true;
 
@@ -139,7 +139,7 @@ impl World for Taxi {
         self.grip.map(|grip| [grip, (1.0 - grip) / 2.0, (1.0 - grip) / 2.0])
     }
 
-    fn outcome(&self, state: usize, action: usize, way: usize) -> Outcome {
+    fn outcome(&self, state: usize, action: usize, way: usize) -> Transition {
         let (next, drives) = (Trip::from_state(state).after(action, way), action < DRIVES.len());
         let terminated = !drives && next.is_some_and(|trip| trip.passenger == trip.destination);
         let reward = match next {
@@ -147,7 +147,7 @@ impl World for Taxi {
             None if !drives => -10.0,
             _ => -1.0,
         };
-        Outcome {
+        Transition {
             next: next.map_or(state, Trip::state) as u32,
             reward,
             terminated,

@@ -2,13 +2,13 @@
 
 use envpull_sdk::{Error, Result, Value};
 
-use super::rules::{Outcome, World};
+use super::rules::{Tabular, Transition};
 use crate::values::{number, numbered, tuple, unnumbered};
 
 /// By state, then action: each outcome, after its probability.
-pub(super) type Transitions = Vec<Vec<(f64, Outcome)>>;
+pub(super) type Transitions = Vec<Vec<(f64, Transition)>>;
 
-pub(super) fn of<W: World>(world: &W) -> Transitions {
+pub(super) fn of<W: Tabular>(world: &W) -> Transitions {
     let actions = W::ACTIONS.len();
     let ways = |at: usize| {
         let outcome = |way| world.outcome(at / actions, at % actions, way);
@@ -21,7 +21,7 @@ pub(super) fn of<W: World>(world: &W) -> Transitions {
 }
 
 pub(super) fn show(table: &Transitions, actions: usize) -> Value {
-    let way = |&(chance, Outcome { next, reward, terminated, .. }): &(f64, Outcome)| {
+    let way = |&(chance, Transition { next, reward, terminated, .. }): &(f64, Transition)| {
         tuple([chance.into(), next.into(), number(reward), terminated.into()])
     };
     let ways = |ways: &Vec<_>| ways.iter().map(way).collect::<Vec<_>>();
@@ -37,7 +37,7 @@ pub(super) fn read(given: &Value, states: usize, actions: usize) -> Result<Trans
         let [chance, next, reward, terminated] = way.as_items()? else { return None };
         let next = next.to().filter(|&next: &u32| (next as usize) < states)?;
         let outcome =
-            Outcome { next, reward: reward.to()?, terminated: terminated.to()?, certain: false };
+            Transition { next, reward: reward.to()?, terminated: terminated.to()?, certain: false };
         Some((chance.to()?, outcome))
     };
     let mut table = Vec::new();

@@ -13,7 +13,7 @@ use envpull_package::source::Repository;
 use envpull_sandbox::grants::Grants;
 
 #[derive(Clone)]
-pub enum Access {
+pub enum Clearance {
     /// For what the user names: every repository.
     User,
     Package(Arc<Bounds>),
@@ -28,7 +28,7 @@ pub struct Bounds {
     awaited: Option<(String, String)>,
 }
 
-impl Access {
+impl Clearance {
     /// The repositories that `package` has been granted, and those of whoever owns one of `named`.
     pub(crate) fn of_package<'a>(
         home: &Path,

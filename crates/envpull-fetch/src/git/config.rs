@@ -42,7 +42,7 @@ pub(super) fn is_interactive() -> bool {
 }
 
 /// Keys and values in the order read. Section and variable names are in lower case.
-pub(super) struct Config(Vec<(String, String)>);
+pub(super) struct GitConfig(Vec<(String, String)>);
 
 /// One `insteadOf` or `pushInsteadOf` rule, without credentials.
 pub struct Rewrite {
@@ -53,7 +53,7 @@ pub struct Rewrite {
 
 /// The user's rules for rewriting addresses.
 pub fn rewrites() -> Result<Vec<Rewrite>> {
-    let config = Config::read("")?;
+    let config = GitConfig::read("")?;
     let rules = |variable, push_only| {
         let rewrite = move |(from, to)| Rewrite { from: redact(from), to: redact(to), push_only };
         config.rules(variable).map(rewrite)
@@ -61,7 +61,7 @@ pub fn rewrites() -> Result<Vec<Rewrite>> {
     Ok(rules("insteadof", false).chain(rules("pushinsteadof", true)).collect())
 }
 
-impl Config {
+impl GitConfig {
     /// What applies to a clone of `url`.
     pub(super) fn read(url: &str) -> Result<Self> {
         Self::ask(git().args(["-c", &format!("remote.origin.url={url}"), "config", "-z", "--list"]))

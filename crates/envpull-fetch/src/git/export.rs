@@ -24,7 +24,7 @@ const MAX_DEPTH: usize = 64;
 const MAX_PATH_BYTES: usize = 1024;
 
 /// The content of files, by path.
-pub(crate) type Files = BTreeMap<String, Vec<u8>>;
+pub(crate) type FileBytes = BTreeMap<String, Vec<u8>>;
 
 /// How much a repository and its submodules have come to. A tiny pack can unfold without end.
 #[derive(Clone, Copy, Default)]
@@ -96,8 +96,8 @@ pub(super) fn list(database: &Database, tree: Oid, extent: &mut Extent) -> Resul
 }
 
 /// The regular files of `tree` whose paths are `wanted`.
-pub(super) fn read(database: &Database, tree: Oid, wanted: fn(&str) -> bool) -> Result<Files> {
-    let (mut files, mut total) = (Files::new(), 0);
+pub(super) fn read(database: &Database, tree: Oid, wanted: fn(&str) -> bool) -> Result<FileBytes> {
+    let (mut files, mut total) = (FileBytes::new(), 0);
     for TreeEntry { path, kind, object } in list(database, tree, &mut Extent::default())? {
         if let (EntryKind::File { .. }, Some(path)) =
             (kind, path.to_str().filter(|path| wanted(path)))

@@ -30,11 +30,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use git2::Direction;
 use jiff::Timestamp;
 
-pub use self::access::Access;
+pub use self::access::Clearance;
 pub use self::clone_history::export_clone_history;
 pub use self::config::rewrites;
 use self::database::{Database, Slot, failure};
-pub(crate) use self::export::Files;
+pub(crate) use self::export::FileBytes;
 use self::export::{EntryKind, Extent};
 pub use self::lead::Lead;
 pub use self::locate::locate;
@@ -59,7 +59,7 @@ const MAX_SUBMODULES: usize = 256;
 #[derive(Clone)]
 pub struct Git {
     job: Job,
-    access: Access,
+    access: Clearance,
     links: Arc<Memo<dyn GitLink>>,
     listings: Arc<Memo<Refs>>,
     /// The Git LFS pointers whose files could not be had, by their hashes, and why not.
@@ -70,15 +70,21 @@ impl Git {
     /// For repositories that the user has named.
     pub fn new(job: &Job) -> Self {
         let (links, listings) = (Memo(Mutex::default()).into(), Memo(Mutex::default()).into());
-        Self { job: job.clone(), access: Access::User, links, listings, unfilled: Arc::default() }
+        Self {
+            job: job.clone(),
+            access: Clearance::User,
+            links,
+            listings,
+            unfilled: Arc::default(),
+        }
     }
 
     /// The same operation's git, for what a package names.
-    pub(crate) fn with(&self, access: Access) -> Self {
+    pub(crate) fn with(&self, access: Clearance) -> Self {
         Self { access, ..self.clone() }
     }
 
-    pub fn access(&self) -> &Access {
+    pub fn access(&self) -> &Clearance {
         &self.access
     }
 
@@ -158,7 +164,7 @@ impl Git {
         repository: &Repository,
         commit: &Commit,
         wanted: fn(&str) -> bool,
-    ) -> Result<Files> {
+    ) -> Result<FileBytes> {
         self.with_database(repository, |database| {
             export::read(database, self.commit(database, repository, commit)?.tree_id(), wanted)
         })
@@ -198,8 +204,11 @@ impl Git {
         into: Option<&Path>,
     ) -> Result<(Timestamp, LargeFiles)> {
         let (mut extent, mut large_files) = Default::default();
-        let top =
-            Part { repository: repository.clone(), commit: commit.clone(), path: PathBuf::new() };
+        let top = Subtree {
+            repository: repository.clone(),
+            commit: commit.clone(),
+            path: PathBuf::new(),
+        };
         let (date, mut pending) = self.export_part(&top, into, &mut extent, &mut large_files)?;
         for _ in 0..MAX_SUBMODULES {
             let Some(part) = pending.pop() else { break };
@@ -216,11 +225,11 @@ impl Git {
     /// Gives the submodules back unfetched, so that no two databases are ever locked at once.
     fn export_part(
         &self,
-        part: &Part,
+        part: &Subtree,
         root: Option<&Path>,
         extent: &mut Extent,
         large_files: &mut LargeFiles,
-    ) -> Result<(Timestamp, Vec<Part>)> {
+    ) -> Result<(Timestamp, Vec<Subtree>)> {
         let before = *extent;
         self.with_database(&part.repository, |database| {
             let commit = self.commit(database, &part.repository, &part.commit)?;
@@ -248,7 +257,7 @@ impl Git {
                     let path = part.path.join(&entry.path);
                     let repository = submodule.repository(&part.repository, &self.access);
                     let repository = repository.map_err(|error| in_submodule(error, &path))?;
-                    parts.push(Part {
+                    parts.push(Subtree {
                         repository,
                         commit: entry.object.to_string().parse()?,
                         path,
@@ -340,7 +349,7 @@ impl Git {
 }
 
 /// A repository or one of its submodules, and its place in the export.
-struct Part {
+struct Subtree {
     repository: Repository,
     commit: Commit,
     path: PathBuf,
@@ -364,7 +373,7 @@ impl<T: ?Sized> Memo<T> {
     fn get(
         &self,
         repository: &Repository,
-        access: &Access,
+        access: &Clearance,
         make: impl FnOnce() -> Result<Arc<T>>,
     ) -> Result<Arc<T>> {
         let values = || self.0.lock().unwrap_or_else(PoisonError::into_inner);

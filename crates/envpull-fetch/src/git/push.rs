@@ -8,10 +8,10 @@ use envpull_package::source::{Commit, Repository};
 use git2::build::TreeUpdateBuilder;
 use git2::{Direction, FileMode, Oid, PushOptions, RemoteCallbacks, Signature};
 
-use super::config::Config;
+use super::config::GitConfig;
 use super::database::{Database, failure};
 use super::transport::{GitLink, with_remote};
-use super::{Files, Git, export, route};
+use super::{FileBytes, Git, export, route};
 
 /// Each attempt that is lost was won by someone else, so this many can push at once.
 const MAX_ATTEMPTS: u32 = 64;
@@ -24,7 +24,7 @@ impl Git {
         repository: &Repository,
         wanted: fn(&str) -> bool,
         message: &str,
-        change: impl Fn(&Files) -> Result<Files> + Sync,
+        change: impl Fn(&FileBytes) -> Result<FileBytes> + Sync,
     ) -> Result<()> {
         if self.is_out_of_reach(repository) {
             let message = format!("pushing to {} needs the network", repository.name());
@@ -58,7 +58,7 @@ impl Git {
                 if changed.is_empty() {
                     return Ok(None);
                 }
-                let author = signature(&Config::read(&repository.url())?)?;
+                let author = signature(&GitConfig::read(&repository.url())?)?;
                 let commit =
                     commit(database, parent, &changed, &author, message).map_err(failure)?;
                 self.job.progress.stage("Pushing", repository.name());
@@ -75,7 +75,7 @@ impl Git {
     }
 }
 
-fn signature(config: &Config) -> Result<Signature<'static>> {
+fn signature(config: &GitConfig) -> Result<Signature<'static>> {
     let name = config.setting("GIT_AUTHOR_NAME", "user.name").unwrap_or("envpull".into());
     let email =
         config.setting("GIT_AUTHOR_EMAIL", "user.email").unwrap_or("envpull@localhost".into());
@@ -88,7 +88,7 @@ fn signature(config: &Config) -> Result<Signature<'static>> {
 fn commit(
     database: &Database,
     parent: Option<git2::Commit<'_>>,
-    files: &Files,
+    files: &FileBytes,
     author: &Signature<'_>,
     message: &str,
 ) -> Result<Oid, git2::Error> {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use envpull_base::{Error, ErrorKind, Result};
 use envpull_package::source::{Repository, redact};
 
-use super::access::Access;
-use super::config::Config;
+use super::access::Clearance;
+use super::config::GitConfig;
 use super::session::Session;
 use super::transport::GitLink;
 use super::{http, spawned};
@@ -16,10 +16,10 @@ use super::{http, spawned};
 pub(super) fn link(
     repository: &Repository,
     direction: git2::Direction,
-    access: &Access,
+    access: &Clearance,
 ) -> Result<Arc<dyn GitLink>> {
     let typed = repository.url();
-    let config = Config::read(&typed)?;
+    let config = GitConfig::read(&typed)?;
     let mut url = config.rewrite(&typed, direction);
     let is_served = access.serves(repository);
     if !is_served && spawned::is_ssh(&url, &config) {

@@ -11,8 +11,8 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue, LOCATION};
 use reqwest::{Certificate, Identity, NoProxy, Proxy, StatusCode};
 use url::Url;
 
-use super::Access;
-use super::config::Config;
+use super::Clearance;
+use super::config::GitConfig;
 use super::credentials::Login;
 use crate::download::client;
 use crate::paths::expand_home;
@@ -28,21 +28,21 @@ pub(crate) struct Session {
     /// Whether the user's credentials may be sent: logins, headers and client certificates.
     is_served: bool,
     /// Decides that again for another server that a redirect leads to.
-    access: Access,
+    access: Clearance,
     has_lost_credentials: bool,
 }
 
 impl Session {
     /// For an address that the user has named.
     pub(crate) fn new(url: &str) -> Result<Self> {
-        Self::open(url, None, &Access::User, true)
+        Self::open(url, None, &Clearance::User, true)
     }
 
     /// `login` is the `user:password` that came with the source. One in `url` is from a rule.
     pub(super) fn open(
         url: &str,
         login: Option<&str>,
-        access: &Access,
+        access: &Clearance,
         is_served: bool,
     ) -> Result<Self> {
         let mut base = Url::parse(url.trim_end_matches('/')).map_err(|why| {
@@ -55,7 +55,8 @@ impl Session {
             (user, Some(password)) => Some(format!("{user}:{password}")),
         };
         let _ = (base.set_username(""), base.set_password(None), base.set_query(None));
-        let builder = configure(client::builder()?, &Config::read_http(base.as_str())?, is_served)?;
+        let builder =
+            configure(client::builder()?, &GitConfig::read_http(base.as_str())?, is_served)?;
         let client = builder.redirect(reqwest::redirect::Policy::none()).build();
         let client = client.map_err(|cause| client::failure(url, &cause))?;
         let login = own.as_deref().or(login).map(Login::typed);
@@ -144,7 +145,7 @@ impl Session {
         is_wanted: bool,
     ) -> Result<impl Fn() -> RequestBuilder> {
         let target = Url::parse(url).map_err(|cause| client::failure(url, &cause))?;
-        let config = Config::read_http(&target.origin().ascii_serialization())?;
+        let config = GitConfig::read_http(&target.origin().ascii_serialization())?;
         let client = configure(client::builder()?, &config, false)?.build();
         let client = client.map_err(|cause| client::failure(url, &cause))?;
         let is_signed = is_wanted && target.origin() == self.base.origin();
@@ -165,7 +166,7 @@ impl Session {
         let login = self.login.take().filter(|_| is_same_server);
         let is_served = self.is_served
             && (is_same_server
-                || matches!(self.access, Access::User)
+                || matches!(self.access, Clearance::User)
                 || matches!(base.parse(), Ok(Source::Git(git)) if self.access.serves(&git.repository)));
         let has_lost_credentials = self.has_lost_credentials || self.is_served != is_served;
         *self = Self {
@@ -200,7 +201,7 @@ fn redirection(response: &Response) -> Option<Url> {
 /// Applies git's `http.*` settings, and the variables that stand for them.
 fn configure(
     mut builder: ClientBuilder,
-    config: &Config,
+    config: &GitConfig,
     is_served: bool,
 ) -> Result<ClientBuilder> {
     // The value may be a secret, so only its name is given.

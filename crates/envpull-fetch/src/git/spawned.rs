@@ -16,8 +16,8 @@ use envpull_package::source::redact;
 use git2::transport::Service;
 use percent_encoding::percent_decode_str;
 
-use super::Access;
-use super::config::{self, Config};
+use super::Clearance;
+use super::config::{self, GitConfig};
 use super::session::Session;
 use super::transport::{self, GitLink, GitStream, Origin};
 use crate::download::client::{stall_limit, stalled};
@@ -39,7 +39,7 @@ enum Endpoint {
 
 impl Spawned {
     /// `None` if `url` is of another kind, or a part of it would be read as an option.
-    pub(super) fn new(url: &str, config: &Config) -> Option<Self> {
+    pub(super) fn new(url: &str, config: &GitConfig) -> Option<Self> {
         let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let ssh = |destination: &str, port, path: String| {
             let shell_line = config.setting("GIT_SSH_COMMAND", "core.sshcommand");
@@ -103,7 +103,7 @@ impl Spawned {
     }
 }
 
-pub(super) fn is_ssh(url: &str, config: &Config) -> bool {
+pub(super) fn is_ssh(url: &str, config: &GitConfig) -> bool {
     matches!(Spawned::new(url, config), Some(Spawned { target: Endpoint::Ssh { .. }, .. }))
 }
 
@@ -145,7 +145,7 @@ impl GitLink for Spawned {
         let ticket: serde_json::Value = serde_json::from_slice(&text).unwrap_or_default();
         let url = ticket["href"].as_str();
         let url = url.ok_or_else(|| unserved(&connection.last_words().unwrap_or_default()))?;
-        let session = Session::open(url, None, &Access::User, false)?;
+        let session = Session::open(url, None, &Clearance::User, false)?;
         Ok(Origin::Server {
             url: session.base().into(),
             session: session.into(),

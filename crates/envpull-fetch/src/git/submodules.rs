@@ -8,8 +8,8 @@ use envpull_base::error::IoContext;
 use envpull_base::{Error, ErrorKind, Result};
 use envpull_package::source::{Repository, Source, redact};
 
-use super::Access;
-use super::config::Config;
+use super::Clearance;
+use super::config::GitConfig;
 
 /// One submodule of `.gitmodules`.
 #[derive(Default)]
@@ -65,7 +65,7 @@ pub fn repository_at(url: &str) -> Result<Option<Repository>> {
 }
 
 impl Submodule {
-    pub(super) fn repository(&self, parent: &Repository, access: &Access) -> Result<Repository> {
+    pub(super) fn repository(&self, parent: &Repository, access: &Clearance) -> Result<Repository> {
         let refusal =
             |why| Error::new(ErrorKind::UnsafePath, format!("`{}` {why}", redact(&self.url)));
         if self.url.starts_with("./") || self.url.starts_with("../") {
@@ -77,7 +77,7 @@ impl Submodule {
         let repository = repository.ok_or_else(|| refusal("is not the address of a repository"))?;
         if repository.is_local()
             && !parent.is_local()
-            && Config::read(&parent.url())?.get("protocol.file.allow") != Some("always")
+            && GitConfig::read(&parent.url())?.get("protocol.file.allow") != Some("always")
         {
             return Err(refusal("is on this machine, where a fetched package may not reach")
                 .with_hint("if you trust the package, set git's protocol.file.allow to always"));

@@ -11,7 +11,7 @@ use super::folder;
 use super::reading::{is_index_file, is_local, repository};
 use super::refresh::refresh;
 use crate::Job;
-use crate::git::{Files, Git};
+use crate::git::{FileBytes, Git};
 
 /// An index as it is at the moment of a change.
 pub struct Entries {
@@ -28,7 +28,7 @@ pub fn edit(
     message: &str,
     change: impl Fn(Entries) -> Result<IndexEntry> + Sync,
 ) -> Result<()> {
-    let changed = |files: &Files| changed_files(files, index, source, &change);
+    let changed = |files: &FileBytes| changed_files(files, index, source, &change);
     match &index.location {
         Location::Git(address) => {
             Git::new(job).push_change(repository(address)?, is_index_file, message, changed)?;
@@ -51,12 +51,12 @@ pub fn edit(
 }
 
 fn changed_files(
-    files: &Files,
+    files: &FileBytes,
     index: &Index,
     source: &Source,
     change: impl Fn(Entries) -> Result<IndexEntry>,
-) -> Result<Files> {
-    let mut changed = Files::new();
+) -> Result<FileBytes> {
+    let mut changed = FileBytes::new();
     if files.is_empty() {
         changed.insert(HEADER.into(), HEADER_TEXT.into());
     } else {
@@ -78,7 +78,7 @@ fn changed_files(
     let (path, own) = own.unzip();
     let entry = change(Entries { own: own.clone(), others })?;
     if own.as_ref() == Some(&entry) {
-        return Ok(Files::new());
+        return Ok(FileBytes::new());
     }
     let path = path.unwrap_or_else(|| match usual_path.strip_suffix(".toml") {
         Some(stem) if files.contains_key(&usual_path) => {

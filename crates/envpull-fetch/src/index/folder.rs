@@ -13,7 +13,7 @@ use envpull_store::write_atomically;
 use walkdir::WalkDir;
 
 use super::reading::{check_extent, is_index_file};
-use crate::git::Files;
+use crate::git::FileBytes;
 
 /// Makes `folder` an index, or checks the one that it is and lists its entries anew. Gives their number.
 pub fn init(folder: &Path) -> Result<usize> {
@@ -27,13 +27,13 @@ pub fn init(folder: &Path) -> Result<usize> {
     for (path, bytes) in &files {
         IndexEntry::parse(bytes.clone(), path, true)?;
     }
-    let mut new = Files::from([(LISTING.into(), listing(&files))]);
+    let mut new = FileBytes::from([(LISTING.into(), listing(&files))]);
     new.extend(header.is_none().then(|| (HEADER.into(), HEADER_TEXT.into())));
     write(folder, &new).map(|()| files.len())
 }
 
 /// In the form of `sha256sum`.
-pub(super) fn listing(files: &Files) -> Vec<u8> {
+pub(super) fn listing(files: &FileBytes) -> Vec<u8> {
     let entries = files.iter().filter(|(path, _)| layout::is_entry(path));
     entries.flat_map(|(path, bytes)| format!("{}  {path}\n", digest(bytes)).into_bytes()).collect()
 }
@@ -43,14 +43,14 @@ pub(super) fn lock(folder: &Path) -> Result<File> {
 }
 
 /// The header and the entries. Links are not followed.
-pub(super) fn read(folder: &Path) -> Result<Files> {
+pub(super) fn read(folder: &Path) -> Result<FileBytes> {
     if !folder.is_dir() {
         return Err(Error::new(
             ErrorKind::Index,
             format!("there is no folder {}", folder.display()),
         ));
     }
-    let (mut files, mut total) = (Files::new(), 0);
+    let (mut files, mut total) = (FileBytes::new(), 0);
     let is_ours = |item: &walkdir::DirEntry| {
         item.depth() != 1 || item.file_name() == HEADER || item.file_name() == FOLDER
     };
@@ -69,7 +69,7 @@ pub(super) fn read(folder: &Path) -> Result<Files> {
 }
 
 /// The listing goes last, so that it never names what is not there yet.
-pub(super) fn write(folder: &Path, files: &Files) -> Result<()> {
+pub(super) fn write(folder: &Path, files: &FileBytes) -> Result<()> {
     let (listing, others): (Vec<_>, Vec<_>) = files.iter().partition(|(path, _)| *path == LISTING);
     for (path, bytes) in others.into_iter().chain(listing) {
         let mut above = Path::new(path).ancestors().skip(1).filter(|part| *part != Path::new(""));

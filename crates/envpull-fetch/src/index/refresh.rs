@@ -13,7 +13,7 @@ use super::reading::{check_extent, is_index_file, is_local, repository};
 use super::web::Web;
 use crate::Job;
 use crate::download::client::outside_runtime;
-use crate::git::{Files, Git};
+use crate::git::{FileBytes, Git};
 
 /// Gives the number of packages. Unless the old copy is `trusted`, it is first checked for damage.
 pub fn refresh(job: &Job, index: &Index, trusted: bool) -> Result<usize> {
@@ -64,7 +64,7 @@ pub fn fetch_copy(job: &Job, index: &Index, old: Option<&LocalCopy>) -> Result<O
 fn from_files(
     job: &Job,
     index: &Index,
-    mut files: Files,
+    mut files: FileBytes,
     old: Option<&LocalCopy>,
 ) -> Result<Vec<CopiedEntry>> {
     files.remove(HEADER);

@@ -7,13 +7,13 @@ use crate::scale::{at_most, fitted};
 const MAX_SIZE: Size = (3840, 2160);
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Grid {
+pub(super) struct Mosaic {
     columns: usize,
     rows: usize,
     cell: Size,
 }
 
-impl Grid {
+impl Mosaic {
     /// The grid for `count` frames whose width over height comes nearest to `aspect`.
     pub(super) fn new(count: usize, frame: Size, aspect: f64) -> Self {
         let shapes = (1..=count).map(|rows| count.div_ceil(rows));

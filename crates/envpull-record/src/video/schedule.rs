@@ -7,7 +7,7 @@ use std::{mem, process};
 use envpull_base::Error;
 use envpull_runtime::env::Autoreset;
 
-use super::grid::Grid;
+use super::grid::Mosaic;
 use super::options::{VideoOptions, check_name};
 use super::preview::Preview;
 use crate::encode::VideoFile;
@@ -54,7 +54,7 @@ pub struct VideoScheduler {
 struct OpenVideo {
     name: String,
     frames: u64,
-    grid: Option<Grid>,
+    grid: Option<Mosaic>,
     file: Option<VideoFile>,
 }
 
@@ -226,7 +226,7 @@ impl VideoScheduler {
                 return Ok(Some(image));
             }
             let grid =
-                *take.grid.get_or_insert_with(|| Grid::new(count, image.size(), self.aspect));
+                *take.grid.get_or_insert_with(|| Mosaic::new(count, image.size(), self.aspect));
             grid.place(whole.get_or_insert_with(|| grid.blank()), member, &image);
         }
         Ok(whole)

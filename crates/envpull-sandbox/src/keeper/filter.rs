@@ -36,7 +36,7 @@ pub fn install(orders: &Orders, may_broker: bool) -> io::Result<Option<OwnedFd>>
     if !ARE_KNOWN {
         return Ok(None);
     }
-    let brokered = Filter::new(orders, true);
+    let brokered = Seccomp::new(orders, true);
     if may_broker && brokered.0.iter().any(|line| line.3 == ASK_BROKER) {
         // Linux 5.19 brought the second flag. A container's own listener rules out the first.
         let listener = brokered.load(NEW_LISTENER | UNDISTURBED_BY_SIGNALS);
@@ -45,7 +45,7 @@ pub fn install(orders: &Orders, may_broker: bool) -> io::Result<Option<OwnedFd>>
             return Ok(Some(unsafe { OwnedFd::from_raw_fd(listener) }));
         }
     }
-    Filter::new(orders, false).load(0).map(|_| None)
+    Seccomp::new(orders, false).load(0).map(|_| None)
 }
 
 /// A `sock_filter`: the operation, how many lines to skip if it is true and if false, a constant.
@@ -53,9 +53,9 @@ pub fn install(orders: &Orders, may_broker: bool) -> io::Result<Option<OwnedFd>>
 struct Instruction(u16, u8, u8, u32);
 
 /// A list of rules, of which the first that matches decides.
-struct Filter(Vec<Instruction>);
+struct Seccomp(Vec<Instruction>);
 
-impl Filter {
+impl Seccomp {
     fn new(orders: &Orders, has_broker: bool) -> Self {
         let mut filter = Self(Vec::new());
         filter.other_instruction_sets(orders);

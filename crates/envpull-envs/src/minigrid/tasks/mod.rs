@@ -7,12 +7,12 @@ mod floors;
 
 use envpull_sdk::{Config, Result};
 
-use super::layout::Task;
+use super::layout::Family;
 
-type Read = fn(&Config) -> Result<Task>;
+type ReadKwargs = fn(&Config) -> Result<Family>;
 
 /// By the name that the kwarg `task` has.
-pub(super) const TASKS: &[(&str, Read)] = &[
+pub(super) const TASKS: &[(&str, ReadKwargs)] = &[
     ("Empty", fields::empty),
     ("BlockedUnlockPickup", blocks::unlock_pickup::<true>),
     ("Crossing", fields::crossing),

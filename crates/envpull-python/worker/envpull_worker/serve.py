@@ -1,4 +1,4 @@
-"""Answers the host's requests, as docs/worker-protocol.md describes."""
+"""Answers the host's requests, as backend/protocol.md in envpull-runtime describes."""
 
 import contextlib
 import functools

@@ -1,6 +1,8 @@
-//! The messages between a host and its worker, as docs/worker-protocol.md gives them.
+//! The messages between a host and its worker.
 //!
 //! The native worker compiles this file too, so it uses only std and the SDK.
+//!
+#![doc = include_str!("protocol.md")]
 
 use envpull_sdk::{Array, DType, Map, Value, abi};
 

@@ -42,7 +42,7 @@ pub use envpull_sdk::{
 };
 #[cfg(feature = "install")]
 pub use ops::pull;
-pub use registry::{Registration, Registry, make, make_vec, register};
+pub use registry::{Located, Registration, Registry, make, make_vec, register};
 
 /// Compiles and runs the examples of the guide.
 #[cfg(all(doctest, feature = "install"))]

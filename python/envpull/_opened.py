@@ -13,8 +13,8 @@ from envpull._crossing.values import NotPlain
 from envpull._inside import Inside, marked
 from envpull._options import is_option, open_inside
 from envpull._progress import warn
-from envpull._registration import entry_points
 from envpull._spaces import to_gymnasium
+from envpull._spec import entry_points
 from envpull._window import Window
 from envpull.errors import ClosedError, NeedsResetError, WorkerError
 

@@ -54,7 +54,8 @@ def open_inside(
     if not isinstance(env_kwargs or {}, Mapping):
         raise ArgumentError(f"`env_kwargs` must be a dict, not {env_kwargs!r}")
     members = _members_kwargs(member_kwargs, num_envs)
-    is_python, registered = _native.registered(id)
+    found = _native.Located(id, warns=True)
+    is_python, registered = found.is_python, found.kwargs()
     kwargs = {
         name: value
         for name, value in {**kwargs, **(env_kwargs or {})}.items()
@@ -97,7 +98,7 @@ def open_inside(
         inside = Inside(Objects(dict(_saved["functions"])).rehearse() if _saved else Objects())
         settings["inside"] = weakref.ref(inside)
         try:
-            inside.attach(_engine(id, num_envs, render_mode, settings), num_envs)
+            inside.attach(_engine(id, found, num_envs, render_mode, settings), num_envs)
         except Error as error:
             inside.tether.blame(error)
             raise
@@ -117,7 +118,7 @@ def open_inside(
         return attempt([])
     except Error:
         # Asking first would cost every environment a second start.
-        taken = _native.parameters(id) if is_python and doubtful else []
+        taken = found.parameters() if is_python and doubtful else []
         if not (theirs := [name for name in doubtful if name in taken]):
             raise
     return attempt(theirs)
@@ -133,7 +134,9 @@ def _members_kwargs(given: Any, count: object) -> list[Any]:
     return list(given)
 
 
-def _engine(id: str, count: int, mode: str | None, settings: dict[str, Any]) -> _native.Engine:
+def _engine(
+    id: str, found: _native.Located, count: int, mode: str | None, settings: dict[str, Any]
+) -> _native.Engine:
     """For `human`, the engine draws pixels if the environment can, and otherwise text."""
     settings["wrappers"] = named(settings["wrappers"] or ())
     settings.update({name: bool(settings[name]) for name in ("restart_failed", "copy")})
@@ -145,12 +148,12 @@ def _engine(id: str, count: int, mode: str | None, settings: dict[str, Any]) -> 
             raise ArgumentError(f"{mode!r} is not a render mode of {id}; envpull has {modes}")
         settings["caller"]["render_mode"] = mode
     if mode != "human":
-        return _native.Engine(id, count, mode, settings)
+        return _native.Engine(found, count, mode, settings)
     try:
-        return _native.Engine(id, count, "rgb_array", settings)
+        return _native.Engine(found, count, "rgb_array", settings)
     except ArgumentError as refusal:
         try:
-            return _native.Engine(id, count, "ansi", settings)
+            return _native.Engine(found, count, "ansi", settings)
         except ArgumentError:
             raise refusal from None
 

@@ -15,7 +15,10 @@ from gymnasium.envs import registration
 from gymnasium.envs.registration import EnvSpec
 
 from envpull import _native, _progress
+from envpull._env import Env
 from envpull._options import RENDER_MODES
+from envpull._spec import entry_points
+from envpull._vector import make_vec
 from envpull._vector_api import AROUND, BEFORE_1
 from envpull.errors import UnknownIdError
 
@@ -139,15 +142,6 @@ def _fields(entry: _Entry) -> dict[str, Any]:
     return {**dict(zip(names, entry)), "entry_point": single, "vector_entry_point": vector}
 
 
-def entry_points(id: str) -> tuple[str, str]:
-    """The single and the vector entry point of `id`, which `__getattr__` below serves.
-
-    They are text so that a spec can be saved as JSON, and they hold the id because Gymnasium 0.29
-    gives a vector entry point none of the spec's kwargs.
-    """
-    return f"{__name__}:Env/{id}", f"{__name__}:VectorEnv/{id}"
-
-
 class _AnyMode(list[str]):
     """Only a package's worker knows its modes. Gymnasium collects the frames of a `_list` mode."""
 
@@ -159,14 +153,13 @@ def __getattr__(name: str) -> Any:
     kind, _, id = name.partition("/")
     if not id or kind not in ("Env", "VectorEnv", "OwnVectorEnv"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    import envpull
 
     gymnasium.registry.update(_displaced)
     _displaced.clear()
     if kind != "Env":
         mode = "vector_entry_point" if kind == "OwnVectorEnv" else None
-        return functools.partial(envpull.make_vec, id, vectorization_mode=mode)
+        return functools.partial(make_vec, id, vectorization_mode=mode)
     # Gymnasium adds the time limit as a wrapper. One of our own would beat a caller's longer one.
-    create: Any = functools.partial(envpull.Env, id, max_episode_steps=-1)
+    create: Any = functools.partial(Env, id, max_episode_steps=-1)
     create.metadata = {"render_modes": _AnyMode(RENDER_MODES)}
     return create

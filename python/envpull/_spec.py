@@ -35,3 +35,12 @@ class Spec:
     """For an environment made from an editable package, a hash of its files at that time."""
     obstacle: str | None = field(default=None, repr=False, compare=False)
     """What kept it from playing when it was pulled: a fault, or a need such as a kwarg."""
+
+
+def entry_points(id: str) -> tuple[str, str]:
+    """The single and the vector entry point of `id`, which `envpull._registration` serves.
+
+    They are text so that a spec can be saved as JSON, and they hold the id because Gymnasium 0.29
+    gives a vector entry point none of the spec's kwargs.
+    """
+    return f"envpull._registration:Env/{id}", f"envpull._registration:VectorEnv/{id}"

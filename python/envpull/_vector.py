@@ -280,10 +280,11 @@ def _wants_own(id: str, vectorization_mode: Any) -> bool:
     if mode not in (None, "sync", "async", "vector_entry_point"):
         modes = "there are sync, async and vector_entry_point"
         raise UsageError(f"{vectorization_mode!r} is not a vectorization mode; {modes}")
-    if is_only_a_vector(_native.spec(id).entry):
+    found = _native.Located(id)
+    if is_only_a_vector(found.entry):
         if mode in ("sync", "async"):
             hint = "leave `vectorization_mode` out"
             raise _error("usage", f"{id} has only a vector of the package's own", hint)
         return True
     # A native environment's own vector is envpull's.
-    return mode == "vector_entry_point" and _native.registered(id)[0]
+    return mode == "vector_entry_point" and found.is_python

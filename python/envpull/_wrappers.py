@@ -16,7 +16,7 @@ def with_wrappers(make: Callable[..., Any], id: str, options: dict[str, Any]) ->
     wrappers = options.get("wrappers")
     if not isinstance(wrappers, (list, tuple)) or not any(map(callable, wrappers)):
         return make([], **options)
-    is_own = is_callers if _native.registered(id)[0] else callable
+    is_own = is_callers if _native.Located(id).is_python else callable
     inside = next((at for at, it in enumerate(wrappers) if is_own(it)), len(wrappers))
     rest = {name: value for name, value in options.items() if name != "wrappers"}
     while True:

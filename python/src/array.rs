@@ -12,6 +12,7 @@ use pyo3::sync::PyOnceLock;
 use pyo3::{ffi, intern};
 
 use crate::error::refuse;
+use crate::shutdown::guard_thread;
 
 pub(crate) type NumpyArray<'py> = Bound<'py, PyUntypedArray>;
 
@@ -243,6 +244,7 @@ pub(crate) fn overwrite(
 
 /// `numpy.asarray(object)`, contiguous and in the machine's byte order.
 pub(crate) fn as_numpy<'py>(object: &Bound<'py, PyAny>) -> PyResult<NumpyArray<'py>> {
+    guard_thread();
     let py = object.py();
     let flags = npyffi::NPY_ARRAY_C_CONTIGUOUS
         | npyffi::NPY_ARRAY_NOTSWAPPED

@@ -1,7 +1,7 @@
 //! The handle on a `VecEnv` that every environment object in Python drives.
 
 mod callbacks;
-pub(crate) mod opening;
+mod opening;
 mod sharing;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -17,6 +17,7 @@ use crate::actions::{self, Actions};
 use crate::batch::Copier;
 use crate::error::{detached, detached_unless, exception, raise, refuse};
 use crate::options::{self, Settings, text, whole};
+use crate::shutdown::guard_thread;
 use crate::{results, spec, value};
 
 type Any<'py> = Bound<'py, PyAny>;
@@ -60,6 +61,7 @@ impl Open {
 impl Engine {
     #[inline]
     fn lock(&self, py: Python<'_>) -> PyResult<MutexGuard<'_, Option<Open>>> {
+        guard_thread();
         match self.open.try_lock() {
             Ok(open) => Ok(open),
             Err(TryLockError::Poisoned(after_panic)) => {
@@ -152,12 +154,12 @@ impl Drop for Engine {
 impl Engine {
     #[new]
     fn new(
-        id: &Any<'_>,
+        found: &spec::Located,
         num_envs: &Any<'_>,
         render_mode: Option<String>,
         settings: Settings<'_>,
     ) -> PyResult<Self> {
-        Self::open(id, num_envs, render_mode, settings)
+        Self::open(found, num_envs, render_mode, settings)
     }
 
     /// An engine that goes on exactly as this one would. `inside` is a weak reference to its own.

@@ -7,6 +7,8 @@ use envpull::{Error, ErrorKind};
 use pyo3::exceptions::{PyException, PyKeyboardInterrupt};
 use pyo3::prelude::*;
 
+use crate::shutdown::guard_thread;
+
 thread_local! {
     /// What a signal handler or a listener raised, kept until the library's call has returned.
     static RAISED_MEANWHILE: Cell<Option<PyErr>> = const { Cell::new(None) };
@@ -16,6 +18,7 @@ thread_local! {
 /// raised itself if it is no `Exception`, as `KeyboardInterrupt` is not.
 #[cold]
 pub(crate) fn raise(error: Error) -> PyErr {
+    guard_thread();
     Python::attach(|py| {
         if let Some(raised) = RAISED_MEANWHILE.take() {
             return raised;
@@ -52,6 +55,7 @@ pub(crate) fn exception(
 type Details<'a> = (&'a str, &'a str, Option<&'a str>, Option<usize>, Option<&'a str>);
 
 fn construct(py: Python<'_>, details: Details) -> PyErr {
+    guard_thread();
     let errors = py.import("envpull.errors");
     errors
         .and_then(|errors| errors.call_method1("_error", details))
@@ -88,6 +92,7 @@ pub(crate) fn detached<T: Send>(
     py: Python<'_>,
     work: impl FnOnce() -> envpull::Result<T> + Send,
 ) -> PyResult<T> {
+    guard_thread();
     let done = py.detach(work).map_err(raise)?;
     RAISED_MEANWHILE.take().map_or(Ok(done), Err)
 }

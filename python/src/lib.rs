@@ -14,6 +14,7 @@ mod progress;
 mod record;
 mod results;
 mod sample;
+mod shutdown;
 mod spec;
 mod stepper;
 mod value;
@@ -40,8 +41,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     envpull_python::install::offer_uv(installed_uv);
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
-    module.add_function(wrap_pyfunction!(engine::opening::parameters, module)?)?;
-    module.add_function(wrap_pyfunction!(engine::opening::registered, module)?)?;
     module.add_class::<engine::Engine>()?;
     module.add_class::<stepper::Stepper>()?;
     module.add_class::<packages::Installer>()?;

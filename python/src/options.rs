@@ -8,6 +8,7 @@ use pyo3::types::PyString;
 
 use crate::error::{raise, refuse};
 use crate::progress::progress;
+use crate::shutdown::guard_thread;
 use crate::value;
 
 /// What `envpull._options.open_inside` passes on. Numbers are as the user gave them.
@@ -165,6 +166,7 @@ pub(crate) fn members(given: &Bound<'_, PyAny>) -> PyResult<Vec<usize>> {
 
 /// The argument `name` as a whole number, or a `UsageError`.
 pub(crate) fn whole<T: TryFrom<u64>>(given: &Bound<'_, PyAny>, name: &str) -> PyResult<T> {
+    guard_thread();
     let number = given.extract::<u64>().ok().and_then(|number| number.try_into().ok());
     let bits = 8 * size_of::<T>();
     number.ok_or_else(|| unfit(given, name, &format!("a whole number from 0 to below 2**{bits}")))

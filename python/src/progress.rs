@@ -7,6 +7,7 @@ use envpull::{Event, Progress};
 use pyo3::prelude::*;
 
 use crate::error::{interrupted, raise_later};
+use crate::shutdown::guard_thread;
 
 /// Turns warnings and output into Python's, gives other events to `display`, and stops at a Ctrl-C.
 pub(crate) fn progress(display: Option<Py<PyAny>>) -> Progress {
@@ -25,6 +26,7 @@ pub(crate) fn progress(display: Option<Py<PyAny>>) -> Progress {
 }
 
 fn read_line() -> String {
+    guard_thread();
     let read =
         |py: Python<'_>| py.import("envpull._progress")?.call_method0("read_line")?.extract();
     Python::try_attach(|py| read(py).map_err(raise_later).ok()).flatten().unwrap_or_default()
@@ -36,6 +38,7 @@ fn show<'py>(py: Python<'py>, stream: &str, text: &str) -> PyResult<Bound<'py, P
 }
 
 fn deliver(py: Python<'_>, event: Event<'_>, display: Option<&Py<PyAny>>) -> PyResult<()> {
+    guard_thread();
     match (event, display.map(|display| display.bind(py))) {
         (Event::Warning(text), Some(display)) => display.call_method1("warning", (text,)),
         (Event::Warning(text), None) => {

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use envpull::{Map, Registry, Spec, Value, Wrapper};
+use envpull::{Map, Progress, Registry, Spec, Value, Wrapper};
 use pyo3::prelude::*;
 
 use crate::error::{detached, raise};
 use crate::options::text;
+use crate::progress::progress;
 use crate::value;
 
 /// `spec` as an `envpull.Spec`.
@@ -44,6 +45,41 @@ fn spec<'py>(id: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     to_python(py, &detached(py, || Registry::from_env()?.spec(&id))?)
 }
 
+/// An id that has been looked up.
+#[pyclass(frozen, module = "envpull._native")]
+pub(crate) struct Located(pub(crate) envpull::Located);
+
+#[pymethods]
+impl Located {
+    /// With `warns`, the caller hears which version an id without one means.
+    #[new]
+    #[pyo3(signature = (id, warns = false))]
+    fn new(id: &Bound<'_, PyAny>, warns: bool) -> PyResult<Self> {
+        let progress = if warns { progress(None) } else { Progress::default() };
+        let (py, id) = (id.py(), text(id, "id")?);
+        detached(py, || Registry::from_env()?.find(&id, &progress)).map(Self)
+    }
+
+    #[getter]
+    fn entry(&self) -> &str {
+        &self.0.spec().entry
+    }
+
+    #[getter]
+    fn is_python(&self) -> bool {
+        self.0.spec().is_python()
+    }
+
+    fn kwargs<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        value::to_python(py, &self.0.spec().kwargs.clone().into())
+    }
+
+    /// The names of the kwargs that a Python environment takes.
+    fn parameters(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        detached(py, || self.0.parameters())
+    }
+}
+
 #[pyfunction]
 fn specs(py: Python<'_>) -> PyResult<Vec<Bound<'_, PyAny>>> {
     let specs = detached(py, || Registry::from_env()?.list())?;
@@ -73,6 +109,7 @@ fn registrations(py: Python<'_>) -> PyResult<Vec<Registration>> {
 }
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Located>()?;
     module.add_function(wrap_pyfunction!(spec, module)?)?;
     module.add_function(wrap_pyfunction!(specs, module)?)?;
     module.add_function(wrap_pyfunction!(set_script, module)?)?;

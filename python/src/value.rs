@@ -13,6 +13,7 @@ use pyo3::{IntoPyObjectExt, intern};
 
 use crate::array;
 use crate::error::refuse;
+use crate::shutdown::guard_thread;
 
 /// The most items in one value. A few nested lists that share their items can stand for billions.
 const MAX_ITEMS: usize = 1 << 22;
@@ -29,6 +30,7 @@ pub(crate) fn to_tagged<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'
 
 /// `on_tag` is the function of `envpull._tags` that takes a tag and its data.
 fn build<'py>(py: Python<'py>, value: &Value, on_tag: &str) -> PyResult<Bound<'py, PyAny>> {
+    guard_thread();
     let all = |items: &[Value]| -> PyResult<Vec<_>> {
         items.iter().map(|item| build(py, item, on_tag)).collect()
     };
@@ -111,7 +113,7 @@ pub(crate) fn settings(
     object: &Bound<'_, PyAny>,
     inside: Option<&Bound<'_, PyAny>>,
 ) -> PyResult<Map> {
-    // The test for a mapping runs Python code, in which a daemon thread is killed as Python exits.
+    guard_thread();
     if object.is_none() {
         return Ok(Map::new());
     }
@@ -147,6 +149,7 @@ pub(crate) fn kind_of(object: &Bound<'_, PyAny>) -> String {
 
 /// Comes before `extract::<Vec<_>>`, which aborts the process if it cannot reserve `len(object)`.
 pub(crate) fn check_length(object: &Bound<'_, PyAny>) -> PyResult<()> {
+    guard_thread();
     let is_too_long = match object.len() {
         Ok(count) => count > MAX_ITEMS,
         Err(cause) => cause.is_instance_of::<PyOverflowError>(object.py()),
@@ -165,6 +168,7 @@ struct Reader<'a, 'py> {
 
 impl Reader<'_, '_> {
     fn value(&mut self, object: &Bound<'_, PyAny>, depth: usize) -> PyResult<Value> {
+        guard_thread();
         self.items += 1;
         if depth >= Value::MAX_DEPTH || self.items > MAX_ITEMS {
             return Err(too_large());

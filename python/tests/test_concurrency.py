@@ -160,6 +160,43 @@ def test_a_signal_handlers_own_exception_comes_through(echo):
     assert report == "the alarm\n"
 
 
+def test_the_interpreter_exits_cleanly_while_daemon_threads_run_python_inside_the_binding(tmp_path):
+    report = script(
+        """
+        import sys, threading, time, envpull
+        from envpull.record import RecordVideo
+        arrived = threading.Semaphore(0)
+        def stay(*args, **kwargs):
+            arrived.release()
+            while True:
+                time.sleep(0.001)
+        class Slow:
+            __array__ = __index__ = __fspath__ = stay
+        class Late:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.2)
+        drawn = envpull.make("CartPole-v1", render_mode="rgb_array")
+        envs = envpull.make_vec("CartPole-v1", 2)
+        envs.reset()
+        calls = [
+            lambda env=envpull.make("CartPole-v1"): env.reset(options={"low": Slow()}),
+            lambda env=envpull.make("CartPole-v1"): env.reset(seed=Slow()),
+            lambda: envs.step(Slow()),
+            envpull.Sampler("CartPole-v1", stay).sample,
+            RecordVideo(drawn, sys.argv[1], stay).reset,
+        ]
+        for call in calls:
+            threading.Thread(target=call, daemon=True).start()
+            assert arrived.acquire(timeout=30)
+        # It is dropped once Python has begun to exit, which gives each thread time to wake.
+        sys.late = Late()
+        print("leaving")
+        """,
+        str(tmp_path),
+    )
+    assert report == "leaving\n"
+
+
 def test_the_interpreter_exits_cleanly_while_a_daemon_thread_steps(echo):
     report = script(
         """

@@ -6,7 +6,6 @@ use envpull_sdk::Value;
 
 use super::Installer;
 use crate::pull::Plan;
-use crate::registry::View;
 use crate::{Error, ErrorKind, Result, Spec, Wrapper};
 
 /// How a derived environment differs from its base.
@@ -74,7 +73,7 @@ impl Installer {
             }
             Ok(plan)
         })?;
-        let found = View::new(&self.registry, Some(&catalog)).find(&id)?;
+        let found = self.registry.view(Some(&catalog)).find(&id)?;
         Ok(found.expect("the id was just added").recipe.spec)
     }
 }

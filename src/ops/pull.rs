@@ -15,7 +15,6 @@ use envpull_sandbox::grants::Grants;
 use super::{Change, Installer};
 use crate::pull::transaction::Snapshot;
 use crate::pull::{Plan, Probe, Pull};
-use crate::registry::View;
 use crate::{Error, ErrorKind, Result};
 
 /// The flags of `envpull pull`.
@@ -265,7 +264,7 @@ impl Installer {
         let catalog = pull.run(&plan, &Lock::default())?.catalog;
         let package = catalog.lock.package(&asked[0].source.key());
         let package = package.expect("what was asked for was resolved").clone();
-        let view = View::new(&apart.registry, Some(&catalog));
+        let view = apart.registry.view(Some(&catalog));
         let recipes = package
             .ids
             .iter()

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use envpull_base::text::digest;
 use envpull_package::id::EnvId;
@@ -12,7 +12,7 @@ use envpull_runtime::check::{self, Before, LockSample, Pair};
 use envpull_store::Depth;
 
 use super::scope::{Installed, Probe, Restore, Scope};
-use crate::registry::{Catalog, View};
+use crate::registry::Catalog;
 use crate::{Error, ErrorKind, Kind, Result};
 
 /// Why a lock's samples of a Python package may differ though the package has not changed.
@@ -41,7 +41,7 @@ pub(super) fn keep_samples(
     if !renew && (package.behaviour.is_empty() || build.is_marked(&replay_mark(package))) {
         return Ok(());
     }
-    let (view, shared) = (scope.view(), Rc::new(build.clone()));
+    let (view, shared) = (scope.view(), Arc::new(build.clone()));
     let recipe = |id: &EnvId| view.find_in(package, &shared, id).map(|found| found.recipe);
     let progress = &scope.job.progress;
     if renew {
@@ -123,7 +123,7 @@ pub(super) fn compare_builds(scope: &Scope, old: &Lock, restore: &Restore) -> Re
         progress.warn("with no probe, the new build is not compared with the one that it replaces");
         return Ok(());
     }
-    let (was, is) = (View::new(registry, Some(&old)), View::new(registry, Some(new)));
+    let (was, is) = (registry.view(Some(&old)), registry.view(Some(new)));
     let mut restored = HashSet::new();
     let (mut pairs, mut sound, mut lost) = (Vec::new(), HashMap::new(), Vec::new());
     for (package, id) in changed {
@@ -180,7 +180,7 @@ fn without_repeats<'a>(
     old: &Catalog,
     scope: &Scope,
 ) -> Vec<(&'a Package, EnvId)> {
-    let (view, mut kept) = (View::new(scope.registry, Some(old)), Vec::new());
+    let (view, mut kept) = (scope.registry.view(Some(old)), Vec::new());
     for same in changed.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
         let was = same[0].0;
         if !scope.catalog.lock.package(&was.source.key()).is_some_and(|is| only_extends(is, was)) {

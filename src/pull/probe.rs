@@ -1,7 +1,7 @@
 //! Plays what is new before it is registered.
 
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use envpull_package::draft::Draft;
 use envpull_package::id::EnvId;
@@ -40,7 +40,7 @@ pub(super) fn trial(
 pub(super) fn build(package: &Package, out: &Path, record: Record, scope: &Scope) -> Result<Build> {
     let record = Record { probed: scope.probe != Probe::Never, ..record };
     let build = Build { folder: out.into(), record, lease: None };
-    let (view, shared) = (scope.view(), Rc::new(build.clone()));
+    let (view, shared) = (scope.view(), Arc::new(build.clone()));
     let (mut exported, mut unplayed) = (Vec::new(), Vec::new());
     for (id, definition) in package.ids.iter().zip(&build.record.envs) {
         if build.record.library.is_some() || definition.base.is_some() {

@@ -44,7 +44,7 @@ pub(crate) type Restore<'a> = dyn Fn(&Package, &Scope) -> Result<Installed> + 'a
 
 impl Scope<'_> {
     pub(crate) fn view(&self) -> View<'_> {
-        View::new(self.registry, Some(self.catalog))
+        self.registry.view(Some(self.catalog))
     }
 
     pub(crate) fn build_name(&self, package: &Package) -> String {

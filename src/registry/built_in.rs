@@ -1,6 +1,7 @@
 //! Environments that are compiled into the program: the core ones, and those that it registers.
 
 use std::collections::HashMap;
+use std::sync::{PoisonError, RwLock};
 
 use envpull_envs::{ALL, CoreEnv};
 use envpull_package::id::{CORE_OWNER, EnvId};
@@ -8,12 +9,9 @@ use envpull_runtime::backend::Program;
 use envpull_runtime::env::Recipe;
 use envpull_sdk::{Environment, Value, abi};
 
-use super::Registry;
 use crate::{Result, Spec};
 
-pub(super) type Registered = HashMap<EnvId, Recipe>;
-
-/// An environment of a program's own, for [`Registry::register`].
+/// An environment of a program's own, for [`register`](crate::Registry::register).
 pub struct Registration {
     spec: Spec,
     environment: abi::Environment,
@@ -60,19 +58,30 @@ impl Registration {
     }
 }
 
-impl Registry {
-    pub(super) fn built_in(&self, id: &EnvId) -> Option<Recipe> {
+#[derive(Default)]
+pub(super) struct BuiltIn {
+    registered: RwLock<HashMap<EnvId, Recipe>>,
+}
+
+impl BuiltIn {
+    pub(super) fn get(&self, id: &EnvId) -> Option<Recipe> {
         if id.is_core() {
             let name = format!("{}-v{}", id.name(), id.version());
             return ALL.iter().find(|core| core.name == name).map(core_recipe);
         }
-        self.shared.registered.read().unwrap_or_else(|lock| lock.into_inner()).get(id).cloned()
+        self.registered.read().unwrap_or_else(PoisonError::into_inner).get(id).cloned()
     }
 
-    pub(super) fn built_in_ids(&self) -> Vec<EnvId> {
-        let registered = self.shared.registered.read().unwrap_or_else(|lock| lock.into_inner());
+    pub(super) fn ids(&self) -> Vec<EnvId> {
+        let registered = self.registered.read().unwrap_or_else(PoisonError::into_inner);
         let core = ALL.iter().filter_map(|core| core.name.parse().ok());
         core.chain(registered.keys().cloned()).collect()
+    }
+
+    /// Tells whether `id` was free.
+    pub(super) fn add(&self, id: &EnvId, recipe: Recipe) -> bool {
+        let mut registered = self.registered.write().unwrap_or_else(PoisonError::into_inner);
+        !registered.contains_key(id) && registered.insert(id.clone(), recipe).is_none()
     }
 }
 

@@ -16,11 +16,12 @@ use envpull_python::{Declared, Launch, probe};
 use envpull_store::Build;
 use tempfile::NamedTempFile;
 
+use super::catalog::Catalog;
+use super::holdings::Holdings;
 use super::view::View;
-use super::{Catalog, Registry};
 use crate::{Progress, Result};
 
-impl Registry {
+impl Holdings {
     pub(super) fn edited_catalog(&self) -> Result<Arc<Catalog>> {
         self.as_edited(None, None)?.map_or_else(|| self.catalog(), |edited| Ok(edited.into()))
     }

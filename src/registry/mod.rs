@@ -3,23 +3,25 @@
 mod built_in;
 mod catalog;
 mod edited;
+mod holdings;
+mod located;
 mod project;
 mod unknown;
 mod view;
 mod working_copy;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock, RwLock};
+use std::sync::{Arc, OnceLock};
 
 pub use self::built_in::Registration;
-pub(crate) use self::catalog::Catalog;
-pub(crate) use self::view::{Located, MAX_BASES, View};
-use envpull_base::progress::Terminal;
+pub(crate) use self::catalog::{Catalog, MAX_BASES};
+use self::holdings::{Common, Holdings};
+pub use self::located::Located;
+pub(crate) use self::view::View;
 use envpull_package::id::{CORE_OWNER, EnvId, PartialId};
 use envpull_package::lock;
-use envpull_package::wanted::Wanted;
-use envpull_runtime::env::{Env, Options, Recipe, VecEnv, arguments_of, progress_of};
-use envpull_store::{Depth, Store};
+use envpull_runtime::env::{Env, Options, Recipe, VecEnv, progress_of};
+use envpull_store::Store;
 
 use crate::{Error, ErrorKind, Progress, Result, Spec};
 
@@ -28,22 +30,10 @@ use crate::{Error, ErrorKind, Progress, Result, Spec};
 /// It holds no copy of them, so it sees what another process has just pulled. Looking up and making
 /// never fetch or build, and need no write access.
 #[derive(Clone)]
-pub struct Registry {
-    store: Store,
-    project: Option<PathBuf>,
-    shared: Arc<Caches>,
-}
-
-/// What the clones of a registry have in common.
-#[derive(Default)]
-struct Caches {
-    registered: RwLock<built_in::Registered>,
-    lock: catalog::Cached<Catalog>,
-    wanted: catalog::Cached<Option<Wanted>>,
-}
+pub struct Registry(Holdings);
 
 /// What every [`Registry::from_env`] has in common.
-static PROCESS_WIDE: OnceLock<Arc<Caches>> = OnceLock::new();
+static PROCESS_WIDE: OnceLock<Arc<Common>> = OnceLock::new();
 /// The project of the program's own source file, if it has named one.
 static SCRIPTS_PROJECT: OnceLock<Option<PathBuf>> = OnceLock::new();
 
@@ -56,7 +46,7 @@ impl Registry {
     pub fn from_env() -> Result<Self> {
         static NEAREST: OnceLock<Option<PathBuf>> = OnceLock::new();
         let shared = PROCESS_WIDE.get_or_init(Arc::default).clone();
-        let registry = Self { store: Store::locate()?, project: None, shared };
+        let registry = Self(Holdings { store: Store::locate()?, project: None, shared });
         if let Some(chosen) = std::env::var_os("ENVPULL_PROJECT").filter(|path| !path.is_empty()) {
             return Ok(registry.in_project(chosen));
         }
@@ -70,7 +60,7 @@ impl Registry {
                 let hint = "set ENVPULL_PROJECT to the one that you mean, or run the script there";
                 Err(Error::new(ErrorKind::Lock, message).with_hint(hint))
             }
-            (here, there) => Ok(Self { project: here.or(there).cloned(), ..registry }),
+            (here, there) => Ok(Self(Holdings { project: here.or(there).cloned(), ..registry.0 })),
         }
     }
 
@@ -82,7 +72,7 @@ impl Registry {
 
     /// The user-wide registry of the store in `home`, which need not exist yet.
     pub fn open(home: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self { store: Store::at(home)?, project: None, shared: Arc::default() })
+        Ok(Self(Holdings { store: Store::at(home)?, project: None, shared: Arc::default() }))
     }
 
     /// The registry of the `envpull.lock` in `folder`, over the same store.
@@ -91,26 +81,35 @@ impl Registry {
         let folder = named.parent().filter(|_| named.ends_with(lock::FILE_NAME)).unwrap_or(named);
         let folder = Path::new(".").join(folder);
         let absolute = folder.canonicalize().or_else(|_| std::path::absolute(&folder));
-        Self { project: Some(absolute.unwrap_or(folder)), ..self }
+        Self(Holdings { project: Some(absolute.unwrap_or(folder)), ..self.0 })
     }
 
     /// The folder that holds the store.
     pub fn home(&self) -> &Path {
-        self.store.home()
+        self.0.home()
     }
 
     /// The folder of the project whose lock this is, or `None` for the user-wide registry.
     pub fn project(&self) -> Option<&Path> {
-        self.project.as_deref()
+        self.0.project()
     }
 
     /// The user-wide registry of the same store, without what the program has registered.
     pub(crate) fn user_wide(&self) -> Self {
-        Self { store: self.store.clone(), project: None, shared: Arc::default() }
+        Self(Holdings { store: self.0.store.clone(), project: None, shared: Arc::default() })
     }
 
     pub(crate) fn store(&self) -> &Store {
-        &self.store
+        &self.0.store
+    }
+
+    pub(crate) fn catalog(&self) -> Result<Arc<Catalog>> {
+        self.0.catalog()
+    }
+
+    /// This registry as it is now, or as it would be with the lock of `catalog`.
+    pub(crate) fn view<'a>(&'a self, catalog: Option<&'a Catalog>) -> View<'a> {
+        View::new(&self.0, catalog)
     }
 
     /// Makes one environment, with the kwargs and the time limit of its spec.
@@ -120,7 +119,7 @@ impl Registry {
 
     /// Like [`make`](Self::make), with other kwargs, a render mode or other options.
     pub fn make_with(&self, id: &str, options: &Options) -> Result<Env> {
-        self.open_with(id, 1, options, Recipe::make)
+        self.find(id, progress_of(options))?.make(options)
     }
 
     /// Makes `count` environments that step together.
@@ -130,24 +129,7 @@ impl Registry {
 
     /// Like [`make_vec`](Self::make_vec), with other kwargs, threads or other options.
     pub fn make_vec_with(&self, id: &str, count: usize, options: &Options) -> Result<VecEnv> {
-        self.open_with(id, count, options, |recipe, options| recipe.make_vec(count, options))
-    }
-
-    fn open_with<T>(
-        &self,
-        id: &str,
-        count: usize,
-        options: &Options,
-        open: impl FnOnce(&Recipe, &Options) -> Result<T>,
-    ) -> Result<T> {
-        let progress = progress_of(options);
-        let mut found = self.find_sound(id, progress)?;
-        found.warnings().for_each(|warning| progress.warn(warning));
-        found.hash_working_copy();
-        let confinement = &mut found.recipe.program.confinement;
-        *confinement = std::mem::take(confinement).for_caller(arguments_of(options));
-        let options = options.clone().progress(progress.for_caller(count));
-        open(&found.recipe, &options).map_err(|error| found.explain(error, &options))
+        self.find(id, progress_of(options))?.make_vec(count, options)
     }
 
     /// The spec of `id`. `owner/Name` means the highest version. Nothing is run, unless an editable
@@ -166,12 +148,12 @@ impl Registry {
     /// The spec of every id, in order. One whose build is not in the store has only what its lock
     /// says.
     pub fn list(&self) -> Result<Vec<Spec>> {
-        let catalog = self.edited_catalog()?;
-        let view = View::new(self, Some(&catalog));
-        let built_in = self.built_in_ids().into_iter();
+        let catalog = self.0.edited_catalog()?;
+        let view = self.view(Some(&catalog));
+        let built_in = self.0.shared.built_in.ids().into_iter();
         let mut specs: Vec<_> =
-            built_in.filter_map(|id| Some((self.built_in(&id)?.spec, id))).collect();
-        for (id, holder) in catalog.lock.ids().filter(|(id, _)| self.built_in(id).is_none()) {
+            built_in.filter_map(|id| Some((self.0.built_in(&id)?.spec, id))).collect();
+        for (id, holder) in catalog.lock.ids().filter(|(id, _)| self.0.built_in(id).is_none()) {
             let spec = view.find(&id).ok().flatten().map(|found| found.recipe.spec);
             specs.push((spec.unwrap_or_else(|| view.outline(&id, holder)), id));
         }
@@ -181,22 +163,17 @@ impl Registry {
 
     /// The names of the kwargs that the Python environment behind `id` takes.
     pub fn parameters(&self, id: &str) -> Result<Vec<String>> {
-        self.recipe(id)?.parameters()
+        self.find(id, &Progress::default())?.parameters()
     }
 
     pub(crate) fn recipe(&self, id: &str) -> Result<Recipe> {
-        Ok(self.find_sound(id, &Progress::default())?.recipe)
+        self.find(id, &Progress::default())?.sound_recipe()
     }
 
-    /// Like `find`, but makes sure of the files: loading a truncated library kills the process.
-    fn find_sound(&self, id: &str, progress: &Progress) -> Result<Located> {
-        let found = self.find(id, progress)?;
-        found.verify(Depth::Quick)?;
-        Ok(found)
-    }
-
-    pub(crate) fn find(&self, typed: &str, progress: &Progress) -> Result<Located> {
-        let typed: PartialId = typed.parse()?;
+    /// Looks `id` up, for a caller who needs its spec before making it. `progress` hears which
+    /// version an id without one means.
+    pub fn find(&self, id: &str, progress: &Progress) -> Result<Located> {
+        let typed: PartialId = id.parse()?;
         let id = match typed.version {
             Some(version) => {
                 EnvId::new(typed.owner.as_deref().unwrap_or(CORE_OWNER), &typed.name, version)?
@@ -208,46 +185,39 @@ impl Registry {
                 id
             }
         };
-        self.refuse_edited(&id)?;
+        self.0.refuse_edited(&id)?;
         // An update and a gc may both pass between reading the registry and opening the build.
-        let find = || View::new(self, None).find(&id);
+        let find = || self.view(None).find(&id);
         let mut found = find().or_else(|_| find())?;
         let editable = found.as_ref().map(Located::editable_package);
         if editable != Some(None)
-            && let Some(edited) = self.as_edited(editable.flatten(), Some(&id))?
+            && let Some(edited) = self.0.as_edited(editable.flatten(), Some(&id))?
         {
-            found = View::new(self, Some(&edited)).find(&id)?;
+            found = self.view(Some(&edited)).find(&id)?;
         }
         found.ok_or_else(|| self.unknown(&typed))
     }
 
     fn ids(&self) -> Result<Vec<EnvId>> {
-        let mut ids = self.built_in_ids();
-        ids.extend(self.edited_catalog()?.lock.ids().map(|entry| entry.0));
+        let mut ids = self.0.shared.built_in.ids();
+        ids.extend(self.0.edited_catalog()?.lock.ids().map(|entry| entry.0));
         // One that is only in envpull.toml must not lose to an earlier version.
-        if let Some(wanted) = &*self.wanted()? {
+        if let Some(wanted) = &*self.0.wanted()? {
             ids.extend(wanted.derived.iter().filter_map(|env| env.id.parse().ok()));
         }
         Ok(ids)
     }
 
     fn unknown(&self, typed: &PartialId) -> Error {
-        self.ids().map_or_else(|error| error, |ids| unknown::error(typed, &ids, self))
+        self.ids().map_or_else(|error| error, |ids| unknown::error(typed, &ids, &self.0))
     }
 
     /// Adds an environment of this program's own, for this registry and its clones.
     pub fn register(&self, registration: Registration) -> Result<()> {
         let (id, recipe) = registration.into_recipe()?;
-        let taken = || Error::new(ErrorKind::IdTaken, format!("{id} is already in {self}"));
-        if View::new(self, None).find(&id)?.is_some() {
-            return Err(taken());
+        if self.view(None).find(&id)?.is_some() || !self.0.shared.built_in.add(&id, recipe) {
+            return Err(Error::new(ErrorKind::IdTaken, format!("{id} is already in {self}")));
         }
-        let mut registered =
-            self.shared.registered.write().unwrap_or_else(|lock| lock.into_inner());
-        if registered.contains_key(&id) {
-            return Err(taken());
-        }
-        registered.insert(id, recipe);
         Ok(())
     }
 }
@@ -255,10 +225,7 @@ impl Registry {
 /// Which registry this is, as lookup errors name it.
 impl std::fmt::Display for Registry {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self.lock_file() {
-            Some(lock) => write!(formatter, "the project's {}", lock.display()),
-            None => write!(formatter, "the user-wide registry in {}", self.home().display()),
-        }
+        self.0.fmt(formatter)
     }
 }
 

@@ -10,7 +10,7 @@ use envpull_package::request::{Request, Requests};
 use envpull_package::source::Source;
 use envpull_package::wanted::Wanted;
 
-use super::{Catalog, MAX_BASES};
+use super::catalog::{Catalog, MAX_BASES};
 
 /// The nearest project at or above `path`: a folder with a lock, or one that is waiting for it.
 pub(super) fn nearest(path: &Path) -> Option<PathBuf> {

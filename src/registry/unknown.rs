@@ -4,10 +4,10 @@ use envpull_base::text::nearest;
 use envpull_index::Indexes;
 use envpull_package::id::{CORE_OWNER, EnvId, PartialId};
 
-use super::Registry;
+use super::holdings::Holdings;
 use crate::{Error, ErrorKind};
 
-pub(super) fn error(typed: &PartialId, ids: &[EnvId], registry: &Registry) -> Error {
+pub(super) fn error(typed: &PartialId, ids: &[EnvId], registry: &Holdings) -> Error {
     let owner = typed.owner.as_deref().unwrap_or(CORE_OWNER);
     let owned: Vec<_> = ids.iter().filter(|id| id.has_owner(owner)).collect();
     let mut versions: Vec<_> = owned.iter().copied().filter(|id| id.name() == typed.name).collect();
@@ -27,7 +27,7 @@ pub(super) fn error(typed: &PartialId, ids: &[EnvId], registry: &Registry) -> Er
         }
         (ErrorKind::UnknownName, why, near)
     };
-    let indexes = Indexes::open(registry.store()).ok();
+    let indexes = Indexes::open(&registry.store).ok();
     let mut hints = Vec::from_iter(indexes.as_ref().and_then(|it| it.pull_hint(typed)));
     // People know an adopted id by the name that its package gives it.
     if hints.is_empty() && kind != ErrorKind::UnknownVersion {

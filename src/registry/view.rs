@@ -1,55 +1,35 @@
 //! Follows an id through its bases to the code that plays it.
 
 use std::cell::RefCell;
-use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use envpull_base::text::digest;
 use envpull_package::definition::Definition;
 use envpull_package::id::EnvId;
 use envpull_package::lock::{Holder, Package};
-use envpull_package::python::{Needs, Unplayed};
 use envpull_package::request::shell_word;
 use envpull_python::Launch;
 use envpull_runtime::backend::{Code, Program};
-use envpull_runtime::env::{Options, Recipe, arguments_of};
+use envpull_runtime::env::Recipe;
 use envpull_sandbox::Confinement;
-use envpull_store::{Build, Depth};
+use envpull_store::Build;
 
-use super::{Catalog, Registry};
+use super::catalog::{Catalog, MAX_BASES};
+use super::holdings::Holdings;
+use super::located::{Located, Provenance};
 use crate::{Error, ErrorKind, Kind, Result, Spec};
-
-/// The longest chain of bases.
-pub(crate) const MAX_BASES: usize = 64;
 
 /// A registry as it is now, or as it would be with another lock.
 pub(crate) struct View<'a> {
-    registry: &'a Registry,
+    registry: &'a Holdings,
     catalog: Option<&'a Catalog>,
     /// Only the last build stays open, because each holds a descriptor.
-    last: RefCell<Option<(String, Rc<Build>)>>,
-}
-
-pub(crate) struct Located {
-    pub(crate) recipe: Recipe,
-    /// `None` for code that is built in.
-    origin: Option<Provenance>,
-}
-
-/// The build that holds an environment's code.
-struct Provenance {
-    build: Rc<Build>,
-    /// The key of its package.
-    package: String,
-    /// The folder that it follows, if it is editable.
-    working_copy: Option<PathBuf>,
-    /// The id under which that build knows it.
-    id: String,
-    remedy: String,
+    last: RefCell<Option<(String, Arc<Build>)>>,
 }
 
 impl<'a> View<'a> {
-    pub(crate) fn new(registry: &'a Registry, catalog: Option<&'a Catalog>) -> Self {
+    pub(super) fn new(registry: &'a Holdings, catalog: Option<&'a Catalog>) -> Self {
         Self { registry, catalog, last: RefCell::default() }
     }
 
@@ -61,7 +41,7 @@ impl<'a> View<'a> {
     pub(crate) fn find_in(
         &self,
         package: &Package,
-        build: &Rc<Build>,
+        build: &Arc<Build>,
         id: &EnvId,
     ) -> Result<Located> {
         self.follow_in(package, build, id, &[])
@@ -96,7 +76,7 @@ impl<'a> View<'a> {
     fn follow_in(
         &self,
         package: &Package,
-        build: &Rc<Build>,
+        build: &Arc<Build>,
         id: &EnvId,
         path: &[&EnvId],
     ) -> Result<Located> {
@@ -129,7 +109,7 @@ impl<'a> View<'a> {
     fn follow_base(
         &self,
         definition: &Definition,
-        home: Option<(&Package, &Rc<Build>)>,
+        home: Option<(&Package, &Arc<Build>)>,
         path: &[&EnvId],
     ) -> Result<Located> {
         let (id, base): (EnvId, EnvId) =
@@ -160,7 +140,7 @@ impl<'a> View<'a> {
         Ok(found.with_obstacle())
     }
 
-    pub(super) fn build(&self, package: &Package) -> Result<Rc<Build>> {
+    pub(super) fn build(&self, package: &Package) -> Result<Arc<Build>> {
         let name = package.build_name(self.registry.project());
         if let Some((_, build)) = self.last.borrow().as_ref().filter(|last| last.0 == name) {
             return Ok(build.clone());
@@ -176,7 +156,7 @@ impl<'a> View<'a> {
         let staged = self.catalog.and_then(|catalog| catalog.staged.get(&name)).cloned();
         let stored = || self.registry.store.build(&name)?.ok_or_else(missing);
         let build = staged.map_or_else(stored, Ok);
-        let build = Rc::new(build.map_err(|error| error.with_hint(self.remedy(package)))?);
+        let build = Arc::new(build.map_err(|error| error.with_hint(self.remedy(package)))?);
         *self.last.borrow_mut() = Some((name, build.clone()));
         Ok(build)
     }
@@ -196,7 +176,7 @@ impl<'a> View<'a> {
             Some(record) => {
                 let launch = Launch::new(&build.folder, record.clone());
                 confinement = launch.reads().fold(confinement, Confinement::read);
-                Code::Interpreted(std::sync::Arc::new(launch))
+                Code::Interpreted(Arc::new(launch))
             }
             None => Code::Plugin(build.folder.join(build.record.library.as_deref().unwrap_or(""))),
         };
@@ -234,98 +214,5 @@ impl<'a> View<'a> {
             Some(_) => "run `envpull sync`".into(),
             None => format!("pull {} again, or run `envpull sync`", package.source.name()),
         }
-    }
-}
-
-impl Located {
-    pub(crate) fn verify(&self, depth: Depth) -> Result<()> {
-        let Some(Provenance { build, remedy, .. }) = &self.origin else { return Ok(()) };
-        build.verify(depth).map_err(|error| error.with_hint(remedy))
-    }
-
-    /// Whether its code is a package's, and not built into this program.
-    pub(crate) fn is_pulled(&self) -> bool {
-        self.origin.is_some()
-    }
-
-    /// The folder of the build that holds its code, which derived ids share with their bases.
-    pub(crate) fn build_folder(&self) -> Option<&Path> {
-        self.origin.as_ref().map(|origin| origin.build.folder.as_path())
-    }
-
-    /// Notes in the spec how the files of an editable package stand, since they are read as it plays.
-    pub(super) fn hash_working_copy(&mut self) {
-        let folder = self.origin.as_ref().and_then(|origin| origin.working_copy.as_deref());
-        self.recipe.spec.working_copy = folder.and_then(super::working_copy::hash);
-    }
-
-    /// The key of the package that holds its code, if that follows a working copy.
-    pub(super) fn editable_package(&self) -> Option<&str> {
-        self.origin
-            .as_ref()
-            .filter(|origin| origin.working_copy.is_some())
-            .map(|origin| &*origin.package)
-    }
-
-    /// The key of the editable package behind it, if that must be built again after an edit.
-    pub(crate) fn stale_package(&self) -> Option<&str> {
-        let origin = self.origin.as_ref()?;
-        origin.build.record.edited_file().map(|_| &*origin.package)
-    }
-
-    /// The dependencies that were overridden or substituted.
-    pub(super) fn changes(&self) -> impl Iterator<Item = String> {
-        let pins = self.origin.iter().flat_map(|origin| &origin.build.record.pins.python);
-        pins.flat_map(|pins| &pins.changes).map(ToString::to_string)
-    }
-
-    pub(super) fn warnings(&self) -> impl Iterator<Item = String> {
-        let stale = self.origin.as_ref().and_then(|origin| {
-            let file = origin.build.record.edited_file()?.display();
-            Some(format!("{file} has changed since {} was built; run `envpull sync`", origin.id))
-        });
-        let unplayed = self.unplayed().filter(|it| it.needs.is_none());
-        let unplayed = unplayed.map(|Unplayed { id, cause, remedy, .. }| {
-            format!("{id} was not seen to play when it was pulled: {cause}; {remedy}")
-        });
-        stale.into_iter().chain(unplayed)
-    }
-
-    /// What the caller must supply, and how.
-    pub(super) fn needs(&self) -> Option<String> {
-        let Unplayed { cause, remedy, .. } = self.unplayed().filter(|it| it.needs.is_some())?;
-        Some(format!("{cause}; {remedy}"))
-    }
-
-    /// Adds what the probe found to the error of an id that failed there too, unless the caller's
-    /// kwargs were all that it lacked.
-    pub(super) fn explain(&self, error: Error, options: &Options) -> Error {
-        match self.unplayed().filter(|unplayed| unplayed.failed && error.hint().is_none()) {
-            Some(Unplayed { needs: None, cause, remedy, .. }) => {
-                error.with_hint(format!("it also failed when it was pulled ({cause}); {remedy}"))
-            }
-            Some(Unplayed { needs: Some(needs @ Needs::Kwargs(_)), cause, remedy, .. })
-                if !needs
-                    .are_met_by(&arguments_of(options).map(|(name, _)| (name, true)).collect()) =>
-            {
-                error.with_hint(format!("{cause}; {remedy}"))
-            }
-            _ => error,
-        }
-    }
-
-    fn with_obstacle(mut self) -> Self {
-        let failed = self.unplayed().filter(|unplayed| unplayed.failed);
-        self.recipe.spec.obstacle = failed.map(|unplayed| unplayed.cause.clone());
-        self
-    }
-
-    /// What the probe noted of the id, unless it is derived and has the kwargs that were lacking.
-    fn unplayed(&self) -> Option<&Unplayed> {
-        let (origin, kwargs) = (self.origin.as_ref()?, &self.recipe.spec.kwargs);
-        let noted = origin.build.record.unplayed.iter().find(|it| it.id == origin.id)?;
-        let is_met = noted.id != self.recipe.spec.id
-            && noted.needs.as_ref().is_some_and(|needs| needs.are_met_by(kwargs));
-        (!is_met).then_some(noted)
     }
 }

@@ -17,8 +17,7 @@ from gymnasium.utils import RecordConstructorArgs
 
 from envpull import _native
 from envpull._options import is_option
-from envpull._registration import entry_points
-from envpull._spec import Spec
+from envpull._spec import Spec, entry_points
 from envpull.record._common import engine_of, layers
 
 _ORIGIN = ("id", "source", "commit", "version", "build", "working_copy", "pull_command")

@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 
 use super::Any;
 use crate::error::detached;
+use crate::shutdown::guard_thread;
 use crate::value;
 
 /// The way to a worker while it waits for a callback.
@@ -38,6 +39,7 @@ pub(super) fn of(inside: &Any<'_>) -> Callbacks {
 }
 
 fn answer(inside: &Any<'_>, first: usize, message: &Value, line: backend::Line) -> PyResult<Map> {
+    guard_thread();
     let line = Line { line, inside: inside.clone().unbind() };
     let arguments = (first, value::to_tagged(inside.py(), message)?, line);
     value::settings(&inside.call0()?.call_method1("call_back", arguments)?, Some(inside))

@@ -3,34 +3,28 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use envpull::{Batch, Kind, Registry, Spec};
+use envpull::{Batch, Kind, Spec};
 use envpull_runtime::env::{copy_for, with_callbacks};
 use pyo3::prelude::*;
 
 use super::{Any, Engine, Open, QUICK_COUNT, callbacks};
 use crate::error::{detached, detached_unless, exception, raise};
-use crate::options::{Settings, text, whole};
-use crate::value;
+use crate::options::{Settings, whole};
+use crate::spec::Located;
 
 impl Engine {
     pub(super) fn open(
-        id: &Any<'_>,
+        found: &Located,
         num_envs: &Any<'_>,
         render_mode: Option<String>,
         settings: Settings<'_>,
     ) -> PyResult<Self> {
-        let (py, id, count) = (id.py(), text(id, "id")?, whole(num_envs, "num_envs")?);
+        let (py, count) = (num_envs.py(), whole(num_envs, "num_envs")?);
         let options = settings.options(render_mode.as_deref())?;
         let options = with_callbacks(options, callbacks::of(&settings.inside));
-        let registry = Registry::from_env().map_err(raise)?;
-        let build = settings.build.as_deref();
-        if build.is_some() {
-            // Once before any of its code runs, and once after, in case an update came between.
-            check_build(py, &registry.spec(&id).map_err(raise)?, build)?;
-        }
-        let envs = detached(py, || registry.make_vec_with(&id, count, &options))?;
+        check_build(py, found.0.spec(), settings.build.as_deref())?;
+        let envs = detached(py, || found.0.make_vec(count, &options))?;
         let (spec, description) = (envs.spec().clone(), envs.description().clone());
-        check_build(py, &spec, build)?;
         let staging = Batch::new(&description.action_space, count).map_err(raise)?;
         Ok(Self {
             is_quick: spec.kind == Kind::Core && count <= QUICK_COUNT,
@@ -71,18 +65,4 @@ fn check_build(py: Python<'_>, spec: &Spec, wanted: Option<&str>) -> PyResult<()
     let message = format!("{id} was pickled from build {wanted:?}, but {installed:?} is installed");
     let hint = "install the same build in both places, as `envpull sync --locked` does";
     Err(exception(py, "other-build", &message, Some(hint), None))
-}
-
-/// The names of the kwargs that the Python environment behind `id` takes.
-#[pyfunction]
-pub(crate) fn parameters(py: Python<'_>, id: &str) -> PyResult<Vec<String>> {
-    detached(py, || Registry::from_env()?.parameters(id))
-}
-
-/// Whether a Python package plays `id`, and the kwargs that it is registered with.
-#[pyfunction]
-pub(crate) fn registered<'py>(id: &Any<'py>) -> PyResult<(bool, Any<'py>)> {
-    let (py, id) = (id.py(), text(id, "id")?);
-    let spec = detached(py, || Registry::from_env()?.spec(&id))?;
-    Ok((spec.is_python(), value::to_python(py, &spec.kwargs.into())?))
 }

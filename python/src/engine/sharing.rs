@@ -7,6 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use super::{Any, Engine, Open};
+use crate::shutdown::guard_thread;
 use crate::value;
 
 impl Engine {
@@ -45,6 +46,7 @@ impl Engine {
 
     #[cold]
     fn tell_inside(&self, method: &str, arguments: Bound<'_, PyTuple>) -> PyResult<()> {
+        guard_thread();
         let inside = self.inside.bind(arguments.py()).call0()?;
         if inside.is_none() { Ok(()) } else { inside.call_method1(method, arguments).map(drop) }
     }

@@ -11,6 +11,7 @@ use pyo3::prelude::*;
 
 use super::log::frame_image;
 use crate::error::{raise, refuse};
+use crate::shutdown::guard_thread;
 use crate::value::kind_of;
 
 #[pyfunction]
@@ -73,10 +74,12 @@ impl VideoScheduler {
     }
 
     fn after_reset(&mut self, wrapper: Bound<'_, PyAny>) -> PyResult<()> {
+        guard_thread();
         self.0.after_reset(&mut PythonFrames(wrapper)).map_err(|failure| failure.0)
     }
 
     fn after_step(&mut self, wrapper: Bound<'_, PyAny>) -> PyResult<()> {
+        guard_thread();
         self.0.after_step(&mut PythonFrames(wrapper)).map_err(|failure| failure.0)
     }
 

@@ -6,10 +6,12 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
 use super::columns;
+use crate::shutdown::guard_thread;
 use crate::value;
 
 /// Runs Python code for the library, which names the culprit if it raises.
 fn attached<T>(call: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T> {
+    guard_thread();
     Python::attach(call)
         .map_err(|cause| Error::new(ErrorKind::Policy, cause.to_string()).with_source(cause))
 }

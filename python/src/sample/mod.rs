@@ -21,6 +21,7 @@ use pyo3::types::PyDict;
 
 use crate::engine::Engine;
 use crate::error::{exception, interrupted, raise, refuse};
+use crate::shutdown::guard_thread;
 use crate::value;
 
 /// Environments that took less than this keep the GIL: while another thread runs Python code,
@@ -96,6 +97,7 @@ impl Sampler {
 
 impl Sampler {
     fn try_lock(&self) -> Option<MutexGuard<'_, Option<sample::Sampler>>> {
+        guard_thread();
         match self.sampler.try_lock() {
             Ok(sampler) => Some(sampler),
             Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),

@@ -7,6 +7,7 @@ use envpull_sample::Prefetched;
 use pyo3::prelude::*;
 
 use crate::error::refuse;
+use crate::shutdown::guard_thread;
 
 /// How often a wait looks for Ctrl-C.
 const SLICE: Duration = Duration::from_millis(50);
@@ -22,6 +23,7 @@ impl Prefetcher {
     }
 
     fn run(&self, py: Python<'_>, make: Py<PyAny>) {
+        guard_thread();
         py.detach(|| self.0.run(|| Python::attach(|py| make.call0(py))));
     }
 
@@ -32,6 +34,7 @@ impl Prefetcher {
         seconds: f64,
         must_be_open: bool,
     ) -> PyResult<Option<Py<PyAny>>> {
+        guard_thread();
         let timeout = Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX);
         let start = Instant::now();
         loop {

@@ -22,13 +22,13 @@ class _Abandoned(BaseException):
     """Unwinds a function whose request will never be served."""
 
 
-class _Own(threading.local):
+class _PerThread(threading.local):
     """On one of these threads: its inbox, the outbox, and the identity of its `Turns`."""
 
     line: tuple[SimpleQueue[_Message], SimpleQueue[_Message], int] | None = None
 
 
-_OWN = _Own()
+_OWN = _PerThread()
 
 
 class Turns:

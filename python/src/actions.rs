@@ -11,7 +11,7 @@ use crate::error::{raise, refuse};
 use crate::{array, value};
 
 /// Actions in a form that the library takes.
-pub(crate) enum Actions<'a> {
+pub(crate) enum GivenActions<'a> {
     Discrete(i64),
     Batch(&'a Batch),
     /// Float64, for a space that is one float32 array.
@@ -20,7 +20,7 @@ pub(crate) enum Actions<'a> {
     Verbatim(Vec<Value>),
 }
 
-impl<'a> Actions<'a> {
+impl<'a> GivenActions<'a> {
     /// The action of one environment. `staging` has one row.
     #[inline]
     pub(crate) fn one(action: &Bound<'_, PyAny>, staging: &'a mut Batch) -> PyResult<Self> {

@@ -8,14 +8,14 @@ use pyo3::types::{PyDict, PyTuple};
 
 use crate::{array, value};
 
-type Object<'py> = PyResult<Bound<'py, PyAny>>;
+type Converted<'py> = PyResult<Bound<'py, PyAny>>;
 
 /// Tuples and dicts in the shape of `space`, around what `leaf` gives for each leaf in turn.
 pub(crate) fn nest<'py>(
     py: Python<'py>,
     space: &Space,
-    leaf: &mut impl FnMut(&Space) -> Object<'py>,
-) -> Object<'py> {
+    leaf: &mut impl FnMut(&Space) -> Converted<'py>,
+) -> Converted<'py> {
     match space {
         Space::Tuple(parts) => {
             let items = parts.iter().map(|part| nest(py, part, leaf));
@@ -35,7 +35,7 @@ pub(crate) fn nest<'py>(
 const IN_STEP: &str = "a batch has a column for each leaf";
 
 /// Every row, without a copy: NumPy takes the arrays over.
-pub(crate) fn into_python(py: Python<'_>, mut batch: Batch) -> Object<'_> {
+pub(crate) fn into_python(py: Python<'_>, mut batch: Batch) -> Converted<'_> {
     let space = batch.space().clone();
     let mut columns = batch.columns_mut().iter_mut();
     nest(py, &space, &mut |space| match std::mem::replace(
@@ -48,23 +48,23 @@ pub(crate) fn into_python(py: Python<'_>, mut batch: Batch) -> Object<'_> {
 }
 
 /// A copy of every row. Values of no fixed size make a tuple, as in Gymnasium.
-pub(crate) fn to_python<'py>(py: Python<'py>, batch: &Batch) -> Object<'py> {
+pub(crate) fn to_python<'py>(py: Python<'py>, batch: &Batch) -> Converted<'py> {
     Copier::new(None, None).batch(py, batch)
 }
 
 /// A copy of one row, as a single environment gives it.
 #[inline]
-pub(crate) fn row_to_python<'py>(py: Python<'py>, batch: &Batch, row: usize) -> Object<'py> {
+pub(crate) fn row_to_python<'py>(py: Python<'py>, batch: &Batch, row: usize) -> Converted<'py> {
     one_row(py, batch, row, false)
 }
 
 /// Like [`row_to_python`], but a single number is a Python number, as it is in Gymnasium's infos.
-pub(crate) fn info_to_python<'py>(py: Python<'py>, batch: &Batch, row: usize) -> Object<'py> {
+pub(crate) fn info_to_python<'py>(py: Python<'py>, batch: &Batch, row: usize) -> Converted<'py> {
     one_row(py, batch, row, true)
 }
 
 #[inline]
-fn one_row<'py>(py: Python<'py>, batch: &Batch, row: usize, unwraps: bool) -> Object<'py> {
+fn one_row<'py>(py: Python<'py>, batch: &Batch, row: usize, unwraps: bool) -> Converted<'py> {
     let mut columns = batch.columns().iter();
     nest(py, batch.space(), &mut |space| match columns.next().expect(IN_STEP) {
         Column::Values(values) => in_space(py, space, &values[row]),
@@ -93,7 +93,7 @@ fn tuple_of<'py, 'a>(
     py: Python<'py>,
     space: &Space,
     values: impl Iterator<Item = &'a Value>,
-) -> Object<'py> {
+) -> Converted<'py> {
     let (mut items, mut last) = (Vec::<Bound<PyAny>>::with_capacity(values.size_hint().0), None);
     for value in values {
         // Members often have the same mission, and may share a text, since nobody can change it.
@@ -106,7 +106,7 @@ fn tuple_of<'py, 'a>(
 }
 
 /// Plain data as a member of `space`, which for a graph means Gymnasium's own class of tuple.
-fn in_space<'py>(py: Python<'py>, space: &Space, value: &Value) -> Object<'py> {
+fn in_space<'py>(py: Python<'py>, space: &Space, value: &Value) -> Converted<'py> {
     match (space, value) {
         (Space::Graph { .. }, Value::Tuple(parts)) if parts.len() == 3 => {
             let parts = value::to_python(py, value)?.cast_into::<PyTuple>()?;
@@ -135,7 +135,7 @@ impl<'a> Copier<'a> {
         Self { rows, kept, copied: 0 }
     }
 
-    pub(crate) fn batch<'py>(&mut self, py: Python<'py>, batch: &Batch) -> Object<'py> {
+    pub(crate) fn batch<'py>(&mut self, py: Python<'py>, batch: &Batch) -> Converted<'py> {
         let mut columns = batch.columns().iter();
         nest(py, batch.space(), &mut |space| match (columns.next().expect(IN_STEP), self.rows) {
             (Column::Array(all), _) => self.column(py, all.dtype(), all.shape(), all.bytes()),
@@ -146,11 +146,11 @@ impl<'a> Copier<'a> {
         })
     }
 
-    pub(crate) fn floats<'py>(&mut self, py: Python<'py>, floats: &[f64]) -> Object<'py> {
+    pub(crate) fn floats<'py>(&mut self, py: Python<'py>, floats: &[f64]) -> Converted<'py> {
         self.column(py, DType::F64, &[floats.len()], array::bytes_of_floats(floats))
     }
 
-    pub(crate) fn flags<'py>(&mut self, py: Python<'py>, flags: &[bool]) -> Object<'py> {
+    pub(crate) fn flags<'py>(&mut self, py: Python<'py>, flags: &[bool]) -> Converted<'py> {
         self.column(py, DType::Bool, &[flags.len()], array::bytes_of_flags(flags))
     }
 
@@ -160,7 +160,7 @@ impl<'a> Copier<'a> {
         dtype: DType,
         shape: &[usize],
         bytes: &[u8],
-    ) -> Object<'py> {
+    ) -> Converted<'py> {
         if let Some(rows) = self.rows {
             return Ok(array::from_rows(py, dtype, shape, bytes, rows)?.into_any());
         }

@@ -13,10 +13,10 @@ use numpy::PyUntypedArray;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
 
-use crate::actions::{self, Actions};
+use crate::actions::{self, GivenActions};
 use crate::batch::Copier;
 use crate::error::{detached, detached_unless, exception, raise, refuse};
-use crate::options::{self, Settings, text, whole};
+use crate::options::{self, Arguments, text, whole};
 use crate::shutdown::guard_thread;
 use crate::{results, spec, value};
 
@@ -94,7 +94,7 @@ impl Engine {
         envs: &mut VecEnv,
         staging: &mut Batch,
     ) -> PyResult<Bound<'py, PyTuple>> {
-        let (py, action) = (action.py(), Actions::one_as_given(action, staging)?);
+        let (py, action) = (action.py(), GivenActions::one_as_given(action, staging)?);
         detached(py, || action.step(envs))?;
         let original = envs.last().original(0);
         if original.as_ref().is_some_and(|original| original.get("new_spaces").is_some()) {
@@ -103,11 +103,11 @@ impl Engine {
         results::as_returned(py, envs.last(), 0, original.as_ref())
     }
 
-    fn actions<'a>(&self, actions: &Any<'_>, staging: &'a mut Batch) -> PyResult<Actions<'a>> {
+    fn actions<'a>(&self, actions: &Any<'_>, staging: &'a mut Batch) -> PyResult<GivenActions<'a>> {
         if self.is_python {
-            Actions::many_as_given(actions, staging)
+            GivenActions::many_as_given(actions, staging)
         } else {
-            Actions::many(actions, staging)
+            GivenActions::many(actions, staging)
         }
     }
 
@@ -157,7 +157,7 @@ impl Engine {
         found: &spec::Located,
         num_envs: &Any<'_>,
         render_mode: Option<String>,
-        settings: Settings<'_>,
+        settings: Arguments<'_>,
     ) -> PyResult<Self> {
         Self::open(found, num_envs, render_mode, settings)
     }
@@ -226,7 +226,7 @@ impl Engine {
             if self.is_python {
                 return self.step_package(action, envs, staging);
             }
-            let action = Actions::one(action, staging)?;
+            let action = GivenActions::one(action, staging)?;
             detached_unless(py, self.is_quick, || action.step(envs))?;
             results::one(py, envs.last())
         })
@@ -370,7 +370,7 @@ impl Engine {
         &self,
         py: Python<'py>,
         rows: Option<Vec<usize>>,
-    ) -> PyResult<(Any<'py>, Option<crate::infos::Batched<'py>>)> {
+    ) -> PyResult<(Any<'py>, Option<crate::infos::BatchedInfos<'py>>)> {
         self.with(py, |open| {
             results::info_columns(py, open.envs.last().final_infos(), rows.as_deref(), None)
         })

@@ -52,9 +52,9 @@ pub(crate) fn exception(
     construct(py, (kind, message, hint, env_index, None))
 }
 
-type Details<'a> = (&'a str, &'a str, Option<&'a str>, Option<usize>, Option<&'a str>);
+type ErrorFields<'a> = (&'a str, &'a str, Option<&'a str>, Option<usize>, Option<&'a str>);
 
-fn construct(py: Python<'_>, details: Details) -> PyErr {
+fn construct(py: Python<'_>, details: ErrorFields) -> PyErr {
     guard_thread();
     let errors = py.import("envpull.errors");
     errors

@@ -12,12 +12,12 @@ use pyo3::types::{PyDict, PyList};
 
 use crate::{array, value};
 
-pub(crate) type Batched<'py> = (Bound<'py, PyDict>, Bound<'py, PyList>);
+pub(crate) type BatchedInfos<'py> = (Bound<'py, PyDict>, Bound<'py, PyList>);
 
 /// One key's values, as long as they have all had one type and shape.
 struct InfoColumn<'a> {
     key: &'a str,
-    layout: Option<Layout<'a>>,
+    layout: Option<TypeAndShape<'a>>,
     bytes: Vec<u8>,
     mask: Vec<bool>,
 }
@@ -29,7 +29,7 @@ pub(crate) fn batch<'py>(
     infos: &[(usize, &Map)],
     count: usize,
     may_batch: bool,
-) -> PyResult<Batched<'py>> {
+) -> PyResult<BatchedInfos<'py>> {
     let (batched, rest) = (PyDict::new(py), PyList::empty(py));
     let columns = if may_batch { columns(infos, count, stacks_arrays(py)?) } else { None };
     let Some(columns) = columns else {
@@ -95,10 +95,13 @@ fn columns<'a>(
     Some(columns)
 }
 
-type Layout<'a> = (DType, &'a [usize]);
+type TypeAndShape<'a> = (DType, &'a [usize]);
 
 /// The type, shape and bytes of a number or an array.
-fn plain<'a: 'b, 'b>(item: &'a Value, number: &'b mut [u8; 8]) -> Option<(Layout<'a>, &'b [u8])> {
+fn plain<'a: 'b, 'b>(
+    item: &'a Value,
+    number: &'b mut [u8; 8],
+) -> Option<(TypeAndShape<'a>, &'b [u8])> {
     let dtype;
     (dtype, *number) = match item {
         Value::Bool(flag) => (DType::Bool, [u8::from(*flag); 8]),

@@ -14,7 +14,7 @@ use crate::value;
 /// What `envpull._options.open_inside` passes on. Numbers are as the user gave them.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-pub(crate) struct Settings<'py> {
+pub(crate) struct Arguments<'py> {
     autoreset: String,
     max_episode_steps: Option<Bound<'py, PyAny>>,
     wrappers: Vec<Bound<'py, PyAny>>,
@@ -37,7 +37,7 @@ pub(crate) struct Settings<'py> {
     pub(crate) build: Option<String>,
 }
 
-impl Settings<'_> {
+impl Arguments<'_> {
     pub(crate) fn options(&self, render_mode: Option<&str>) -> PyResult<Options> {
         let inside = self.caller.as_ref().and(Some(&self.inside));
         let members = self.member_kwargs.iter().map(|kwargs| value::settings(kwargs, inside));

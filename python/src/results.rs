@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
 use crate::batch::{self, Copier};
-use crate::infos::{self, Batched, extra_to_python};
+use crate::infos::{self, BatchedInfos, extra_to_python};
 use crate::value;
 
 /// The first row, as `gymnasium.Env.step` returns it.
@@ -110,7 +110,7 @@ pub(crate) fn info_columns<'py>(
     infos: &Infos,
     rows: Option<&[usize]>,
     fresh: Option<&[usize]>,
-) -> PyResult<(Bound<'py, PyAny>, Option<Batched<'py>>)> {
+) -> PyResult<(Bound<'py, PyAny>, Option<BatchedInfos<'py>>)> {
     let declared = infos.declared();
     let of_row = |(place, &row): (usize, &usize)| Some((place, extra_of(infos, row)?));
     let extra: Vec<_> = match (rows, fresh) {

@@ -98,11 +98,11 @@ fn project() -> PyResult<Option<PathBuf>> {
 }
 
 /// An id, its time limit, its threshold and whether it is nondeterministic.
-type Registration = (String, Option<u32>, Option<f64>, bool);
+type Brief = (String, Option<u32>, Option<f64>, bool);
 
 /// No more than Gymnasium is told, because every import asks for this.
 #[pyfunction]
-fn registrations(py: Python<'_>) -> PyResult<Vec<Registration>> {
+fn registrations(py: Python<'_>) -> PyResult<Vec<Brief>> {
     let specs = detached(py, || Registry::from_env()?.list())?.into_iter();
     let brief = |s: Spec| (s.id, s.max_episode_steps, s.reward_threshold, s.nondeterministic);
     Ok(specs.map(brief).collect())

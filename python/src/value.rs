@@ -80,23 +80,23 @@ pub(crate) fn frame_to_python(py: Python<'_>, frame: Frame) -> PyResult<Bound<'_
 
 /// `object` as plain data, or an `ArgumentError` that names the part which is none.
 pub(crate) fn from_python(object: &Bound<'_, PyAny>) -> PyResult<Value> {
-    Reader::default().value(object, 0)
+    Converter::default().value(object, 0)
 }
 
 /// `object` with its types, for a Python package to get as it is.
 pub(crate) fn exactly(object: &Bound<'_, PyAny>) -> PyResult<Value> {
-    Reader { is_exact: true, ..Reader::default() }.value(object, 0)
+    Converter { is_exact: true, ..Converter::default() }.value(object, 0)
 }
 
 /// An attribute's value or a method's argument for native code: plain, as a kwarg is, wherever it
 /// can be. Otherwise it has its tags, as a generator and a dict of numbered states do.
 pub(crate) fn for_native(object: &Bound<'_, PyAny>) -> PyResult<Value> {
-    (Reader { unwraps_scalars: true, ..Reader::default() }).value(object, 0).or_else(|error| {
-        match error.is_instance_of::<PyTypeError>(object.py()) {
+    (Converter { unwraps_scalars: true, ..Converter::default() }).value(object, 0).or_else(
+        |error| match error.is_instance_of::<PyTypeError>(object.py()) {
             true => exactly(object),
             false => Err(error),
-        }
-    })
+        },
+    )
 }
 
 /// Like [`exactly`], with the caller's own objects. `inside` is the weak reference of an engine.
@@ -104,7 +104,7 @@ pub(crate) fn with_objects(
     object: &Bound<'_, PyAny>,
     inside: &Bound<'_, PyAny>,
 ) -> PyResult<Value> {
-    Reader { is_exact: true, inside: Some(inside), ..Reader::default() }.value(object, 0)
+    Converter { is_exact: true, inside: Some(inside), ..Converter::default() }.value(object, 0)
 }
 
 /// Kwargs or reset options: [`with_objects`] for a Python package, which has an `inside`, and
@@ -118,7 +118,7 @@ pub(crate) fn settings(
         return Ok(Map::new());
     }
     let Ok(mapping) = object.cast::<PyMapping>() else { return map_from_python(object) };
-    let mut reader = Reader { is_exact: true, inside, ..Reader::default() };
+    let mut reader = Converter { is_exact: true, inside, ..Converter::default() };
     reader.entries(mapping, |reader, value| match inside {
         Some(_) => reader.value(value, 1),
         None => for_native(value),
@@ -127,14 +127,14 @@ pub(crate) fn settings(
 
 /// Like [`from_python`], but whatever NumPy can read as an array, such as a tensor, is one.
 pub(crate) fn from_array_like(object: &Bound<'_, PyAny>) -> PyResult<Value> {
-    Reader { takes_array_likes: true, ..Reader::default() }.value(object, 0)
+    Converter { takes_array_likes: true, ..Converter::default() }.value(object, 0)
 }
 
 /// A mapping with text keys as plain data. `None` is an empty one.
 ///
 /// These are settings, so a NumPy scalar is the plain number that a C library or a lock expects.
 pub(crate) fn map_from_python(object: &Bound<'_, PyAny>) -> PyResult<Map> {
-    match (Reader { unwraps_scalars: true, ..Reader::default() }).value(object, 0)? {
+    match (Converter { unwraps_scalars: true, ..Converter::default() }).value(object, 0)? {
         Value::Null => Ok(Map::new()),
         Value::Map(map) => Ok(map),
         _ => Err(refuse(ErrorKind::Argument, format!("expected a dict, not {}", kind_of(object)))),
@@ -158,7 +158,7 @@ pub(crate) fn check_length(object: &Bound<'_, PyAny>) -> PyResult<()> {
 }
 
 #[derive(Default)]
-struct Reader<'a, 'py> {
+struct Converter<'a, 'py> {
     items: usize,
     takes_array_likes: bool,
     unwraps_scalars: bool,
@@ -166,7 +166,7 @@ struct Reader<'a, 'py> {
     inside: Option<&'a Bound<'py, PyAny>>,
 }
 
-impl Reader<'_, '_> {
+impl Converter<'_, '_> {
     fn value(&mut self, object: &Bound<'_, PyAny>, depth: usize) -> PyResult<Value> {
         guard_thread();
         self.items += 1;

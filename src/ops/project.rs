@@ -8,7 +8,7 @@ use envpull_base::error::IoContext;
 use envpull_package::lock::{self, Lock};
 use envpull_package::wanted::Wanted;
 
-use super::remove::Named;
+use super::remove::Meant;
 use super::{Change, Installer};
 use crate::pull::transaction::{self, Flaw, Snapshot};
 use crate::pull::{Plan, Probe};
@@ -116,8 +116,8 @@ impl Installer {
     pub fn update(&self, source: Option<&str>, options: UpdateOptions) -> Result<Vec<Change>> {
         let (_, changes) = self.start().apply(|state| {
             let keys = match source.map(|typed| self.named(typed, &state.lock)).transpose()? {
-                Some(Named::Package(key)) => HashSet::from([key]),
-                Some(Named::Id(id)) => {
+                Some(Meant::Package(key)) => HashSet::from([key]),
+                Some(Meant::Id(id)) => {
                     let message =
                         format!("{id} is derived or retained, so it has no newer version");
                     return Err(Error::new(ErrorKind::NotInstalled, message));

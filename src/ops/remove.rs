@@ -13,7 +13,7 @@ use crate::pull::Plan;
 use crate::{Error, ErrorKind, Result};
 
 /// What a user's word names in a lock.
-pub(super) enum Named {
+pub(super) enum Meant {
     /// By key.
     Package(String),
     /// An id that is derived, or retained from an old build.
@@ -30,7 +30,7 @@ impl Installer {
         let (_, mut changes) = self.start().apply(|state| {
             let (mut plan, mut changes) = (Plan::keeping(state), Vec::new());
             let gone = match self.named(source, &state.lock)? {
-                Named::Id(id) => {
+                Meant::Id(id) => {
                     plan.wanted.derived.retain(|env| env.links().is_none_or(|links| links.0 != id));
                     plan.pinned
                         .retained
@@ -49,7 +49,7 @@ impl Installer {
                     });
                     vec![id]
                 }
-                Named::Package(key) => {
+                Meant::Package(key) => {
                     refuse_dependents(&key, &state.lock)?;
                     plan.take_request(&key);
                     let builds =
@@ -67,13 +67,13 @@ impl Installer {
         Ok(changes)
     }
 
-    pub(super) fn named(&self, typed: &str, lock: &Lock) -> Result<Named> {
+    pub(super) fn named(&self, typed: &str, lock: &Lock) -> Result<Meant> {
         if let Ok(id) = typed.parse::<EnvId>() {
             match lock.ids().find(|entry| entry.0 == id).map(|entry| entry.1) {
                 Some(Holder::Package(package)) if lock.packages.contains(package) => {
-                    return Ok(Named::Package(package.source.key()));
+                    return Ok(Meant::Package(package.source.key()));
                 }
-                Some(_) => return Ok(Named::Id(id)),
+                Some(_) => return Ok(Meant::Id(id)),
                 None => {}
             }
         }
@@ -85,7 +85,7 @@ impl Installer {
         if let Some(key) =
             keys.into_iter().find(|key| lock.builds().any(|it| it.source.key() == *key))
         {
-            return Ok(Named::Package(key));
+            return Ok(Meant::Package(key));
         }
         let name = parsed?.name();
         let names: Vec<_> = lock.builds().map(|package| package.source.name()).collect();

@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 
 use super::{Any, Engine, Open, QUICK_COUNT, callbacks};
 use crate::error::{detached, detached_unless, exception, raise};
-use crate::options::{Settings, whole};
+use crate::options::{Arguments, whole};
 use crate::spec::Located;
 
 impl Engine {
@@ -17,7 +17,7 @@ impl Engine {
         found: &Located,
         num_envs: &Any<'_>,
         render_mode: Option<String>,
-        settings: Settings<'_>,
+        settings: Arguments<'_>,
     ) -> PyResult<Self> {
         let (py, count) = (num_envs.py(), whole(num_envs, "num_envs")?);
         let options = settings.options(render_mode.as_deref())?;

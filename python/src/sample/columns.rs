@@ -9,10 +9,10 @@ use pyo3::types::{PyDict, PyTuple};
 use super::loan::{self, Recycler};
 use crate::{actions, array, batch};
 
-type Object<'py> = Bound<'py, PyAny>;
+type Any<'py> = Bound<'py, PyAny>;
 
 /// A copy of a column.
-pub(super) fn to_python<'py>(py: Python<'py>, column: &Batch) -> PyResult<Object<'py>> {
+pub(super) fn to_python<'py>(py: Python<'py>, column: &Batch) -> PyResult<Any<'py>> {
     let nested = batch::to_python(py, column)?;
     if has_values(column) { as_arrays(nested, column.space()) } else { Ok(nested) }
 }
@@ -44,7 +44,7 @@ fn has_values(column: &Batch) -> bool {
 }
 
 /// Turns each tuple of values into an array of objects, so that every leaf is indexed alike.
-fn as_arrays<'py>(nested: Object<'py>, space: &Space) -> PyResult<Object<'py>> {
+fn as_arrays<'py>(nested: Any<'py>, space: &Space) -> PyResult<Any<'py>> {
     let py = nested.py();
     match space {
         Space::Tuple(parts) => {
@@ -70,11 +70,11 @@ fn as_arrays<'py>(nested: Object<'py>, space: &Space) -> PyResult<Object<'py>> {
 }
 
 /// Reads a policy's actions, or its dict of `actions` and other columns.
-pub(super) fn read_outputs(returned: &Object<'_>, outputs: &mut SampleBatch) -> Result<()> {
+pub(super) fn read_outputs(returned: &Any<'_>, outputs: &mut SampleBatch) -> Result<()> {
     let key = intern!(returned.py(), "actions");
     let named = returned.cast::<PyDict>().ok().filter(|dict| dict.contains(key).unwrap_or(false));
     let (laid_out, mut filled) = (outputs.iter().len(), 0);
-    let mut read = |name: &str, column: &Object<'_>| {
+    let mut read = |name: &str, column: &Any<'_>| {
         let unfit = |cause: PyErr| {
             let message = format!("its {name:?} are unfit: {}", cause.value(column.py()));
             Error::new(ErrorKind::Policy, message).with_source(cause)

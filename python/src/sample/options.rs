@@ -9,10 +9,10 @@ use super::hooks::{EpisodeHooks, Hook, PythonPolicy};
 use crate::error::refuse;
 use crate::{array, value};
 
-type Object<'py> = Bound<'py, PyAny>;
+type Any<'py> = Bound<'py, PyAny>;
 
 /// A policy's name, function, initial state and filter.
-type PolicyParts<'py> = (String, Py<PyAny>, Vec<Object<'py>>, Option<Bound<'py, Filter>>);
+type PolicyParts<'py> = (String, Py<PyAny>, Vec<Any<'py>>, Option<Bound<'py, Filter>>);
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
@@ -35,9 +35,9 @@ pub(super) struct SamplerKeywords<'py> {
     min_ready: Option<usize>,
     max_buffer_bytes: Option<usize>,
     seed: Option<u64>,
-    observation_space: Option<Object<'py>>,
+    observation_space: Option<Any<'py>>,
     /// Makes the Python form of an episode, which each function below is given.
-    view: Object<'py>,
+    view: Any<'py>,
     policy_mapping: Option<Py<PyAny>>,
     observation_fn: Option<Py<PyAny>>,
     on_start: Option<Py<PyAny>>,
@@ -94,7 +94,7 @@ impl SamplerKeywords<'_> {
     }
 }
 
-fn space_from_python(plain: &Object<'_>) -> PyResult<Space> {
+fn space_from_python(plain: &Any<'_>) -> PyResult<Space> {
     Space::from_value(&value::from_python(plain)?)
         .map_err(|error| refuse(ErrorKind::Usage, format!("`observation_space`: {error}")))
 }

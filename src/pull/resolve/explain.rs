@@ -4,11 +4,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use pubgrub::{DerivationTree, External, Ranges};
 
-use super::point::Point;
+use super::point::Candidate;
 use super::versions::Versions;
 use crate::{Error, ErrorKind};
 
-type Proof = DerivationTree<String, Ranges<Point>, String>;
+type Proof = DerivationTree<String, Ranges<Candidate>, String>;
 
 /// The most lines or versions that one message lists.
 const SHOWN: usize = 24;
@@ -19,7 +19,7 @@ pub(super) const ROOT: &str = "";
 /// A requirement of one version of a package.
 pub(super) struct Need {
     pub(super) by: String,
-    pub(super) at: Point,
+    pub(super) at: Candidate,
     pub(super) key: String,
     pub(super) version: String,
 }
@@ -55,9 +55,9 @@ pub(super) fn conflict(
     }
     let offer = |key: &String| {
         let versions = &packages[key];
-        let list = |points: &[Point]| {
+        let list = |points: &[Candidate]| {
             let newest = points.iter().skip(points.len().saturating_sub(SHOWN));
-            newest.map(Point::to_string).collect::<Vec<_>>().join(", ")
+            newest.map(Candidate::to_string).collect::<Vec<_>>().join(", ")
         };
         let mut offer = match versions.releases.as_deref()? {
             [] => format!("{} has no release", name(key)),
@@ -87,7 +87,7 @@ pub(super) fn conflict(
 }
 
 /// The leaves of the proof. Its branches are shared, so each is visited once.
-fn facts(tree: &Proof) -> Vec<&External<String, Ranges<Point>, String>> {
+fn facts(tree: &Proof) -> Vec<&External<String, Ranges<Candidate>, String>> {
     let (mut facts, mut waiting, mut seen) = (Vec::new(), vec![tree], HashSet::new());
     while let Some(tree) = waiting.pop() {
         match tree {

@@ -20,7 +20,7 @@ use pubgrub::{
 };
 
 use self::explain::{Need, ROOT};
-use self::point::Point;
+use self::point::Candidate;
 use self::versions::Versions;
 use super::sources::provider;
 use crate::{Error, ErrorKind, Result};
@@ -63,7 +63,7 @@ pub(crate) fn resolve(
     let met = met.map(|(name, request)| (&**name, request.version.as_deref())).collect();
     let (packages, needs, tried) = Default::default();
     let resolver = Resolver { fetcher, requested, locked, met, unlocked, packages, needs, tried };
-    let solution = match pubgrub::resolve(&resolver, ROOT.to_owned(), Point::root()) {
+    let solution = match pubgrub::resolve(&resolver, ROOT.to_owned(), Candidate::root()) {
         Ok(solution) => solution,
         Err(PubGrubError::NoSolution(tree)) => {
             return Err(explain::conflict(
@@ -114,7 +114,7 @@ impl Resolver<'_> {
         dependent: Option<&Draft>,
         name: &str,
         request: &Request,
-    ) -> Result<(String, Ranges<Point>)> {
+    ) -> Result<(String, Ranges<Candidate>)> {
         let source = request.source(name)?;
         self.fetcher.standings.note(dependent, &source)?;
         let key = source.key();
@@ -155,8 +155,8 @@ impl Resolver<'_> {
 
 impl DependencyProvider for Resolver<'_> {
     type P = String;
-    type V = Point;
-    type VS = Ranges<Point>;
+    type V = Candidate;
+    type VS = Ranges<Candidate>;
     type M = String;
     type Priority = (bool, u32);
     type Err = Error;
@@ -171,17 +171,17 @@ impl DependencyProvider for Resolver<'_> {
         (self.kept(key).is_none(), seen.conflict_count())
     }
 
-    fn choose_version(&self, key: &String, allowed: &Self::VS) -> Result<Option<Point>> {
+    fn choose_version(&self, key: &String, allowed: &Self::VS) -> Result<Option<Candidate>> {
         match self.packages.borrow_mut().get_mut(key) {
             Some(versions) => versions.best(allowed, self.fetcher),
-            None => Ok(Some(Point::root())),
+            None => Ok(Some(Candidate::root())),
         }
     }
 
     fn get_dependencies(
         &self,
         key: &String,
-        at: &Point,
+        at: &Candidate,
     ) -> Result<Dependencies<String, Self::VS, String>> {
         if self.tried.replace(self.tried.get() + 1) > MAX_VERSIONS {
             let message = format!("resolving needs more than the limit of {MAX_VERSIONS} versions");
@@ -191,7 +191,7 @@ impl DependencyProvider for Resolver<'_> {
             Some(versions) => Some(versions.described(at, self.fetcher)?.clone()),
             None => None,
         };
-        let mut constraints = BTreeMap::<String, Ranges<Point>>::new();
+        let mut constraints = BTreeMap::<String, Ranges<Candidate>>::new();
         for (name, request) in dependent.as_ref().map_or(self.requested, |it| &it.dependencies) {
             let constraint = self.constraint(dependent.as_ref(), name, request);
             let (needed, allowed) = constraint.map_err(|error| match &dependent {

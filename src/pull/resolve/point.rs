@@ -9,12 +9,12 @@ use semver::{BuildMetadata, Comparator, Op, Prerelease, Version, VersionReq};
 
 /// A version, and which code bears it: two branches may both call themselves 1.0.0.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Point {
+pub(super) struct Candidate {
     pub(super) version: Version,
     identity: String,
 }
 
-impl Point {
+impl Candidate {
     pub(super) fn root() -> Self {
         Self::before(Version::new(0, 0, 0))
     }
@@ -37,31 +37,31 @@ impl Point {
     }
 }
 
-impl fmt::Display for Point {
+impl fmt::Display for Candidate {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.version.fmt(formatter)
     }
 }
 
 /// Holds just the releases that `requirement` matches. Which pre-releases count is decided apart.
-pub(super) fn ranges(requirement: &VersionReq) -> Ranges<Point> {
+pub(super) fn ranges(requirement: &VersionReq) -> Ranges<Candidate> {
     let each = requirement.comparators.iter().map(comparator_range);
     each.fold(Ranges::full(), |all, range| all.intersection(&range))
 }
 
-fn comparator_range(comparator: &Comparator) -> Ranges<Point> {
+fn comparator_range(comparator: &Comparator) -> Ranges<Candidate> {
     let Comparator { op, major, minor, patch, pre } = comparator.clone();
     let named = Version { pre, ..Version::new(major, minor.unwrap_or(0), patch.unwrap_or(0)) };
     let first = |major, minor, patch| {
         let pre = Prerelease::new("0").expect("0 is the lowest pre-release");
-        Point::before(Version { pre, ..Version::new(major, minor, patch) })
+        Candidate::before(Version { pre, ..Version::new(major, minor, patch) })
     };
     let next_major = first(major.saturating_add(1), 0, 0);
     let next_minor =
         minor.map_or(next_major.clone(), |minor| first(major, minor.saturating_add(1), 0));
     // `1.2` names all of 1.2.x.
-    let end = if patch.is_some() { Point::after(named.clone()) } else { next_minor.clone() };
-    let start = Point::before(named.clone());
+    let end = if patch.is_some() { Candidate::after(named.clone()) } else { next_minor.clone() };
+    let start = Candidate::before(named.clone());
     // Empty, where a bound has saturated.
     let between =
         |low, high| Ranges::higher_than(low).intersection(&Ranges::strictly_lower_than(high));
@@ -94,7 +94,7 @@ mod tests {
             let requirement: VersionReq = text.parse().unwrap();
             for number in 0..27 {
                 let version = Version::new(number / 9, number / 3 % 3, number % 3);
-                let point = Point { version: version.clone(), identity: "commit".into() };
+                let point = Candidate { version: version.clone(), identity: "commit".into() };
                 let held = ranges(&requirement).contains(&point);
                 assert_eq!(held, requirement.matches(&version), "{version} in {text}");
             }

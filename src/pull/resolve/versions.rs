@@ -11,7 +11,7 @@ use envpull_package::source::{Reference, Source};
 use pubgrub::Ranges;
 use semver::VersionReq;
 
-use super::point::{Point, ranges};
+use super::point::{Candidate, ranges};
 use crate::pull::sources::{describe, provider};
 use crate::{ErrorKind, Result};
 
@@ -20,14 +20,14 @@ pub(super) struct Versions {
     pub(super) source: Source,
     /// The first request that was seen, which is the user's if there is one.
     request: Request,
-    known: BTreeMap<Point, Draft>,
+    known: BTreeMap<Candidate, Draft>,
     /// Those whose manifests have been read.
-    described: BTreeSet<Point>,
-    locked: Option<Point>,
+    described: BTreeSet<Candidate>,
+    locked: Option<Candidate>,
     is_listed: bool,
     /// What a range can choose from, once it has been listed, if the source has a choice.
-    pub(super) releases: Option<Vec<Point>>,
-    pub(super) yanked: Vec<Point>,
+    pub(super) releases: Option<Vec<Candidate>>,
+    pub(super) yanked: Vec<Candidate>,
     ranges: Vec<VersionReq>,
 }
 
@@ -51,17 +51,17 @@ impl Versions {
         new
     }
 
-    fn add(&mut self, package: Draft) -> Point {
-        let point = Point::of(&package);
+    fn add(&mut self, package: Draft) -> Candidate {
+        let point = Candidate::of(&package);
         self.known.entry(point.clone()).or_insert(package);
         point
     }
 
-    pub(super) fn get(&self, point: &Point) -> &Draft {
+    pub(super) fn get(&self, point: &Candidate) -> &Draft {
         &self.known[point]
     }
 
-    pub(super) fn described(&mut self, point: &Point, fetcher: &Fetcher) -> Result<&Draft> {
+    pub(super) fn described(&mut self, point: &Candidate, fetcher: &Fetcher) -> Result<&Draft> {
         let package = self.known.get_mut(point).expect("pubgrub asks only about chosen versions");
         if !self.described.contains(point) {
             describe(fetcher, package)?;
@@ -76,7 +76,7 @@ impl Versions {
         wanted: &Source,
         is_met: bool,
         fetcher: &Fetcher,
-    ) -> Result<Ranges<Point>> {
+    ) -> Result<Ranges<Candidate>> {
         let Some(version) = Request::split(wanted).1.version else { return Ok(Ranges::full()) };
         if let Some(Reference::Range(range)) = wanted.reference() {
             return Ok(self.allow_range(range));
@@ -99,14 +99,14 @@ impl Versions {
         }
     }
 
-    fn allow_range(&mut self, range: &VersionReq) -> Ranges<Point> {
+    fn allow_range(&mut self, range: &VersionReq) -> Ranges<Candidate> {
         // `*` is what leaving the reference out is written as.
         self.ranges.extend(Some(range.clone()).filter(|range| *range != VersionReq::STAR));
         ranges(range)
     }
 
     /// The one version that `wanted` means.
-    fn pin(&mut self, wanted: &Source, fetcher: &Fetcher) -> Result<Point> {
+    fn pin(&mut self, wanted: &Source, fetcher: &Fetcher) -> Result<Candidate> {
         let pinned = provider(fetcher, wanted).pin(&self.request)?;
         let mut draft = Draft { source: self.source.clone(), ..pinned };
         let is_unlabelled = draft.commit.is_some() && draft.version.is_none();
@@ -116,7 +116,7 @@ impl Versions {
             return Ok(point.clone());
         }
         describe(fetcher, &mut draft)?;
-        let point = Point::of(&draft);
+        let point = Candidate::of(&draft);
         // It may be known already from a list of releases, which says nothing of dependencies.
         if self.described.insert(point.clone()) {
             self.known.insert(point.clone(), draft);
@@ -127,9 +127,9 @@ impl Versions {
     /// The locked version if it is allowed, or else the highest release that is.
     pub(super) fn best(
         &mut self,
-        allowed: &Ranges<Point>,
+        allowed: &Ranges<Candidate>,
         fetcher: &Fetcher,
-    ) -> Result<Option<Point>> {
+    ) -> Result<Option<Candidate>> {
         let given = [self.locked.as_ref(), allowed.as_singleton()].into_iter().flatten();
         if let Some(point) = given
             .into_iter()
@@ -149,7 +149,7 @@ impl Versions {
             self.releases = Some(releases);
         }
         let releases = self.releases.as_deref().unwrap_or_default();
-        let is_wanted = |point: &&Point| {
+        let is_wanted = |point: &&Candidate| {
             point.version.pre.is_empty()
                 || self.ranges.iter().any(|range| range.matches(&point.version))
         };

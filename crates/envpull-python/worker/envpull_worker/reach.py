@@ -25,7 +25,7 @@ MUTABLE = {"bytearray", "default-dict", "masked", "ndarray", "random", "random-s
 WRITES = ("set", "delete", "apply")
 
 
-class Member:
+class Reached:
     """What the caller holds of one environment. Its public methods are the operations."""
 
     def __init__(self, batch: Batch, row: int) -> None:
@@ -194,12 +194,12 @@ def registered(value: Any) -> Tagged:
     return Tagged("kwarg", shown)
 
 
-MEMBERS: Dict[int, Member] = {}
+MEMBERS: Dict[int, Reached] = {}
 
 
-def member_of(batch: Batch, row: int) -> Member:
+def member_of(batch: Batch, row: int) -> Reached:
     if row not in MEMBERS:
-        MEMBERS[row] = Member(batch, row)
+        MEMBERS[row] = Reached(batch, row)
     return MEMBERS[row]
 
 

@@ -14,7 +14,7 @@ def takes_turns(env: Any) -> bool:
 
 
 def recognise(player: Player) -> Optional[Team]:
-    return Turns(player) if takes_turns(player.env) else None
+    return TurnTaking(player) if takes_turns(player.env) else None
 
 
 def turn_based_entry(entry: str) -> str:
@@ -33,7 +33,7 @@ def in_turns(env: Any) -> Any:
     return (getattr(conversions, "parallel_to_aec", None) or conversions.from_parallel)(env)
 
 
-class Turns(ByName):
+class TurnTaking(ByName):
     """A step is one move. The empty turn in which an agent leaves is taken here."""
 
     def reset(self, seed: Optional[int], options: Optional[Dict[str, Any]]) -> Turn:

@@ -97,7 +97,7 @@ def works(name: str) -> bool:
     return os.waitpid(child, 0)[1] == 0
 
 
-class Chooser:
+class BackendFinder:
     """A finder that finds nothing, so that a package that does not use MuJoCo pays nothing."""
 
     def __init__(self) -> None:
@@ -130,6 +130,6 @@ class Chooser:
 
 
 def install() -> None:
-    chooser: Any = Chooser()
+    chooser: Any = BackendFinder()
     sys.meta_path.insert(0, chooser)
     failures.EXPLAINERS.append(chooser.explain)

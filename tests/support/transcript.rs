@@ -8,6 +8,28 @@ use snapbox::IntoData;
 
 use super::{Outcome, World};
 
+impl Outcome {
+    /// Asserts that `expected` is the whole of stderr, then of stdout, then `? STATUS` after a failure.
+    ///
+    /// It is for a command that no line of a [transcript](World::transcript) can start, and reads as
+    /// one does.
+    #[track_caller]
+    pub fn prints(self, expected: impl IntoData) -> Self {
+        snapbox::assert_data_eq!(self.shown(), expected);
+        self
+    }
+
+    pub(super) fn shown(&self) -> String {
+        let lines =
+            [&self.stderr, &self.stdout].into_iter().flat_map(|it| it.split_inclusive('\n'));
+        // Only some systems say this.
+        let output: String = lines.filter(|it| !it.contains("run without a sandbox")).collect();
+        let status = self.code.unwrap_or(-1);
+        let ending = if status == 0 { String::new() } else { format!("? {status}\n") };
+        without_hashes(&output).replace(envpull_base::machine::TARGET, "[TARGET]") + &ending
+    }
+}
+
 impl World {
     /// Runs a shell script, which finds `envpull`, until a command in it fails.
     pub fn shell(&self, script: &str) -> Outcome {
@@ -19,19 +41,13 @@ impl World {
     /// Runs each line of `expected` that starts with `$ ` in a shell, and asserts that the lines
     /// below it are its stdout and stderr, then `? STATUS` if it failed.
     ///
-    /// This world's path reads `[ROOT]`, a hash or a commit `[HASH]`, and `[..]` matches any text.
+    /// This world's path reads `[ROOT]`, a hash or a commit `[HASH]`, and this machine's target
+    /// `[TARGET]`. `[..]` matches any text in a line, and a line of `...` any lines.
     #[track_caller]
     pub fn transcript(&self, expected: impl IntoData) {
         let (expected, mut actual) = (expected.into_data(), String::new());
         for line in expected.to_string().lines().filter_map(|line| line.strip_prefix("$ ")) {
-            let outcome = self.shell(&format!("exec 2>&1; {line}"));
-            // Only some systems say this.
-            let lines = outcome.stdout.split_inclusive('\n');
-            let output: String = lines.filter(|it| !it.contains("run without a sandbox")).collect();
-            actual += &format!("$ {line}\n{}", without_hashes(&output));
-            if outcome.code != Some(0) {
-                actual += &format!("? {}\n", outcome.code.unwrap_or(-1));
-            }
+            actual += &format!("$ {line}\n{}", self.shell(&format!("exec 2>&1; {line}")).shown());
         }
         assert!(!actual.is_empty(), "the transcript has no command");
         snapbox::assert_data_eq!(actual, expected);

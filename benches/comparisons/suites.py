@@ -1,12 +1,12 @@
 """Real suites
 
 Each is stepped from a Python loop on all cores, with actions drawn beforehand, and a reset counts
-as a step. All contenders of a case stand ready and take 25 short turns each; a figure is the median.
-EnvPool runs ports of its own, which give other episodes. The plain loops are one process for each
-core, which step their share of the original environments and pass nothing on, so no vector of those
-can do much better. Pong is preprocessed as usual: 4 frames a step, grey, 84 by 84, and the last 4
-stacked. Memory is the resident size of the largest worker, beside a process that holds the same
-environments itself.
+as a step. All contenders stand ready and take 25 short turns each; a figure is the median.
+EnvPool runs ports of its own, which give other episodes. The other peers run in the pulled build's
+Python, and so with the same simulator. The plain loops are one process for each core, which step
+their share of the environments and pass nothing on, so no vector of those can do much better. Pong
+is preprocessed as usual: 4 frames a step, grey, 84 by 84, and the last 4 stacked. Memory is the
+resident size of the largest worker, beside a process that holds the same environments itself.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ import os
 import sys
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness import Row, Standby, Work, beside, binary, fresh_home, output, turn, uv, venv
@@ -27,8 +28,6 @@ TURN_SECONDS = 0.15
 TURNS = 25
 CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
-RELEASES = ["gymnasium[mujoco]==1.4.0", "ale-py==0.12.1", "minigrid==3.3.0"]
-PEERS = ["envpool==1.2.5", "opencv-python-headless"]
 PONG = "ALE/Pong-v5"
 DOOR_KEY = "MiniGrid-DoorKey-8x8-v0"
 LOOPS = f"{CORES} plain loops"
@@ -42,16 +41,23 @@ class Case(NamedTuple):
     ours: dict[str, dict[str, float]]
 
 
-CASES = [
-    Case("HalfCheetah-v5", 32, {"gymnasium/HalfCheetah-v5": {"EnvPool": 1, LOOPS: 0.95}}),
-    Case("Ant-v5", 32, {"gymnasium/Ant-v5": {"EnvPool": 1.15, LOOPS: 0.95}}),
-    Case(PONG, 16, {"ale-py/Pong-v5": {OWN: 0.95}}),
-    Case(
-        DOOR_KEY,
-        256,
-        {f"envpull/{DOOR_KEY}": {"EnvPool": 10}, f"minigrid/{DOOR_KEY}": {LOOPS: 0.95}},
-    ),
-]
+# By what is pulled for them.
+CASES = {
+    "pypi:gymnasium[mujoco]==1.4.0": [
+        Case("HalfCheetah-v5", 32, {"gymnasium/HalfCheetah-v5": {"EnvPool": 1, LOOPS: 0.95}}),
+        Case("Ant-v5", 32, {"gymnasium/Ant-v5": {"EnvPool": 1.15, LOOPS: 0.95}}),
+    ],
+    "pypi:ale-py==0.12.1 --with opencv-python-headless": [
+        Case(PONG, 16, {"ale-py/Pong-v5": {OWN: 0.95}})
+    ],
+    "pypi:minigrid==3.3.0": [
+        Case(
+            DOOR_KEY,
+            256,
+            {f"envpull/{DOOR_KEY}": {"EnvPool": 10}, f"minigrid/{DOOR_KEY}": {LOOPS: 0.95}},
+        ),
+    ],
+}
 
 
 def gymnasium_with(original: str) -> Any:
@@ -126,22 +132,22 @@ def plain_loop(original: str, count: int) -> Work:
     yield play, count
 
 
-def compare(case: Case) -> Iterator[Row]:
-    python = venv("suites", *RELEASES, *PEERS, envpull=True)
+def compare(case: Case, build: Path) -> Iterator[Row]:
+    python = venv("suites", "envpool==1.2.5", envpull=True)
     original, count, ours = case
     with contextlib.ExitStack() as stack:
 
         def start(*call: Any) -> Standby:
-            return stack.enter_context(contextlib.closing(Standby(python, *call)))
+            return stack.enter_context(contextlib.closing(Standby(*call)))
 
-        contenders = {env_id: [start(envpull_vector, env_id, count)] for env_id in ours}
-        contenders["EnvPool"] = [start(envpool_vector, original, count)]
+        contenders = {env_id: [start(python, envpull_vector, env_id, count)] for env_id in ours}
+        contenders["EnvPool"] = [start(python, envpool_vector, original, count)]
         if original == PONG:
-            contenders[OWN] = [start(own_vector, original, count)]
+            contenders[OWN] = [start(build, own_vector, original, count)]
         for kind in ("SyncVectorEnv", "AsyncVectorEnv"):
-            contenders[kind] = [start(gymnasium_vector, original, count, kind)]
+            contenders[kind] = [start(build, gymnasium_vector, original, count, kind)]
         shares = filter(None, ((count + core) // CORES for core in range(CORES)))
-        contenders[LOOPS] = [start(plain_loop, original, share) for share in shares]
+        contenders[LOOPS] = [start(build, plain_loop, original, share) for share in shares]
 
         # No turn counts until all are set up.
         for processes in contenders.values():
@@ -160,9 +166,10 @@ def compare(case: Case) -> Iterator[Row]:
 
 def run() -> Iterator[Row]:
     os.environ["PATH"] += os.pathsep + str(uv().parent)
-    with fresh_home():
-        for release in RELEASES:
-            version = f"{sys.version_info.major}.{sys.version_info.minor}"
-            output(binary(), "pull", f"pypi:{release}", "--adopt", "--python", version)
-        for case in CASES:
-            yield from compare(case)
+    version = f"{sys.version_info.major}.{sys.version_info.minor}"
+    for pull, cases in CASES.items():
+        with fresh_home() as folder:
+            output(binary(), "pull", *pull.split(), "--python", version)
+            [build] = folder.glob("home/**/venv/bin/python")
+            for case in cases:
+                yield from compare(case, build)

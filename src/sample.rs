@@ -19,6 +19,20 @@
 //! assert_eq!(sample["lean"].slice::<f32>("rewards")?.len(), 400);
 //! # Ok::<(), envpull::Error>(())
 //! ```
+//!
+//! The builder has the options of Python's `Sampler`, and names five of them otherwise:
+//!
+//! | Python | Rust |
+//! |---|---|
+//! | `count_steps_by="agent_steps"` | `count_agent_steps(true)` |
+//! | `batch_mode="complete_episodes"` | `complete_episodes(true)` |
+//! | `clip_rewards=True` | `sign_rewards(true)` |
+//! | `policy_mapping_fn` | `policy_mapping` |
+//! | `observation_filter` | `filter` |
+//!
+//! `initial_state` and `postprocess` belong to the [`Policy`] trait, where `postprocess` gets the whole
+//! batch and its `trajectories()`. `sampler.metrics().take()` gives the `Results` that the loggers
+//! take, and [`AsyncSampler`] plays ahead on a thread.
 
 pub use envpull_sample::{
     AsyncSampler, Builder, Callbacks, Episode, MeanStdFilter, Metrics, Policy, Sample, SampleBatch,

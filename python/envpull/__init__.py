@@ -1,10 +1,18 @@
 """The package manager for reinforcement-learning environments.
 
-    import envpull
-    envpull.pull("github.com/ppaquette/gym-doom")
-    env = envpull.make("ppaquette/DoomBasic-v0")
+```python
+import envpull
 
-Importing it registers every installed id with Gymnasium.
+envpull.pull("gymnasium/HalfCheetah-v5")
+env = envpull.make("gymnasium/HalfCheetah-v5")
+```
+
+It serves Python 3.9 and later, NumPy 1 and 2, and Gymnasium from 0.29.1. Importing it registers
+every installed id with Gymnasium: see `register_ids`.
+
+The functions that change what is installed do what the commands of the same names do. They show
+their progress on stderr, or in a notebook's cell, unless you pass `quiet=True`. `offline=True`
+rules the network out. A Ctrl-C stops them, and leaves what is installed as it was.
 """
 
 from __future__ import annotations
@@ -84,14 +92,32 @@ __all__ = [
 
 
 def make_aec(id: str, **kwargs: _typing.Any) -> AECEnv:
-    """Makes a multi-agent environment as a `pettingzoo.AECEnv`, with the options of `make`."""
+    """Makes a multi-agent environment as a `pettingzoo.AECEnv`, with the options of `make`.
+
+    A PettingZoo module with an `env` gives its own game, call for call. One that has only a
+    `parallel_env` gives `parallel_to_aec` of that. In any other environment, the agents that must
+    act are asked in turn, and then it steps. A game must declare `possible_agents`, and its
+    `max_episode_steps` counts moves.
+
+    Everywhere else, such as in `envpull run` and the sampler, a module's `parallel_env` is used. If
+    it has none, a step is one move, after which every agent is observed and gets its reward, and
+    those that have ended leave.
+    """
     from envpull._aec import AECEnv
 
     return AECEnv(id, **kwargs)
 
 
 def make_parallel(id: str, **kwargs: _typing.Any) -> ParallelEnv:
-    """Makes a multi-agent environment as a `pettingzoo.ParallelEnv`, with the options of `make`."""
+    """Makes a multi-agent environment as a `pettingzoo.ParallelEnv`, with the options of `make`.
+
+    Every agent in the episode is observed at each step, and has the shared infos in its own. One
+    whose turn it is not needs no action. A time limit truncates every agent that is left. A
+    PettingZoo package gives its own results, `state()` and `state_space`.
+
+    `make` and `make_vec` take such an id too. Their spaces are dicts by agent, in which an absent
+    agent's observation is stale. The reward is the sum, and the endings are the whole episode's.
+    """
     from envpull._parallel import ParallelEnv
 
     return ParallelEnv(id, **kwargs)

@@ -36,7 +36,7 @@ class Change:
 
 @dataclass(frozen=True)
 class Found:
-    """An environment that a search found. A core one has no source, version or index."""
+    """An environment that a search found. A built-in one has no source, version or index."""
 
     id: str
     source: str | None
@@ -47,7 +47,7 @@ class Found:
 
 
 def list() -> builtins.list[Spec]:
-    """The spec of every id that can be made, core environments included."""
+    """The spec of every id that can be made, the built-in ones included."""
     return _native.specs()
 
 
@@ -71,10 +71,21 @@ def pull(
     offline: bool = False,
     quiet: bool = False,
 ) -> builtins.list[Change]:
-    """Fetches, builds and registers packages, all or none. This runs their code.
+    """Installs packages, all or none. This runs their code.
 
-    The keywords are the flags of `envpull pull`; `requirements` is its `--with`, and `env` maps
-    each id of `--env` to its `module:callable`.
+    Args:
+        source: A repository, a folder, `pypi:NAME`, or an id that an index lists, with a version
+            as for `envpull pull`.
+        adopt: Give every id of a Python package its source's owner.
+        editable: Follow a folder as it is edited.
+        probe: If false, install without playing, as on a machine with no display or GPU.
+        accept_changes: Replace an installed build even if an id then plays differently.
+        requirements: Add these to a Python package, or override its own. This is `--with`.
+        env: Maps an id to the `module:callable` of an environment that the package does not
+            register.
+        python: Build on this version of Python, such as `"3.10"`.
+        as_of: Use the dependencies of this day, and override nothing.
+        constraints: Use the versions in this pip constraints file, and override nothing.
     """
     sources = [source_text(each) for each in (source, *more_sources)]
     flags = {
@@ -129,14 +140,14 @@ def derive(
     wrappers: Sequence[Wrapper] = (),
     probe: bool = True,
 ) -> Spec:
-    """Registers `new_id` as `base_id` with other settings."""
+    """Gives `base_id` with other settings an id of its own, which a project's lock keeps."""
     ids = _checks.text("base_id", base_id), _checks.text("new_id", new_id)
     with installing(False, True) as installer:
         return installer.derive(*ids, kwargs, max_episode_steps, named(wrappers), bool(probe))
 
 
 def search(text: str) -> builtins.list[Found]:
-    """The environments, core or in the local copies of the indexes, that match every word."""
+    """The environments that match every word: built in, installed, or listed in an index."""
     return _native.Installer(True, None).search(_checks.text("text", text))
 
 
@@ -156,7 +167,12 @@ def init(folder: Source = ".") -> None:
 
 
 def gc(*, caches: bool = False, forget: bool = False) -> int:
-    """Deletes the builds that nothing uses, and if asked the caches. Gives the bytes freed."""
+    """Deletes the builds that nothing uses, and gives the bytes freed.
+
+    Args:
+        caches: Also delete fetched repositories and the build tools' caches.
+        forget: Also delete the builds that are kept for projects which have moved or are gone.
+    """
     return _native.Installer(False, None).gc(bool(caches), bool(forget))
 
 

@@ -33,7 +33,24 @@ _displaced: dict[str, EnvSpec] = {}
 def register_ids() -> None:
     """Brings Gymnasium's registry up to date with what is installed.
 
-    Importing envpull and its package operations do this. Call it after another process has pulled.
+    Importing envpull and its package operations do this. Call it after another process has pulled;
+    `envpull.make` and the prefix below see new ids without it.
+
+    The prefix `envpull:` makes Gymnasium do the import, so a script that takes only an id needs no
+    change, in spawned and forked processes too:
+
+    ```python
+    env = gymnasium.make("envpull:ale-py/Pong-v5", max_episode_steps=500)
+    envs = gymnasium.make_vec("envpull:envpull/CartPole-v1", 64)
+    ```
+
+    With the prefix, an id that has an owner always means envpull's, whatever your program has
+    registered under that name. Built-in ids need their owner: `envpull:CartPole-v1` is Gymnasium's
+    own CartPole.
+
+    All `wrappers` of `gymnasium.make_vec` run in your process. Give it an id, since for an
+    `EnvSpec` it takes wrappers only with `vectorization_mode="sync"`. Under Gymnasium 0.29 it
+    cannot raise a time limit, and uses envpull's vector only with `vectorization_mode="custom"`.
     """
     installed = {entry[0]: entry for entry in _native.registrations()}
     for id, known in list(gymnasium.registry.items()):

@@ -35,7 +35,27 @@ Seeds = Union[int, Sequence[Union[int, None]], None]
 
 
 class VectorEnv(Base, GymnasiumVectorEnv):
-    """What `make_vec` returns."""
+    """What `make_vec` returns: a `gymnasium.vector.VectorEnv`.
+
+    Members play as lone environments would, and are batched as by `SyncVectorEnv`. So observations
+    take their space's dtype, and one of another shape, or whose whole numbers do not fit, is an
+    error. Vector rewards come as rows of float64, and dict rewards as a dict of columns. Every info
+    key has a `_key` mask. In same-step mode, an episode's end is in `infos["final_obs"]`, or
+    `"final_observation"` under Gymnasium 0.29, and in `infos["final_info"]`. `human` mode shows the
+    first member.
+
+    It copies and pickles like an `Env`, and a loaded one has as many workers as the saved one.
+
+    To go on with whichever members are ready first, use `send` and `recv`. Gymnasium's wrappers
+    neither offer these nor see them.
+
+    ```python
+    envs.send_reset(seed=0)
+    while training:
+        observations, rewards, terminated, truncated, infos = envs.recv(8)
+        envs.send(policy(observations), infos["env_id"])
+    ```
+    """
 
     # Until it is open, so that Gymnasium's finaliser leaves a failed construction alone.
     closed = True
@@ -239,20 +259,45 @@ def make_vec(
     member_kwargs: Sequence[Mapping[str, Any]] | None = None,
     **kwargs: Any,
 ) -> VectorEnv:
-    """Makes `num_envs` copies of an installed or core environment.
+    """Makes `num_envs` members of an installed or built-in environment, as a `VectorEnv`.
 
     Args:
         id: As for `make`.
         num_envs: How many.
-        vectorization_mode: `vector_entry_point` gives a Python package's own vector, in one worker.
-            It is the default for an id that has nothing else. `sync` and `async` give envpull's.
+        vectorization_mode: `vector_entry_point` gives a Python package's own vector. It is the
+            default for an id that has nothing else. `sync` and `async` both give envpull's.
         autoreset_mode: `NextStep`, `SameStep` or `Disabled`. The default is that of the installed
             Gymnasium: next step, or same step before 1.0.
-        num_threads: The most threads, or worker processes for a Python package.
-        restart_failed: Replaces a worker that crashed or hung, and truncates its episodes.
+        num_threads: The most threads, or the number of workers; by default the CPUs that the job
+            may use. Results never depend on it.
+        restart_failed: Replaces a member that crashes, hangs or raises, with a warning. Its episode
+            is truncated, with the error in `infos["restarted"]`. Each pulled member then has a
+            worker of its own.
         copy: If false, `reset` and `step` overwrite the arrays that they last returned.
-        member_kwargs: A dict of kwargs for each member, over the shared ones.
+        member_kwargs: A dict of kwargs for each member, over the shared ones. The spaces must be
+            the same. Only neighbours with equal kwargs form one batch of a native environment.
         kwargs: The options of `make`, and kwargs for the environment.
+
+    **Wrappers.** With wrappers that run in your process, the result is a `SyncVectorEnv` whose
+    `envs` are the outermost wrappers. It has no `send` and `recv`, and the sampler does not take
+    it. Members still play in parallel whenever all wrappers wait for them. For that each member's
+    wrappers have a thread, of which one runs at a time, in a fixed order. They need no locks, and
+    see your context variables but not your thread-locals, such as `torch.no_grad()`.
+
+    **A package's own vector.** ale-py steps and preprocesses its games on C++ threads, and
+    Meta-World's MT and ML suites exist only as vectors. Such a vector runs whole in one worker, and
+    gives what `gymnasium.make_vec` would:
+
+    ```python
+    envs = envpull.make_vec("ale-py/Pong-v5", 16, vectorization_mode="vector_entry_point")
+    envs = envpull.make_vec("metaworld/MT10-v0", seed=42)  # it picks its own size
+    ```
+
+    `num_envs`, `autoreset_mode`, `num_threads`, the time limit and all kwargs go to the package.
+    The result has the package's attributes and methods. `wrappers` are vector wrappers, and
+    `reward_weights` is refused. `make` refuses an id that is only a vector. To `envpull run`,
+    `check`, the sampler and Rust, its members are agents `env_0`, `env_1` and so on, who play one
+    episode each.
     """
     options = given(
         num_threads=num_threads,

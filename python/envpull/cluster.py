@@ -19,6 +19,12 @@ def runtime_env(project: str | os.PathLike[str] | None = None) -> dict[str, Any]
 
     A worker installs what its node lacks before it runs any task, so nodes that join later are
     served too. The project is `project`, or else the one that envpull uses here.
+
+    - Each node needs envpull, access to the sources, and the tools that they build with. A failure
+      ends the worker, and Ray prints envpull's message on the driver.
+    - The lock is kept under `~/.cache/envpull/locks`, unless the node has the project at the
+      driver's path. A folder source or an editable package works only in that second case.
+    - You can add other keys to the dict. Under `ray job submit`, make the call in your script.
     """
     folder = Path(project or _native.project() or ".").resolve()
     folder = folder.parent if folder.name == _LOCK else folder

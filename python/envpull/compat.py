@@ -42,6 +42,15 @@ def to_gym(env: Any, *, style: str | None = None, **kwargs: Any) -> Any:
         style: `"0.21"` for 4-tuples, `seed()` and `render(mode)`, or `"0.26"` for 5-tuples. The
             default follows the installed gym, and is `"0.21"` without one.
         kwargs: Defaults for the config.
+
+    Without gym, the spaces stay Gymnasium's. A discrete space whose `start` that gym cannot express
+    is shifted to zero. The 0.21 style has `info["TimeLimit.truncated"]` and `done["__all__"]`. Its
+    checker steps after `done`, where a native environment warns and repeats its last observation
+    with no reward.
+
+    The render mode is fixed when an environment is made, and a wrapped one draws in that and in
+    `human`. In the 0.21 style, the class chooses `rgb_array`, or else `ansi`, unless the config
+    says. The tests run on gym 0.21.0 and 0.26.2, and with the RLlib of Ray 1.13.
     """
     if style is None:
         version = [int(part) for part in gym.__version__.split(".")[:2]] if gym else []

@@ -70,7 +70,7 @@ class MultiAgentEnv(_Agents):
     """The methods and attributes of RLlib's `MultiAgentEnv`, without a need for Ray.
 
     It takes the arguments of `envpull.make`. An agent gets an observation when it must act next,
-    and when it ends.
+    and when it ends. Infos that all agents share are under `__common__`.
     """
 
     @classmethod

@@ -30,6 +30,10 @@ def make_vec(id: str, num_envs: int = 1, *, seed: int | None = None, **kwargs: A
 
     It takes the options of `envpull.make_vec` but `autoreset_mode`, and shifts discrete spaces to
     start at zero.
+
+    Its infos have `terminal_observation` and `TimeLimit.truncated`. `get_attr`, `set_attr` and
+    `env_method` reach the environments, as HER and MaskablePPO need. A vector reward needs
+    `reward_weights`.
     """
     envs = _VecEnv(id, num_envs, **kwargs)
     if seed is not None:

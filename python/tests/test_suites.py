@@ -1,14 +1,15 @@
-"""The quick part of `scripts/suites`, and what a lock and a server mean for MuJoCo."""
+"""The quick part of `scripts/suites`, and what a lock and a server mean for MuJoCo.
+
+The README's example, in `test_manual.py`, pulls MuJoCo by an id and has an upgrade of it stopped.
+"""
 
 import ctypes.util
-import json
 import sys
 
 import pytest
 from machine import Machine
 from support import ROOT, missing, run
 
-OLD, NEW = "mujoco==3.3.7", "mujoco==4.2.0"
 ID = "lab/Ant-v0"
 MANIFEST = f"""
 [[env]]
@@ -28,7 +29,7 @@ def require(library):
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
-    """A project that has locked a robot on the old MuJoCo."""
+    """A project that has locked a robot."""
     machine = Machine(tmp_path_factory.mktemp("lab"))
     robot = machine.folder / "robot"
     robot.mkdir()
@@ -36,7 +37,7 @@ def lab(tmp_path_factory):
     (robot / "requirements.txt").write_text("gymnasium[mujoco]")
     (robot / "robot.py").write_text("import gymnasium")
     machine.envpull("init")
-    machine.envpull("pull", "./robot", "--with", OLD)
+    machine.envpull("pull", "./robot")
     return machine
 
 
@@ -44,21 +45,6 @@ def test_a_suite_plays_as_it_does_directly_and_from_its_lock(tmp_path):
     require("EGL")
     table = run(sys.executable, ROOT / "scripts/suites", "mujoco", "--steps=200", "--out", tmp_path)
     assert "`HalfCheetah-v5`, `Hopper-v4`, `Humanoid-v5` | 480x480" in table
-
-
-def test_a_task_pulls_by_its_id_and_its_members_share_their_workers(tmp_path):
-    machine, id = Machine(tmp_path), "gymnasium/Ant-v5"
-    machine.envpull("pull", id)
-    ran = machine.envpull("bench", id, "--num-envs=4", "--threads=2", "--seconds=0.1", "--json")
-    assert json.loads(ran.stdout)["threads"] == 2
-
-
-def test_an_upgrade_of_mujoco_that_changes_the_physics_is_stopped(lab):
-    lock = (lab.folder / "envpull.lock").read_text()
-    assert OLD in lock
-    refusal = lab.envpull("pull", "./robot", "--with", NEW, status=1).stderr
-    assert "error[behaviour-changed]" in refusal and f"{ID}: at step" in refusal
-    assert (lab.folder / "envpull.lock").read_text() == lock
 
 
 def test_a_lock_holds_no_pixels_of_one_machines_driver(lab):

@@ -1,4 +1,16 @@
-//! The core environments of envpull: classic control, toy text and MiniGrid, with the originals' numbers.
+//! The environments that are built into envpull: Gymnasium's classic control and toy text, and
+//! MiniGrid. They need no pull, and their owner `envpull` may be left out of an id.
+//!
+//! For a given seed and actions they play as the originals do, with the same kwargs, reset options,
+//! attributes, info keys, time limits and thresholds. `envpull info ID` says what the observations
+//! and actions mean. Results are the same bits at any batch size and thread count, with or without
+//! SIMD. These things differ from the originals:
+//!
+//! - A step after the end of an episode is an error until the next reset.
+//! - Rewards, and the info key `prob`, are always floats.
+//! - A write to an attribute that is not listed here, or of a value that does not fit, is an error.
+//!   All have `np_random`, which must be a PCG64 generator.
+//! - Frames are of envpull's own design, except for MiniGrid's.
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 

@@ -1,4 +1,14 @@
-"""Episode statistics, video, transcripts, TensorBoard and JSON logs, and the scoreboard."""
+"""Episode statistics, video, transcripts, TensorBoard and JSON logs, and the scoreboard.
+
+The wrappers take the arguments that they have in Gymnasium 1, and wrap any Gymnasium environment or
+vector, from envpull or not. Those for PettingZoo are in `record.parallel` and `record.aec`. One
+that writes to no file can be copied and pickled.
+
+None overwrites a record. A path that holds another kind of file, an unwritable folder and a full
+disk each raise `FileError`; half a line or an unfinished video is then taken back. After a kill,
+all finished episodes, events and videos open. An unfinished video stays as a hidden `.part` file,
+and media that the `JsonLogger` had queued is lost. After a fork, the current video is the parent's.
+"""
 
 from __future__ import annotations
 

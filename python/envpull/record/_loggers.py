@@ -56,14 +56,25 @@ class _Logger:
 
 
 class TensorBoardLogger(_Logger):
-    """Writes results to a new event file in `folder`, in the fields that tensorboardX uses."""
+    """Writes results to a new event file in `folder`, in the fields that tensorboardX uses.
+
+    Keys of nested dicts are joined with `/`. A number or boolean becomes a scalar, a list or array
+    of numbers a histogram, and a `Video` an animated GIF. A list of images stands side by side, and
+    one of videos is joined in time. Text and other objects are left out.
+
+    Results nest at most 32 deep. A picture has at most 65,535 pixels a side, and 2^28 in all.
+    """
 
     def __init__(self, folder: StrPath, *, media_keys: Iterable[str] = _MEDIA_KEYS) -> None:
         super().__init__(native.Logger.tensorboard, folder, media_keys)
 
 
 class JsonLogger(_Logger):
-    """Appends results to `results.jsonl` in `folder`, and saves media under `media/` meanwhile."""
+    """Appends results to `results.jsonl` in `folder`, and saves media under `media/` meanwhile.
+
+    It takes what `TensorBoardLogger` takes, and keeps text too. Media is encoded on another thread,
+    and `log` waits only when 512 MiB of pixels are queued. `flush` and `close` report its errors.
+    """
 
     def __init__(self, folder: StrPath, *, media_keys: Iterable[str] = _MEDIA_KEYS) -> None:
         super().__init__(native.Logger.json, folder, media_keys)

@@ -31,7 +31,7 @@ class _Typed:
 
 
 class Image(_Typed):
-    """A picture, from a CHW array or from an NCHW array whose pictures stand side by side.
+    """A picture, from a CHW array or from an NCHW array whose pictures stand eight to a row.
 
     Floats run from 0 to 1, and integers from 0 to 255.
     """

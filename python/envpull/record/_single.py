@@ -25,6 +25,10 @@ class RecordEpisodeStatistics(
 
     With `path`, each episode is also appended to that JSON Lines file, which the scoreboard reads.
     Given a vector environment, this returns a `vector.RecordEpisodeStatistics`.
+
+    A reset in mid-episode discards that episode, and a step that only resets belongs to none.
+    Rewards that are vectors or dicts are added up part by part, so `r` has their form. With several
+    agents, the return is the sum over all of them, or for such rewards a dict by agent.
     """
 
     def __new__(cls, env: Any = ..., *args: Any, **kwargs: Any) -> Any:
@@ -81,10 +85,24 @@ class RecordVideo(
     Filming,
     gymnasium.utils.RecordConstructorArgs,
 ):
-    """Saves the episodes or steps that the triggers pick, as `rl-video-episode-N.mp4`.
+    """Saves the episodes or steps that the triggers pick, as videos. It needs no ffmpeg.
 
-    Frames go straight to the encoder, so `disable_logger` and `gc_trigger` have nothing to do.
     Given a vector environment, this returns a `vector.RecordVideo`.
+
+    Args:
+        episode_trigger: Starts `rl-video-episode-N.mp4` at a reset. With neither trigger, that is
+            for the cubes below 1000, and then for every 1000th episode.
+        step_trigger: Starts `rl-video-step-N.mp4` after a step.
+        video_length: The frames after the first, across episodes. 0 ends a video with its episode.
+        fps: From 0.01 to 1000; by default the environment's rate.
+        video_format: `mp4` is H.264. A `gif` has up to 256 colours in a frame, and at most 50
+            frames a second.
+
+    Frames go straight to the encoder, so memory does not grow, and `disable_logger` and
+    `gc_trigger` have nothing to do. Frames may be grey, RGB or RGBA, and one whose size differs
+    from the first is scaled to fit. For MP4, an odd side gains a pixel, a frame under 16 pixels is
+    enlarged, and one over 3840 by 2160 is shrunk. If a name is taken, the video becomes
+    `rl-video-episode-0.2.mp4`.
     """
 
     def __new__(cls, env: Any = ..., *args: Any, **kwargs: Any) -> Any:

@@ -1,4 +1,8 @@
-"""The recorders for vector environments, as in `gymnasium.wrappers.vector`. Needs Gymnasium 1."""
+"""The recorders for vector environments, as in `gymnasium.wrappers.vector`. Needs Gymnasium 1.
+
+Around what `envpull.make_vec` gives, they also have `send_reset`, `send` and `recv`. Call those on
+the outermost wrapper, or it sees nothing.
+"""
 
 from __future__ import annotations
 
@@ -161,6 +165,10 @@ class RecordVideo(_Relay, Filming):
     """Films all members in a grid, or one: the first with `record_first_only`, or any `member`.
 
     The triggers count the episodes of that member, or of the grid's first.
+
+    A grid has up to 16,384 members and waits for them all, so film one `member` where some are
+    slow. A video runs to the last frame of its episode, in same-step autoreset too. Gymnasium's own
+    vectors have lost that frame by then, so their videos end one earlier.
     """
 
     def __init__(

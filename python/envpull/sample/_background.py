@@ -16,8 +16,12 @@ from envpull.sample._sampler import Sampler, Source
 class AsyncSampler(Sampler):
     """A `Sampler` that plays ahead on a background thread, while its queue has room.
 
-    Policies and callbacks run on that thread. With `discard`, batches are thrown away, for the
-    sake of metrics and callbacks alone.
+    Policies and callbacks run on that thread, so a batch can be up to `queue_size` batches older
+    than your weights. An error is raised after the batches that came before it. With `discard`,
+    batches are thrown away, for the sake of metrics and callbacks alone.
+
+    A `with` block, garbage collection and the end of the program each close it. One that its own
+    policy or callbacks refer to is never collected, so close it yourself.
     """
 
     def __init__(

@@ -18,6 +18,13 @@ class Episode:
 
     Values are the environment's own, before any transform. With several agents, `observation`
     and `action` are dicts of the agents that are present, and of those that acted.
+
+    Callbacks write to four dicts:
+
+    - `custom_metrics` has numbers whose mean, least and greatest over episodes are reported.
+    - `hist_data` has lists of numbers that join a histogram.
+    - `media` has an `Image` or a `Video` for the loggers. The latest under each key is reported.
+    - `user_data` has anything that you keep for the length of the episode.
     """
 
     env_id: int
@@ -38,13 +45,9 @@ class Episode:
     def __init__(self, extra: deque[Any]) -> None:
         self._extra = extra
         self.custom_metrics: dict[str, float] = {}
-        """Numbers whose mean, least and greatest over episodes are reported."""
         self.hist_data: dict[str, Any] = {}
-        """Lists of numbers that join a histogram."""
         self.media: dict[str, Any] = {}
-        """Images and videos as the loggers take them. The latest under each key is reported."""
         self.user_data: dict[str, Any] = {}
-        """Anything that callbacks keep for the length of the episode."""
 
     def add_extra_batch(self, batch: Any) -> None:
         """Has the sampler give `batch`, as it is, after the batch that is being collected."""

@@ -14,6 +14,15 @@ class MeanStdFilter:
     """Normalises each element of an observation by the mean and deviation seen so far.
 
     Results lie within `clip` of zero. A filter pickles, and may be used while its sampler runs.
+
+    To pool the filters of several samplers, counting each observation once:
+
+    ```python
+    for own in filters:
+        pooled.merge(own.take_changes())
+    for own in filters:
+        own.sync(pooled)
+    ```
     """
 
     def __init__(self, clip: float = 10.0) -> None:

@@ -27,12 +27,101 @@ _ONLY_POLICY = "default_policy"
 class Sampler:
     """Plays environments with policies. Iterating over it gives training batches, without end.
 
-    `env` is an id, which is made as by `make_vec(env, num_envs, **kwargs)`, or what `make_vec`
-    gave, which the sampler takes over. A policy takes a dict with `"obs"`, a row for each agent
-    that must act, and returns the actions, or a dict with `"actions"` and any other columns.
-    A batch is a dict of arrays or, where `policy` is a dict of policies, a dict of those.
+    ```python
+    sampler = envpull.Sampler("CartPole-v1", lambda inputs: inputs["obs"][:, 2] > 0, num_envs=64)
+    batch = sampler.sample()  # batch["obs"] has the shape (12800, 4)
+    ```
 
-    Options have RLlib's names, and docs/sampling.md describes each.
+    Options and columns have the names of RLlib's classic sampler.
+
+    Args:
+        env: An id, which is made as by `make_vec(env, num_envs, **kwargs)`. Or what `make_vec`
+            gave, which the sampler takes over: that is how to set a kwarg whose name is used here.
+        policy: Called once a step with a dict whose `"obs"` has a row for each agent that must act.
+            It returns the actions, or a dict with `"actions"` and other arrays, such as `vf_preds`.
+            Those become columns, and must be the same in every call. Or a dict of policies.
+        seed: Member `i` gets `seed + i`, and so does its constructor if the sampler makes it.
+        rollout_fragment_length: A batch is due after this many steps times `num_envs`.
+        count_steps_by: `"agent_steps"` counts rows. With several agents, a batch may then be up to
+            one step longer.
+        batch_mode: `"complete_episodes"` gives only whole episodes, so batches vary in length and
+            may hold steps from before the last one.
+        horizon: Truncates episodes. It may not exceed the environment's time limit.
+        soft_horizon: At the horizon, a new `eps_id` and new metrics begin, with no reset and no
+            ending. Recurrent state carries on. An action whose reward is still to come moves to the
+            new episode, with `t` 0.
+        no_done_at_end: Both ending columns stay false.
+        columns: Adds any of `prev_actions`, `prev_rewards`, `infos`, `env_id`, `agent_index`,
+            `eps_id` and `t` to the policy's inputs and to the batch. Previous actions and rewards
+            start at zero. In a batch, `infos` belong to `new_obs`.
+        policy_mapping_fn: Takes an agent and its episode when the agent first acts, and names its
+            policy. Without it, an agent has the policy of its own name, or the only one.
+        initial_state: A list of arrays of recurrent state. The policy gets `state_in_0` and so on,
+            and returns `state_out_0` and so on.
+        gae: `(gamma, lambda)` adds `advantages` and `value_targets` from `vf_preds`. To value the
+            trajectories that did not terminate, the policy is called once more for each batch.
+        postprocess: After GAE, `f(trajectory, others)` returns columns to add or replace. `others`
+            has the other agents' trajectories from the same episode and batch, by name.
+        clip_rewards: `True` keeps the sign, and a number is a bound. Metrics stay unclipped.
+        normalize_actions: Stretches float actions from ±1 to their box, and clips them. Unbounded
+            elements are not stretched.
+        clip_actions: Clips actions to their box.
+        observation_fn: `f(observation, episode)` replaces the observation, which is a dict of the
+            agents present where there are several. Give `observation_space` if the space changes.
+        flatten: After that, makes one float32 vector, as `gymnasium.spaces.flatten` does.
+        observation_filter: Last, a `MeanStdFilter` normalises. It needs a `Box`, or `flatten`.
+        callbacks: An object or a dict with any of `on_episode_start`, `on_episode_step` and
+            `on_episode_end`, which take an `Episode`. `on_sample_end` takes the batch, may change
+            it, and may return a list of extra batches.
+        render: Gives member 0's drawing to callbacks, as `episode.frame`.
+        min_ready: Goes on as soon as this many members are ready, so that a slow one holds up only
+            those on its own thread or worker. Fast members then give more of a batch, and a seed
+            no longer repeats it.
+        max_buffer_bytes: Unfinished batches that are larger raise `LimitError`; by default a
+            quarter of the memory. While it waits for complete episodes, the sampler warns at a
+            quarter of this, or when an episode with no time limit reaches 10,000 steps.
+
+    **Batches.** A batch is a dict of NumPy arrays that you own. Rows are in order of member, agent
+    and time, so by default a column reshapes to `(num_envs, rollout_fragment_length, -1)`. Nested
+    spaces give nested dicts and tuples, and text and infos give arrays of objects.
+
+    - `obs` and `new_obs` are what the policy saw, and what the same agent saw next. At an ending
+      that is the true final observation. A reset is never a row.
+    - `actions` are what the policy gave, in the dtype of the action space, in which they are also
+      played, before stretching or clipping. If the environment reports
+      `info["off_policy_action"]`, that is recorded instead, scaled back under `normalize_actions`.
+    - `rewards` are float32: all that the agent got until its next turn. A vector or dict reward
+      needs `reward_weights`.
+    - `terminateds` and `truncateds` are the agent's ending. Under `restart_failed`, a step that
+      fails gives a warning, and a truncated row with no reward whose `new_obs` repeats its `obs`.
+    - `eps_id` counts episodes up from a start that the seed picks, and `t` is the step within one.
+
+    **Several agents.** With a dict of policies, a batch is a dict by policy, without those that
+    have no rows. `initial_state`, `postprocess` and `observation_filter` take such a dict too.
+    Agents that share a policy need the same spaces. `agent_index` is an agent's place in the
+    environment's list. Its `infos` are `info[agent]`, with all other keys under `"__common__"`.
+
+    Agents may join, wait, leave and return. A row is complete at the agent's next turn or its
+    ending, so it can fall in a later batch than its action. A reward before an agent's first action
+    counts only in the metrics.
+
+    **Metrics.** `metrics()` has these keys. Statistics of no episodes are NaN.
+
+    - `episodes_this_iter`, `env_steps_this_iter` and `episode_len_mean`.
+    - `episode_reward_mean`, `_min` and `_max`. With several agents, `agent_reward_` and
+      `policy_reward_` have the same three, and `custom_metrics` has them for each name.
+    - `hist_stats`: the latest 10,000 returns, lengths and values of each `hist_data` key.
+    - `episode_media`: the latest under each key.
+    - `sampler_perf`: milliseconds for a step of all members, as `mean_raw_obs_processing_ms`,
+      `mean_inference_ms`, `mean_action_processing_ms`, `mean_env_wait_ms` and `mean_env_render_ms`.
+
+    Where a wrapper ends an episode at each lost life, returns and lengths are those of the whole
+    game. Its sign is a termination in which `info["lives"]` falls but stays above zero, with no
+    lives regained by the reset.
+
+    **Errors.** A policy, mapping or callback that raises or returns the wrong shape gives a
+    `PolicyError`, with the original as its cause. An action outside a discrete space gives an
+    `ActionError`.
     """
 
     def __init__(

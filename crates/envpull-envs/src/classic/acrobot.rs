@@ -1,4 +1,8 @@
 //! Two links that hang from a bar, with a motor only at the joint between them.
+//!
+//! - Reset options: `low` and `high` (-0.1, 0.1) bound all four state variables.
+//! - Attributes: `state`, `dt`, `LINK_LENGTH_1`, `LINK_MASS_1`, `LINK_COM_POS_1`, `MAX_VEL_1`, the
+//!   same four with `_2`, `LINK_MOI`, `AVAIL_TORQUE`, `torque_noise_max` and `book_or_nips`.
 
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 

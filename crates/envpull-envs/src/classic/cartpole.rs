@@ -1,4 +1,11 @@
 //! A pole hinged on a cart, which is pushed left or right.
+//!
+//! - Kwarg: `sutton_barto_reward` (false) gives 0 for a step and -1 for the fall, in place of 1 for each.
+//! - Reset options: `low` and `high` (-0.05, 0.05) bound all four state variables.
+//! - Attributes: `state`, `gravity`, `masscart`, `masspole`, `total_mass`, `length`,
+//!   `polemass_length`, `force_mag`, `tau`, `kinematics_integrator`, `theta_threshold_radians` and
+//!   `x_threshold`. As in Gymnasium, `total_mass` and `polemass_length` do not follow the masses and
+//!   the length, so write them too.
 
 use std::f64::consts::PI;
 

@@ -1,4 +1,11 @@
 //! A car in a valley, whose engine is too weak to drive straight up to the flag.
+//!
+//! - Kwarg: `goal_velocity` (0) is the least speed at the flag.
+//! - Reset options: `low` and `high` (-0.6, -0.4) bound the position.
+//! - Attributes: `state`, `min_position`, `max_position`, `max_speed`, `goal_position` and
+//!   `goal_velocity`. The discrete car adds `force` and `gravity`, and read-only `low` and `high`.
+//!   The continuous one adds `power`, `min_action` and `max_action`, and read-only `low_state` and
+//!   `high_state`.
 
 use std::f64::consts::FRAC_PI_2;
 

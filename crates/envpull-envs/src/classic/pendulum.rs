@@ -1,4 +1,8 @@
 //! A pendulum with a motor that is too weak to lift it at once.
+//!
+//! - Kwarg: `g` (10) is gravity.
+//! - Reset options: `x_init` (π) and `y_init` (1) bound the size of the angle and of the spin.
+//! - Attributes: `state`, `g`, `m`, `l`, `dt`, `max_speed` and `max_torque`.
 
 use std::f64::consts::{PI, TAU};
 

@@ -1,7 +1,60 @@
-//! MiniGrid's own tasks, which give the episodes of the Python package for the same seeds.
+//! MiniGrid's own 76 tasks, which give exactly the observations, missions, rewards, endings and frames
+//! of minigrid 3.3.0. `envpull search minigrid` lists them. For BabyAI and the `WFC` mazes, pull
+//! `pypi:minigrid`.
 //!
-//! One environment plays them all. A [task](tasks) lays out a [`World`] at each reset and names its
-//! aim, the world's rules judge each action, and a [`Form`] turns the world into an observation.
+//! Two kwargs stand in for the package's wrappers, and combine as those do:
+//!
+//! | Kwarg | What you observe | As under |
+//! |---|---|---|
+//! | `view="partial"`, the default | The object, colour and state of the 7 by 7 cells ahead | |
+//! | `view="full"` | The same for the whole grid, with the agent in it | `FullyObsWrapper` |
+//! | `view="rgb_partial"` | Pixels of the cells ahead | `RGBImgPartialObsWrapper` |
+//! | `view="rgb_full"` | Pixels of the whole grid | `RGBImgObsWrapper` |
+//! | `observation="dict"`, the default | `direction`, `image` and `mission` | |
+//! | `observation="image"` | The image alone | `ImgObsWrapper` |
+//! | `observation="flat"` | The image, then 96 letters of the mission, each one of 28 | `FlatObsWrapper` |
+//!
+//! The other kwargs have the package's names and meanings:
+//!
+//! | Kwarg | Default | Meaning |
+//! |---|---|---|
+//! | `max_steps` | by task | When an episode is truncated. Success earns 1 − 0.9 × steps / `max_steps`. |
+//! | `agent_view_size` | 7 | The side of the partial view: odd, from 3 to 63 |
+//! | `see_through_walls` | by task | Whether walls and shut doors hide nothing |
+//! | `view_tile_size` | 8 | The pixels along a cell of an RGB observation, up to 64 |
+//! | `tile_size` | 32 | The same for a frame |
+//! | `highlight` | true | Whether pixels of the whole grid are brighter where the agent sees |
+//! | `agent_pov` | false | Whether a frame shows only the agent's view |
+//!
+//! Each id also sets `task`, and some of that task's own kwargs. No side of a grid is above 256.
+//!
+//! | Ids | Their own kwargs |
+//! |---|---|
+//! | `Empty` | `size`, `agent_start_pos` (`None` to draw it), `agent_start_dir` |
+//! | `Dynamic-Obstacles` | Those of `Empty`, and `n_obstacles` |
+//! | `DistShift` | `width`, `height`, `strip2_row`, `agent_start_pos`, `agent_start_dir` |
+//! | `LavaCrossing`, `SimpleCrossing` | `size` (odd), `num_crossings`, `obstacle_type` (`lava` or `wall`) |
+//! | `LavaGap` | `size`, `obstacle_type` |
+//! | `DoorKey`, `GoToDoor`, `LockedRoom`, `RedBlueDoors` | `size` |
+//! | `Fetch`, `GoToObject`, `PutNear` | `size`, `numObjs` |
+//! | `Memory` | `size` (odd), `random_length` |
+//! | `FourRooms` | `agent_pos`, `goal_pos` |
+//! | `MultiRoom` | `minNumRooms`, `maxNumRooms` (up to 32), `maxRoomSize`, `width`, `height` |
+//! | `KeyCorridor` | `room_size` and `num_rows` (up to 16 each), `obj_type` |
+//! | `ObstructedMaze-1D…` | `key_in_box`, `blocked` |
+//! | The other `ObstructedMaze` ids | Those two, `agent_room`, `num_quarters`, `num_rooms_visited` |
+//!
+//! You can write the attributes `agent_pos`, `agent_dir`, `step_count`, `max_steps` and
+//! `see_through_walls`, and read `width`, `height`, `mission`, `steps_remaining`, `agent_view_size`
+//! and `tile_size`. There is no `grid` or `carrying`, so wrappers that reach for those need the
+//! pulled package. The mission's space is a `Text`. Where a grid is too small for what it must hold,
+//! the package's reset never returns; here it is an error after 100,000 tries.
+//!
+//! `cargo test --test core minigrid` compares every id with the package under a player that wins it,
+//! and `scripts/check-minigrid` for 100,000 random steps.
+
+// One environment plays them all. A task lays out a `World` at each reset and names its aim, the
+// world's rules judge each action, and a `Form` turns the world into an observation.
 
 mod grid;
 mod ids;

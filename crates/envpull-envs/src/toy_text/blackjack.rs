@@ -1,4 +1,8 @@
 //! Blackjack against a dealer who draws to 17, from an endless deck.
+//!
+//! - Kwargs: with `natural` (false), a natural that wins pays 1.5. With `sab` (true), which overrides
+//!   that, a natural beats everything but a natural.
+//! - Attributes: `player`, `dealer`, `natural` and `sab`.
 
 use envpull_sdk::{
     Attributes, Config, Context, Description, Env, Error, Frame, Observation, Result, Rng, Space,

@@ -1,4 +1,7 @@
 //! A walk along the edge of a cliff.
+//!
+//! - Kwarg: with `is_slippery`, which the id sets, two moves in three go to one side.
+//! - Read-only attributes: `shape`, `nS`, `nA`, `start_state_index` and `is_slippery`.
 
 use envpull_sdk::{Attributes, Config, Result};
 

@@ -1,4 +1,12 @@
 //! A walk over slippery ice with holes in it.
+//!
+//! - `map_name` is `4x4` or `8x8`. With `None`, and no `desc`, each member draws a map of 8 by 8.
+//!   Under the seed n, member i has that of Gymnasium's `generate_random_map(seed=n + i)`.
+//! - `desc` is a map of your own, such as `["SF", "HG"]`, up to 1024 by 1024. It needs an `S`, and has
+//!   no other letters than `S`, `F`, `H` and `G`.
+//! - With `is_slippery` (true), a move goes as meant at the `success_rate` (1/3), and else to a side.
+//! - `reward_schedule` (1, 0, 0) has the rewards for reaching the goal, a hole and ice.
+//! - Read-only attributes: `desc`, `nrow`, `ncol` and `reward_range`.
 
 use envpull_sdk::{Attributes, Config, Error, Result, Rng, Value};
 

@@ -1,4 +1,9 @@
-//! Small games with discrete states.
+//! Small games with discrete states, which give exactly the episodes of Gymnasium 1.4.
+//!
+//! They draw `ansi` text too, in a layout of their own. All but Blackjack have the info key `prob`,
+//! the probability of the transition, and the attributes `s`, `lastaction`, `P` and
+//! `initial_state_distrib`. `s` is `None` before the first reset. A probability outside 0 to 1 is
+//! refused.
 
 mod blackjack;
 mod cliff_walking;

@@ -1,4 +1,11 @@
 //! A taxi that fetches a passenger from one of four stands and drives them to another.
+//!
+//! - With `is_rainy` (false), a drive goes as meant at the `rainy_probability` (0.8), and else to a side.
+//! - With `fickle_passenger` (false), the passenger changes destination once aboard, in the share of
+//!   episodes that `fickle_probability` (0.3) gives.
+//! - The info also has `action_mask`.
+//! - Attributes: `fickle_step`; read-only `desc`, `locs`, `max_row`, `max_col` and `fickle_passenger`;
+//!   and the methods `encode`, `decode` and `action_mask`.
 
 use envpull_sdk::{Array, Attributes, Config, Error, Map, Result, Rng};
 

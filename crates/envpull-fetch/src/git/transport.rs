@@ -86,7 +86,7 @@ fn register() -> Result<(), git2::Error> {
         Transport::smart(remote, bridge.link.is_stateless(), bridge)
     };
     // SAFETY: registering must not overlap the creation of a transport. All of ours are created
-    // after this has run, once. docs/private-packages.md tells embedders the same of theirs.
+    // after this has run, once. The docs of `envpull` tell embedders the same of theirs.
     let register = || unsafe { git2::transport::register(SCHEME, factory) };
     let failure = FAILURE.get_or_init(|| register().err().map(|cause| cause.message().into()));
     failure.as_deref().map_or(Ok(()), |why| Err(git2::Error::from_str(why)))

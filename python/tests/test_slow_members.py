@@ -107,3 +107,18 @@ def test_a_reset_brings_every_part_back_after_a_crash(row):
     np.testing.assert_equal(envs.reset(seed=1)[0], first)
     assert envs.get_attr("name") == tuple(range(COUNT))
     envs.close()
+
+
+def test_an_agent_that_has_ended_stays_so():
+    members = [{"step_delay": 0.04}, {}]
+    envs = envpull.make_vec("probes/Pair-v0", 2, num_threads=1, member_kwargs=members)
+    alone = envpull.make_vec("probes/Pair-v0", 2, num_threads=1)
+    envs.reset(seed=0), alone.reset(seed=0)
+    for turn in range(12):
+        actions = {"agent_0": np.full(2, action(turn)), "agent_1": np.ones(2, int)}
+        envs.send(actions)
+        observations, rewards, *_, infos = envs.recv()
+        expected, rows = alone.step(actions), infos["env_id"]
+        np.testing.assert_equal(observations["agent_1"], expected[0]["agent_1"][rows])
+        np.testing.assert_equal(rewards, expected[1][rows])
+    assert len(set(envs.call("process"))) == 2

@@ -15,6 +15,8 @@ class Batch:
 
     def __init__(self) -> None:
         self.players: List[Player] = []
+        # One for each player, if they have several agents. A team remembers who has ended.
+        self.teams: List[adapters.Team] = []
         # The row that is being worked on, to blame for an exception.
         self.row: Optional[int] = None
 
@@ -37,13 +39,14 @@ class Batch:
                     return None
         self.row = None
         first = self.players[0]
+        self.teams = [team for team in map(adapters.team_of, self.players) if team]
         self.dtypes = {} if request["wrappers"] else request["settings"]["dtypes"]
         self.observations, self.actions = self.spaces_of(first)
         self.check_spaces()
         return {
             "observation_space": self.observations.describe(),
             "action_space": self.actions.describe(),
-            "multi_agent": adapters.team_of(first) is not None,
+            "multi_agent": bool(self.teams),
             "render_modes": [mode for mode in MODES if mode in first.render_modes()],
             "render_fps": first.render_fps(),
         }

@@ -14,7 +14,7 @@ def keep(batch: Batch, request: Dict[str, Any]) -> None:
     skip, count = request["skip"], request["count"]
     kept = range(skip, skip + count)
     LEFT.append((batch.players, dict(handles.OBJECTS)))
-    batch.players = batch.players[skip : skip + count]
+    batch.players, batch.teams = batch.players[skip:][:count], batch.teams[skip:][:count]
     if request["is_fork"]:
         copies.IS_CLOSED[0] = copies.ORIGINAL_CLOSES[0]
 

@@ -52,7 +52,7 @@ class Stepper:
         self.has_checked = False
 
     def stepper(self) -> Callable[[Any], bytes]:
-        teams = [team for team in map(adapters.team_of, self.batch.players) if team]
+        teams = self.batch.teams
         step_rows = self.team_loop(teams) if teams else self.single_loop()
         if self.batch.request["count"] > 1:
             step_rows = self.guarded(step_rows)

@@ -120,6 +120,21 @@ class Walker(gymnasium.Env):
                 file.write(f"{self.name} closed\n")
 
 
+class Pair(Walker):
+    """Two agents in lists, of which the first ends at once and the second never."""
+
+    def __init__(self, step_delay=0):
+        super().__init__(step_delay)
+        self.observation_space = [self.observation_space] * 2
+        self.action_space = [self.action_space] * 2
+
+    def reset(self, *, seed=None, options=None):
+        return [super().reset(seed=seed)[0]] * 2, {}
+
+    def step(self, actions):
+        return [super().step(sum(actions))[0]] * 2, [1.0, 2.0], [True, False], False, {}
+
+
 class Scale(gymnasium.RewardWrapper):
     def __init__(self, env, factor=2):
         super().__init__(env)
@@ -131,4 +146,5 @@ class Scale(gymnasium.RewardWrapper):
 
 gymnasium.register("probes/Echo-v0", entry_point="probes:Echo", max_episode_steps=20)
 gymnasium.register("probes/Walker-v0", entry_point="probes:Walker")
+gymnasium.register("probes/Pair-v0", entry_point="probes:Pair", disable_env_checker=True)
 gymnasium.register("probes/Drawn-v0", entry_point="probes:Drawn")

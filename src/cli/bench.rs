@@ -7,7 +7,7 @@ use envpull_package::spec::Kind;
 use envpull_sdk::{Rng, Value};
 use serde_json::json;
 
-use super::Context;
+use super::Invocation;
 use super::run::seconds;
 use crate::{Batch, Options, Registry, Result, VecEnv};
 
@@ -42,7 +42,7 @@ pub(super) struct Args {
     json: bool,
 }
 
-pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+pub(super) fn run(args: Args, context: &Invocation) -> Result<()> {
     let registry = Registry::from_env()?;
     let count = match args.num_envs {
         Some(count) => count,

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::Context;
+use super::Invocation;
 use crate::Result;
 use crate::ops::Scrutiny;
 
@@ -30,7 +30,7 @@ pub(super) struct Args {
     json: bool,
 }
 
-pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+pub(super) fn run(args: Args, context: &Invocation) -> Result<()> {
     let installer = context.installer()?;
     let scrutiny =
         Scrutiny::default().steps(args.steps).frames(args.frames).rounding(args.rounding);

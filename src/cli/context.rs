@@ -13,12 +13,12 @@ use super::progress::Display as ProgressDisplay;
 use crate::ops::Installer;
 use crate::{Error, Progress, Registry, Result};
 
-pub(super) struct Context {
+pub(super) struct Invocation {
     pub(super) flags: Flags,
     display: ProgressDisplay,
 }
 
-impl Context {
+impl Invocation {
     pub(super) fn new(flags: Flags) -> Self {
         Self { flags, display: ProgressDisplay::new(flags) }
     }

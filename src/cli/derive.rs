@@ -2,7 +2,7 @@
 
 use envpull_package::literal;
 
-use super::Context;
+use super::Invocation;
 use crate::Result;
 use crate::ops::Derivation;
 
@@ -27,7 +27,7 @@ pub(super) struct Args {
     no_probe: bool,
 }
 
-pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+pub(super) fn run(args: Args, context: &Invocation) -> Result<()> {
     let mut derivation = Derivation::default().probe(!args.no_probe);
     derivation = args.max_episode_steps.into_iter().fold(derivation, Derivation::max_episode_steps);
     for kwarg in &args.kwarg {

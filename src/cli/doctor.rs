@@ -1,6 +1,6 @@
 //! `envpull doctor`.
 
-use super::Context;
+use super::Invocation;
 use crate::ops::authoring::{Health, diagnose};
 use crate::{Error, ErrorKind, Registry, Result};
 
@@ -8,7 +8,7 @@ use crate::{Error, ErrorKind, Registry, Result};
 #[derive(clap::Args)]
 pub(super) struct Args {}
 
-pub(super) fn run(_: Args, context: &Context) -> Result<()> {
+pub(super) fn run(_: Args, context: &Invocation) -> Result<()> {
     let lines = diagnose(&Registry::from_env()?);
     let faults = lines.iter().filter(|line| line.health == Health::Broken).count();
     let rows = lines.into_iter().map(|line| {

@@ -3,7 +3,7 @@
 use envpull_base::text::counted;
 use indicatif::HumanBytes;
 
-use super::Context;
+use super::Invocation;
 use crate::Result;
 use crate::ops::{Collected, GcOptions};
 
@@ -18,7 +18,7 @@ pub(super) struct Args {
     forget: bool,
 }
 
-pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+pub(super) fn run(args: Args, context: &Invocation) -> Result<()> {
     let options = GcOptions::default().caches(args.caches).forget(args.forget);
     let Collected { builds, running, bytes, .. } = context.installer()?.gc(options)?;
     let count = |builds| counted(builds, "build");

@@ -6,7 +6,7 @@ use envpull_base::text::counted;
 use envpull_index::settings::Location;
 use serde_json::json;
 
-use super::Context;
+use super::Invocation;
 use crate::Result;
 use crate::ops::indexes::{self, IndexSummary};
 
@@ -44,7 +44,7 @@ enum IndexCommand {
     },
 }
 
-pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+pub(super) fn run(args: Args, context: &Invocation) -> Result<()> {
     match args.action {
         IndexCommand::Add { name, url } => {
             let count = context.installer()?.add_index(&name, &url)?;
@@ -66,7 +66,7 @@ fn packages(count: usize) -> String {
     counted(count, "package")
 }
 
-fn list(indexes: &[IndexSummary], as_json: bool, context: &Context) -> Result<()> {
+fn list(indexes: &[IndexSummary], as_json: bool, context: &Invocation) -> Result<()> {
     let kind = |index: &IndexSummary| match index.location {
         Some(Location::Git(_)) => "git",
         Some(Location::Folder(_)) => "folder",

@@ -3,7 +3,7 @@
 use envpull_package::data::to_json;
 use serde_json::{Value as Json, json};
 
-use super::{Context, list};
+use super::{Invocation, list};
 use crate::{Description, Map, Options, Registry, Result, Spec, Value};
 
 /// Show an environment's spec and spaces, and how it was built
@@ -16,7 +16,7 @@ pub(super) struct Args {
     json: bool,
 }
 
-pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+pub(super) fn run(args: Args, context: &Invocation) -> Result<()> {
     let (registry, progress) = (Registry::from_env()?, context.progress());
     let found = registry.find(&args.id, &progress)?;
     found.verify(envpull_store::Depth::Quick)?;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::Context;
+use super::Invocation;
 use crate::Result;
 
 /// Start a project, whose lock pins its environments
@@ -13,7 +13,7 @@ pub(super) struct Args {
     folder: PathBuf,
 }
 
-pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+pub(super) fn run(args: Args, context: &Invocation) -> Result<()> {
     let project = context.installer()?.init(&args.folder)?;
     let folder = project.registry().project().unwrap_or(&args.folder);
     context.print(format_args!("Started a project in {}", folder.display()))

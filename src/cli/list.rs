@@ -3,7 +3,7 @@
 use envpull_envs::MINIGRID;
 use serde_json::{Value as Json, json};
 
-use super::Context;
+use super::Invocation;
 use crate::{Kind, Registry, Result, Spec};
 
 /// `info` has the whole of a note.
@@ -20,7 +20,7 @@ pub(super) struct Args {
     json: bool,
 }
 
-pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+pub(super) fn run(args: Args, context: &Invocation) -> Result<()> {
     let mut specs = Registry::from_env()?.list()?;
     if args.json {
         return context.print_json(&specs.iter().map(to_json).collect::<Vec<_>>());

@@ -10,7 +10,7 @@ use std::ffi::OsString;
 
 use clap::Parser;
 
-use self::context::Context;
+use self::context::Invocation;
 use crate::{ErrorKind, Result};
 
 const HELP: &str = include_str!("help/envpull.txt");
@@ -49,7 +49,7 @@ macro_rules! commands {
         }
 
         impl Command {
-            fn run(self, context: &Context) -> Result<()> {
+            fn run(self, context: &Invocation) -> Result<()> {
                 match self {
                     $(Self::$variant(args) => $module::run(args, context),)*
                 }
@@ -116,7 +116,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
             return usage.exit_code() as u8;
         }
     };
-    let context = Context::new(cli.flags);
+    let context = Invocation::new(cli.flags);
     match cli.command.run(&context) {
         Ok(()) => 0,
         Err(error) if context::is_closed_pipe(&error) => 0,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::Context;
+use super::Invocation;
 use crate::Result;
 use crate::ops::authoring::{Template, new_package};
 
@@ -17,7 +17,7 @@ pub(super) struct Args {
     kind: Template,
 }
 
-pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+pub(super) fn run(args: Args, context: &Invocation) -> Result<()> {
     let package = new_package(&args.name, args.kind, Path::new("."))?;
     let (folder, id) = (package.folder.display(), package.id);
     context.print(format_args!("Created {folder} with {id}"))?;

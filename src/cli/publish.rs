@@ -1,6 +1,6 @@
 //! `envpull publish`.
 
-use super::Context;
+use super::Invocation;
 use crate::Result;
 use crate::ops::PublishOptions;
 
@@ -33,7 +33,7 @@ pub(super) struct Args {
     as_of: Option<String>,
 }
 
-pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+pub(super) fn run(args: Args, context: &Invocation) -> Result<()> {
     let mut options =
         PublishOptions::default().adopt(args.adopt).accept_changes(args.accept_changes);
     options = args.with.into_iter().fold(options, PublishOptions::with);

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::Context;
+use super::Invocation;
 use crate::ops::{Change, Outcome, PullOptions};
 use crate::pull::advice::offers_adoption;
 use crate::{Error, Result};
@@ -52,7 +52,7 @@ pub(super) fn named(text: &str) -> Result<(String, String), &'static str> {
     Ok((id.trim().into(), entry.trim().into()))
 }
 
-pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+pub(super) fn run(args: Args, context: &Invocation) -> Result<()> {
     let mut options = PullOptions::default()
         .adopt(args.adopt)
         .editable(args.editable)
@@ -81,7 +81,7 @@ pub(super) fn run(args: Args, context: &Context) -> Result<()> {
 }
 
 /// Pulls on the way to another command, whose results stdout is kept for.
-pub(super) fn pull_source(source: &str, context: &Context) -> Result<()> {
+pub(super) fn pull_source(source: &str, context: &Invocation) -> Result<()> {
     let mut options = PullOptions::default();
     options.keeps_editable = true;
     remark_on(&context.installer()?.pull_with(&[source], &options)?, context);
@@ -89,21 +89,21 @@ pub(super) fn pull_source(source: &str, context: &Context) -> Result<()> {
 }
 
 /// Builds the editable package behind `id` again, if it has been edited.
-pub(super) fn refresh(id: &str, context: &Context) -> Result<()> {
+pub(super) fn refresh(id: &str, context: &Invocation) -> Result<()> {
     remark_on(&context.installer()?.refresh_editable(id)?, context);
     Ok(())
 }
 
-pub(super) fn print_changes(changes: &[Change], context: &Context) -> Result<()> {
+pub(super) fn print_changes(changes: &[Change], context: &Invocation) -> Result<()> {
     changes.iter().try_for_each(|change| context.print(describe(change, context)))
 }
 
-fn remark_on(changes: &[Change], context: &Context) {
+fn remark_on(changes: &[Change], context: &Invocation) {
     let changed = changes.iter().filter(|change| change.outcome != Outcome::Unchanged);
     changed.for_each(|change| context.remark(describe(change, context)));
 }
 
-fn describe(change: &Change, context: &Context) -> String {
+fn describe(change: &Change, context: &Invocation) -> String {
     let verb = match change.outcome {
         Outcome::Installed => "Installed",
         Outcome::Updated => "Updated to",

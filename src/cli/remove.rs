@@ -1,6 +1,6 @@
 //! `envpull remove`.
 
-use super::Context;
+use super::Invocation;
 use super::pull::print_changes;
 use crate::Result;
 
@@ -11,6 +11,6 @@ pub(super) struct Args {
     source: String,
 }
 
-pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+pub(super) fn run(args: Args, context: &Invocation) -> Result<()> {
     print_changes(&context.installer()?.remove(&args.source)?, context)
 }

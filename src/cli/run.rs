@@ -16,7 +16,7 @@ use serde_json::json;
 use self::conversation::{Conversation, step_as_typed};
 use self::recording::Recording;
 use self::ticker::Ticker;
-use super::Context;
+use super::Invocation;
 use crate::record::{Episode, RecordEpisodeStatistics};
 use crate::{
     Autoreset, Batch, Options, Registry, RenderMode, Reset, Result, Rng, Spec, Value, VecEnv,
@@ -92,7 +92,7 @@ pub(super) fn weights(text: &str) -> Result<Weights, &'static str> {
 }
 
 impl Args {
-    fn options(&self, context: &Context) -> Options {
+    fn options(&self, context: &Invocation) -> Options {
         let mut options = Options::new().progress(context.progress());
         if self.isolate {
             options = options.isolate(true);
@@ -119,7 +119,7 @@ impl Args {
     }
 }
 
-pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+pub(super) fn run(args: Args, context: &Invocation) -> Result<()> {
     if let Some(source) = &args.from {
         super::pull::pull_source(source, context)?;
     }
@@ -149,7 +149,7 @@ fn play(
     args: &Args,
     envs: &mut VecEnv,
     recording: &mut Option<Recording>,
-    context: &Context,
+    context: &Invocation,
 ) -> Result<Returns> {
     let wanted = args.episodes.map_or(envs.len() as u64, NonZeroU64::get);
     let mut statistics = RecordEpisodeStatistics::new(envs);
@@ -211,7 +211,7 @@ fn print_episode(
     episode: &Episode,
     total: &Return,
     json: bool,
-    context: &Context,
+    context: &Invocation,
 ) -> Result<()> {
     let Episode { env, length, terminated, truncated, .. } = *episode;
     if json {

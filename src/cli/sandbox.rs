@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use envpull_sandbox::grants::{Grant, Grants};
 use envpull_sandbox::sandbox;
 
-use super::Context;
+use super::Invocation;
 use crate::ops::authoring::{Adjustment, change_grants};
 use crate::{Registry, Result};
 
@@ -86,7 +86,7 @@ impl From<More> for Grant {
     }
 }
 
-pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+pub(super) fn run(args: Args, context: &Invocation) -> Result<()> {
     let registry = Registry::from_env()?;
     let (package, change) = match args.action {
         None | Some(SandboxCommand::List) => return show(&Grants::load(registry.home())?, context),
@@ -104,7 +104,7 @@ pub(super) fn run(args: Args, context: &Context) -> Result<()> {
     show(&Grants::load(registry.home())?, context)
 }
 
-fn show(grants: &Grants, context: &Context) -> Result<()> {
+fn show(grants: &Grants, context: &Invocation) -> Result<()> {
     context.print(sandbox::shortfall(grants).unwrap_or("the sandbox is on"))?;
     let mut rows = Vec::new();
     for (package, grant) in &grants.packages {

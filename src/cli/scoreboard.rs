@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use envpull_base::text::counted;
 
-use super::Context;
+use super::Invocation;
 use super::run::{Weights, weights};
 use crate::Result;
 use crate::record::weighted_scoreboard;
@@ -23,7 +23,7 @@ pub(super) struct Args {
     reward_weights: Option<Weights>,
 }
 
-pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+pub(super) fn run(args: Args, context: &Invocation) -> Result<()> {
     let weights = args.reward_weights.map(|weights| weights.0).unwrap_or_default();
     let site = weighted_scoreboard(&args.folders, &args.out, &weights, &context.progress())?;
     let (runs, environments) =

@@ -2,7 +2,7 @@
 
 use crate::index::{Found, search};
 
-use super::Context;
+use super::Invocation;
 use crate::{Registry, Result};
 
 /// Search the indexes, the built-in environments and what is installed
@@ -16,7 +16,7 @@ pub(super) struct Args {
     json: bool,
 }
 
-pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+pub(super) fn run(args: Args, context: &Invocation) -> Result<()> {
     let text = args.text.join(" ");
     let found = search(&Registry::from_env()?, &text)?;
     if args.json {

@@ -1,6 +1,6 @@
 //! `envpull sync`.
 
-use super::Context;
+use super::Invocation;
 use super::pull::print_changes;
 use crate::ops::SyncOptions;
 use crate::{ErrorKind, Result};
@@ -19,7 +19,7 @@ pub(super) struct Args {
     accept_changes: bool,
 }
 
-pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+pub(super) fn run(args: Args, context: &Invocation) -> Result<()> {
     let installer = context.installer()?;
     let options = SyncOptions::default().locked(args.locked).probe(!args.no_probe);
     let changes = installer.sync(options.accept_changes(args.accept_changes));

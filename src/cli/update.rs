@@ -1,6 +1,6 @@
 //! `envpull update`.
 
-use super::Context;
+use super::Invocation;
 use super::pull::print_changes;
 use crate::Result;
 use crate::ops::UpdateOptions;
@@ -15,7 +15,7 @@ pub(super) struct Args {
     accept_changes: bool,
 }
 
-pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+pub(super) fn run(args: Args, context: &Invocation) -> Result<()> {
     let options = UpdateOptions::default().accept_changes(args.accept_changes);
     print_changes(&context.installer()?.update(args.source.as_deref(), options)?, context)
 }

@@ -1,6 +1,6 @@
 //! `envpull yank`.
 
-use super::Context;
+use super::Invocation;
 use crate::Result;
 
 /// Hide a published version from new resolutions
@@ -17,7 +17,7 @@ pub(super) struct Args {
     undo: bool,
 }
 
-pub(super) fn run(args: Args, context: &Context) -> Result<()> {
+pub(super) fn run(args: Args, context: &Invocation) -> Result<()> {
     let done = context.installer()?.yank(&args.source, args.index.as_deref(), !args.undo)?;
     let verb = match (args.undo, done.is_new) {
         (false, true) => "Yanked",

@@ -6,7 +6,7 @@ use std::path::Path;
 use envpull_base::error::IoContext;
 use envpull_package::literal::kwarg;
 
-use crate::cli::Context;
+use crate::cli::Invocation;
 use crate::record::RecordTranscripts;
 use crate::{AgentStatus, ErrorKind, Map, Result, Space, Value, VecEnv};
 
@@ -49,7 +49,7 @@ impl Conversation {
         &mut self,
         envs: &VecEnv,
         (row, action): (usize, &Value),
-        context: &Context,
+        context: &Invocation,
     ) -> Result<()> {
         let remarks = self.transcripts.observe(envs, row, action)?;
         let mut shown = remarks.iter().filter(|remark| self.is_shown && !remark.is_empty());
@@ -58,7 +58,7 @@ impl Conversation {
 }
 
 /// Steps a lone environment with what a person types, and gives that. None once the input has ended.
-pub(super) fn step_as_typed(envs: &mut VecEnv, context: &Context) -> Result<Option<Value>> {
+pub(super) fn step_as_typed(envs: &mut VecEnv, context: &Invocation) -> Result<Option<Value>> {
     loop {
         let Some(action) = ask(envs)? else { return Ok(None) };
         match envs.step(std::slice::from_ref(&action)).map(drop) {

@@ -16,7 +16,8 @@ use rustix::buffer::spare_capacity;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 
-use super::{impossible, wire};
+use super::errors::{impossible, reported, system_failure};
+use super::wire;
 
 /// How often a wait looks up for an interrupt, or for a worker that died with its socket still open
 /// in a process that it started.
@@ -141,7 +142,7 @@ impl Channel {
         let sent = sendmsg(&self.socket, &message, &mut control, SendFlags::empty());
         self.sent = sent.map_err(|cause| match cause {
             rustix::io::Errno::PIPE | rustix::io::Errno::CONNRESET => Trouble::Gone,
-            other => Trouble::Passing(super::link::system_failure(other.into())),
+            other => Trouble::Passing(system_failure(other.into())),
         })?;
         self.asked = Some(Instant::now());
         Ok(())
@@ -293,7 +294,7 @@ fn read_failure(failure: &Map) -> Error {
     let text = |key| failure.get(key).and_then(Value::as_str);
     let (kind, message) =
         (text("kind").unwrap_or(""), text("message").unwrap_or("the worker failed"));
-    let error = super::reported(kind, message, failure.get("row").and_then(Value::to));
+    let error = reported(kind, message, failure.get("row").and_then(Value::to));
     let error = error.with_exception(text("raised"));
     let error = error.with_refusal(failure.get("refusal") == Some(&Value::Bool(true)));
     if let Some(hint) = text("hint") { error.with_hint(hint) } else { error }

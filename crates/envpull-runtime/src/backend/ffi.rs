@@ -14,28 +14,30 @@ use envpull_sdk::abi::{self, Lent, copy_value};
 use envpull_sdk::{Map, Value};
 
 /// Why a call failed. `kind` is the name of an error.
-pub struct Failure {
+pub struct CallError {
     pub kind: &'static str,
     pub message: String,
     pub row: Option<usize>,
 }
 
-impl Failure {
+impl CallError {
     pub fn new(kind: &'static str, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), row: None }
     }
 }
 
 /// The type of the one symbol that a library exports.
-pub type Entry = unsafe extern "C" fn() -> *const abi::Plugin;
+pub type EntrySymbol = unsafe extern "C" fn() -> *const abi::Plugin;
 
 /// Reads the names and functions of a library's environments.
 ///
 /// # Safety
 ///
 /// `entry` must be the entry symbol of a library that is never unloaded.
-pub unsafe fn environments(entry: Entry) -> Result<Vec<(String, abi::Environment)>, Failure> {
-    let bad = |flaw: &str| Failure::new("bad-library", format!("the library {flaw}"));
+pub unsafe fn environments(
+    entry: EntrySymbol,
+) -> Result<Vec<(String, abi::Environment)>, CallError> {
+    let bad = |flaw: &str| CallError::new("bad-library", format!("the library {flaw}"));
     // SAFETY: the table is static. Its version and each size are read, through the pointer, before
     // anything that they vouch for.
     unsafe {
@@ -49,7 +51,7 @@ pub unsafe fn environments(entry: Entry) -> Result<Vec<(String, abi::Environment
             let message = format!(
                 "the library uses version {version} of the C interface, and this envpull knows version {ours}"
             );
-            return Err(Failure::new("newer-interface", message));
+            return Err(CallError::new("newer-interface", message));
         }
         let plugin = abi::read_sized(plugin, (*plugin).size as usize);
         if version == 0
@@ -87,19 +89,19 @@ pub unsafe fn environments(entry: Entry) -> Result<Vec<(String, abi::Environment
 pub fn find(
     environments: &[(String, abi::Environment)],
     name: &str,
-) -> Result<abi::Environment, Failure> {
+) -> Result<abi::Environment, CallError> {
     let found = environments.iter().find(|entry| entry.0 == name).map(|entry| entry.1);
     found.ok_or_else(|| {
         let names =
             environments.iter().map(|entry| entry.0.as_str()).collect::<Vec<_>>().join(", ");
-        Failure::new("manifest", format!("the library exports no `{name}`, only: {names}"))
+        CallError::new("manifest", format!("the library exports no `{name}`, only: {names}"))
     })
 }
 
 /// What an environment handed to the host during one call.
 #[derive(Default)]
 pub struct Handed {
-    failure: Option<Failure>,
+    failure: Option<CallError>,
     reply: Value,
     pub infos: Vec<(usize, Map)>,
     /// Without the texts that `held` has already.
@@ -120,7 +122,7 @@ impl Handed {
     }
 
     #[inline]
-    fn outcome(&mut self) -> Result<(), Failure> {
+    fn outcome(&mut self) -> Result<(), CallError> {
         self.failure.take().map_or(Ok(()), Err)
     }
 }
@@ -135,7 +137,9 @@ unsafe fn receive(
     let (handed, value) = unsafe { (&mut *(*host).context.cast::<Handed>(), copy_value(value)) };
     match value {
         Ok(value) => keep(handed, value),
-        Err(error) => _ = handed.failure.get_or_insert(Failure::new("protocol", error.to_string())),
+        Err(error) => {
+            _ = handed.failure.get_or_insert(CallError::new("protocol", error.to_string()))
+        }
     }
 }
 
@@ -151,11 +155,11 @@ unsafe extern "C" fn fail(host: *const abi::Host, code: u32, row: usize, message
     // SAFETY: as in `receive` and `text`.
     let (handed, message) = unsafe { (&mut *(*host).context.cast::<Handed>(), text(message)) };
     let failure = match code {
-        abi::BAD_ARGUMENT => Failure::new("argument", message),
-        abi::PANICKED => Failure::new("panic", format!("the environment panicked: {message}")),
-        _ => Failure::new("environment", message),
+        abi::BAD_ARGUMENT => CallError::new("argument", message),
+        abi::PANICKED => CallError::new("panic", format!("the environment panicked: {message}")),
+        _ => CallError::new("environment", message),
     };
-    handed.failure.get_or_insert(Failure { row: (row != abi::NO_ROW).then_some(row), ..failure });
+    handed.failure.get_or_insert(CallError { row: (row != abi::NO_ROW).then_some(row), ..failure });
 }
 
 unsafe extern "C" fn reply(host: *const abi::Host, value: *const abi::Value) {
@@ -234,11 +238,11 @@ pub struct Instance {
 }
 
 impl Instance {
-    /// Creates a batch from the value of a `create` request, and gives its description.
-    pub fn create(functions: abi::Environment, request: &Map) -> Result<(Self, Value), Failure> {
-        if let Some(members @ [_, ..]) = request.get("member_kwargs").and_then(Value::as_items) {
-            return mixed::create(functions, request, members);
-        }
+    /// Like [`create`](Self::create), for rows that all have the same kwargs.
+    fn create_alike(
+        functions: abi::Environment,
+        request: &Map,
+    ) -> Result<(Self, Value), CallError> {
         let text = |key| CString::new(request.get(key)?.as_str()?).ok();
         let (render_mode, assets) = (text("render_mode"), text("assets").unwrap_or_default());
         let count = request.get("count").and_then(Value::to).unwrap_or(1);
@@ -259,21 +263,22 @@ impl Instance {
             handed.collect(|host| NonNull::new(unsafe { functions.create?(&config, host) }));
         let created = batch.map(|batch| Arc::new(Created { functions, batch, count }));
         handed.outcome()?;
-        let silent = || Failure::new("environment", "create returned no batch, and gave no reason");
+        let silent =
+            || CallError::new("environment", "create returned no batch, and gave no reason");
         Ok((Self { created: created.ok_or_else(silent)?, handed: Handed::default() }, handed.reply))
     }
 
     /// Another batch in the same state. No call on this one, through any handle, may be under way.
     #[inline]
-    pub fn copy(&self) -> Result<Self, Failure> {
+    pub fn copy(&self) -> Result<Self, CallError> {
         let Created { functions, batch, count } = *self.created;
-        let copy = functions.copy.ok_or_else(|| Failure::new("no-copy", NO_COPY))?;
+        let copy = functions.copy.ok_or_else(|| CallError::new("no-copy", NO_COPY))?;
         let mut handed = Handed::default();
         // SAFETY: the batch is alive, and the host outlives the call.
         let batch = handed.collect(|host| NonNull::new(unsafe { copy(batch.as_ptr(), host) }));
         let created = batch.map(|batch| Arc::new(Created { functions, batch, count }));
         handed.outcome()?;
-        let silent = || Failure::new("environment", "copy returned no batch, and gave no reason");
+        let silent = || CallError::new("environment", "copy returned no batch, and gave no reason");
         Ok(Self { created: created.ok_or_else(silent)?, handed: Handed::default() })
     }
 
@@ -293,7 +298,7 @@ impl Instance {
     ///
     /// `rows` must be valid for this batch's count and description, and `self.handed.held` to read.
     #[inline]
-    pub unsafe fn step(&mut self, rows: &abi::Rows) -> Result<(), Failure> {
+    pub unsafe fn step(&mut self, rows: &abi::Rows) -> Result<(), CallError> {
         let (step, batch) = (self.created.functions.step, self.created.batch.as_ptr());
         // SAFETY: the caller's promise.
         self.handed.collect(|host| step.map(|step| unsafe { step(batch, rows, host) }));
@@ -301,7 +306,7 @@ impl Instance {
             self.handed = Handed::default();
             // SAFETY: the caller's promise.
             let working_on = Some(unsafe { *rows.working_on }).filter(|&row| row != abi::NO_ROW);
-            Failure { row: failure.row.or(working_on), ..failure }
+            CallError { row: failure.row.or(working_on), ..failure }
         })
     }
 
@@ -311,15 +316,15 @@ impl Instance {
         self.created.count
     }
 
-    fn check_row(&self, row: usize) -> Result<(), Failure> {
+    fn check_row(&self, row: usize) -> Result<(), CallError> {
         if row < self.count() {
             return Ok(());
         }
-        Err(Failure::new("protocol", format!("a batch of {} has no row {row}", self.count())))
+        Err(CallError::new("protocol", format!("a batch of {} has no row {row}", self.count())))
     }
 
     /// Draws `row`.
-    pub fn render(&mut self, row: usize) -> Result<Value, Failure> {
+    pub fn render(&mut self, row: usize) -> Result<Value, CallError> {
         self.check_row(row)?;
         let (render, batch) = (self.created.functions.render, self.created.batch.as_ptr());
         // SAFETY: the batch is alive and has this row, and the host outlives the call.

@@ -68,7 +68,7 @@ fn load(path: &Path) -> Result<Vec<(String, abi::Environment)>> {
     // Its threads and destructors may outlive any environment, so it is never unloaded.
     let library = std::mem::ManuallyDrop::new(library);
     // SAFETY: the header fixes the symbol's type.
-    let entry = unsafe { library.get::<ffi::Entry>(abi::ENTRY_SYMBOL) };
+    let entry = unsafe { library.get::<ffi::EntrySymbol>(abi::ENTRY_SYMBOL) };
     let entry = entry.map_err(|_| Error::new(ErrorKind::BadLibrary, ffi::NO_ENTRY))?;
     // SAFETY: the library stays loaded.
     Ok(unsafe { ffi::environments(*entry) }?)

@@ -1,10 +1,10 @@
 //! One worker process: starting it, asking it, and telling why it ended.
 
+use std::fmt;
 use std::fs::File;
-use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use envpull_base::{Error, ErrorKind, Result};
@@ -12,16 +12,12 @@ use envpull_sandbox::Worker;
 use envpull_sdk::{Map, Value};
 
 use super::channel::{Channel, Patience, Trouble};
-use super::{Callbacks, Code, Program, wire};
+use super::errors::system_failure;
+use super::{Code, Program, wire};
 
 const NATIVE_WORKER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/native_worker"));
 /// How long a worker that has closed its socket gets to finish dying.
 const GRACE: Duration = Duration::from_secs(2);
-
-pub(super) fn system_failure(cause: io::Error) -> Error {
-    Error::new(ErrorKind::Io, format!("could not connect to a worker: {cause}"))
-        .with_hint("if too many files are open, raise `ulimit -n` or use fewer workers")
-}
 
 /// A worker process and the ways to it.
 pub(super) struct Link {
@@ -218,5 +214,45 @@ impl Drop for Link {
             self.process.kill_fork(id);
         }
         self.hang_up();
+    }
+}
+
+type Respond = dyn Fn(usize, Value, Line) -> Value + Send + Sync;
+
+/// Answers `callback` messages, by which a Python worker calls a function that stays in its caller.
+#[derive(Clone)]
+pub struct Callbacks(Arc<Respond>);
+
+impl Callbacks {
+    /// `answer` gets the worker's first row and its message, and gives the value of a `return`.
+    pub fn new(answer: impl Fn(usize, Value, Line) -> Value + Send + Sync + 'static) -> Self {
+        Self(Arc::new(answer))
+    }
+
+    /// Gives the answer, and `link` back.
+    fn answer(&self, first: usize, message: Value, link: Link) -> (Value, Option<Link>) {
+        let line = Line(Arc::new(Mutex::new(Some(link))));
+        let answer = self.0(first, message, line.clone());
+        (answer, line.0.lock().unwrap_or_else(PoisonError::into_inner).take())
+    }
+}
+
+impl fmt::Debug for Callbacks {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Callbacks")
+    }
+}
+
+/// The way to a worker while it waits for a callback, whose arguments may be handles.
+#[derive(Clone)]
+pub struct Line(Arc<Mutex<Option<Link>>>);
+
+impl Line {
+    /// Makes a `reach` request of the worker's first row.
+    pub fn reach(&self, request: Map) -> Result<Value> {
+        let mut link = self.0.try_lock().ok();
+        let over = || Error::new(ErrorKind::Closed, "the call from the environment is over");
+        let link = link.as_mut().and_then(|link| link.as_mut()).ok_or_else(over)?;
+        link.ask(wire::REACH, &request.with("row", 0).into())
     }
 }

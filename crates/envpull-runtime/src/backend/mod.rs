@@ -2,8 +2,8 @@
 //!
 //! Built-in environments go through the C interface too, so a plugin takes the very same path.
 
-mod callbacks;
 mod channel;
+mod errors;
 mod ffi;
 mod in_process;
 mod journal;
@@ -22,10 +22,11 @@ use std::sync::atomic::AtomicBool;
 
 use envpull_sdk::{Description, Frame, Map, RenderMode, Value};
 
-pub use self::callbacks::{Callbacks, Line};
 pub(crate) use self::channel::Patience;
+use self::errors::{impossible, reported};
 pub(crate) use self::in_process::InProcess;
 pub use self::launcher::{Changed, Launcher};
+pub use self::link::{Callbacks, Line};
 pub use self::program::{Code, Placement, Program};
 use self::rows::Rows;
 pub(crate) use self::worker::{Starting, exported_entries, parameters, play_directly};
@@ -159,31 +160,10 @@ pub(crate) trait Backend: Send {
     }
 }
 
-impl From<ffi::Failure> for Error {
-    fn from(failure: ffi::Failure) -> Self {
+impl From<ffi::CallError> for Error {
+    fn from(failure: ffi::CallError) -> Self {
         reported(failure.kind, &failure.message, failure.row)
     }
-}
-
-/// The error that an environment's side reported. It may name only the kinds that it can cause.
-fn reported(kind: &str, message: &str, row: Option<usize>) -> Error {
-    use ErrorKind::*;
-    let kind = match ErrorKind::from_name(kind) {
-        Some(
-            kind @ (Argument | Action | Panic | Protocol | Limit | BadLibrary | NewerInterface
-            | Manifest | MissingTool | MissingModule | NeedsReset | NoCopy),
-        ) => kind,
-        _ => Environment,
-    };
-    let mut error = Error::new(kind, message);
-    if kind == NewerInterface {
-        error = error.with_hint("upgrade envpull, or pull an earlier version of the package");
-    }
-    if let Some(row) = row { error.with_env_index(row) } else { error }
-}
-
-fn impossible(what: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Protocol, what.to_string())
 }
 
 fn read_description(value: &Value) -> Result<Description> {

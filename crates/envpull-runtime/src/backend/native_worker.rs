@@ -21,7 +21,7 @@ use std::time::{Duration, Instant};
 
 use envpull_sdk::abi::{self, Lent};
 use envpull_sdk::{Description, Map, Space, Value};
-use ffi::{Failure, Instance};
+use ffi::{CallError, Instance};
 
 #[repr(C)]
 struct PollFd {
@@ -32,7 +32,7 @@ struct PollFd {
 
 unsafe extern "C" {
     fn dlopen(path: *const c_char, flags: c_int) -> *mut c_void;
-    fn dlsym(library: *mut c_void, name: *const c_char) -> Option<ffi::Entry>;
+    fn dlsym(library: *mut c_void, name: *const c_char) -> Option<ffi::EntrySymbol>;
     fn dlerror() -> *const c_char;
     fn mmap(
         at: *mut c_void,
@@ -79,9 +79,9 @@ fn run<'a>(
         };
         let encoded = reply.and_then(|reply| {
             wire::encode(&mut message, wire::DONE, &reply)
-                .map_err(|flaw| Failure::new("limit", flaw))
+                .map_err(|flaw| CallError::new("limit", flaw))
         });
-        if let Err(Failure { kind, message: text, row }) = encoded {
+        if let Err(CallError { kind, message: text, row }) = encoded {
             let failure = Map::new().with("kind", kind).with("message", text).with("row", row);
             wire::encode(&mut message, wire::FAILED, &failure.into()).map_err(io::Error::other)?;
         }
@@ -98,25 +98,25 @@ fn spin_until_readable(socket: &UnixStream, spin: Duration) {
     }
 }
 
-fn load() -> Result<Vec<(String, abi::Environment)>, Failure> {
+fn load() -> Result<Vec<(String, abi::Environment)>, CallError> {
     let path = std::env::args_os().nth(1).and_then(|path| CString::new(path.into_vec()).ok());
     // SAFETY: loading runs the library's code, which is this process's purpose. It is never unloaded.
     unsafe {
         let library = dlopen(path.unwrap_or_default().as_ptr(), RTLD_NOW);
         if library.is_null() {
             let reason = CStr::from_ptr(dlerror()).to_string_lossy();
-            return Err(Failure::new(
+            return Err(CallError::new(
                 "bad-library",
                 format!("the library does not load: {reason}"),
             ));
         }
-        let missing = || Failure::new("bad-library", ffi::NO_ENTRY);
+        let missing = || CallError::new("bad-library", ffi::NO_ENTRY);
         ffi::environments(dlsym(library, abi::ENTRY_SYMBOL.as_ptr()).ok_or_else(missing)?)
     }
 }
 
-fn broken(cause: impl ToString) -> Failure {
-    Failure::new("protocol", cause.to_string())
+fn broken(cause: impl ToString) -> CallError {
+    CallError::new("protocol", cause.to_string())
 }
 
 struct Server {
@@ -153,7 +153,7 @@ impl Server {
         &self,
         [socket, shared]: [OwnedFd; 2],
         threads: &'a Scope<'a, '_>,
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value, CallError> {
         let (Some((instance, description)), Some(attached)) = (&self.batch, &self.attached) else {
             return Err(broken("a copy came out of turn"));
         };
@@ -167,11 +167,11 @@ impl Server {
             run(socket, worker, threads).ok()
         };
         let started = thread::Builder::new().stack_size(STACK).spawn_scoped(threads, serve);
-        let refused = |cause| Failure::new("limit", format!("a copy gets no thread: {cause}"));
+        let refused = |cause| CallError::new("limit", format!("a copy gets no thread: {cause}"));
         started.map(|_| Value::Null).map_err(refused)
     }
 
-    fn serve(&mut self, kind: u8, request: Value) -> Result<Value, Failure> {
+    fn serve(&mut self, kind: u8, request: Value) -> Result<Value, CallError> {
         let row = request.to::<usize>();
         let request = if let Value::Map(map) = request { map } else { Map::new() };
         match (kind, &mut self.batch, &mut self.attached) {
@@ -279,7 +279,7 @@ fn step(
     instance: &mut Instance,
     attached: &mut Attached,
     mut request: Map,
-) -> Result<Value, Failure> {
+) -> Result<Value, CallError> {
     let Attached { rows, actions, .. } = attached;
     let options: Map = request.get_or("options", Map::new()).map_err(broken)?;
     let cells =

@@ -114,7 +114,7 @@ fn put(out: &mut Vec<u8>, value: &Value, depth: usize) -> Result<(), String> {
 
 /// Reads the kind and value of a message, without its length.
 pub fn decode(message: &[u8]) -> Result<(u8, Value), String> {
-    let mut reader = Reader { rest: message, values: 0 };
+    let mut reader = Decoder { rest: message, values: 0 };
     let [kind] = reader.fixed()?;
     let value = if reader.rest.is_empty() { Value::Null } else { reader.value(0)? };
     match reader.rest.len() {
@@ -123,12 +123,12 @@ pub fn decode(message: &[u8]) -> Result<(u8, Value), String> {
     }
 }
 
-struct Reader<'a> {
+struct Decoder<'a> {
     rest: &'a [u8],
     values: usize,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> Decoder<'a> {
     fn take(&mut self, count: usize) -> Result<&'a [u8], String> {
         self.rest.split_off(..count).ok_or_else(|| "a message ends too soon".into())
     }

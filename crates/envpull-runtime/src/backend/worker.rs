@@ -13,8 +13,9 @@ use envpull_base::{Error, ErrorKind, Result};
 use envpull_sdk::{Array, Command, DType, Description, Frame, Map, Value};
 
 use super::channel::Patience;
+use super::errors::system_failure;
 use super::journal::Journal;
-use super::link::{Link, system_failure};
+use super::link::Link;
 use super::rows::{Cells, Given, Rows};
 use super::shared::Shared;
 use super::{Backend, Callbacks, Copying, Extras, Order, Program, Question, impossible, wire};

@@ -7,7 +7,7 @@ use envpull_sdk::abi::{self, Lent};
 use envpull_sdk::{Array, DType, Map, Value};
 
 use super::super::wire;
-use super::{Failure, Instance, text};
+use super::{CallError, Instance, text};
 
 /// The name that asks for a map of every attribute to whether it is writable.
 const LIST: &str = "__dir__";
@@ -22,12 +22,12 @@ struct AttributeRequest<'a> {
     offered: Map,
     is_found: bool,
     /// Where it is not for the environment to give.
-    answer: Option<Result<Value, Failure>>,
+    answer: Option<Result<Value, CallError>>,
 }
 
 impl Instance {
     /// Answers a `get`, `set` or `call` request, whose row counts from `first`.
-    pub fn ask(&mut self, question: u8, first: usize, request: &Map) -> Result<Value, Failure> {
+    pub fn ask(&mut self, question: u8, first: usize, request: &Map) -> Result<Value, CallError> {
         let (Some(row), Some(name), wire::GET | wire::SET | wire::CALL) = (
             request.get("row").and_then(Value::to::<usize>),
             request.get("name").and_then(Value::as_str),
@@ -86,8 +86,8 @@ impl Instance {
     }
 }
 
-fn refusal(message: String) -> Failure {
-    Failure::new("argument", message)
+fn refusal(message: String) -> CallError {
+    CallError::new("argument", message)
 }
 
 impl AttributeRequest<'_> {
@@ -167,7 +167,7 @@ unsafe extern "C" fn variable(
     let Some((dtype, size)) = dtype.and_then(|dtype| Some((dtype, Array::size_of(dtype, shape)?)))
     else {
         let message = format!("the variable `{name}` has no usable kind, dtype or data");
-        asked.answer = Some(Err(Failure::new("protocol", message)));
+        asked.answer = Some(Err(CallError::new("protocol", message)));
         return;
     };
     let (value, is_read) = (asked.value, asked.question == wire::GET);

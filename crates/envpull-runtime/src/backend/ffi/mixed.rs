@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use envpull_sdk::{Command, DType, Description, Map, Value, abi};
 
-use super::{Created, Failure, Handed, Instance, lend};
+use super::{CallError, Created, Handed, Instance, lend};
 
 /// A batch for each run of rows with equal kwargs, after the row at which it begins.
 struct Mixed {
@@ -14,12 +14,22 @@ struct Mixed {
     columns: Vec<abi::Column>,
 }
 
-/// Like [`Instance::create`], with each row's own kwargs over those of the request.
-pub(super) fn create(
+impl Instance {
+    /// Creates a batch from the value of a `create` request, and gives its description.
+    pub fn create(functions: abi::Environment, request: &Map) -> Result<(Self, Value), CallError> {
+        match request.get("member_kwargs").and_then(Value::as_items) {
+            Some(members @ [_, ..]) => create(functions, request, members),
+            _ => Self::create_alike(functions, request),
+        }
+    }
+}
+
+/// Each row's own kwargs go over those of the request.
+fn create(
     functions: abi::Environment,
     request: &Map,
     members: &[Value],
-) -> Result<(Instance, Value), Failure> {
+) -> Result<(Instance, Value), CallError> {
     let shared: Map = request.get("kwargs").and_then(Value::to).unwrap_or_default();
     let origin: usize = request.get("first").and_then(Value::to).unwrap_or(0);
     let plain = request.iter().filter(|entry| entry.0 != "member_kwargs");
@@ -30,12 +40,13 @@ pub(super) fn create(
         kwargs.extend(run[0].to::<Map>().unwrap_or_default());
         request = request.with("kwargs", kwargs).with("count", run.len());
         request.insert("first", origin + first);
-        let (part, own) = Instance::create(functions, &request).map_err(|it| it.after(first))?;
+        let (part, own) =
+            Instance::create_alike(functions, &request).map_err(|it| it.after(first))?;
         if first == 0 {
             described = own;
         } else if Description::from_value(&own).ok() != Description::from_value(&described).ok() {
             return Err(
-                Failure::new("environment", "its members differ in their spaces").after(first)
+                CallError::new("environment", "its members differ in their spaces").after(first)
             );
         }
         parts.push((first, part));
@@ -56,7 +67,7 @@ pub(super) fn create(
     Ok((Instance { created: Arc::new(created), handed: Handed::default() }, described))
 }
 
-impl Failure {
+impl CallError {
     /// As the failure of a part that begins at the row `first`.
     fn after(self, first: usize) -> Self {
         Self { row: Some(first.saturating_add(self.row.unwrap_or(0))), ..self }

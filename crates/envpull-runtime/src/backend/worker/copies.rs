@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use envpull_base::{Error, ErrorKind, Result};
 use envpull_sdk::{Array, Map, Value};
 
-use super::super::link::system_failure;
+use super::super::errors::system_failure;
 use super::super::{Callbacks, impossible, wire};
 use super::{InWorker, Starting, WorkerStart};
 

@@ -187,8 +187,11 @@ impl Installer {
                 build.env = listed.env.into_iter().chain(build.env).collect();
                 build.python = build.python.or(listed.python);
                 build.as_of = build.as_of.or(listed.as_of);
-                let is_git = matches!(source, Source::Git(_));
-                (source, is_git)
+                let has_releases = match source {
+                    Source::Git(_) => true,
+                    Source::Folder(_) | Source::Pypi(_) | Source::Id(..) => false,
+                };
+                (source, has_releases)
             }
             other => (other.as_locked(self.registry.project()), false),
         };

@@ -39,7 +39,10 @@ impl<'a> Standings<'a> {
 
     /// Notes that `dependent` asks for `source`, or with none that the user does.
     pub fn note(&self, dependent: Option<&Draft>, source: &Source) -> Result<()> {
-        let Source::Git(GitSource { repository, .. }) = source else { return Ok(()) };
+        let repository = match source {
+            Source::Git(git) => &git.repository,
+            Source::Folder(_) | Source::Pypi(_) | Source::Id(..) => return Ok(()),
+        };
         match dependent {
             Some(dependent) if !self.of_package(dependent)?.serves(repository) => {
                 let standing = Standing::NamedBy(dependent.source.grant_key(self.project));
@@ -57,7 +60,9 @@ impl<'a> Standings<'a> {
         match (&package.source, package.source.folder(project)) {
             (Source::Git(source), _) => self.of_source(source, with),
             (_, Some(folder)) => self.of_clone(&package.source.grant_key(project), &folder, with),
-            _ => Clearance::of_package(self.home, &package.source.grant_key(project), &with),
+            (Source::Folder(_) | Source::Pypi(_) | Source::Id(..), None) => {
+                Clearance::of_package(self.home, &package.source.grant_key(project), &with)
+            }
         }
     }
 

@@ -93,7 +93,7 @@ impl IndexEntry {
             Source::Pypi(_) if !self.releases.is_empty() => {
                 return Err("a Python package's releases are not listed here".into());
             }
-            _ => {}
+            Source::Git(_) | Source::Pypi(_) => {}
         }
         let BuildOptions { editable, with, constraints, .. } = &self.options;
         let is_released = |requirement: &String| {

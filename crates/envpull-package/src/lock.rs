@@ -239,7 +239,7 @@ impl Package {
         let working_copy = self.source.folder(project).filter(|_| self.options.editable);
         let source = match &self.source {
             Source::Git(_) => self.source.key(),
-            other => other.to_string(),
+            Source::Folder(_) | Source::Pypi(_) | Source::Id(..) => self.source.to_string(),
         };
         let source = working_copy.map_or(source, |folder| folder.display().to_string());
         let inputs = (source, &self.commit, &self.content, &self.options, self.pins.identity());
@@ -269,7 +269,7 @@ impl Package {
                 let specifier = self.version.as_ref().map(|version| format!("=={version}"));
                 Source::Pypi(super::source::PypiSource { specifier, ..pypi.clone() })
             }
-            other => {
+            other @ (Source::Git(_) | Source::Folder(_) | Source::Id(..)) => {
                 other.with_reference(self.commit.clone().map(super::source::Reference::Commit))
             }
         }

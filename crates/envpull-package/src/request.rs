@@ -56,7 +56,9 @@ impl Request {
         let mut package = source.with_reference(None);
         let version = match &mut package {
             Source::Pypi(pypi) => pypi.specifier.take(),
-            _ => source.reference().map(ToString::to_string),
+            Source::Git(_) | Source::Folder(_) | Source::Id(..) => {
+                source.reference().map(ToString::to_string)
+            }
         };
         (package, Self { version, ..Self::default() })
     }

@@ -43,7 +43,8 @@ impl Installer {
                     format!("{id} is an id, where a package's address or folder is needed");
                 return Err(Error::new(ErrorKind::Usage, message));
             }
-            source => (self.at_highest_tag(source)?, None),
+            source @ Source::Git(_) => (self.at_highest_tag(source)?, None),
+            source @ Source::Pypi(_) => (source, None),
         };
         refresh(&self.job, &index, true)?;
         let copy = LocalCopy::read(&self.job.store, &index)?;

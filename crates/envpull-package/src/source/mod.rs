@@ -27,6 +27,9 @@ use super::id::{PartialId, serde_as_text, trim_typed};
 const MAX_LENGTH: usize = 4096;
 
 /// Where a package comes from. It prints as text that parses back to it, without credentials.
+///
+/// A match that decides its identity, owner, version or trust names every variant, so that a new one
+/// cannot pass unconsidered.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
     Git(GitSource),
@@ -51,7 +54,7 @@ impl Source {
     pub fn key(&self) -> String {
         match self {
             Self::Git(git) => format!("{}{}", git.repository.key(), git.fragment()),
-            _ => self.name(),
+            Self::Folder(_) | Self::Pypi(_) | Self::Id(..) => self.name(),
         }
     }
 
@@ -59,14 +62,14 @@ impl Source {
     pub fn owner(&self) -> Option<String> {
         match self {
             Self::Git(git) => git.repository.owner(),
-            _ => None,
+            Self::Folder(_) | Self::Pypi(_) | Self::Id(..) => None,
         }
     }
 
     pub fn reference(&self) -> Option<&Reference> {
         match self {
             Self::Git(GitSource { reference, .. }) | Self::Id(_, reference) => reference.as_ref(),
-            _ => None,
+            Self::Folder(_) | Self::Pypi(_) => None,
         }
     }
 
@@ -89,8 +92,9 @@ impl Source {
     /// The same package at another reference. Folders and Python releases have none.
     pub fn with_reference(&self, new: Option<Reference>) -> Self {
         let mut source = self.clone();
-        if let Self::Git(GitSource { reference, .. }) | Self::Id(_, reference) = &mut source {
-            *reference = new;
+        match &mut source {
+            Self::Git(GitSource { reference, .. }) | Self::Id(_, reference) => *reference = new,
+            Self::Folder(_) | Self::Pypi(_) => {}
         }
         source
     }

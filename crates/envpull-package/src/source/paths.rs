@@ -35,7 +35,11 @@ impl Source {
 
     /// Whether it comes from this machine, and so may depend on other things that are here.
     pub fn is_local(&self) -> bool {
-        self.is_folder() || matches!(self, Self::Git(git) if git.repository.is_local())
+        match self {
+            Self::Folder(_) => true,
+            Self::Git(git) => git.repository.is_local(),
+            Self::Pypi(_) | Self::Id(..) => false,
+        }
     }
 
     /// What the user's sandbox grants call it. Every project has its own `./envs`.

@@ -13,8 +13,8 @@ use crate::{Registry, Result};
 
 /// The environments whose id, source, group, summary or description hold every word of `text`.
 ///
-/// Those that match by name come first. An adopted id is also found by the one that its package
-/// registered. This never uses the network.
+/// Exact names come first, then the ids of added indexes, then those that match by name. An adopted
+/// id is also found by the one that its package registered. This never uses the network.
 pub fn search(registry: &Registry, text: &str) -> Result<Vec<Found>> {
     // Search is how one finds what to pull, so it works where a lock is missing or broken.
     let installed = registry.catalog().map(|catalog| catalog.lock.clone()).unwrap_or_default();

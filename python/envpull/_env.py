@@ -43,7 +43,8 @@ class Env(_native.Stepper, Single, gymnasium.Env[Any, Any]):
       whenever either side runs. Arrays that you pass to a method are written back too.
     - A space or an immutable value is a copy.
     - Any other object is a handle, which reads, writes, calls, indexes, iterates and copies in the
-      worker. It does not pickle, and `isinstance` does not know it.
+      worker. It does not pickle, `isinstance` does not know it, and it cannot be given to another
+      member of a vector.
 
     A write that cannot arrive raises, at the latest in your next call. Each access is a round trip
     to the worker, and while you hold a shared value each step makes one more.

@@ -45,6 +45,8 @@ def test_publishing_refuses_other_dynamics_and_yanking_can_be_undone(release, ca
     release("1.0.0", 8)
     assert envpull.publish(SOURCE) == envpull.Publication(SOURCE, "1.0.0", "lab", changed=True)
     assert capsys.readouterr().err.splitlines()[-1] == f"Published {SOURCE} 1.0.0 in lab"
+    # It comes before the default index's matches, even those by name.
+    assert envpull.search("mazes")[0].id == ID
     assert not envpull.publish(SOURCE, index="lab", quiet=True).changed
 
     release("1.1.0", 9)

@@ -28,7 +28,7 @@ impl SyncOptions {
         Self { locked, ..self }
     }
 
-    /// Whether a new build is played and compared with the lock's samples, as it is by default.
+    /// Whether a new build is played and compared with the lock's fingerprints, as it is by default.
     pub fn probe(self, probe: bool) -> Self {
         Self { no_probe: !probe, ..self }
     }

@@ -17,7 +17,7 @@ use crate::{Error, ErrorKind, Kind, Result};
 
 /// Why a lock's samples of a Python package may differ though the package has not changed.
 const APPROXIMATED: &str = "\
-an earlier envpull took these samples, and it summed vector rewards, cast and reshaped observations, \
+an earlier envpull took these fingerprints, and it summed vector rewards, cast and reshaped observations, \
 rounded float64 actions, closed open integer bounds and gave Python 2 source Python 3's division; \
 now the package plays as it does when imported, so results from then and now may not compare\n";
 

@@ -25,7 +25,7 @@ use envpull_store::Store;
 
 use crate::{Error, ErrorKind, Progress, Result, Spec};
 
-/// The ids that can be made: the core environments, and those of a store or of a project's lock.
+/// The ids that can be made: the built-in ones, and those of a store or of a project's lock.
 ///
 /// It holds no copy of them, so it sees what another process has just pulled. Looking up and making
 /// never fetch or build, and need no write access.

@@ -76,7 +76,7 @@ fn another_worker_replays_the_samples_and_explains_a_corrected_result() {
     envpull(&world, &["sync", "--locked"])
         .failure("behaviour-changed")
         .says("the total reward was 3 and is now 1")
-        .says("an earlier envpull took these samples");
+        .says("an earlier envpull took these fingerprints");
 }
 
 #[test]

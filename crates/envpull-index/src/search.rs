@@ -10,6 +10,7 @@ use envpull_store::Store;
 
 use super::Indexes;
 use super::listing::Listing;
+use super::settings::DEFAULT_NAME;
 
 /// An environment that a search found.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
@@ -68,7 +69,9 @@ fn search_words(Indexes(indexes): &Indexes, installed: &Lock, text: &str) -> Res
         let name = id.split_once('/').map_or(&*id, |(_, name)| name);
         let bare = name.rsplit_once('-').map_or(name, |(bare, _)| bare);
         let is_exact = words.iter().any(|word| word == bare || word == name || *word == id);
-        (!is_exact, !holds(name, &words), !holds(&id, &words), id)
+        // A lab's few ids would be lost among a suite's hundreds.
+        let is_added = found.index.as_deref().is_some_and(|index| index != DEFAULT_NAME);
+        (!is_exact, !is_added, !holds(name, &words), !holds(&id, &words), id)
     });
     Ok(found)
 }

@@ -125,7 +125,7 @@ impl Options {
         self
     }
 
-    /// Runs a pulled crate or dylib in a confined worker process, where its crash is an error, or
+    /// Runs a pulled crate or library in a confined worker, where its crash is an error, or
     /// else in this process, unconfined. By default, one from a remote source gets a worker until
     /// the user runs `envpull sandbox trust SOURCE`.
     ///

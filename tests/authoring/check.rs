@@ -55,9 +55,12 @@ fn an_episode_must_end_unless_a_time_limit_ends_it() {
     let limited = with_fault("Limited", "endless") + "max_episode_steps = 20\n";
     puppet::write(&world, "puppet", &(with_fault("Endless", "endless") + &limited));
     // A slow machine plays too few steps to be sure, and only warns.
-    let checked = world.envpull(["check", "./puppet"]).says("[endings]: no episode ended");
-    assert_eq!(checked.stdout.matches("[endings]").count(), 1);
-    checked.says("alice/Limited-v0: ok");
+    world.transcript(str![[r#"
+$ envpull check -q ./puppet 2>/dev/null | grep -v 'Endless-v0: ok'
+alice/Endless-v0: [..] [endings]: no episode ended in [..] random steps[..]
+alice/Limited-v0: ok
+
+"#]]);
 }
 
 #[test]
@@ -75,13 +78,34 @@ fn what_may_be_meant_is_only_a_warning() {
 #[test]
 fn the_manifest_is_held_against_the_library_and_the_naming_rule() {
     let world = World::new();
-    let check = || world.envpull(["check", "./puppet"]).failure("nonconforming");
+    let check = || world.envpull(["check", "./puppet"]);
     puppet::write(&world, "puppet", &puppet::env("A", "").replace("Puppet", "Pupet"));
-    check().says("broken [manifest]").says("did you mean `Puppet`?");
+    check().prints(str![[r#"
+error[nonconforming]: broken rules: manifest
+broken [manifest]: the manifest names what the library does not export:
+  alice/A-v0 has the entry `Pupet`; did you mean `Puppet`?
+hint: it exports Puppet
+? 1
+
+"#]]);
     puppet::write(&world, "puppet", &puppet::env("A", "").replace("alice", "envpull"));
-    check().says("broken [naming]");
+    check().prints(str![[r#"
+error[nonconforming]: broken rules: naming
+broken [naming]: every id of [ROOT]/work/puppet must have an owner other than `envpull` and a version:
+  envpull/A-v0 should be OWNER/A-v0
+hint: correct the ids in its manifest
+? 1
+
+"#]]);
     puppet::write(&world, "puppet", &puppet::env("A", "").replace("-v0", ""));
-    check().says("broken [naming]");
+    check().prints(str![[r#"
+error[nonconforming]: broken rules: naming
+broken [naming]: every id of [ROOT]/work/puppet must have an owner other than `envpull` and a version:
+  alice/A should be OWNER/A-v0
+hint: correct the ids in its manifest
+? 1
+
+"#]]);
 }
 
 #[test]
@@ -89,8 +113,18 @@ fn an_installed_id_can_be_checked() {
     let world = World::new();
     puppet::write(&world, "puppet", &with_fault("Nan", "nan"));
     world.envpull(["pull", "./puppet"]).success();
-    world.envpull(["check", "alice/Nan-v0"]).failure("nonconforming").says("broken [nan]");
-    world.envpull(["check", "CartPole-v1"]).success().says("envpull/CartPole-v1: ok");
+    world.envpull(["check", "alice/Nan-v0"]).prints(str![[r#"
+Checking alice/Nan-v0
+error[nonconforming]: broken rules: nan
+alice/Nan-v0: broken [nan]: at step 5 of the episode with seed 0, observation[1] is NaN
+? 1
+
+"#]]);
+    world.envpull(["check", "CartPole-v1"]).prints(str![[r#"
+Checking envpull/CartPole-v1
+envpull/CartPole-v1: ok
+
+"#]]);
 }
 
 #[test]
@@ -102,10 +136,21 @@ fn a_folder_is_held_to_the_owner_of_its_origin() {
     git(&["remote", "add", "origin", "git@github.com:Alice/puppet.git"]).success();
     world.envpull(["check", "./puppet"]).success();
     git(&["remote", "set-url", "origin", "https://github.com/bob/puppet"]).success();
-    world.envpull(["check", "./puppet"]).failure("nonconforming").says("it must be bob/Sound-v0");
+    world.envpull(["check", "./puppet"]).prints(str![[r#"
+Checking alice/Sound-v0
+error[nonconforming]: broken rules: naming
+alice/Sound-v0: broken [naming]: to be pulled from github.com/bob/puppet, its origin, it must be bob/Sound-v0
+? 1
+
+"#]]);
 
     puppet::write(&world, "puppet/inner", &puppet::env("Inner", ""));
-    world.envpull(["check", "./puppet/inner"]).success().says("warning [naming]");
+    world.envpull(["check", "./puppet/inner"]).prints(str![[r#"
+Checking alice/Inner-v0
+alice/Inner-v0: warning [naming]: to be pulled from github.com/bob/puppet, its origin, it must be bob/Inner-v0
+alice/Inner-v0: ok
+
+"#]]);
 }
 
 #[test]

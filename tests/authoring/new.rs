@@ -1,5 +1,7 @@
 use std::fs;
 
+use snapbox::str;
+
 use crate::support::{self, World, require};
 
 /// The rest of the tutorial's first steps.
@@ -14,11 +16,27 @@ fn passes_check_and_plays(world: &World, folder: &str) {
 fn a_new_crate_passes_its_own_tests_inside_any_workspace() {
     let world = World::new();
     world.write("Cargo.toml", "[workspace]\n");
-    world.envpull(["new", "alice/2048.Game"]).success().says("alice/Example-v0");
+    world.envpull(["new", "alice/2048.Game"]).prints(str![[r#"
+Next:
+  envpull check ./2048.Game
+  envpull run alice/Example-v0 --from ./2048.Game
+Created ./2048.Game with alice/Example-v0
+
+"#]]);
     let mut cargo = world.command("cargo");
     cargo.args(["test", "--locked", "--offline", "--target-dir", "target"]);
     let tested = world.run(cargo.current_dir(world.path("work/2048.Game"))).success();
-    assert!(!tested.says("1 passed").stderr.contains("warning"));
+    assert!(
+        !tested
+            .prints(str![[r#"
+...
+test tests::walking_right_reaches_the_end ... ok
+...
+
+"#]])
+            .stderr
+            .contains("warning")
+    );
     passes_check_and_plays(&world, "./2048.Game");
 }
 
@@ -29,9 +47,20 @@ fn a_new_c_package_passes_its_own_tests() {
     }
     let world = World::new();
     world.envpull(["new", "alice/walks", "--kind", "c"]).success();
-    world.envpull(["pull", "./walks"]).failure("no-library").says("build it first");
+    world.transcript(str![[r#"
+$ envpull pull ./walks
+error[no-library]: the manifest names the library lib/[TARGET]/libexample.so, which is not there
+hint: build it first; a repository must have it committed
+? 1
+
+"#]]);
     assert_eq!(world.run(world.command("make").args(["-C", "walks"])).success().stderr, "");
-    world.run(world.command("make").args(["-C", "walks", "test"])).success().says("\nok\n");
+    world.run(world.command("make").args(["-C", "walks", "test"])).prints(str![[r#"
+...
+ok
+...
+
+"#]]);
     passes_check_and_plays(&world, "./walks");
 }
 
@@ -41,7 +70,14 @@ fn a_new_python_package_passes_its_own_tests() {
     world.envpull(["new", "alice/random", "--kind", "python"]).success();
     let mut python = world.command(support::python_with(&["gymnasium"]));
     python.args(["-m", "unittest"]).current_dir(world.path("work/random"));
-    world.run(&mut python).success().says("Ran 1 test");
+    world.run(&mut python).prints(str![[r#"
+.
+----------------------------------------------------------------------
+Ran 1 test in [..]s
+
+OK
+
+"#]]);
     passes_check_and_plays(&world, "./random");
 }
 
@@ -54,9 +90,25 @@ fn shared_state_that_no_source_shows_is_found_before_it_is_ever_pulled() {
     world.envpull(["check", "./g"]).success();
     let hidden = source.replace("self.position", "globals()['Example'].position");
     world.write("g/g_envs/example.py", hidden);
-    world.envpull(["check", "./g"]).failure("nonconforming").says("broken [independence]");
+    world.envpull(["check", "./g"]).prints(str![[r#"
+...
+Checking alice/Example-v0
+error[nonconforming]: broken rules: independence
+alice/Example-v0: broken [independence]: at step 1 of the episode with seed 0, observation is 4 alone and 2 beside a second environment; keep no state in globals
+? 1
+
+"#]]);
     world.write("g/g_envs/example.py", source.replace("self.position", "self.no.position"));
-    world.envpull(["check", "./g"]).failure("nonconforming").says("broken [plays]");
+    world.envpull(["check", "./g"]).prints(str![[r#"
+...
+Checking alice/Example-v0
+error[nonconforming]: broken rules: plays
+alice/Example-v0: broken [plays]: alice/Example-v0: AttributeError: 'Example' object has no attribute 'no'
+Traceback (most recent call last):
+...
+? 1
+
+"#]]);
 }
 
 #[test]
@@ -74,5 +126,11 @@ fn nothing_is_overwritten_or_written_elsewhere() {
 #[test]
 fn the_owner_is_read_as_the_naming_rule_reads_it() {
     let world = World::new();
-    world.envpull(["new", "~a.b/mazes.git/"]).success().says("./mazes with a-b/Example-v0");
+    world.envpull(["new", "~a.b/mazes.git/"]).prints(str![[r#"
+Next:
+  envpull check ./mazes
+  envpull run a-b/Example-v0 --from ./mazes
+Created ./mazes with a-b/Example-v0
+
+"#]]);
 }

@@ -1,5 +1,7 @@
 //! `envpull bench`.
 
+use snapbox::str;
+
 use crate::support::World;
 
 #[test]
@@ -43,7 +45,18 @@ fn bad_arguments_are_refused() {
     }
     for seconds in ["0", "-1", "nan", "inf", "soon"] {
         let outcome = world.envpull(["bench", "CartPole-v1", &format!("--seconds={seconds}")]);
-        assert_eq!(outcome.says("a number of seconds above zero").code, Some(2));
+        outcome.prints(format!(
+"\
+error: invalid value '{seconds}' for '--seconds <SECONDS>': it must be a number of seconds above zero
+
+For more information, try '--help'.
+? 2
+"));
     }
-    assert_eq!(world.envpull(["bench", "CartPol-v1"]).says("CartPole-v1").code, Some(1));
+    world.envpull(["bench", "CartPol-v1"]).prints(str![[r#"
+error[unknown-name]: CartPol-v1 is not in the user-wide registry in [ROOT]/home: `envpull` has no environment named `CartPol`
+hint: did you mean `envpull/CartPole-v1`?
+? 1
+
+"#]]);
 }

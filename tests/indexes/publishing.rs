@@ -66,7 +66,14 @@ Installed github.com/alice/halls 1.1.0 ([HASH])
   note: it runs in a confined worker; `envpull sandbox trust github.com/alice/halls` loads it into your program, where cheap steps are faster and nothing confines it
 
 "#]]);
-    world.cli_at("elsewhere", "colleague", &format!("pull {HALL}")).success().says("1.0.0");
+    world.cli_at("elsewhere", "colleague", &format!("pull {HALL}")).prints(str![[r#"
+Refreshing lab
+Fetching github.com/alice/halls
+Installed github.com/alice/halls 1.0.0 ([HASH])
+  alice/Hall-v0
+  note: it runs in a confined worker; `envpull sandbox trust github.com/alice/halls` loads it into your program, where cheap steps are faster and nothing confines it
+
+"#]]);
 
     let log =
         world.run(world.command("git").arg("-C").arg(&index).args(["log", "--format=%s", "main"]));
@@ -201,7 +208,8 @@ hint: a published version never changes: publish this as a higher one
 
 "#]]);
     assert_eq!(world.read("work/lab/packages/github.com/alice/halls.toml"), entry);
-    world.cli(&format!("pull {HALL}")).success().says(&published[..10]);
+    world.cli(&format!("pull {HALL}")).success();
+    assert_eq!(world.cli(&format!("info {HALL} --json")).json()["commit"], published);
 
     release(&world.repository("github.com/alice/copy"), "v1.0.0", &[HALL], "");
     world.transcript(str![[r#"
@@ -237,8 +245,18 @@ hint: mend them until `envpull check` passes
 "#]]);
     repo.write("hall.so", &*DEARER).commit();
     repo.tag("v1.2.0");
-    let refused = world.cli(&format!("publish {HALLS}")).failure("behaviour-changed");
-    refused.says("against 1.0.0").says("reward").says("alice/Hall-v1");
+    world.transcript(str![[r#"
+$ envpull publish github.com/alice/halls
+Refreshing lab
+Fetching github.com/alice/halls
+Checking alice/Hall-v0
+Comparing alice/Hall-v0
+error[behaviour-changed]: 1.2.0 plays differently under a published id:
+  alice/Hall-v0, against 1.0.0: at step 1 of the episode with seed 0, reward was -0.01 and is now -0.5
+hint: give the new dynamics a new id, such as alice/Hall-v1, or pass --accept-changes
+? 1
+
+"#]]);
     world.transcript(str![[r#"
 $ envpull publish github.com/alice/halls --accept-changes
 Refreshing lab
@@ -318,12 +336,29 @@ hint: add one that you may write to with `envpull index add NAME URL`
     publish("").failure("ref-not-found");
     copy.git(["push", "origin", "main", "--tags"]);
     copy.write("envpull.toml", "");
-    publish("").failure("publish").says("uncommitted");
+    publish("").prints(str![[r#"
+error[publish]: [ROOT]/remotes/copy has uncommitted changes, as in envpull.toml
+hint: commit and push them
+? 1
+
+"#]]);
     copy.git(["checkout", "."]);
     world.cli("index init public").success();
     world.cli("index add public ./public").success();
-    publish("").failure("usage").says("--index");
-    publish(" --index lab").success().says(&format!("Published {HALLS} 1.0.0 in lab"));
+    publish("").prints(str![[r#"
+error[usage]: there are several indexes: lab, public
+hint: name one with --index
+? 2
+
+"#]]);
+    publish(" --index lab").prints(str![[r#"
+Refreshing lab
+Fetching github.com/alice/halls
+Checking alice/Hall-v0
+Refreshing lab
+Published github.com/alice/halls 1.0.0 in lab
+
+"#]]);
     assert_eq!(world.read("work/public/packages.txt"), "");
 }
 

@@ -122,9 +122,22 @@ fn a_private_entry_is_never_shadowed_by_a_public_one() {
 
     // Not when its entry breaks, nor when the index is out of reach, nor when its copy is lost.
     write(&world.path("lab/packages/fork.toml"), "source = ");
-    world.cli(&format!("pull {id}")).success().says("last good form").says(source);
+    world.cli(&format!("pull {id}")).prints(str![[r#"
+Refreshing lab
+warning: keeping the last good form of an entry of `lab`: packages/fork.toml:1: [..]
+Fetching git.example.invalid/ppaquette/fork
+Installed git.example.invalid/ppaquette/fork 1.0.0 ([HASH])
+  ppaquette/DoomBasic-v0
+  note: it runs in a confined worker; `envpull sandbox trust git.example.invalid/ppaquette/fork` loads it into your program, where cheap steps are faster and nothing confines it
+
+"#]]);
     fs::remove_dir_all(world.path("lab")).unwrap();
-    world.cli(&format!("pull {id}")).success().says("using the last copy").says(source);
+    world.cli(&format!("pull {id}")).prints(str![[r#"
+Refreshing lab
+warning: using the last copy of the index `lab`: there is no folder [ROOT]/lab
+Already installed: git.example.invalid/ppaquette/fork 1.0.0 ([HASH])
+
+"#]]);
     fs::remove_dir_all(world.home().join("indexes")).unwrap();
     world.cli(&format!("pull {id}")).failure("index");
     world.transcript(str![[r#"
@@ -162,8 +175,21 @@ fn entries_from_afar_are_checked() {
     let saved_on_windows = "\u{feff}source = \"pypi:Loud\"\r\nsummary = \"\\u001b[2J\\tx\\ny\"\r\nenv = [{ id = \"a/Loud-v0\" }]\r\n";
     index.write("packages/loud.toml", saved_on_windows).commit();
 
-    let added = world.cli("index add lab github.com/lab/index").success().says("with 2 packages");
-    assert_eq!(added.stderr.matches("skipping an entry").count(), bad.len());
+    world.cli("index add lab github.com/lab/index").prints(str![[r#"
+Refreshing lab
+Fetching github.com/lab/index
+warning: skipping an entry of `lab`: packages/bad0.toml: /etc is neither a repository nor a Python package
+warning: skipping an entry of `lab`: packages/bad1.toml: file:///srv/repository is a path on one machine, and the index is not
+warning: skipping an entry of `lab`: packages/bad2.toml:1: `--upload-pack=x` is not a source: it starts with `-`
+warning: skipping an entry of `lab`: packages/bad3.toml: github.com/mallory/x cannot own eve/Bad-v0
+warning: skipping an entry of `lab`: packages/bad4.toml: its options may be adopt, env, python, as-of, and `with` released packages
+warning: skipping an entry of `lab`: packages/bad5.toml: its options may be adopt, env, python, as-of, and `with` released packages
+warning: skipping an entry of `lab`: packages/bad6.toml:2: unknown key `sumary`
+warning: skipping an entry of `lab`: packages/bad7.toml is larger than the limit of 4 MiB
+warning: skipping an entry of `lab`: packages/bad8.toml:2: [..]
+Added lab with 2 packages
+
+"#]]);
     assert!(search(&world, "eve/Bad").is_empty());
     assert_eq!(
         world.cli("search a/loud").success().stdout,
@@ -206,13 +232,19 @@ fn a_damaged_copy_is_mended_by_a_refresh() {
     let copy =
         fs::read_dir(world.home().join("indexes/v1")).unwrap().next().unwrap().unwrap().path();
     let text = fs::read_to_string(&copy).unwrap();
-    for (damaged, kind) in [
-        (&text[..text.len() / 2], "index"),
-        (&*text.replace('{', "?"), "damaged-store"),
-        (&*text.replace("offers", "?"), "damaged-store"),
+    let unreadable = "error[damaged-store]: the local copy of an index is damaged";
+    for (damaged, error) in [
+        (
+            &text[..text.len() / 2],
+            "error[index]: the copy of the index `lab` is missing or damaged",
+        ),
+        (&*text.replace('{', "?"), unreadable),
+        (&*text.replace("offers", "?"), unreadable),
     ] {
         fs::write(&copy, damaged).unwrap();
-        world.cli("search alice/hall").failure(kind).says("envpull refresh");
+        world
+            .cli("search alice/hall")
+            .prints(format!("{error}\nhint: run `envpull refresh`\n? 1\n"));
         assert_eq!(world.cli("refresh").success().stdout, "lab has 1 package\n");
         assert_eq!(search(&world, "alice/hall"), [HALL]);
     }

@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use sha2::{Digest, Sha256};
 
+use snapbox::str;
+
 use crate::fixture::{HALL, HALLS, Shorthand, halls};
 use crate::support::web::{Reply, Request, Server};
 use crate::support::{World, write};
@@ -35,7 +37,12 @@ fn a_refresh_asks_only_for_what_has_changed() {
         let line = |(request, status): (Request, u16)| format!("{status} {}", request.path);
         server.take_requests().into_iter().map(line).collect::<Vec<_>>()
     };
-    world.cli(&format!("index add web {}/index/", server.url)).success().says("1 package");
+    world.cli(&format!("index add web {}/index/", server.url)).prints(str![[r#"
+Refreshing web
+Refreshing web
+Added web with 1 package
+
+"#]]);
     requests();
     world.cli("refresh").success();
     assert_eq!(requests(), ["304 /index/packages.txt"]);
@@ -52,7 +59,15 @@ fn a_refresh_asks_only_for_what_has_changed() {
 
     halls(&world);
     world.cli(&format!("pull {HALL}")).success();
-    world.cli(&format!("publish {HALLS}")).failure("publish").says("only read");
+    world.transcript(str![[r#"
+$ envpull publish github.com/alice/halls
+Refreshing web
+Checking alice/Hall-v0
+error[publish]: the index `web` is a web site, which is only read
+hint: add the repository or folder behind it as an index, and name that
+? 1
+
+"#]]);
 }
 
 #[test]
@@ -71,12 +86,25 @@ fn retries_are_bounded_and_a_failure_keeps_the_old_copy() {
     FAILURES.store(2, Ordering::SeqCst);
     world.cli("refresh").success();
     FAILURES.store(10, Ordering::SeqCst);
-    world.cli("refresh").failure("network").says("the index `web`");
+    world.transcript(str![[r#"
+$ envpull refresh
+Refreshing web
+error[network]: the index `web`: http://127.0.0.1:[..]/index/packages.txt answered 503 Service Unavailable
+? 1
+
+"#]]);
     assert_eq!(FAILURES.swap(0, Ordering::SeqCst), 7);
 
     for path in ["packages/../../secret.toml", "/secret.toml", "packages/%2e%2e/secret.toml"] {
         write(&index.join("packages.txt"), format!("00  {path}\n"));
-        world.cli("refresh").failure("index").says("packages.txt:1");
+        world.transcript(str![[r#"
+$ envpull refresh
+Refreshing web
+error[index]: the index `web`: http://127.0.0.1:[..]/index/packages.txt:1: expected a hash and an entry's path
+hint: `envpull index init` writes it anew
+? 1
+
+"#]]);
     }
     assert!(!server.take_requests().iter().any(|(request, _)| request.path.contains("secret")));
     assert_eq!(search(&world, "alice/hall"), [HALL]);

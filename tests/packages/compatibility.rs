@@ -4,6 +4,7 @@ use std::env::consts::{ARCH, OS};
 use std::fs;
 
 use serde_json::json;
+use snapbox::str;
 
 use crate::fixture::*;
 use crate::support::{World, copy_folder, project_path};
@@ -36,16 +37,35 @@ fn its_store_is_read_and_changed() {
     assert_eq!(world.plays("bob/Short-v0")["length"], 2);
     assert_eq!(world.cli("info me/Long-v0 --json").json()["kwargs"], json!({ "length": 30 }));
     world.cli("remove me/Long-v0").success();
-    world.cli("gc").success().says("Deleted 0 builds");
+    world.cli("gc").prints(str![[r#"
+Deleted 0 builds and freed 0 B
+
+"#]]);
     world.plays(HALL);
 }
 
 #[test]
 fn its_lock_names_the_same_builds_and_its_samples_still_hold() {
     let world = first_release();
-    let synced = world.cli_at("project", "home", "sync --locked --offline").success();
-    assert!(!synced.says("Comparing alice/Hall-v1").stdout.contains("Installed"));
+    world.cli_at("project", "home", "sync --locked --offline").prints(str![[r#"
+Comparing alice/Hall-v1
+Comparing alice/Hall-v0
+Already installed: github.com/alice/halls 2.0.0 ([HASH])
+Already installed: github.com/bob/short 0.1.0 ([HASH])
+
+"#]]);
     world.cli_at("project", "home", "run me/Long-v0").success();
+}
+
+/// The name of the build that the lock in `pins` needs for `id`.
+fn missing_build(world: &World, id: &str) -> String {
+    let refused = world.cli_at("pins", "home", &format!("info {id}")).prints(str![[r#"
+error[not-installed]: the build [HASH] of [..] is not in the store in [ROOT]/home
+hint: run `envpull sync`
+? 1
+
+"#]]);
+    refused.stderr.split(' ').nth(3).unwrap().into()
 }
 
 #[test]
@@ -56,7 +76,7 @@ fn its_python_and_crate_pins_name_the_same_builds_and_survive_a_rewrite() {
         ("gym-anytrading/stocks-v0", "4c59e43fd0907b185b4a8b3d47b81aab"),
         ("example/Maze-v0", "9884f4fa017dccb7a6e1fad8eddcd051"),
     ] {
-        world.cli_at("pins", "home", &format!("info {id}")).failure("not-installed").says(build);
+        assert_eq!(missing_build(&world, id), build);
     }
     world.cli_at("pins", "home", "derive CartPole-v1 me/Pole-v0 --offline").success();
     let upgraded = lock.replace("version = 1\n", "version = 2\n");
@@ -74,8 +94,10 @@ fn fields_of_a_later_release_are_kept_and_name_no_other_build() {
         lock = lock.replacen(place, &format!("{place}novel-{number} = [{number}]\n"), 1);
     }
     world.write("../pins/envpull.lock", &lock);
-    let info = world.cli_at("pins", "home", "info gym-anytrading/stocks-v0");
-    info.failure("not-installed").says("4c59e43fd0907b185b4a8b3d47b81aab");
+    assert_eq!(
+        missing_build(&world, "gym-anytrading/stocks-v0"),
+        "4c59e43fd0907b185b4a8b3d47b81aab"
+    );
     world.cli_at("pins", "home", "derive CartPole-v1 me/Pole-v0 --offline").success();
     let [before, after] =
         [lock, world.read("pins/envpull.lock")].map(|text| text.parse::<toml::Table>().unwrap());

@@ -42,15 +42,27 @@ hint: changed dynamics belong under a new id, such as alice/Hall-v1; to take the
 
 #[test]
 fn a_changed_limit_or_space_counts_too() {
-    for (from, to, field) in
-        [("= 20", "= 21", "max_episode_steps"), ("= 20", "= 20\nkwargs.length = 9", "space")]
-    {
+    for (to, played, difference) in [
+        ("= 21", "", "max_episode_steps was 20 and is now 21"),
+        (
+            "= 20\nkwargs.length = 9",
+            "Comparing alice/Hall-v0\n",
+            "the observation space was Discrete(8) and is now Discrete(9)",
+        ),
+    ] {
         let world = World::new();
         let repo = halls(&world);
         world.cli("pull github.com/alice/halls").success();
-        repo.write("envpull.toml", manifest(&[HALL], "").replace(from, to)).commit();
+        repo.write("envpull.toml", manifest(&[HALL], "").replace("= 20", to)).commit();
         repo.tag("v1.1.0");
-        world.cli("update").failure("behaviour-changed").says(field);
+        world.cli("update").prints(format!(
+"\
+Fetching {HALLS}
+{played}error[behaviour-changed]: the new build plays differently under the same id:
+  alice/Hall-v0: {difference}
+hint: changed dynamics belong under a new id, such as alice/Hall-v1; to take them as they are, pass --accept-changes
+? 1
+"));
     }
 }
 

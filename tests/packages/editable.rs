@@ -111,7 +111,12 @@ fn each_project_that_follows_a_folder_learns_its_new_ids() {
     }
     write_package(&world.path("halls"), &[HALL, "alice/New-v0"], "");
     for project in ["one", "two"] {
-        world.cli_at(project, "home", "sync").success().says("alice/New-v0");
+        world.cli_at(project, "home", "sync").prints(str![[r#"
+Updated to ../halls 0.1.0
+  alice/Hall-v0
+  alice/New-v0
+
+"#]]);
         world.cli_at(project, "home", "run alice/New-v0").success();
     }
 }

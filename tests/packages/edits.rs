@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use snapbox::str;
+
 use crate::fixture::*;
 use crate::support::World;
 
@@ -24,8 +26,13 @@ fn an_edit_stops_the_ids_that_it_is_about_until_a_sync() {
         (file.clone() + later, "me/Short", "me/Short-v1"),
     ] {
         world.write("envpull.toml", edited);
-        let stopped = world.cli(&format!("run {id}")).failure("lock");
-        stopped.says(&format!("its lock differ about {subject}\n")).says("`envpull sync`");
+        world.cli(&format!("run -q {id}")).prints(format!(
+            "\
+error[lock]: [ROOT]/work/envpull.toml and its lock differ about {subject}
+hint: run `envpull sync` to take up the edit
+? 1
+"
+        ));
         world.plays("me/Own-v0");
     }
 
@@ -36,7 +43,12 @@ fn an_edit_stops_the_ids_that_it_is_about_until_a_sync() {
     assert_eq!(world.plays("me/Short-v0")["length"], 2);
 
     world.write("envpull.toml", file.replace("= 3", "="));
-    world.cli("run me/Short-v0").failure("manifest").says("envpull.toml:");
+    world.transcript(str![[r#"
+$ envpull run me/Short-v0
+error[manifest]: [ROOT]/work/envpull.toml:9: [..]
+? 1
+
+"#]]);
     world.plays("CartPole-v1");
 }
 
@@ -47,7 +59,12 @@ fn a_project_with_no_lock_yet_does_not_play_the_user_wide_version() {
     world.cli(&format!("pull {HALLS}")).success();
     world.write("envpull.toml", format!("[dependencies]\n'{HALLS}' = '^1'\n"));
     let inside = |line: &str| world.cli_at("work/deep", "home", line);
-    inside("run alice/Hall-v0").failure("lock").says("`envpull sync`");
+    inside("run alice/Hall-v0").prints(str![[r#"
+error[lock]: there is no [ROOT]/work/envpull.lock
+hint: run `envpull sync` in that folder, to install what envpull.toml asks for
+? 1
+
+"#]]);
     inside("sync").success();
     assert_eq!(world.installed(), ["alice/Hall-v0 1.0.0"]);
 

@@ -78,7 +78,17 @@ me/Coin-v0: mean return 112 over 1 episode, with no threshold to reach
 
 "#]]);
     world.write("coin/coin/settings.json", r#"{"extra": ["other.csv"]}"#);
-    world.cli("pull ./coin").failure("probe").says("git ignores coin/other.csv");
+    world.transcript(str![[r#"
+$ envpull pull ./coin
+warning: [ROOT]/work/coin is built with coin/data.csv, levels, which its code names and git ignores
+...
+error[probe]: me/Coin-v0 does not play: FileNotFoundError: [Errno 2] No such file or directory: '[ROOT]/home/v1/tmp/[..]/venv/lib/python3.[..]/site-packages/coin/other.csv'
+Traceback (most recent call last):
+...
+hint: git ignores coin/other.csv, so it is no part of the package; to make it one, list it under `assets` in the manifest
+? 1
+
+"#]]);
     world.write("coin/pyproject.toml", "[tool.envpull]\nassets = ['coin/other.csv']");
     world.cli("pull ./coin --accept-changes").success();
     assert_eq!(world.plays("me/Coin-v0")["return"], 1112.0);

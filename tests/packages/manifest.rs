@@ -185,20 +185,46 @@ fn escape_codes_in_a_manifest_do_not_reach_the_terminal() {
         format!("[[env]]\n{SHORT}summary = \"\\u001b[2J\"\ndescription = \"\\u009b1m\""),
     );
     world.cli("pull ./p").success();
-    for line in ["info me/Short-v0", "info me/Short-v0 --json"] {
-        assert!(!world.cli(line).success().says("[2J").stdout.contains(['\u{1b}', '\u{9b}']));
-    }
+    world.transcript(str![[r#"
+$ envpull info me/Short-v0
+id                 me/Short-v0
+summary            \u{1b}[2J
+group              Classic control
+kind               derived
+source             [ROOT]/work/p
+entry              CartPole
+max episode steps  3
+reward threshold   475
+observation space  Box([-4.8, -inf, -0.41887903, -inf], [4.8, inf, 0.41887903, inf], (4,), float32)
+action space       Discrete(2)
+render modes       rgb_array
+install with       envpull pull [ROOT]/work/p
+
+\u{9b}1m
+$ envpull info me/Short-v0 --json
+{"id":"me/Short-v0",[..],"summary":"\u001b[2J","description":"\u009b1m",[..]}
+
+"#]]);
 }
 
 #[test]
 fn credentials_in_a_requirement_are_refused_and_not_repeated() {
     let world = World::new();
     let address = "git+https://me:TOKEN@host.invalid/a/b";
-    let typed = world.cli(&format!("pull ./p --with {address}")).failure("usage");
+    world.cli(&format!("pull ./p --with {address}")).prints(str![[r#"
+error[usage]: `[ROOT]/work/p` has a requirement with credentials in its address, which envpull does not keep
+hint: leave them out, and set up a git credential helper
+? 2
+
+"#]]);
     world.write("envpull.toml", format!("[dependencies]\n'./p' = {{ with = ['b @ {address}'] }}"));
-    for refused in [typed, world.cli("sync").failure("invalid-source")] {
-        assert!(!refused.says("credentials").stderr.contains("TOKEN"));
-    }
+    world.transcript(str![[r#"
+$ envpull sync
+error[invalid-source]: [ROOT]/work/envpull.toml:2: `./p` has a requirement with credentials in its address, which envpull does not keep
+hint: leave them out, and set up a git credential helper
+? 1
+
+"#]]);
 }
 
 #[test]

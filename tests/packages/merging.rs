@@ -12,7 +12,11 @@ fn merged(world: &World, ours: &str, theirs: &str) {
          git init -q; envpull init; envpull pull {HALLS}@^1; git add .; git commit -qm start
          sh ../release; branch theirs '{theirs}'; branch ours '{ours}'; ! git merge theirs"
     );
-    world.shell(&script).success().says("CONFLICT");
+    world.shell(&script).success();
+    assert_eq!(
+        world.shell("git diff --name-only --diff-filter=U -- envpull.lock").stdout,
+        "envpull.lock\n"
+    );
 }
 
 /// Three repositories at 1.0.0. `HALLS` gets 1.1.0 and 1.2.0 once the project has pulled it.

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use snapbox::str;
+
 use crate::fixture::Shorthand;
 use crate::support::{World, copy_folder, project_path, require};
 
@@ -37,10 +39,23 @@ fn a_python_package_comes_back_with_its_options_and_dependencies() {
     let world = World::new();
     write_lake(&world);
     world.cli("init").success();
-    world.cli("pull ./lake").failure("wrong-owner").says("Lake-v0 should be gym-lake/Lake-v0");
+    world.transcript(str![[r#"
+$ envpull pull ./lake
+...
+error[wrong-owner]: every id of ./lake must have an owner other than `envpull` and a version:
+  Lake-v0 should be gym-lake/Lake-v0
+hint: to give it those ids, run
+  envpull pull [ROOT]/work/lake --adopt
+? 1
+
+"#]]);
     world.write("paper.txt", "cloudpickle==2.2.1\n");
     world.cli("pull ./lake --adopt --with six==1.15.0 --constraints paper.txt").success();
-    world.cli("pull ./lake").success().says("Already installed");
+    world.transcript(str![[r#"
+$ envpull pull ./lake
+Already installed: ./lake 1.0
+
+"#]]);
     fs::remove_file(world.path("work/paper.txt")).unwrap();
     let lock = world.read("work/envpull.lock");
     for pinned in
@@ -50,7 +65,14 @@ fn a_python_package_comes_back_with_its_options_and_dependencies() {
     }
 
     copy_folder(&world.path("work"), &world.path("clone"));
-    world.cli_at("clone", "other", "sync --locked").success().says("Comparing gym-lake/Lake-v0");
+    world.cli_at("clone", "other", "sync --locked").prints(str![[r#"
+...
+Comparing gym-lake/Lake-v0
+Installed ./lake 1.0
+  gym-lake/Lake-v0
+  note: added six==1.15.0: `--with` asked for it
+
+"#]]);
     let info = "info gym-lake/Lake-v0 --json";
     assert_eq!(world.cli_at("clone", "other", info).json(), world.cli(info).json());
 
@@ -87,10 +109,22 @@ fn an_edit_to_an_editable_python_package_needs_no_pull() {
         env.reset(0).unwrap();
         assert_eq!((1..9).find(|_| env.step(0).unwrap().truncated), Some(limit));
     }
-    world.cli("run gym-lake/Lake-v0").failure("unknown-version").says("gym-lake/Lake-v1");
+    world.cli("run gym-lake/Lake-v0").prints(str![[r#"
+error[unknown-version]: gym-lake/Lake-v0 is not in the user-wide registry in [ROOT]/home: Lake has no such version
+hint: did you mean `gym-lake/Lake-v1`?
+? 1
+
+"#]]);
     assert_eq!(world.plays("gym-lake/Lake")["length"], 5);
     register("'Lake-v1', 1 / 0");
-    world.cli("info gym-lake/Lake-v1").failure("probe").says("ZeroDivisionError");
+    world.transcript(str![[r#"
+$ envpull info gym-lake/Lake-v1
+error[probe]: [ROOT]/work/lake 1.0: the package cannot be imported: ZeroDivisionError: division by zero
+Traceback (most recent call last):
+...
+? 1
+
+"#]]);
     register(&format!("'Lake-v1', {rest}"));
     world.cli("derive gym-lake/Lake-v1 me/Pond-v0").success();
     assert_eq!(world.installed(), ["gym-lake/Lake-v1 1.0", "me/Pond-v0 1.0"]);
@@ -113,7 +147,17 @@ fn a_crate_with_no_lock_of_its_own_is_pinned_by_the_projects() {
     let episode = world.plays("example/MazeSpiral-v0");
     fs::remove_dir_all(world.path("home/v1/builds")).unwrap();
     fs::rename(world.path("remotes"), world.path("away")).unwrap();
-    world.cli("sync --locked --offline").success().says("Installed");
+    world.transcript(str![[r#"
+$ envpull sync --locked --offline
+Building github.com/example/envs#subdirectory=examples/maze
+Comparing example/Maze-v0
+Comparing example/MazeSpiral-v0
+Installed github.com/example/envs#subdirectory=examples/maze 1.0.0 ([HASH])
+  example/Maze-v0
+  example/MazeSpiral-v0
+  note: it runs in a confined worker; `envpull sandbox trust 'github.com/example/envs#subdirectory=examples/maze'` loads it into your program, where cheap steps are faster and nothing confines it
+
+"#]]);
     assert_eq!(world.plays("example/MazeSpiral-v0"), episode);
 }
 
@@ -133,13 +177,22 @@ fn a_folder_that_is_added_to_a_python_package_is_pinned_by_its_content() {
 
     world.write("pay/pay.py", "RATE = 3.0\n");
     for home in ["home", "other"] {
-        world.cli_at("work", home, "sync --locked").failure("checksum").says("./pay has changed");
+        world.cli_at("work", home, "sync --locked").prints(str![[r#"
+error[checksum]: the content of ./pay has changed since ./lake 1.0 was built with it
+hint: take the change with `envpull update ./lake`
+? 1
+
+"#]]);
     }
     assert_eq!(world.plays("gym-lake/Lake-v0")["return"], 2.0);
     world.cli("update").failure("behaviour-changed");
     world.cli("update --accept-changes").success();
     assert_eq!(world.plays("gym-lake/Lake-v0")["return"], 3.0);
-    world.cli("sync --locked").success().says("Already installed");
+    world.transcript(str![[r#"
+$ envpull sync --locked
+Already installed: ./lake 1.0
+
+"#]]);
 }
 
 #[test]
@@ -153,7 +206,15 @@ fn a_retained_build_whose_added_folder_has_changed_does_not_stop_a_sync() {
     repo.write("lake.py", LAKE.replace("Lake-v0", "Lake-v1")).commit();
     world.write("pay/pay.py", "");
     world.cli("update").success();
-    world.cli_at("work", "other", "sync").success().says("cannot be built again");
+    world.cli_at("work", "other", "sync").prints(str![[r#"
+Fetching github.com/alice/lake
+...
+Comparing alice/Lake-v1
+warning: alice/Lake-v0 cannot be built again, since files that went into github.com/alice/lake ([HASH]) have changed; `envpull remove alice/Lake-v0` drops it
+Installed github.com/alice/lake ([HASH])
+  alice/Lake-v1
+
+"#]]);
     world.cli_at("work", "other", "sync --locked").failure("checksum");
 }
 

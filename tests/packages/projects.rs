@@ -29,7 +29,12 @@ fn another_machine_rebuilds_what_the_lock_pins() {
 
     copy_folder(&world.path("work"), &world.path("clone"));
     let there = |line: &str| world.cli_at("clone", "other", line);
-    there("info alice/Hall-v0").failure("not-installed").says("envpull sync");
+    there("info alice/Hall-v0").prints(str![[r#"
+error[not-installed]: the build [HASH] of github.com/alice/halls 1.0.0 ([HASH]) is not in the store in [ROOT]/other
+hint: run `envpull sync`
+? 1
+
+"#]]);
     there("sync --locked").success();
     assert_eq!(world.read("clone/envpull.lock"), lock);
     for id in [HALL, "me/Own-v0", "me/Long-v0"] {
@@ -174,7 +179,13 @@ fn a_moved_tag_is_an_error_with_two_ways_out() {
     let repo = project_with_halls(&world);
     let old = repo.git(["rev-parse", "HEAD"]);
     let new = release(&repo, "v1.0.0", &[HALL], "# Moved.\n");
-    world.cli_at("work", "other", "sync --locked").failure("moved-tag").says(&old[..10]);
+    let moved = world.cli_at("work", "other", "sync --locked").prints(str![[r#"
+error[moved-tag]: the tag v1.0.0 of github.com/alice/halls has moved from [HASH] to [HASH]
+hint: keep the old commit with `envpull pull github.com/alice/halls@[HASH]`, or take the new one with `envpull update github.com/alice/halls --accept-changes`
+? 1
+
+"#]]);
+    assert!(moved.stderr.contains(&format!("from {} to {}", &old[..10], &new[..10])));
     world.transcript(str![[r#"
 $ envpull update
 Fetching github.com/alice/halls
@@ -228,14 +239,32 @@ fn a_broken_or_newer_lock_is_named_and_left_alone() {
     let world = World::new();
     project_with_halls(&world);
     let lock = world.read("work/envpull.lock");
-    for (text, kind) in [
-        (format!("<<<<<<< HEAD\n{lock}"), "lock"),
-        (lock.replace("commit = ", "# commit = "), "lock"),
-        (lock.replace("version = 2\n", "version = 3\nnovel = true\n"), "newer-format"),
+    for (text, kind, rest) in [
+        (
+            format!("<<<<<<< HEAD\n{lock}"),
+            "lock",
+            ":1: [..]\nhint: restore it from version control",
+        ),
+        (
+            lock.replace("commit = ", "# commit = "),
+            "lock",
+            ": github.com/alice/halls is not pinned exactly\nhint: restore it from version control",
+        ),
+        (
+            lock.replace("version = 2\n", "version = 3\nnovel = true\n"),
+            "newer-format",
+            " has format 3, and this envpull knows 2\nhint: upgrade envpull",
+        ),
     ] {
         world.write("envpull.lock", &text);
         for line in ["list", "sync", "pull github.com/alice/halls", "gc"] {
-            world.cli(line).failure(kind).says("[ROOT]/work/envpull.lock");
+            let context = match line {
+                "gc" => "nothing was deleted, since a project's builds cannot be told: ",
+                _ => "",
+            };
+            world
+                .cli(line)
+                .prints(format!("error[{kind}]: {context}[ROOT]/work/envpull.lock{rest}\n? 1\n"));
         }
         assert_eq!((world.read("work/envpull.lock"), world.builds().len()), (text, 1));
     }
@@ -256,7 +285,11 @@ fn gc_spares_what_a_lock_the_registry_or_a_running_program_uses() {
         release(&repo, tag, &[HALL], "");
         outside("update");
     }
-    outside("gc").says("Deleted 1 build").says("Spared 1 build");
+    outside("gc").prints(str![[r#"
+Spared 1 build that running programs use
+Deleted 1 build and freed [..]
+
+"#]]);
     assert_eq!(world.builds().len(), 3);
     outside("remove github.com/alice/halls");
     assert_eq!(running.step(0).unwrap().reward, -0.01);
@@ -357,7 +390,12 @@ fn a_mistyped_project_is_not_created() {
     let world = World::new();
     halls(&world);
     let mut pull = world.envpull_command(["pull", HALLS]);
-    world.run(pull.env("ENVPULL_PROJECT", world.path("typo"))).failure("lock").says("init");
+    world.run(pull.env("ENVPULL_PROJECT", world.path("typo"))).prints(str![[r#"
+error[lock]: the project [ROOT]/typo is not a folder
+hint: correct ENVPULL_PROJECT, or start it with `envpull init`
+? 1
+
+"#]]);
     assert!(!world.path("typo").exists());
 }
 

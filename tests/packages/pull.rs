@@ -70,8 +70,8 @@ fn pulling_an_installed_commit_or_tag_needs_no_repository_and_writes_nothing() {
         world.cli(&line).success();
         cut_off(&world);
         let before = snapshot(&world.home());
-        let again = world.cli(&line).success().says("Already installed");
-        assert_eq!(again.stderr, "");
+        let version = if digits.is_none() { "1.0.0" } else { "0.1.0" };
+        world.cli(&line).prints(format!("Already installed: {HALLS} {version} ([HASH])\n"));
         assert_eq!(snapshot(&world.home()), before);
     }
 }
@@ -244,7 +244,8 @@ fn a_folder_is_pulled_again_with_the_folders_that_it_depends_on() {
     for (id, line) in [(HALL, "pull"), ("alice/Hall-v1", "pull"), ("alice/Hall-v2", "update")] {
         ids.push(id);
         write_package(&world.path("work/halls"), &ids, "");
-        world.cli(&format!("{line} ./top")).success().says(id);
+        world.cli(&format!("{line} ./top")).success();
+        world.plays(id);
     }
 }
 

@@ -5,6 +5,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::Instant;
 
 use envpull::Registry;
+use snapbox::str;
 
 use crate::fixture::*;
 use crate::support::{Outcome, World, copy_folder, require, run};
@@ -182,8 +183,18 @@ fn a_damaged_file_is_named_and_mended_by_pulling_again() {
             .map_or_else(|| fs::remove_file(file), |it| fs::write(file, it))
             .unwrap();
         let name = file.file_name().unwrap().to_str().unwrap();
-        world.cli("run alice/Hall-v0").failure("damaged-store").says(name).says("again");
-        world.cli("pull github.com/alice/halls@v1.0.0").success().says(name);
+        let name = if name.starts_with("library-") { "library-[HASH].so" } else { name };
+        world.transcript(format!(
+            "\
+$ envpull run alice/Hall-v0
+error[damaged-store]: [ROOT]/home/v1[..]/{name} is [..]
+hint: [..]again[..]
+? 1
+$ envpull pull github.com/alice/halls@v1.0.0 2>&1 | grep -v '^ '
+warning: [ROOT]/home/v1[..]/{name} is [..]
+[..]nstalled[..] github.com/alice/halls 1.0.0 ([HASH])
+"
+        ));
         world.plays(HALL);
         assert_eq!(world.installed().len(), 2);
     }
@@ -194,7 +205,12 @@ fn a_store_whose_name_is_not_text_is_refused() {
     use std::os::unix::ffi::OsStrExt;
     let (world, name) = (World::new(), std::ffi::OsStr::from_bytes(b"caf\xe9"));
     let mut list = world.envpull_command(["list"]);
-    world.run(list.env("ENVPULL_HOME", world.path(name))).failure("usage").says("not UTF-8");
+    world.run(list.env("ENVPULL_HOME", world.path(name))).prints(str![[r#"
+error[usage]: cargo and uv cannot work in "[ROOT]/caf\xE9", whose name is not UTF-8
+hint: set ENVPULL_HOME to another folder
+? 2
+
+"#]]);
 }
 
 #[test]
@@ -233,7 +249,11 @@ fn a_program_keeps_stepping_through_an_update_a_removal_and_a_gc() {
     world.cli("pull github.com/alice/halls@main --accept-changes").success();
     let mut new = registry.make_with(HALL, &envpull::Options::default().isolate(true)).unwrap();
     world.cli("remove github.com/alice/halls").success();
-    world.cli("gc").success().says("Spared 2 builds");
+    world.cli("gc").prints(str![[r#"
+Spared 2 builds that running programs use
+Deleted 0 builds and freed 0 B
+
+"#]]);
     assert_eq!([reward(&mut old), reward(&mut new)], [-0.01, -0.5]);
 }
 
@@ -272,11 +292,15 @@ fn a_full_disk_changes_nothing_wherever_it_strikes() {
         "$0" run --quiet p/P-v0
     "#;
     let Some(outcome) = with_own_mounts(&world, script) else { return };
-    let outcome = outcome.success().says("Installed").says("free some space");
-    let errors: Vec<_> = outcome.stderr.lines().filter(|line| line.starts_with("error")).collect();
-    assert!(
-        errors.len() > 4 && errors.iter().all(|line| line.contains("No space left")),
-        "{errors:#?}"
+    let failures = outcome.stderr.lines().count() / 2;
+    assert!(failures > 4, "{}", outcome.stderr);
+    let failure = "error[io]: could not [..]: No space left on device[..]\n\
+                   hint: free some space on that disk, then try again\n";
+    outcome.prints(
+        failure.repeat(failures)
+            + "Installed [ROOT]/work/p 0.1.0\n  p/P-v0\n\
+        episode 0: return -0.2, 20 steps, truncated\n\
+        p/P-v0: mean return -0.2 over 1 episode, with no threshold to reach\n",
     );
 }
 

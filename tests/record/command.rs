@@ -1,5 +1,7 @@
 use std::fs;
 
+use snapbox::str;
+
 use crate::support::World;
 use crate::{lines, names};
 
@@ -32,7 +34,12 @@ fn a_second_run_gets_a_folder_of_its_own() {
     let contents = || first.iter().map(|name| fs::read(folder.join(name)).unwrap()).collect();
     let before: Vec<_> = contents();
 
-    run().success().says("Recording in runs/run-2");
+    run().prints(str![[r#"
+Recording in runs/run-2
+episode 0: return 2, 2 steps, truncated
+envpull/CartPole-v1: mean return 2 over 1 episode, below the threshold of 475
+
+"#]]);
     assert!(contents() == before);
     assert_eq!(names(&folder.join("run-2")).len(), 3);
 }
@@ -41,7 +48,11 @@ fn a_second_run_gets_a_folder_of_its_own() {
 fn a_folder_that_cannot_be_made_is_named_before_anything_is_played() {
     let world = World::new();
     world.write("notes", "mine");
-    let failed = world.envpull(["run", "CartPole-v1", "--record", "notes"]).failure("io");
-    assert_eq!(failed.says("could not create notes").stdout, "");
+    world.transcript(str![[r#"
+$ envpull run CartPole-v1 --record notes
+error[io]: could not create notes: File exists (os error 17)
+? 1
+
+"#]]);
     assert_eq!(fs::read_to_string(world.path("work/notes")).unwrap(), "mine");
 }

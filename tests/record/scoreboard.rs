@@ -3,6 +3,7 @@ use std::fs;
 use envpull::record::{JsonLogger, Results, scoreboard};
 use envpull::{ErrorKind, Progress, Rng};
 use serde_json::{Value, json};
+use snapbox::str;
 
 use crate::support::{Outcome, World, copy_folder, project_path};
 use crate::{lines, names};
@@ -51,7 +52,11 @@ fn runs_are_ranked_by_their_last_hundred_episodes() {
     world.write("runs/learnt/episodes.jsonl", run("b", &returns(0.0, 10.0), json!({})));
     world.write("runs/lucky.jsonl", run("c", &[9.0, -1.0], json!({})));
     world.write("runs/broken.jsonl", run("d", &[99.0, f64::NAN], json!({})));
-    build(&world).success().says("site/index.html");
+    build(&world).prints(str![[r#"
+Ranked 4 runs of 1 environment
+site/index.html
+
+"#]]);
     let expected = [
         "1 | runs/learnt | 10.00 | Reached at step 1,500 | 200 | 2,000 | 0",
         "2 | runs/lucky | 4.00 | Not reached | 2 | 20 | 0",
@@ -79,7 +84,11 @@ fn runs_by_other_rules_are_never_ranked_together() {
         changes.into_iter().enumerate().map(|(at, change)| run(&at.to_string(), &[1.0], change));
     world.write("runs/episodes.jsonl", runs.collect::<String>());
     world.write("runs/rl-video-episode-0.mp4", "of which run?");
-    build(&world).success().says("9 runs of 2 environments");
+    build(&world).prints(str![[r#"
+Ranked 9 runs of 2 environments
+site/index.html
+
+"#]]);
     let sizes = |start| tables(&page(&world, start)).iter().map(Vec::len).collect::<Vec<_>>();
     assert_eq!((sizes("alice"), sizes("envpull")), (vec![2, 1, 1, 1, 1, 1], vec![2]));
     assert!(page(&world, "alice").contains("m:Skip(4)"));
@@ -95,8 +104,12 @@ fn copies_other_logs_and_damaged_lines_do_not_count() {
     world.write("runs/copy/episodes.jsonl", whole);
     world.write("runs/notes.jsonl", "{\"mine\": true}\n");
     JsonLogger::create(world.path("work/runs")).unwrap().log(&Results::new(), 0).unwrap();
-    let built = world.envpull(["scoreboard", "runs", "runs/a/", "--out", "site"]).success();
-    assert_eq!(built.says("passed over damaged line 5").stderr.matches("passed over").count(), 1);
+    world.envpull(["scoreboard", "runs", "runs/a/", "--out", "site"]).prints(str![[r#"
+warning: [ROOT]/work/runs/a/EPISODES.JSONL: passed over damaged line 5
+Ranked 1 run of 1 environment
+site/index.html
+
+"#]]);
     let expected = ["1 | runs/a/EPISODES | 3.00 | Not reached | 3 | 30 | 0"];
     assert_eq!(tables(&page(&world, "alice")), [expected]);
 }
@@ -109,7 +122,11 @@ fn a_log_whose_first_line_is_huge_or_cut_is_still_no_record() {
     JsonLogger::create(world.path("work/runs")).unwrap().log(&results, 0).unwrap();
     let huge = fs::read(world.path("work/runs/results.jsonl")).unwrap();
     world.write("runs/killed/results.jsonl", &huge[..50]);
-    assert!(!build(&world).success().says("1 run").stderr.contains("passed over"));
+    build(&world).prints(str![[r#"
+Ranked 1 run of 1 environment
+site/index.html
+
+"#]]);
 }
 
 #[test]
@@ -142,9 +159,19 @@ fn a_new_site_replaces_the_old_one_and_nothing_else() {
 #[test]
 fn what_cannot_be_read_is_named() {
     let world = World::new();
-    build(&world).failure("io").says("runs");
+    build(&world).prints(str![[r#"
+error[io]: could not read runs: No such file or directory (os error 2)
+? 1
+
+"#]]);
     world.write("runs/episodes.jsonl", "# a note\n");
-    build(&world).failure("record").says("no finished episode in runs").says("damaged line 1");
+    build(&world).prints(str![[r#"
+warning: [ROOT]/work/runs/episodes.jsonl: passed over damaged line 1
+error[record]: there is no finished episode in runs
+hint: record some, as with `envpull run CartPole-v1 --record DIR`
+? 1
+
+"#]]);
     world.write("runs/episodes.jsonl", run("a", &[1.0], json!({ "format": 2 })));
     build(&world).failure("newer-format");
     world.write("runs/episodes.jsonl", run("a", &[1.0], json!({ "x": "x".repeat(17 << 20) })));
@@ -189,7 +216,11 @@ fn records_in_the_first_format_are_still_read_and_added_to() {
     let world = World::new();
     let runs = world.path("work/runs");
     copy_folder(&project_path("tests/record/fixtures/format-1"), &runs);
-    build(&world).success().says("2 runs of 2 environments");
+    build(&world).prints(str![[r#"
+Ranked 2 runs of 2 environments
+site/index.html
+
+"#]]);
     let maze = page(&world, "example-Maze-v0");
     assert_eq!(
         tables(&maze),

@@ -7,6 +7,7 @@ use std::time::Duration;
 use envpull::ops::Installer;
 use envpull::{ErrorKind, Progress, Registry};
 use sha2::{Digest, Sha256};
+use snapbox::str;
 
 use crate::fixture::{HALL, LIBRARY, Shorthand, manifest};
 use crate::support::web::{Fault, Reply, Server};
@@ -28,7 +29,12 @@ fn pull(world: &World, url: &str) -> Outcome {
 fn a_download_outlasts_a_busy_server_but_not_for_ever() {
     let world = World::new();
     let always = Server::start(|_| Reply::new(503, ""));
-    pull(&world, &format!("{}/hall.so", always.url)).failure("network").says("503");
+    pull(&world, &format!("{}/hall.so", always.url)).prints(str![[r#"
+Downloading http://127.0.0.1:[..]/hall.so
+error[network]: http://127.0.0.1:[..]/hall.so answered 503 Service Unavailable
+? 1
+
+"#]]);
     assert_eq!(always.take_requests().len(), 3);
 
     let count = AtomicUsize::new(0);

@@ -4,6 +4,8 @@ use std::sync::{Arc, Mutex, mpsc};
 
 use base64::Engine;
 
+use snapbox::str;
+
 use crate::fixture::{HALL, HALLS, Shorthand, halls, release};
 use crate::support::web::{Fault, Reply, Request, Server, git_backend};
 use crate::support::{World, require};
@@ -78,7 +80,13 @@ fn credential_helpers_are_asked_once_and_told_the_verdict() {
     let server = private(&world);
     server.serve(&world, "github.com");
     halls(&world);
-    world.cli(&format!("pull {HALLS}")).failure("authentication").says("credential helper");
+    world.transcript(str![[r#"
+$ envpull pull github.com/alice/halls
+error[authentication]: http://127.0.0.1:[..]/alice/halls is private or does not exist
+hint: check the address; for a private one, set up a git credential helper, an entry in ~/.netrc, or an insteadOf rule that leads to ssh
+? 1
+
+"#]]);
 
     let (calls, password) = (world.path("calls"), world.path("password"));
     let helper = format!(
@@ -89,7 +97,13 @@ fn credential_helpers_are_asked_once_and_told_the_verdict() {
     world.git_config(&format!("credential.{}.helper", server.url), &helper);
     world.git_config("credential.helper", "!true");
     std::fs::write(&password, "wrong").unwrap();
-    world.cli(&format!("pull {HALLS}")).failure("authentication").says("refused");
+    world.transcript(str![[r#"
+$ envpull pull github.com/alice/halls
+error[authentication]: http://127.0.0.1:[..]/alice/halls refused the credentials
+hint: check the address; for a private one, set up a git credential helper, an entry in ~/.netrc, or an insteadOf rule that leads to ssh
+? 1
+
+"#]]);
     std::fs::write(&password, "hunter2").unwrap();
     let pulled = world.cli(&format!("pull --verbose {HALLS}")).success();
     assert_eq!(world.read("calls"), "get\nerase\nget\nstore\n");
@@ -117,7 +131,12 @@ fn netrc_comes_before_the_helpers_and_serves_only_its_host() {
     pull("default login alice password hunter2").success();
 
     let stale = "machine 127.0.0.1 login alice password old";
-    pull(stale).failure("authentication").says("refused the login in .netrc");
+    pull(stale).prints(str![[r#"
+error[authentication]: http://127.0.0.1:[..]/alice/halls refused the login in .netrc
+hint: check the address; for a private one, set up a git credential helper, an entry in ~/.netrc, or an insteadOf rule that leads to ssh
+? 1
+
+"#]]);
     world.git_config("credential.helper", "!echo username=alice; echo password=hunter2; true");
     pull(stale).success();
 }
@@ -161,7 +180,11 @@ fn a_redirect_is_followed_without_the_first_servers_secrets() {
     assert!(second.take_requests().iter().all(|it| has_secret(it) == [false; 2]));
 
     let circle = Server::start(|it| Reply::new(302, "").header(format!("Location: {}", it.path)));
-    world.cli(&format!("pull {}/alice/halls", circle.url)).failure("network").says("without end");
+    world.cli(&format!("pull {}/alice/halls", circle.url)).prints(str![[r#"
+error[network]: http://127.0.0.1:[..]/alice/halls redirects without end
+? 1
+
+"#]]);
     let page = Server::start(|_| Reply::new(200, "<html>"));
     world.cli(&format!("pull {}/alice/halls", page.url)).failure("repository-not-found");
 }
@@ -176,7 +199,13 @@ fn a_certificate_is_checked_against_the_authority_that_git_names() {
     let server = Server::start_tls(&world.path("tls"), backend(&world));
     server.serve(&world, "github.com");
     let authority = world.path("tls/ca.pem");
-    world.cli(&format!("pull {HALLS}")).failure("network").says("sslCAInfo");
+    world.transcript(str![[r#"
+$ envpull pull github.com/alice/halls
+error[network]: the connection to https://127.0.0.1:[..]/alice/halls failed: invalid peer certificate: UnknownIssuer
+hint: name your certificate authority in SSL_CERT_FILE, or for git in http.sslCAInfo
+? 1
+
+"#]]);
     for variable in ["GIT_SSL_CAINFO", "SSL_CERT_FILE"] {
         let mut pull = world.envpull_command(["pull", HALLS]);
         world
@@ -234,7 +263,13 @@ fn a_drop_a_stall_or_a_kill_during_a_fetch_is_mended_by_pulling_again() {
     pull.kill().unwrap();
     pull.wait().unwrap();
     let mut impatient = world.envpull_command(["pull", HALLS]);
-    world.run(impatient.env("ENVPULL_NETWORK_TIMEOUT", "2")).failure("network").says("stalled");
+    world.run(impatient.env("ENVPULL_NETWORK_TIMEOUT", "2")).prints(str![[r#"
+...
+error[network]: the connection to http://127.0.0.1:[..]/alice/halls stalled
+hint: try again, or allow more seconds of silence with ENVPULL_NETWORK_TIMEOUT
+? 1
+
+"#]]);
     *fault.lock().unwrap() = Some(Fault::Drop);
     world.cli(&format!("pull {HALLS}")).failure("network");
     assert!(world.installed().is_empty());

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
+use snapbox::str;
 
 use crate::fixture::{HALL, HALLS, LIBRARY, Shorthand, halls};
 use crate::support::web::{Reply, Server, git_backend};
@@ -59,7 +60,14 @@ fn a_large_file_is_fetched_checked_and_kept() {
     let pull = format!("pull {HALLS}@main");
     world.cli(&pull).failure("checksum");
     content.lock().unwrap().clone_from(&LIBRARY);
-    world.cli(&pull).success().says("demo.mp4 is a Git LFS pointer").says("does not exist");
+    world.cli(&pull).prints(str![[r#"
+Fetching github.com/alice/halls
+warning: demo.mp4 is a Git LFS pointer, not the file itself: Object does not exist
+Installed github.com/alice/halls 0.1.0 ([HASH])
+  alice/Hall-v0
+  note: it runs in a confined worker; `envpull sandbox trust github.com/alice/halls` loads it into your program, where cheap steps are faster and nothing confines it
+
+"#]]);
     world.plays(HALL);
 
     storage.take_requests();
@@ -69,7 +77,15 @@ fn a_large_file_is_fetched_checked_and_kept() {
     world.plays(HALL);
     assert!(storage.take_requests().is_empty());
     repo.write("hall.so", pointer(b"lost")).commit();
-    world.cli(&pull).failure("lfs-pointer").says("hall.so");
+    world.cli(&pull).prints(str![[r#"
+Fetching github.com/alice/halls
+Fetching github.com/alice/halls
+warning: demo.mp4 is a Git LFS pointer, not the file itself: Object does not exist
+error[lfs-pointer]: hall.so is a Git LFS pointer, not the file itself
+hint: run `git lfs pull` in a clone of the repository, and pull that folder
+? 1
+
+"#]]);
 }
 
 #[test]
@@ -82,7 +98,15 @@ fn a_python_package_is_refused_only_if_it_would_install_a_pointer() {
     world.write("p/meshes/__init__.py", "");
     world.write("p/demo.mp4", pointer(b"a film"));
     world.write("p/meshes/arm.stl", pointer(b"a mesh"));
-    world.cli("pull --no-probe ./p").failure("lfs-pointer").says("arm.stl");
+    world.transcript(str![[r#"
+$ envpull pull --no-probe ./p
+warning: demo.mp4 is a Git LFS pointer, not the file itself
+...
+error[lfs-pointer]: arm.stl is a Git LFS pointer, not the file itself
+hint: run `git lfs pull` in a clone of the repository, and pull that folder
+? 1
+
+"#]]);
     world.write("p/meshes/arm.stl", "a mesh");
     world.cli("pull --no-probe ./p").success();
 }
@@ -104,7 +128,15 @@ fn over_ssh_the_server_says_where_large_files_are() {
             world.envpull_command(["pull", &format!("lab:{}@main", repo.path.display())]);
         world.run(pull.env("GIT_SSH_COMMAND", ssh))
     };
-    pull("echo unknown command >&2").failure("lfs-pointer").says("unknown command");
+    pull("echo unknown command >&2").prints(str![[r#"
+Fetching lab:[ROOT]/remotes/github.com/alice/halls
+Fetching lab:[ROOT]/remotes/github.com/alice/halls
+warning: hall.so is a Git LFS pointer, not the file itself: lab:[ROOT]/remotes/github.com/alice/halls does not serve Git LFS: unknown command
+error[lfs-pointer]: hall.so is a Git LFS pointer, not the file itself
+hint: run `git lfs pull` in a clone of the repository, and pull that folder
+? 1
+
+"#]]);
     pull(&format!("echo '{ticket}'")).success();
     world.plays(HALL);
 }

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use snapbox::str;
+
 use crate::fixture::{HALL, HALLS, Shorthand, halls, release, write_package};
 use crate::support::World;
 use crate::{files, installed_commit};
@@ -25,10 +27,20 @@ fn tags_branches_and_commits_are_found() {
         world.cli(&format!("pull {HALLS}@{reference}")).success();
         assert_eq!(&installed_commit(&world), commit, "{reference}");
     }
-    world.cli(&format!("pull {HALLS}@mian")).failure("ref-not-found").says("did you mean `main`?");
+    world.cli(&format!("pull {HALLS}@mian")).prints(str![[r#"
+error[ref-not-found]: github.com/alice/halls has no tag, branch or commit `mian`
+hint: did you mean `main`?
+? 1
+
+"#]]);
     world.cli(&format!("pull {HALLS}/tree/feature/x")).success();
     assert_eq!(installed_commit(&world), feature);
-    world.cli(&format!("pull {HALLS}/tree/feature/x/none")).says("has no folder `none`");
+    world.transcript(str![[r#"
+$ envpull pull github.com/alice/halls/tree/feature/x/none
+error[repository-not-found]: github.com/alice/halls#subdirectory=none ([HASH]): the repository has no folder `none`
+? 1
+
+"#]]);
     world.cli(&format!("pull {HALLS}@{}", "1".repeat(40))).failure("ref-not-found");
     world.cli(&format!("pull {HALLS}@abcdef12")).failure("ref-not-found");
 }
@@ -38,7 +50,12 @@ fn a_missing_or_empty_repository_is_named() {
     let world = World::new();
     world.cli("pull github.com/alice/none").failure("repository-not-found");
     world.repository(HALLS);
-    world.cli(&format!("pull {HALLS}")).failure("ref-not-found").says("is empty");
+    world.transcript(str![[r#"
+$ envpull pull github.com/alice/halls
+error[ref-not-found]: github.com/alice/halls is empty, or has no default branch
+? 1
+
+"#]]);
 }
 
 #[test]
@@ -57,7 +74,12 @@ fn a_path_is_a_folder_or_a_repository() {
         .cli(&format!("pull packs/a@b file://{}", world.path("work/packs/plain").display()))
         .success();
     assert_eq!(world.installed(), ["bob/One-v0 0.1.0", "bob/Two-v0 0.1.0"]);
-    world.cli("pull ./packs/plain@v1").failure("invalid-source").says("not a git repository");
+    world.transcript(str![[r#"
+$ envpull pull ./packs/plain@v1
+error[invalid-source]: ./packs/plain is not a git repository, so `@v1` means nothing
+? 1
+
+"#]]);
 }
 
 #[test]

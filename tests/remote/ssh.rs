@@ -4,6 +4,8 @@ use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
 use std::process::{Command, Stdio};
 
+use snapbox::str;
+
 use crate::fixture::{HALL, HALLS, Shorthand, halls, release};
 use crate::support::sshd::Sshd;
 use crate::support::{World, require, run};
@@ -47,15 +49,24 @@ fn keys_come_from_the_agent_and_refusals_are_named() {
     let base =
         format!("ssh://127.0.0.1:{}{}/", sshd.port, world.path("remotes/github.com").display());
     world.git_config(&format!("url.{base}.insteadOf"), "https://github.com/");
-    world.cli(&format!("pull {HALLS}")).failure("authentication").says("Permission denied");
+    world.transcript(str![[r#"
+$ envpull pull github.com/alice/halls
+error[authentication]: could not reach ssh://127.0.0.1:[..][ROOT]/remotes/github.com/alice/halls: [..]Permission denied[..]
+hint: check your ssh key and agent with `git ls-remote`
+? 1
+
+"#]]);
 
     let unknown_host =
         format!("ssh -F {} -oUserKnownHostsFile=/dev/null", world.path("ssh/config").display());
     let mut pull = world.envpull_command(["pull", HALLS]);
     world
-        .run(pull.env("GIT_SSH_COMMAND", unknown_host))
-        .failure("authentication")
-        .says("host's key");
+        .run(pull.env("GIT_SSH_COMMAND", unknown_host)).prints(str![[r#"
+error[authentication]: could not reach ssh://127.0.0.1:[..][ROOT]/remotes/github.com/alice/halls: [..]Host key verification failed.
+hint: connect once with ssh, to check and keep the host's key
+? 1
+
+"#]]);
 
     let socket = world.path("agent");
     let mut agent = Command::new("ssh-agent");
@@ -81,7 +92,12 @@ fn a_silent_server_times_out() {
     let source = format!("ssh://{}/alice/halls", silent.local_addr().unwrap());
     let mut pull = world.envpull_command(["pull", &source]);
     pull.env("GIT_SSH_COMMAND", "ssh -F /dev/null").env("ENVPULL_NETWORK_TIMEOUT", "0.5");
-    world.run(&mut pull).failure("network").says("stalled");
+    world.run(&mut pull).prints(str![[r#"
+error[network]: the connection to ssh://127.0.0.1:[..]/alice/halls stalled
+hint: try again, or allow more seconds of silence with ENVPULL_NETWORK_TIMEOUT
+? 1
+
+"#]]);
 }
 
 #[test]

@@ -58,16 +58,41 @@ fn a_submodule_cannot_reach_this_machine_or_be_an_option() {
     let private = world.repository("private");
     let commit = private.write("secret", "hunter2").commit();
     let (repo, path) = (halls(&world), private.path.display());
-    for (url, kind) in [
-        (&*format!("{path}"), "unsafe-path"),
-        (&*format!("file://{path}"), "unsafe-path"),
-        ("../../../private", "unsafe-path"),
-        ("ssh://-oProxyCommand=false/a/b", "invalid-source"),
-        ("ext::false", "invalid-source"),
-        ("../none", "repository-not-found"),
+    let local = |scheme: &str| {
+        format!(
+            "error[unsafe-path]: submodule sub: `{scheme}[ROOT]/remotes/private` is on this machine, \
+             where a fetched package may not reach\n\
+             hint: if you trust the package, set git's protocol.file.allow to always"
+        )
+    };
+    let invalid = |why: &str| {
+        format!(
+            "error[invalid-source]: submodule sub: {why}\n\
+             hint: sources look like github.com/alice/mazes@v1.2.0, ./mazes, pypi:minigrid or alice/Maze-v0"
+        )
+    };
+    let outside = "error[unsafe-path]: submodule sub: `../../../private` leads to no repository";
+    let missing = "Fetching github.com/alice/none\n\
+        error[repository-not-found]: submodule sub: could not reach [ROOT]/remotes/github.com/alice/none: [..]\n\
+        hint: check the address, and that you may read it";
+    for (url, said) in [
+        (&*format!("{path}"), local("")),
+        (&*format!("file://{path}"), local("file://")),
+        ("../../../private", outside.into()),
+        (
+            "ssh://-oProxyCommand=false/a/b",
+            invalid(
+                "`ssh://-oProxyCommand=false/a/b` is not a source: its host is not a host name",
+            ),
+        ),
+        (
+            "ext::false",
+            invalid("`ext::false` is not a source: its path starts with `-` or `:`, or holds `..`"),
+        ),
+        ("../none", missing.into()),
     ] {
         add_submodule(&repo, "sub", url, &commit, "");
-        world.cli(&format!("pull {HALLS}@main")).failure(kind).says("submodule sub");
+        world.cli(&format!("pull {HALLS}@main")).prints(format!("Fetching {HALLS}\n{said}\n? 1\n"));
     }
     add_submodule(&repo, "sub", "../none", &commit, "update = none\n");
     world.cli(&format!("pull {HALLS}@main")).success();

@@ -5,6 +5,7 @@ use std::process::Stdio;
 use std::sync::LazyLock;
 
 use serde_json::json;
+use snapbox::str;
 
 use crate::support::{self, World, copy_folder, project_path};
 
@@ -85,10 +86,12 @@ fn the_maze_plays_with_its_kwargs_limit_and_assets() {
     let episodes = world.envpull(small).json_lines();
     assert!(episodes.iter().any(|episode| episode["terminated"] == true));
     assert_eq!(world.envpull(small.into_iter().chain(["--isolate"])).json_lines(), episodes);
-    world
-        .envpull(["run", "example/Maze-v0", "--kwarg", "size=1"])
-        .failure("argument")
-        .says("from 2 to 256");
+    world.transcript(str![[r#"
+$ envpull run example/Maze-v0 --kwarg size=1
+error[argument]: example/Maze-v0: `size` must be from 2 to 256, not 1
+? 1
+
+"#]]);
 
     world.envpull(["check", "example/Maze-v0"]).success();
 

@@ -4,6 +4,8 @@
 use std::fs;
 use std::path::Path;
 
+use snapbox::str;
+
 use crate::puppet;
 use crate::support::web::{Reply, Request, Server, git_backend};
 use crate::support::{self, World};
@@ -82,7 +84,16 @@ fn a_folder_is_built_in_release_mode_whatever_surrounds_it() {
     write_helper(&world.path("work/shared/helper"), 2);
     let edited = fs::File::open(world.path("work/shared/helper/src/lib.rs")).unwrap();
     edited.set_modified(std::time::UNIX_EPOCH).unwrap();
-    let failed = pull().failure("build").says("helper::VALUE == 1");
+    let failed = pull().prints(str![[r#"
+Building [ROOT]/work/envs/puppet
+error[build]: could not build [ROOT]/work/envs/puppet:
+...
+[..]assertion failed: [..]helper::VALUE == 1
+...
+The whole log is [ROOT]/home/v1/logs/[..].log
+? 1
+
+"#]]);
     let log = failed.stderr.split("The whole log is [ROOT]/").nth(1).unwrap().lines().next();
     assert!(fs::read_to_string(world.path(log.unwrap())).unwrap().contains("Compiling helper"));
 }
@@ -125,7 +136,13 @@ fn only_a_crate_from_this_machine_may_depend_on_a_repository_here() {
         let mut pull = world.envpull_command(["pull".as_ref(), source]);
         world.run(pull.env("CARGO_HOME", world.path("cargo")))
     };
-    pull("github.com/alice/puppet".as_ref()).failure("unsafe-path").says("helper");
+    pull("github.com/alice/puppet".as_ref()).prints(str![[r#"
+Fetching github.com/alice/puppet
+Building github.com/alice/puppet
+error[unsafe-path]: github.com/alice/puppet depends on git+file://[ROOT]/remotes/github.com/alice/helper#[HASH], a path outside it
+? 1
+
+"#]]);
     pull(repo.path.as_os_str()).success();
 }
 
@@ -157,7 +174,14 @@ fn a_private_git_dependency_is_fetched_at_the_commit_in_the_lock() {
     pull().success();
 
     repo.write("Cargo.lock", "version = 4\n").commit();
-    pull().failure("build").says("does not pin helper");
+    pull().prints(str![[r#"
+Fetching github.com/alice/puppet
+Building github.com/alice/puppet
+error[build]: the Cargo.lock of github.com/alice/puppet is out of date: it does not pin helper
+hint: its author must run `cargo build` and commit the new Cargo.lock
+? 1
+
+"#]]);
 }
 
 #[test]
@@ -191,7 +215,16 @@ fn a_stranger_gets_no_private_git_dependency_nor_one_that_cargo_has_cached() {
     middle.write("Cargo.toml", manifest.to_owned() + &needs("helper", "lab/helper"));
     middle.write("src/lib.rs", "").commit();
     let indirect = || pull("alice/indirect", needs("middle", "alice/middle"));
-    indirect().failure("authentication").says("/alice/indirect --repository ");
+    indirect().prints(str![[r#"
+Fetching 127.0.0.1:[..]/alice/indirect
+Building 127.0.0.1:[..]/alice/indirect
+Fetching 127.0.0.1:[..]/alice/middle
+Fetching 127.0.0.1:[..]/lab/helper
+error[authentication]: 127.0.0.1:[..]/lab/helper was tried without your credentials, since it is 127.0.0.1:[..]/alice/indirect that names it: http://127.0.0.1:[..]/lab/helper is private or does not exist
+hint: if it is private, and that package may read it, run `envpull sandbox allow 127.0.0.1:[..]/alice/indirect --repository 127.0.0.1:[..]/lab/helper`
+? 1
+
+"#]]);
     let [package, helper] =
         ["alice/indirect", "lab/helper"].map(|it| format!("{}/{it}", server.url));
     world.envpull(["sandbox", "allow", &package, "--repository", &helper]).success();
@@ -222,8 +255,28 @@ fn a_build_has_no_credentials_and_writes_only_to_its_own_folders() {
         world
             .run(pull.env("CARGO_HOME", world.path("cargo")).env("CARGO_REGISTRY_TOKEN", "hunter2"))
     };
-    pull(format!("cat {}", credentials.display())).failure("build").says("envpull sandbox allow");
-    pull(format!("touch {}/planted", folder.display())).failure("build").says("denied");
+    pull(format!("cat {}", credentials.display())).prints(str![[r#"
+Building [ROOT]/work/puppet
+error[build]: could not build [ROOT]/work/puppet:
+...
+[..]cat: [ROOT]/cargo/credentials.toml: Permission denied
+...
+The whole log is [ROOT]/home/v1/logs/[..].log
+hint: the cause may be the sandbox; if you trust the package, run `envpull sandbox allow [ROOT]/work/puppet` with `--read PATH`, `--write PATH`, `--env NAME` or `--build-network`, or `envpull sandbox off [ROOT]/work/puppet`
+? 1
+
+"#]]);
+    pull(format!("touch {}/planted", folder.display())).prints(str![[r#"
+Building [ROOT]/work/puppet
+error[build]: could not build [ROOT]/work/puppet:
+...
+[..]/planted[..]: Permission denied
+...
+The whole log is [ROOT]/home/v1/logs/[..].log
+hint: the cause may be the sandbox; if you trust the package, run `envpull sandbox allow [ROOT]/work/puppet` with `--read PATH`, `--write PATH`, `--env NAME` or `--build-network`, or `envpull sandbox off [ROOT]/work/puppet`
+? 1
+
+"#]]);
     pull("test ! -e \"$CARGO_HOME/credentials.toml\"; touch generated.h".into()).success();
     assert!(!trap.exists() && !folder.join("generated.h").exists());
 }
@@ -250,11 +303,23 @@ fn a_missing_cargo_or_library_is_named() {
     let folder = world.path("work/puppet");
     write_crate(&folder, "", "true");
     let mut pull = world.envpull_command(["pull", "./puppet"]);
-    world.run(pull.env("PATH", "")).failure("missing-tool").says("cargo");
+    world.run(pull.env("PATH", "")).prints(str![[r#"
+error[missing-tool]: crates need cargo, which is not on PATH
+hint: install Rust with rustup, and put its `bin` folder on PATH
+? 1
+
+"#]]);
 
     let manifest = fs::read_to_string(folder.join("Cargo.toml")).unwrap();
     world.write("puppet/Cargo.toml", manifest.replace("cdylib", "rlib"));
-    world.envpull(["pull", "./puppet"]).failure("manifest").says("crate-type = [\"cdylib\"]");
+    world.transcript(str![[r#"
+$ envpull pull ./puppet
+Building [ROOT]/work/puppet
+error[manifest]: [ROOT]/work/puppet builds no library that envpull can load
+hint: add `crate-type = ["cdylib"]` under `[lib]` in its Cargo.toml
+? 1
+
+"#]]);
 }
 
 #[test]

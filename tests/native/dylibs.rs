@@ -2,6 +2,7 @@ use std::thread;
 
 use envpull::{Frame, Options, Registry, RenderMode};
 use sha2::{Digest, Sha256};
+use snapbox::str;
 
 use crate::puppet::{self, TARGET};
 use crate::support::{self, Outcome, World};
@@ -22,9 +23,12 @@ fn pull_with_tables(world: &World, tables: &str) -> Outcome {
 fn a_library_that_is_cut_short_anywhere_is_refused_before_it_is_loaded() {
     let (world, whole) = (World::new(), puppet::library());
     for length in (0..whole.len()).step_by(whole.len() / 12).chain([whole.len() - 1]) {
-        pull_library(&world, &whole[..length])
-            .failure("bad-library")
-            .says("puppet.so is cut short");
+        pull_library(&world, &whole[..length]).prints(str![[r#"
+error[bad-library]: the library puppet.so is cut short, damaged or not a library ([..])
+hint: its author must build it again as a shared library for [TARGET]
+? 1
+
+"#]]);
     }
     world.envpull(["run", "alice/Puppet-v0"]).failure("unknown-owner");
 }
@@ -36,16 +40,24 @@ fn a_library_for_another_processor_is_refused() {
     const RISC_V: u8 = 243;
     let mut foreign = puppet::library().to_vec();
     foreign[MACHINE_FIELD] = RISC_V;
-    pull_library(&World::new(), &foreign)
-        .failure("bad-library")
-        .says("another platform (Elf, Riscv64)");
+    pull_library(&World::new(), &foreign).prints(str![[r#"
+error[bad-library]: the library puppet.so is for another platform (Elf, Riscv64)
+hint: its author must build it again as a shared library for [TARGET]
+? 1
+
+"#]]);
 }
 
 #[test]
 fn a_library_that_is_no_plugin_of_ours_is_refused() {
     let world = World::new();
     let other = puppet::compile(&world.write("other.c", "int other(void) { return 0; }"), &[]);
-    pull_library(&world, &other).failure("bad-library").says("does not export `envpull_entry`");
+    pull_library(&world, &other).prints(str![[r#"
+error[bad-library]: the library puppet.so does not export `envpull_entry`
+hint: name its environments in `envpull_sdk::export!`, or define the function in C
+? 1
+
+"#]]);
     pull_library(&world, &puppet::compile(&puppet::source(), &["-DVERSION=99"]))
         .failure("newer-interface");
 
@@ -68,8 +80,12 @@ fn a_link_cannot_fetch_a_library_from_outside_the_package() {
 fn with_none_for_this_target_those_on_offer_are_listed() {
     let tables =
         "[library.wasm32-wasip2]\npath = \"a\"\n[library.x86_64-pc-windows-msvc]\npath = \"b\"";
-    let refused = pull_with_tables(&World::new(), tables).failure("no-library");
-    refused.says(TARGET).says("wasm32-wasip2, x86_64-pc-windows-msvc");
+    pull_with_tables(&World::new(), tables).prints(str![[r#"
+error[no-library]: the package has no library for [TARGET], and no crate to build one from; the targets on offer are: wasm32-wasip2, x86_64-pc-windows-msvc
+hint: ask its author to add `[library.[TARGET]]`
+? 1
+
+"#]]);
 }
 
 #[test]
@@ -96,7 +112,12 @@ fn a_library_that_does_not_play_is_not_installed_unless_the_probe_is_skipped() {
     let world = World::new();
     let crashing = puppet::env("Crash", "kwargs = { fault = \"crash\" }");
     puppet::write(&world, "puppet", &(puppet::env("Sound", "") + &crashing));
-    world.envpull(["pull", "./puppet"]).failure("probe").says("alice/Crash-v0 does not play");
+    world.transcript(str![[r#"
+$ envpull pull ./puppet
+error[probe]: alice/Crash-v0 does not play: alice/Crash-v0: the worker ended (signal: 6 (SIGABRT)[..])
+? 1
+
+"#]]);
     world.envpull(["run", "alice/Sound-v0"]).failure("unknown-owner");
     world.envpull(["pull", "./puppet", "--no-probe"]).success();
     world.envpull(["run", "alice/Sound-v0"]).success();
@@ -114,14 +135,24 @@ fn crashing_project() -> World {
 #[test]
 fn a_crash_in_a_library_that_names_no_row_is_put_down_to_its_workers_members() {
     let run = ["bench", "alice/Crash-v0", "--isolate", "--num-envs=6", "--threads=2"];
-    crashing_project().envpull(run).failure("worker-crashed").says("one of environments 0 to 2");
+    crashing_project().envpull(run).prints(str![[r#"
+error[worker-crashed]: alice/Crash-v0: one of environments 0 to 2: the worker ended (signal: 6 (SIGABRT)[..])
+? 1
+
+"#]]);
 }
 
 #[test]
 fn a_sync_whose_probe_fails_says_how_to_skip_it() {
     let world = crashing_project();
     std::fs::remove_dir_all(world.home()).unwrap();
-    world.envpull(["sync", "--locked"]).failure("probe").says("--no-probe");
+    world.transcript(str![[r#"
+$ envpull sync --locked
+error[probe]: alice/Crash-v0 does not play: alice/Crash-v0: the worker ended (signal: 6 (SIGABRT)[..])
+hint: if only this machine lacks a display or a GPU, add --no-probe
+? 1
+
+"#]]);
     world.envpull(["sync", "--locked", "--no-probe"]).success();
 }
 
@@ -209,5 +240,9 @@ fn nothing_past_the_size_of_a_librarys_struct_is_read() {
     let mut envs = Registry::open(world.home()).unwrap().make_vec("alice/Hall-v0", 1).unwrap();
     assert!(envs.get_attr(0, "length").unwrap_err().message().contains("has none"));
     let short = "offsetof(envpull_environment, destroy) + 4";
-    pull_corridor(&world, "sizeof corridor", short).failure("bad-library").says("or destroy");
+    pull_corridor(&world, "sizeof corridor", short).prints(str![[r#"
+error[bad-library]: the library has an environment without a name, create, step or destroy
+? 1
+
+"#]]);
 }

@@ -6,6 +6,7 @@ use std::{fs, thread};
 
 use envpull::{Options, Registry};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use snapbox::str;
 
 use crate::support::World;
 use crate::{play, world_with_puppet};
@@ -88,7 +89,12 @@ fn nothing_outlives_a_ctrl_c() {
 fn nothing_outlives_a_crash() {
     let world = world_with_puppet();
     let mut host = play(&world, &[&format!("sh={}", engines(&world)), "fault=crash"]);
-    world.run(&mut host).failure("worker-crashed").says("SIGABRT");
+    world.run(&mut host).prints(str![[r#"
+warning: an environment wrote "file" in its sandbox, which is kept in [ROOT]/home/files/[..]; to choose the place, pass it a path, or run `envpull sandbox allow SOURCE --write FOLDER`
+error[worker-crashed]: alice/Puppet-v0: the worker ended (signal: 6 (SIGABRT)[..])
+? 1
+
+"#]]);
     assert!(traces(&world).iter().all(|trace| !trace.exists()));
 }
 

@@ -2,6 +2,8 @@ use std::fs;
 use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 
+use snapbox::str;
+
 use crate::kernel::has_sandbox;
 use crate::support::{self, Outcome, World};
 use crate::systems::without;
@@ -14,8 +16,14 @@ fn sh(world: &World, script: &str) -> Outcome {
 
 /// Asserts that the puppet failed, and that the error says how to lift the sandbox.
 #[track_caller]
-fn refused(outcome: Outcome) -> Outcome {
-    outcome.failure("environment").says("envpull sandbox allow [ROOT]/work/puppet")
+pub fn refused(outcome: Outcome) {
+    outcome.prints(str![[r#"
+error[environment]: alice/Puppet-v0: [..]
+...
+hint: the cause may be the sandbox; if you trust the package, run `envpull sandbox allow [ROOT]/work/puppet[..]
+? 1
+
+"#]]);
 }
 
 /// A script that reads a file in the user's home folder.
@@ -53,7 +61,8 @@ fn a_worker_has_neither_the_users_files_nor_secrets() {
     for attempt in attempts {
         refused(sh(&world, &attempt));
     }
-    let shown = sh(&world, "env; false").says("PATH=");
+    let shown = sh(&world, "env; false");
+    assert!(shown.stderr.contains("PATH="), "{}", shown.stderr);
     assert!(!shown.stderr.contains("hunter2") && !shown.stderr.contains("[ROOT]/user"));
 
     // A home folder on PATH is not a folder of tools.
@@ -104,7 +113,13 @@ fn the_sandbox_is_named_only_where_it_may_be_the_cause() {
     }
     let fail_with = |text: &str| sh(&world, &format!("echo {text}; false")).failure("environment");
     let no_resolver = "Temporary failure in name resolution";
-    refused(fail_with("Permission denied")).says("may be");
+    fail_with("Permission denied").prints(str![[r#"
+error[environment]: alice/Puppet-v0: Permission denied
+
+hint: the cause may be the sandbox; if you trust the package, run `envpull sandbox allow [ROOT]/work/puppet` with `--read PATH`, `--write PATH`, `--env NAME` or `--network`, or `envpull sandbox off [ROOT]/work/puppet`
+? 1
+
+"#]]);
     refused(fail_with(no_resolver));
     assert!(!fail_with("No such file").stderr.contains("sandbox"));
 
@@ -127,7 +142,13 @@ fn a_grant_opens_one_thing_to_one_package_until_it_is_reset() {
 
     let allow =
         ["sandbox", "allow", "alice/Puppet-v0", "--read", "../user/data", "--env", "API_TOKEN"];
-    world.envpull(allow).success().says("read [ROOT]/user/data");
+    world.envpull(allow).prints(str![[r#"
+the sandbox is on
+[ROOT]/work/other   read [ROOT]/user
+[ROOT]/work/puppet  read [ROOT]/user/data
+[ROOT]/work/puppet  env API_TOKEN
+
+"#]]);
     sh(&world, &format!("{read} && test $(cat ~/data/secret) = $API_TOKEN")).success();
     refused(sh(&world, "touch ~/data/new"));
 
@@ -148,7 +169,12 @@ fn the_network_needs_a_grant() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
     let port = format!("port={}", listener.local_addr().unwrap().port());
-    refused(world.run(&mut play(&world, &[&port]))).says("--network");
+    world.run(&mut play(&world, &[&port])).prints(str![[r#"
+error[environment]: alice/Puppet-v0: Permission denied
+hint: the cause may be the sandbox; if you trust the package, run `envpull sandbox allow [ROOT]/work/puppet` with `--read PATH`, `--write PATH`, `--env NAME` or `--network`, or `envpull sandbox off [ROOT]/work/puppet`
+? 1
+
+"#]]);
     assert!(listener.accept().is_err());
 
     world.envpull(["sandbox", "allow", "./puppet", "--network"]).success();
@@ -172,7 +198,17 @@ fn a_crates_build_has_no_network() {
     let connect = format!("std::net::TcpStream::connect(\"{address}\").unwrap();");
     world.write("puppet/build.rs", format!("fn main() {{ {connect} }}"));
     let mut pull = world.envpull_command(["pull", "./puppet"]);
-    world.run(pull.env_remove("DISPLAY")).failure("build").says("--build-network");
+    world.run(pull.env_remove("DISPLAY")).prints(str![[r#"
+Building [ROOT]/work/puppet
+error[build]: could not build [ROOT]/work/puppet:
+...
+[..]Permission denied[..]
+...
+The whole log is [ROOT]/home/v1/logs/[..].log
+hint: the cause may be the sandbox; if you trust the package, run `envpull sandbox allow [ROOT]/work/puppet` with `--read PATH`, `--write PATH`, `--env NAME` or `--build-network`, or `envpull sandbox off [ROOT]/work/puppet`
+? 1
+
+"#]]);
     world.envpull(["sandbox", "allow", "./puppet", "--build-network"]).success();
     // The build now gives its library, which exports nothing.
     world.run(&mut pull).failure("bad-library");
@@ -215,7 +251,13 @@ fn the_probe_is_confined_and_no_project_can_lift_that() {
     for place in ["sandbox.toml", "puppet/sandbox.toml"] {
         world.write(place, "format = 1\noff = true\n");
     }
-    world.envpull(["pull", "./puppet"]).failure("probe").says("envpull sandbox allow");
+    world.envpull(["pull", "./puppet"]).prints(str![[r#"
+error[probe]: alice/Puppet-v0 does not play: alice/Puppet-v0: cat: [ROOT]/user/data/secret: Permission denied
+
+hint: the cause may be the sandbox; if you trust the package, run `envpull sandbox allow [ROOT]/work/puppet` with `--read PATH`, `--write PATH`, `--env NAME` or `--network`, or `envpull sandbox off [ROOT]/work/puppet`
+? 1
+
+"#]]);
 
     world.envpull(["sandbox", "allow", "./puppet", "--read", "../user"]).success();
     world.envpull(["pull", "./puppet"]).success();
@@ -234,19 +276,34 @@ fn bad_grants_are_refused_and_change_nothing() {
     assert_eq!(world.envpull(["sandbox", "off", "CartPole-v1"]).code, Some(2));
     assert!(!file.exists());
 
+    let mend = "mend that file, or delete it to take back every grant";
     let texts = [
-        ("format = 3\nmode = \"new\"\n", "newer-format"),
-        ("format = 1\nof = true\n", "damaged-store"),
-        ("format = 1\n[package.a]\nread = [\"..\"]\n", "damaged-store"),
+        (
+            "format = 3\nmode = \"new\"\n",
+            "newer-format",
+            "a later envpull wrote it",
+            "upgrade envpull",
+        ),
+        ("format = 1\nof = true\n", "damaged-store", "[..]line 2[..]\n...", mend),
+        (
+            "format = 1\n[package.a]\nread = [\"..\"]\n",
+            "damaged-store",
+            "the path .. is not absolute",
+            mend,
+        ),
     ];
-    for (text, kind) in texts {
+    for (text, kind, why, hint) in texts {
+        let error = format!("error[{kind}]: [ROOT]/home/sandbox.toml: {why}\nhint: {hint}");
         fs::write(&file, text).unwrap();
-        world.envpull(["sandbox", "off"]).failure(kind).says("sandbox.toml");
+        world.envpull(["sandbox", "off"]).failure(kind).prints(format!("{error}\n? 1\n"));
         world.run(&mut play(&world, &[])).failure(kind);
         assert_eq!(fs::read_to_string(&file).unwrap(), text);
     }
     fs::write(&file, "\u{feff}format = 1\r\noff = true\r\n").unwrap();
-    world.envpull(["sandbox"]).success().says("is off");
+    world.envpull(["sandbox"]).prints(str![[r#"
+the sandbox is off; `envpull sandbox on` turns it on
+
+"#]]);
 }
 
 #[test]

@@ -9,6 +9,7 @@ use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
+use crate::confinement::refused;
 use crate::kernel::has_sandbox;
 use crate::support::{self, Outcome, World};
 use crate::{play, puppet, world_with_puppet};
@@ -82,11 +83,6 @@ fn world() -> Option<World> {
 /// A name that no other test or program has.
 fn unique(world: &World) -> String {
     format!("envpull-test{}", world.path("").file_name().unwrap().to_string_lossy())
-}
-
-#[track_caller]
-fn refused(outcome: Outcome) {
-    outcome.failure("environment").says("envpull sandbox allow");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Whose crates and libraries are loaded into the caller.
 
 use envpull::{Options, Registry};
+use snapbox::str;
 
 use crate::kernel::has_sandbox;
 use crate::puppet;
@@ -17,14 +18,27 @@ fn a_remote_library_is_confined_until_it_is_trusted() {
     }
     puppet::write(&world, "puppet", &puppet::env("Puppet", ""));
     world.repository(SOURCE).copy_from(world.path("work/puppet")).commit();
-    let advice = format!("envpull sandbox trust {SOURCE}");
-    world.envpull(["pull", SOURCE]).success().says(&advice);
-    let again = world.envpull(["pull", SOURCE]).success();
-    assert!(!(again.stdout + &again.stderr).contains(&advice));
+    world.envpull(["pull", SOURCE]).prints(str![[r#"
+Fetching github.com/alice/puppet
+Installed github.com/alice/puppet 1.0.0 ([HASH])
+  alice/Puppet-v0
+  note: it runs in a confined worker; `envpull sandbox trust github.com/alice/puppet` loads it into your program, where cheap steps are faster and nothing confines it
+
+"#]]);
+    world.envpull(["pull", SOURCE]).prints(str![[r#"
+Already installed: github.com/alice/puppet 1.0.0 ([HASH])
+
+"#]]);
 
     let script = format!("cat {}", world.write("secret", "hunter2").display());
     let run = || world.envpull_command(["run", "alice/Puppet-v0", &format!("--kwarg=sh={script}")]);
-    world.run(&mut run()).failure("environment").says("Permission denied");
+    world.run(&mut run()).prints(str![[r#"
+error[environment]: alice/Puppet-v0: cat: [ROOT]/work/secret: Permission denied
+
+hint: the cause may be the sandbox; if you trust the package, run `envpull sandbox allow github.com/alice/puppet` with `--read PATH`, `--write PATH`, `--env NAME` or `--network`, or `envpull sandbox off github.com/alice/puppet`
+? 1
+
+"#]]);
     world.run(run().env("ENVPULL_SANDBOX", "off")).success();
     world.run(without(&[libc::SYS_landlock_create_ruleset], &mut run())).success();
 

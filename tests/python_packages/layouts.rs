@@ -4,6 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use crate::pulled::{self, TINY, envpull, first_return};
+use crate::registry::{Distribution, Registry};
 use crate::support::web::{Reply, Server};
 use crate::support::{self, World};
 
@@ -40,6 +41,75 @@ fn what_the_wheel_forgot_is_kept() {
     );
     fs::remove_dir_all(world.path("work/tiny")).unwrap();
     assert_eq!(first_return(&world, "test/Tiny-v0"), 42.0);
+}
+
+#[test]
+fn what_a_package_uses_of_its_repository_is_installed_around_it() {
+    let init = "from pathlib import Path
+from rates import RATE
+import sqlite3
+TOP = Path(__file__).parents[3]
+SAVE = 'saves/last.db'
+def saved():
+    return sqlite3.connect(SAVE).execute('pragma user_version').fetchone()[0]
+REWARD = RATE * int((TOP / 'pay.txt').read_text()) + saved()";
+    let extra = "import six, tiny\nclass Extra(tiny.Tiny): pass";
+    let by_path = "def make(file): return open(file) and Tiny()
+gymnasium.register('test/Path-v0', 'tiny:make', kwargs={'file': __file__})";
+    let world = package(&[
+        ("game/pyproject.toml", PROJECT),
+        ("game/src/tiny/__init__.py", &(TINY.replace("REWARD = 1", init) + by_path)),
+        ("game/examples/extra.py", extra),
+        ("common/setup.py", "raise SystemExit('it is not built')"),
+        ("common/rates/__init__.py", "import zzengine\nRATE = zzengine.REWARD"),
+        ("README.md", "First `pip install zzengine`."),
+        ("pay.txt", "6"),
+        ("saves/last.db", ""),
+    ]);
+    let registry = Registry::new(&world);
+    registry.wheel(Distribution::new("zzengine", "REWARD = 7"));
+    registry
+        .envpull(&["pull", "./tiny", "--env", "test/Extra-v0=examples.extra:Extra"])
+        .success()
+        .says("added zzengine==1: the package needs it, and names it only outside its packaging")
+        .says("added six==");
+    let ids = ["test/Tiny-v0", "test/Extra-v0", "test/Path-v0"];
+    assert_eq!(ids.map(|id| first_return(&world, id)), [42.0; 3]);
+}
+
+#[test]
+fn source_with_nothing_to_compile_outlives_its_packaging_and_may_import_its_own_folder() {
+    let setup =
+        "from pip.req import parse_requirements\nsetup(install_requires=['gymnasium==1.1.0'])";
+    let source =
+        TINY.replace("'tiny:", "'Tiny.envs.coin:").replace("REWARD = 1", "from .. import REWARD");
+    let world = package(&[
+        ("setup.py", setup),
+        ("__init__.py", "import gymnasium\nREWARD = int(gymnasium.__version__.replace('.', ''))"),
+        ("envs/coin.py", &source),
+    ]);
+    envpull(&world, &["pull", "./tiny"])
+        .success()
+        .says("No module named 'pip.req'")
+        .says("its source is installed as it is");
+    assert_eq!(first_return(&world, "test/Tiny-v0"), 110.0);
+
+    world.write("tiny/setup.py", "raise SystemExit('no ext_modules without a compiler')");
+    let failed = envpull(&world, &["pull", "./tiny"]).failure("build");
+    assert!(!failed.stderr.contains("hint"), "{}", failed.stderr);
+}
+
+#[test]
+fn environments_are_found_where_no_wheel_and_no_import_would_look() {
+    let class = format!("import pytz\n{}", TINY.split("gymnasium.register").next().unwrap());
+    let world = package(&[
+        ("setup.py", "from setuptools import *; setup(name='tiny', packages=find_packages())"),
+        ("agents/__init__.py", "import no_engine"),
+        ("part 1/game.py", &class),
+        ("part-2/game.py", &class.replace("Tiny", "Large").replace("REWARD = 1", "REWARD = 2")),
+    ]);
+    envpull(&world, &["pull", "./tiny"]).success().says("added pytz==");
+    assert_eq!(["tiny/Tiny-v0", "tiny/Large-v0"].map(|id| first_return(&world, id)), [1.0, 2.0]);
 }
 
 #[test]

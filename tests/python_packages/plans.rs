@@ -31,6 +31,16 @@ fn undeclared_imports_are_added_and_gym_may_stand_beside_gymnasium() {
 }
 
 #[test]
+fn an_id_that_nothing_could_mend_does_not_end_the_search_for_another() {
+    let lost = "gymnasium.register('test/Lost-v0', 'tiny:Lost')\nREWARD = 1";
+    let source =
+        TINY.replace("REWARD = 1", lost).replace("return 0, {}", "import pytz; return 0, {}");
+    let world = package("gymnasium", &source);
+    envpull(&world, &["pull", "./tiny"]).success().says("added pytz==");
+    assert_eq!(first_return(&world, ID), 1.0);
+}
+
+#[test]
 fn the_newest_python_with_a_wheel_is_taken_before_anything_is_compiled() {
     let world = package("gymnasium\nengine", &with_engine());
     let registry = Registry::new(&world);
@@ -58,6 +68,17 @@ fn the_lowest_declared_versions_are_tried() {
     envpull(&world, &["pull", "./tiny"])
         .success()
         .says("overrode packaging>=21.0 with packaging==21.0");
+}
+
+#[test]
+fn the_versions_of_two_years_before_the_commit_are_tried() {
+    let world = World::new();
+    let source = format!("from packaging.version import LegacyVersion\n{TINY}");
+    let repository = world.repository("github.com/test/tiny");
+    repository.write("requirements.txt", "gymnasium\npackaging").write("tiny.py", source);
+    repository.commit_at("2024-11-01");
+    envpull(&world, &["pull", "github.com/test/tiny"]).success().says("dependencies of 2022-11-0");
+    assert_eq!(first_return(&world, ID), 1.0);
 }
 
 #[test]
@@ -94,8 +115,14 @@ fn a_failing_id_chooses_a_plan_only_if_that_breaks_no_other() {
 
 #[test]
 fn what_cannot_be_installed_is_left_out_only_if_the_package_plays_without_it() {
-    let world = package("gymnasium\nzz-withdrawn==1.3", TINY);
-    envpull(&world, &["pull", "./tiny"]).success().says("overrode zz-withdrawn with nothing");
+    let pinned = TINY.replace("REWARD = 1", "REWARD = int(gymnasium.__version__.replace('.', ''))");
+    let world = package("gymnasium==1.1.0\nzz-withdrawn==1.3\nblas=1.0=mkl", &pinned);
+    envpull(&world, &["pull", "./tiny"])
+        .success()
+        .says("overrode zz-withdrawn with nothing")
+        .says("overrode blas=1.0=mkl with nothing");
+    assert_eq!(first_return(&world, ID), 110.0);
+    world.write("tiny/requirements.txt", "gymnasium\nzz-withdrawn==1.3");
     world.write("tiny/tiny.py", format!("import zz_withdrawn\n{TINY}"));
     let failed = envpull(&world, &["pull", "./tiny"]).failure("resolution");
     let headline = failed.stderr.lines().find(|line| line.starts_with("error")).unwrap();

@@ -20,6 +20,7 @@ fn each_id_is_listed_with_what_keeps_it_from_playing() {
     snapbox::assert_data_eq!(
         listed,
         snapbox::str![[r#"
+test/Atlas-v0 it needs the kwarg `chart` (without: FileNotFoundError: [Errno 2] No such file or directory: '/no/such/chart')
 test/BoardWide-v0 ValueError: could not broadcast input array from shape (9,) into shape (4,)
 test/Column-v0 its step takes no sample of its action_space (TypeError: can only concatenate tuple (not "int") to tuple)
 test/Dial-v0 it declares no action_space, so no random action can be drawn

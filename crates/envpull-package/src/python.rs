@@ -185,10 +185,12 @@ pub struct Broken {
     pub module: Option<String>,
     /// Whether it would be the same with any versions of its dependencies.
     pub is_lasting: bool,
+    /// If it gave its ids and none played, why the others did not.
+    pub others: Option<Vec<Broken>>,
 }
 
 impl From<Error> for Broken {
     fn from(error: Error) -> Self {
-        Self { error, module: None, is_lasting: false }
+        Self { error, module: None, is_lasting: false, others: None }
     }
 }

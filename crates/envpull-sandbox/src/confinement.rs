@@ -194,11 +194,15 @@ impl Confinement {
             Some(Grantee { source, .. }) => {
                 let source = shell_word(source);
                 let network = if self.plays { "--network" } else { "--build-network" };
-                format!(
-                    "if you trust the package, run `envpull sandbox allow {source}` with \
-                     `--read PATH`, `--write PATH`, `--env NAME` or `{network}`, or \
-                     `envpull sandbox off {source}`"
-                )
+                let allow =
+                    format!("if you trust the package, run `envpull sandbox allow {source}");
+                match is_refusal {
+                    true => format!(
+                        "{allow}` with `--read PATH`, `--write PATH`, `--env NAME` or `{network}`, \
+                         or `envpull sandbox off {source}`"
+                    ),
+                    false => format!("{allow} {network}`"),
+                }
             }
             None => "if you trust the package, set ENVPULL_SANDBOX=off".to_owned(),
         };

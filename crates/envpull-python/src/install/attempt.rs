@@ -8,6 +8,7 @@ use envpull_base::{Error, ErrorKind, Result};
 use envpull_package::python::{
     BYTECODE, Broken, DependencyChange, Era, PythonPins, PythonRecord, VENV,
 };
+use envpull_package::request::shell_word;
 use jiff::Timestamp;
 
 use super::best::Best;
@@ -24,7 +25,9 @@ use super::survey::Surveyor;
 use super::uv::{Interpreter, Uv};
 use super::verdict::{Failure, Failures, Fault};
 use super::wheels::{self, Choice};
-use super::{direct, hashes, listing, venv};
+use super::{direct, hashes, layout, listing, venv};
+
+const LISTED: &str = "the package needs it, and lists it only in requirements.txt";
 
 /// Fills the empty folder `out`, which may then be renamed, copied and made read-only.
 pub(crate) fn build(request: &Commission, out: &Path, site: &Site) -> Result<Built> {
@@ -44,9 +47,16 @@ pub(crate) fn build(request: &Commission, out: &Path, site: &Site) -> Result<Bui
     let chosen = request.pins.map(|pins| &pins.python).or(request.options.python.as_ref());
     let chosen = chosen.map(|version| pythons.exactly(version)).transpose()?;
     let staged = match &chosen {
-        Some(python) => stage_on(request, python, &uv)?,
-        None => stage_on_any_python(request, as_of.or(date), &pythons, &uv)?,
+        Some(python) => stage_on(request, python, &uv),
+        None => stage_on_any_python(request, as_of.or(date), &pythons, &uv),
     };
+    let staged = staged.or_else(|error| {
+        if error.kind() != ErrorKind::Build {
+            return Err(error);
+        }
+        let python = &chosen.clone().map_or_else(|| pythons.near(BRIDGE_PYTHON, "", false), Ok)?;
+        stage::unbuilt(request, error, Surveyor { python, uv: &uv })
+    })?;
     let mut attempts = Attempts {
         request,
         out,
@@ -85,7 +95,10 @@ fn stage_on(request: &Commission, python: &Interpreter, uv: &Uv) -> Result<Stage
         Some(pins) => pins.hashes.clone(),
         None => hashes::of(&own_pin(request.code), python.minor, request.options, python, uv)?,
     };
-    stage::stage(request.code, &hashes, &Frontend::new(python, None, uv))
+    // What is compiled needs the tools of its time, as a dependency does.
+    let is_compiled =
+        matches!(request.code, OwnCode::Tree { folder, .. } if layout::makes_files(folder));
+    stage::stage(request, &hashes, &Frontend::new(python, request.date.filter(|_| is_compiled), uv))
 }
 
 /// The era is not known until the files are there, so the first Python is a guess.
@@ -158,7 +171,8 @@ impl Attempts<'_> {
     fn could_help(&self, plan: DependencyPlan) -> bool {
         let is_new = match plan {
             DependencyPlan::Earlier(vintage) => {
-                !self.probed.iter().any(|pins| vintage.is_among(&pins.dependencies))
+                !vintage.is_of(&self.staged.name)
+                    && !self.probed.iter().any(|pins| vintage.is_among(&pins.dependencies))
             }
             DependencyPlan::Lowest => !self.staged.lower_bounds().is_empty(),
             _ => true,
@@ -170,16 +184,14 @@ impl Attempts<'_> {
     fn follow(&mut self, plan: DependencyPlan) -> Result<()> {
         let mut last = None;
         let mut python = self.first_python(plan)?;
+        // Under this plan another version may build.
+        self.unbuilt.clear();
         loop {
             let (unbuilt, outcome) = (self.unbuilt.len(), self.attempt(plan, &mut python));
             let (fault, broken, has_learnt) = match outcome {
                 Ok(None) => break,
                 // Only playing shows that it can do without what was left out.
-                Ok(Some(built))
-                    if plan == DependencyPlan::Pruned && built.probed.record.entries.is_empty() =>
-                {
-                    break;
-                }
+                Ok(Some(built)) if plan.prunes() && !has_sound_id(&built) => break,
                 Ok(Some(mut built)) => {
                     let missing = built.probed.missing.iter();
                     let has_learnt = missing.filter(|module| self.learn(module, true)).count() > 0;
@@ -194,11 +206,22 @@ impl Attempts<'_> {
                     return Err(broken.error);
                 }
                 Err((Fault::Uninstalled, broken)) => {
-                    let can_prune = plan == DependencyPlan::Pruned && self.unbuilt.len() > unbuilt;
+                    let can_prune = plan.prunes() && self.unbuilt.len() > unbuilt;
                     (Fault::Uninstalled, broken, can_prune)
                 }
-                Err((fault, broken)) => {
-                    let has_learnt = broken.module.as_ref().is_some_and(|it| self.learn(it, false));
+                Err((mut fault, mut broken)) => {
+                    let others = broken.others.as_mut().map(std::mem::take).unwrap_or_default();
+                    let all = [&broken].into_iter().chain(&others);
+                    let missing = Vec::from_iter(all.filter_map(|it| it.module.clone()));
+                    // One id is enough, so what is small comes first.
+                    let has_learnt = missing.iter().filter(|it| self.learn(it, true)).count() > 0
+                        || missing.iter().any(|it| self.learn(it, false));
+                    for other in others {
+                        if Fault::of_probe(&other) < fault {
+                            fault = Fault::of_probe(&other);
+                            broken = Broken { others: Some(Vec::new()), ..other };
+                        }
+                    }
                     (fault, broken, has_learnt)
                 }
             };
@@ -308,7 +331,8 @@ impl Attempts<'_> {
     ) -> (Fault, Broken) {
         let (kind, python) = (error.kind(), frontend.python);
         let unbuilt = frontend.unbuilt().filter(|name| error.message().contains(name));
-        let is_unmet = [ErrorKind::Resolution, ErrorKind::Build].contains(&kind)
+        let is_unmet = [ErrorKind::Resolution, ErrorKind::Build, ErrorKind::Manifest]
+            .contains(&kind)
             || (kind == ErrorKind::MissingTool && unbuilt.is_some());
         if !is_unmet {
             return (Fault::Lasting, error.into());
@@ -332,22 +356,12 @@ impl Attempts<'_> {
     /// Adds what provides `module`, and tells whether that is anything new. Less is added for a
     /// package of which other ids `play`.
     fn learn(&mut self, module: &str, plays: bool) -> bool {
-        const LISTED: &str = "the package needs it, and lists it only in requirements.txt";
         let staged = &self.staged;
         if plays && (staged.leaves_to_extra(module) || modules::tier(module) == Some(Tier::Large)) {
             return false;
         }
-        let listed = Vec::from_iter(staged.listed.iter().filter_map(|it| Requirement::parse(it)));
-        let found = [
-            (modules::among(&listed, module), LISTED.into()),
-            (
-                modules::among(&staged.optional, module),
-                "the package needs it, and leaves it to an extra".into(),
-            ),
-            (modules::providers(module).first(), resolve::undeclared(module)),
-        ];
-        let mut new = match found.into_iter().find_map(|(one, why)| Some((one?.to_string(), why))) {
-            Some(one) => vec![one],
+        let mut new = match self.provider(module) {
+            Some((one, why)) => vec![(one.to_string(), why)],
             None if plays => Vec::new(),
             // It may be any of them, under another name.
             None => staged.listed.iter().map(|text| (text.clone(), LISTED.into())).collect(),
@@ -356,6 +370,23 @@ impl Attempts<'_> {
         let is_new = !new.is_empty();
         self.learnt.append(&mut new);
         is_new
+    }
+
+    /// What is known to provide `module`, and why the package lacks it.
+    fn provider(&self, module: &str) -> Option<(Requirement, String)> {
+        let staged = &self.staged;
+        let listed = Vec::from_iter(staged.listed.iter().filter_map(|it| Requirement::parse(it)));
+        let needs = |but: &str| format!("the package needs it, and {but}");
+        let found = [
+            (modules::among(&listed, module), LISTED.into()),
+            (modules::among(&staged.optional, module), needs("leaves it to an extra")),
+            (modules::providers(module).first(), resolve::undeclared(module)),
+            (
+                modules::among(&staged.mentioned, module),
+                needs("names it only outside its packaging"),
+            ),
+        ];
+        found.into_iter().find_map(|(one, why)| Some((one?.clone(), why)))
     }
 
     /// Installs and probes.
@@ -395,9 +426,21 @@ impl Attempts<'_> {
         if let OwnCode::Editable { root, .. } = request.code {
             record.reads.push(root.to_owned());
         }
-        let probed = (request.trial)(record, site.log)?;
+        let mut probed = (request.trial)(record, site.log)?;
+        for id in &mut probed.unplayed {
+            if let Some((provider, _)) = id.module.as_deref().and_then(|it| self.provider(it)) {
+                id.remedy =
+                    format!("pull it again with `--with {}`", shell_word(&provider.brief()));
+            }
+        }
         Ok(Built { name: staged.name.clone(), version: staged.version.clone(), pins, probed })
     }
+}
+
+/// Whether an id has played, or lacked only what its caller gives.
+fn has_sound_id(built: &Built) -> bool {
+    let probed = &built.probed;
+    !probed.record.entries.is_empty() || probed.unplayed.iter().any(|it| it.needs.is_some())
 }
 
 fn dead_dependency(change: &DependencyChange) -> Option<String> {

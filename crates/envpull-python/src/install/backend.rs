@@ -1,7 +1,8 @@
 //! Runs a package's build backend (PEP 517) on a copy of its source.
 //!
 //! This is the one place where a build runs a package's code. It has no credentials, no cache and,
-//! unless the user grants it, no network.
+//! unless the user grants it, no network. uv first installs the `[build-system]` requirements, and
+//! then those that the backend names. The lock pins none of them.
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
@@ -28,6 +29,9 @@ use super::uv::{Interpreter, Uv};
 const LEGACY_BACKEND: &str = "setuptools.build_meta:__legacy__";
 /// Older setuptools asks for `wheel` only once it runs, which would cost a second environment.
 const LEGACY_REQUIREMENTS: [&str; 2] = ["setuptools>=40.8.0", "wheel"];
+/// Programs that a setup.py expects on the PATH, and that PyPI has. CMake 4 refuses old projects.
+const RELEASED_PROGRAMS: [(&str, &str); 3] =
+    [("cmake", "cmake<4"), ("ninja", "ninja"), ("swig", "swig")];
 
 /// Source to build: the package in `folder`, at or below `root`. Neither is written to.
 #[derive(Clone, Copy)]
@@ -97,7 +101,7 @@ struct HookFailure {
     /// A module or a program that was not found.
     module: Option<String>,
     program: Option<String>,
-    /// Whether the lack of a network could be the cause.
+    /// Whether it failed to reach a host.
     may_download: bool,
 }
 
@@ -105,6 +109,29 @@ struct HookFailure {
 fn is_diagnostic(line: &str) -> bool {
     let place = line.split_once(": error: ").or(line.split_once(": fatal error: "));
     place.and_then(|it| it.0.rsplit_once(':')).is_some_and(|it| it.1.parse::<u32>().is_ok())
+}
+
+/// The line that names the cause: a compiler's first error, or CMake's with its message.
+fn first_error(output: &str) -> Option<String> {
+    let mut lines =
+        output.lines().skip_while(|it| !is_diagnostic(it) && !it.starts_with("CMake Error"));
+    let first = lines.next()?.trim();
+    let message = lines.take_while(|line| first.ends_with(':') && line.starts_with("  "));
+    Some(Vec::from_iter([first].into_iter().chain(message.map(str::trim))).join(" "))
+}
+
+/// Whether a program that the build started says that it could not reach a host.
+fn tried_to_download(output: &str) -> bool {
+    const SIGNS: [&str; 6] = [
+        "resolve host",
+        "name resolution",
+        "failed to connect",
+        "unreachable",
+        "urlopen",
+        "download",
+    ];
+    let output = output.to_lowercase();
+    SIGNS.iter().any(|sign| output.contains(sign))
 }
 
 /// The log has the rest.
@@ -159,9 +186,19 @@ impl<'a> BuildBackend<'a> {
         })
     }
 
-    /// The requirements that its pyproject.toml gives for building.
+    /// The requirements that its pyproject.toml gives for building, and the programs that it runs.
     pub(super) fn static_requirements(&self) -> Vec<String> {
-        self.system.requires.clone().unwrap_or_else(|| LEGACY_REQUIREMENTS.map(Into::into).into())
+        let declared = self.system.requires.clone();
+        let mut all = declared.unwrap_or_else(|| LEGACY_REQUIREMENTS.map(Into::into).into());
+        let script = files::read_text(&self.source.join("setup.py")).unwrap_or_default();
+        for (program, release) in RELEASED_PROGRAMS {
+            let is_run =
+                ['"', '\''].iter().any(|it| script.contains(&format!("{it}{program}{it}")));
+            if is_run && !all.iter().any(|text| text.starts_with(program)) {
+                all.push(release.into());
+            }
+        }
+        all
     }
 
     /// The requirements that the backend adds, once it has those in `venv`.
@@ -240,31 +277,30 @@ impl<'a> BuildBackend<'a> {
             Ok(Answer::Failed(failure)) => failure,
             _ => HookFailure {
                 cause: format!("its backend ended with {}", finished.status),
-                may_download: true,
                 ..HookFailure::default()
             },
         };
-        let diagnostic = finished.tail.lines().find(|line| is_diagnostic(line));
-        let error = match (&failure.program, diagnostic) {
+        let may_download = failure.may_download || tried_to_download(&finished.tail);
+        let diagnostic = first_error(&finished.tail).filter(|_| !may_download);
+        let error = match (&failure.program, &diagnostic) {
             (Some(program), _) => self
                 .failure(&format!("it needs the program `{program}`, which is not on the PATH"))
                 .with_kind(ErrorKind::MissingTool)
                 .with_hint(format!("install {program}, and pull again")),
-            (_, Some(line)) => self.failure(&format!("{}\n{}", line.trim(), failure.cause)),
+            (_, Some(line)) => self.failure(&format!("{line}\n{}", failure.cause)),
             _ => self
                 .failure(format!("{}\n{}", failure.cause, last_lines(&finished.tail)).trim_end()),
         };
         let is_cut_off = !(granted.build_network || granted.network || granted.off);
-        let is_unexplained = failure.program.is_none() && diagnostic.is_none();
-        let error = match is_cut_off && failure.may_download && is_unexplained {
+        let error = match is_cut_off && may_download && failure.program.is_none() {
             true => error.with_hint(format!(
                 "a build has no network; if this one downloads something and you trust it, run \
                  `envpull sandbox allow {} --build-network`",
                 shell_word(site.source)
             )),
-            false => error,
+            false => confinement.explain(error),
         };
-        Err(Broken { module: failure.module, ..confinement.explain(error).into() })
+        Err(Broken { module: failure.module, ..error.into() })
     }
 
     fn failure(&self, cause: &str) -> Error {
@@ -294,4 +330,22 @@ fn drop_byte_order_mark(file: &Path) -> Result<()> {
     let bytes = optional(fs::read(file)).doing("read", file)?.unwrap_or_default();
     let Some(text) = bytes.strip_prefix("\u{feff}".as_bytes()) else { return Ok(()) };
     fs::remove_file(file).and_then(|()| fs::write(file, text)).doing("write", file)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cause_is_the_first_error_with_its_message() {
+        let cmake =
+            "-- Looking\nCMake Error at CMakeLists.txt:3 (message):\n  No X11,\n  at all\n\nDone";
+        assert_eq!(
+            first_error(cmake).unwrap(),
+            "CMake Error at CMakeLists.txt:3 (message): No X11, at all"
+        );
+        let compiler = "cc a.c\na.c:1:2: fatal error: b.h: No such file\n    1 | #include <b.h>";
+        assert_eq!(first_error(compiler).unwrap(), "a.c:1:2: fatal error: b.h: No such file");
+        assert_eq!(first_error("error: command 'cc' failed"), None);
+    }
 }

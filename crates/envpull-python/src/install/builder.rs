@@ -20,7 +20,7 @@ use envpull_store::{Record, hash_file};
 use super::commission::{Commission, OwnCode};
 use super::history::GitHistory;
 use super::site::{Site, at_site};
-use super::{attempt, direct, folder_files, hashes, layout, stage};
+use super::{attempt, contents, direct, folder_files, hashes, layout};
 
 pub struct Python;
 
@@ -115,7 +115,7 @@ impl PackageBuilder for Python {
         }
         // Without packaging its name is a module's, and that of every hub would be the same.
         let is_nameless = built.version.is_none()
-            && (stage::is_hub(folder) || ["env", "envs"].contains(&&*built.name))
+            && (contents::is_hub(folder) || ["env", "envs"].contains(&&*built.name))
             && built.probed.envs.iter().all(|env| env.id.starts_with("*/"));
         let name = folder_name(&draft.source).filter(|_| is_nameless).unwrap_or(built.name);
         record.envs = built.probed.envs;
@@ -256,7 +256,7 @@ fn is_package(manifest: &Manifest, folder: &Path) -> bool {
     ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"].iter().any(has)
         || (manifest.envs.is_empty()
             && !has(&"Cargo.toml")
-            && (stage::is_hub(folder) || layout::has_environments(folder)))
+            && (contents::is_hub(folder) || layout::has_environments(folder)))
 }
 
 /// The path within `folder` of its package, or else of each of several.

@@ -1,4 +1,7 @@
 //! What a build is told about its source's past, so that it can find its own version.
+//!
+//! A repository gives its tags and, at an untagged commit, its history. A folder in a clone gets the
+//! clone's, without its settings or the content of other files.
 
 use std::path::{Path, PathBuf};
 

@@ -98,6 +98,15 @@ pub(super) fn has_build(folder: &Path) -> bool {
         || (folder.join("pyproject.toml").is_file() && project(folder).is_none_or(builds))
 }
 
+/// Whether its packaging speaks of compiling or generating anything, so that its source is not all.
+pub(super) fn makes_files(folder: &Path) -> bool {
+    const SIGNS: &str = "extension( ext_modules ext-modules build_ext build_py cffi_modules cmake \
+        maturin meson scikit-build setuptools-rust";
+    let read = |name| files::read_text(&files::within(folder, &folder.join(name))?);
+    let mut texts = ["pyproject.toml", "setup.py", "setup.cfg"].into_iter().flat_map(read);
+    texts.any(|text| SIGNS.split(' ').any(|sign| text.to_lowercase().contains(sign)))
+}
+
 /// The packages below `folder` that have its environments, by their paths within it. There are
 /// none if it has packaging, or environments that are imported from it, of its own.
 pub(super) fn packages_below(folder: &Path) -> BTreeSet<PathBuf> {

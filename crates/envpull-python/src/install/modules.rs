@@ -42,8 +42,11 @@ pub(super) fn providers(module: &str) -> &'static [Requirement] {
 
 /// The one of a package's own `requirements` that provides `module`.
 pub(super) fn among<'a>(requirements: &'a [Requirement], module: &str) -> Option<&'a Requirement> {
+    let name = normalise(module);
+    let usual =
+        ["#", "py#", "py-#", "python-#", "#-py", "#-python"].map(|it| it.replace('#', &name));
     requirements.iter().find(|it| match providers(module) {
-        [] => it.name == normalise(module),
+        [] => usual.contains(&it.name),
         known => known.iter().any(|provider| provider.name == it.name),
     })
 }
@@ -61,8 +64,8 @@ mod tests {
         let tiers = ["cv2", "pytz", "torch"].map(|module| tier(module).unwrap());
         assert_eq!(tiers, [Tier::Eager, Tier::Common, Tier::Large]);
 
-        let own = ["yaml", "PyYAML<6", "My-Engine"].map(Requirement::known);
-        let found = ["yaml", "my_engine", "utils"].map(|module| among(&own, module));
-        assert_eq!(found, [Some(&own[1]), Some(&own[2]), None]);
+        let own = ["yaml", "PyYAML<6", "My-Engine", "PyShapes"].map(Requirement::known);
+        let found = ["yaml", "my_engine", "shapes", "utils"].map(|module| among(&own, module));
+        assert_eq!(found, [Some(&own[1]), Some(&own[2]), Some(&own[3]), None]);
     }
 }

@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 use envpull_base::{Error, ErrorKind, Result};
 use envpull_package::python::Era;
 use envpull_package::request::BuildOptions;
-use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 
 use super::interpreter::minor_at;
 use super::requirement::Requirement;
@@ -17,6 +17,7 @@ use super::requirement::Requirement;
 pub(super) const BRIDGE_PYTHON: u32 = 11;
 /// It has wheels of the releases from 2021 on, and of most of today's.
 const LOWEST_PYTHON: u32 = 10;
+const BEFORE: SignedDuration = SignedDuration::from_hours(2 * 365 * 24);
 pub(super) const BRIDGE_GYM: &str = "gym==0.26.2";
 
 /// What the bridge runs on, and why.
@@ -78,6 +79,10 @@ const GYMNASIUM_29: Vintage = Vintage {
 };
 
 impl Vintage {
+    pub(super) fn is_of(self, distribution: &str) -> bool {
+        Requirement::known(self.bounds[0]).name == distribution
+    }
+
     pub(super) fn is_among(self, pins: &[String]) -> bool {
         pins.iter().any(|pin| self.pins.iter().any(|start| pin.starts_with(start)))
     }
@@ -90,6 +95,8 @@ pub(super) enum DependencyPlan {
     Bridged,
     /// What the package declares, as it was at a date, on the Python of that time.
     OfItsDay(Timestamp),
+    /// The same, of a date well before its commit: the last commits seldom touch the code.
+    BeforeItsDay(Timestamp),
     /// What the package declares, as it is now.
     Today,
     /// What the package declares, on an earlier release of its library.
@@ -98,8 +105,10 @@ pub(super) enum DependencyPlan {
     Lowest,
     /// As `Bridged` or `Today`, without the package's bounds on versions.
     Loosened,
-    /// As `Loosened`, without what cannot be installed at all.
+    /// As `Bridged` or `Today`, without what cannot be installed at all.
     Pruned,
+    /// As `Loosened` and `Pruned` together.
+    Barest,
     /// What the user's `--as-of` or `--constraints` say, with nothing overridden.
     Exact(Option<Timestamp>),
 }
@@ -116,13 +125,21 @@ impl DependencyPlan {
         }
         let (gym_21, gym_19) = (Self::Earlier(&GYM_21), Self::Earlier(&GYM_19));
         let gymnasium_29 = Self::Earlier(&GYMNASIUM_29);
-        let first: &[Self] = match (era, date.map(Self::OfItsDay)) {
-            (Era::Gym, Some(day)) => &[Self::Bridged, day, gym_21, gym_19, Self::Lowest],
+        let days = date.map(|date| {
+            let before = date.checked_sub(BEFORE).unwrap_or(date);
+            (Self::OfItsDay(date), Self::BeforeItsDay(before))
+        });
+        let first: &[Self] = match (era, days) {
+            (Era::Gym, Some((day, before))) => {
+                &[Self::Bridged, day, gym_21, before, gym_19, Self::Lowest]
+            }
             (Era::Gym, None) => &[Self::Bridged, gym_21, Self::Today, gym_19, Self::Lowest],
-            (Era::Gymnasium, Some(day)) => &[day, Self::Today, gymnasium_29, Self::Lowest],
+            (Era::Gymnasium, Some((day, before))) => {
+                &[day, Self::Today, gymnasium_29, Self::Lowest, before]
+            }
             (Era::Gymnasium, None) => &[Self::Today, gymnasium_29, Self::Lowest],
         };
-        Ok([first, &[Self::Loosened, Self::Pruned]].concat())
+        Ok([first, &[Self::Loosened, Self::Pruned, Self::Barest]].concat())
     }
 
     /// The minor version of Python to begin with, and whether it is worth a download.
@@ -139,7 +156,7 @@ impl DependencyPlan {
     /// The date after which releases are left out.
     pub(super) fn date(self) -> Option<Timestamp> {
         match self {
-            Self::OfItsDay(date) | Self::Exact(Some(date)) => Some(date),
+            Self::OfItsDay(date) | Self::BeforeItsDay(date) | Self::Exact(Some(date)) => Some(date),
             _ => None,
         }
     }
@@ -150,15 +167,20 @@ impl DependencyPlan {
 
     /// Whether the package gave no reason to expect it to work, so that its failure says little.
     pub(super) fn is_long_shot(self) -> bool {
-        matches!(self, Self::Earlier(_) | Self::Lowest | Self::Pruned)
+        self.prunes() || matches!(self, Self::BeforeItsDay(_) | Self::Earlier(_) | Self::Lowest)
     }
 
     pub(super) fn loosens(self) -> bool {
-        matches!(self, Self::Loosened | Self::Pruned)
+        matches!(self, Self::Loosened | Self::Barest)
+    }
+
+    pub(super) fn prunes(self) -> bool {
+        matches!(self, Self::Pruned | Self::Barest)
     }
 
     pub(super) fn bridges(self, era: Era) -> bool {
-        era == Era::Gym && (self.loosens() || matches!(self, Self::Bridged | Self::Lowest))
+        era == Era::Gym
+            && (self.loosens() || matches!(self, Self::Bridged | Self::Lowest | Self::Pruned))
     }
 
     pub(super) fn describe(self) -> String {
@@ -169,6 +191,7 @@ impl DependencyPlan {
             (Self::Lowest, _) => "the lowest versions that it declares".into(),
             (Self::Loosened, _) => "its version bounds dropped".into(),
             (Self::Pruned, _) => "only what can be installed".into(),
+            (Self::Barest, _) => "only what can be installed, in any version".into(),
             _ => "today's dependencies".into(),
         }
     }
@@ -209,7 +232,8 @@ pub(super) type BuildBounds = &'static [&'static [&'static str]];
 /// Those for source that may be from before 2023, on Python 3.`minor`.
 pub(super) fn build_bounds(is_old: bool, minor: u32) -> BuildBounds {
     // Later tools refuse the sloppy versions in old metadata, such as gym 0.21's, and then drop
-    // `pkg_resources`. The oldest do not run on Python 3.12.
-    const BOUNDS: [&[&str]; 3] = [&["setuptools<66", "wheel<0.39"], &["setuptools<81"], &[]];
+    // `pkg_resources`. Cython 3 reads old source as Python 3. The oldest do not run on Python 3.12.
+    const BOUNDS: [&[&str]; 3] =
+        [&["setuptools<66", "wheel<0.39", "cython<3"], &["setuptools<81"], &[]];
     &BOUNDS[usize::from(!is_old || minor >= 12)..]
 }

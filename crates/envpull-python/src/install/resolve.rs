@@ -47,12 +47,12 @@ struct Problem {
 pub(super) fn resolve(wants: &Wants, frontend: &Frontend) -> Result<Choice<PythonPins>> {
     let (mut problem, staged) = (Problem::new(wants)?, wants.staged);
     let library = if wants.era == Era::Gym { "gym" } else { "gymnasium" };
-    if staged.imports.contains(library) && !problem.has(library) {
+    if staged.imports.contains(library) && !problem.has(library) && staged.name != library {
         problem.add(Requirement::known(library), "the package imports it without declaring it");
     }
     match wants.plan {
         DependencyPlan::Lowest => problem.lower(wants, frontend)?,
-        DependencyPlan::Pruned => problem.prune(wants, frontend)?,
+        plan if plan.prunes() => problem.prune(wants, frontend)?,
         _ => {}
     }
     // A package that mentions the other library mostly does so as a fallback, or for old callers.
@@ -131,9 +131,13 @@ impl Problem {
             if !(wants.is_local && direct::is_local_git(text)) {
                 direct::refuse_local(text, "the package")?;
             }
-            match Requirement::parse(text) {
+            // conda writes `name=1.2`, and its names are not PyPI's.
+            let is_pips =
+                |it: &Requirement| !it.versions.starts_with('=') || it.versions.starts_with("==");
+            match Requirement::parse(text).filter(is_pips) {
                 Some(requirement) => problem.requirements.push(requirement),
                 None if direct::is_git(text) => problem.unnamed.push(text.clone()),
+                None if wants.plan.prunes() => problem.leave_out(text, "is not a requirement"),
                 None => {
                     let error = not_one(text).with_kind(ErrorKind::Manifest);
                     return Err(error.context("requirements.txt"));
@@ -279,6 +283,8 @@ impl Problem {
             wants.unbuilt.iter().map(|it| (it.clone(), "does not build")).collect();
         let mut named = self.requirements.clone();
         named.retain(|it| it.url().is_none());
+        // A version that this Python lacks is a reason for another Python, or another version.
+        named.iter_mut().for_each(|it| it.versions.clear());
         let is_listed = |some: &[Requirement]| {
             if_met(listing::list(some, &[], frontend.python, frontend.uv)).map(|it| it.is_some())
         };
@@ -301,16 +307,18 @@ impl Problem {
                 | DependencyChange::Substituted { installed, .. }
                 | DependencyChange::Added { installed, .. } => !is_it(installed),
             });
-            let (declared, reason) =
-                (name.clone(), format!("it {why}, so whatever imports it fails"));
-            self.changes.push(DependencyChange::Overridden {
-                declared,
-                installed: "nothing".into(),
-                reason,
-            });
+            self.leave_out(&name, why);
             self.excluded.push(name);
         }
         Ok(())
+    }
+
+    fn leave_out(&mut self, declared: &str, why: &str) {
+        self.changes.push(DependencyChange::Overridden {
+            declared: declared.into(),
+            installed: "nothing".into(),
+            reason: format!("it {why}, so whatever imports it fails"),
+        });
     }
 
     /// Replaces each dead dependency that `is_needed`, unless the user asked for it or for exactness.
@@ -380,7 +388,7 @@ impl Problem {
         let excluded = frontend.uv.list(self.excluded.iter().filter(|name| !name.is_empty()))?;
         let mut flags = [flags, &[format!("--excludes={excluded}")]].concat();
         flags.extend(plan.date().map(|date| format!("--exclude-newer={date}")));
-        if matches!(plan, DependencyPlan::OfItsDay(_)) {
+        if plan.date().is_some() && !plan.is_exact() {
             // The release that can stand in may be younger than the package.
             let heirs = SUCCESSORS.iter().map(|it| Requirement::known(it.heir));
             let bounded = heirs.filter(|heir| !heir.versions.is_empty());

@@ -31,11 +31,15 @@ pub(super) struct Metadata {
 pub(super) struct SourceFacts {
     /// The top-level modules that it imports.
     pub imports: BTreeSet<String>,
+    /// Those that it cannot do without, and that are neither Python's own nor beside it.
+    pub needs: BTreeSet<String>,
     /// Whether it calls `register()` with an entry point.
     pub registers: bool,
     pub defines_env: bool,
-    /// Those of the folders asked about that its strings name.
-    pub folders: Vec<String>,
+    /// The top-level modules of the entry points that it spells out.
+    pub entry_modules: BTreeSet<String>,
+    /// Those of the files and folders asked about that its strings name.
+    pub named: Vec<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -55,7 +59,7 @@ impl Surveyor<'_> {
     pub(super) fn sources(
         self,
         paths: &[PathBuf],
-        folders: &[&str],
+        names: &[String],
         top: &Path,
         root: &Path,
     ) -> Result<Vec<SourceFacts>> {
@@ -64,12 +68,12 @@ impl Surveyor<'_> {
         }
         let inside = paths.iter().map(|path| path.strip_prefix(top).unwrap_or(path));
         let inside: Vec<_> = inside.map(Path::to_string_lossy).collect();
-        self.ask("sources", json!({ "files": inside, "folders": folders }), top, root)
+        self.ask("sources", json!({ "files": inside, "names": names }), top, root)
     }
 
-    /// The Python versions that the setup.py or setup.cfg in `folder` names.
-    pub(super) fn requires_python(self, folder: &Path) -> Result<String> {
-        self.ask("requires_python", json!(null), folder, folder)
+    /// What the setup.py or setup.cfg in `folder` plainly gives for an option of setuptools.
+    pub(super) fn setting(self, name: &str, folder: &Path) -> Result<Vec<String>> {
+        self.ask("setting", json!(name), folder, folder)
     }
 
     fn ask<T: DeserializeOwned>(

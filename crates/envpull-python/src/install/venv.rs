@@ -9,11 +9,12 @@ use envpull_package::python::PythonPins;
 
 use super::frontend::Frontend;
 use super::requirement::{Requirement, not_one};
-use super::stage::{Bare, Staged};
+use super::stage::Staged;
+use super::surroundings::Bare;
 use super::uv::InstallMode;
 use super::{direct, files, linked};
 
-/// Where in the virtual environment a folder without a build is kept.
+/// Where in the virtual environment a folder is kept that is installed as it is.
 const BARE: &str = "package";
 
 /// `local` has the user's folders and archives, already copied.
@@ -76,18 +77,27 @@ fn redirect(module: &str, file: &Path, venv: &Path) -> Result<()> {
 fn add_package(staged: &Staged, venv: &Path) -> Result<()> {
     if let Some(prefix) = &staged.prefix {
         let is_copied = staged.followed.is_empty() && staged.redirected.is_none();
-        add_prefix(prefix, venv, |name| is_copied || name.ends_with(".dist-info"))?;
+        let moved = || staged.bare.iter().flat_map(|bare| &bare.moved);
+        add_prefix(prefix, venv, |name| {
+            name.ends_with(".dist-info") || (is_copied && !moved().any(|it| it.ends_with(name)))
+        })?;
     }
     if let Some((module, file)) = &staged.redirected {
         redirect(module, file, venv)?;
     }
     let mut path: Vec<_> =
         staged.followed.iter().map(|folder| folder.display().to_string()).collect();
-    if let Some(Bare { folder, top }) = &staged.bare {
+    if let Some(Bare { folder, tops, moved }) = &staged.bare {
+        let inside = |path: &Path| Path::new(BARE).join(path.strip_prefix(folder).unwrap_or(path));
+        // What the build made comes first, and the tree fills in the rest.
+        for (prefix, place) in
+            staged.prefix.iter().flat_map(|it| moved.iter().map(move |to| (it, to)))
+        {
+            let module = files::site_packages(prefix).join(files::name_of(place));
+            files::add(&module, &venv.join(inside(place)), prefix)?;
+        }
         files::add(folder, &venv.join(BARE), folder)?;
-        let inner = top.strip_prefix(folder).ok().filter(|inner| *inner != "");
-        path.extend(inner.map(|inner| format!("../../../{BARE}/{}", inner.display())));
-        path.push(format!("../../../{BARE}"));
+        path.extend(tops.iter().map(|top| format!("../../../{}", inside(top).display())));
     }
     // Python runs any line of the file that begins with `import`.
     path.retain(|folder| !folder.contains(['\n', '\r']));

@@ -61,13 +61,16 @@ impl Failures {
 
     /// Whether `plan` could end otherwise. Less is risked for a package of which some ids `play`.
     pub(super) fn leave_hope_for(&self, plan: DependencyPlan, plays: bool) -> bool {
+        if plan.prunes() {
+            return self.of_probes().all(|failure| failure.plan.prunes());
+        }
         let Some(last) = self.of_probes().last() else { return true };
         let cause = headline(&last.broken.error);
         let times = self.of_probes().filter(|it| headline(&it.broken.error) == cause).count();
         match last.fault {
-            _ if plan == DependencyPlan::Pruned => false,
             // What fails with the versions of its day is seldom mended by later ones.
             _ if plays && plan == DependencyPlan::Today => false,
+            _ if plays && last.broken.error.exception() == Some("SyntaxError") => false,
             Fault::Lasting => false,
             Fault::Interface if !plays => true,
             _ => times < 2,
@@ -82,7 +85,7 @@ impl Failures {
         };
         let rank = |failure: &Failure| match failure.fault {
             // It may fail for want of just what was left out.
-            _ if failure.plan == DependencyPlan::Pruned => 3,
+            _ if failure.plan.prunes() => 3,
             Fault::Lasting if is_remediable(failure) || !failure.plan.is_long_shot() => 0,
             _ if failure.plan.is_long_shot() => 2,
             Fault::Uninstalled => 2,
@@ -102,17 +105,22 @@ impl Failures {
                 told.push(cause);
             }
         }
-        let hint = remedy(plan, fault, &broken, command);
+        let mut hint = remedy(plan, fault, &broken);
+        if broken.others.is_some() && broken.error.kind() == ErrorKind::Probe {
+            hint += &format!(
+                "\nto install it unplayed, and try kwargs of your own:\n  {command} --no-probe"
+            );
+        }
         Error::new(broken.error.kind(), lines.join("\n")).with_hint(hint)
     }
 }
 
-fn remedy(plan: DependencyPlan, fault: Fault, broken: &Broken, command: &str) -> String {
-    let choose = format!("{command} --with 'NAME==VERSION'");
+/// Whatever envpull could name itself, it has tried, so these give no command to copy.
+fn remedy(plan: DependencyPlan, fault: Fault, broken: &Broken) -> String {
     match (&broken.module, broken.error.hint()) {
         (Some(module), _) if fault != Fault::Uninstalled => format!(
-            "envpull guesses no names; give the distribution or the git address that provides \
-             `{module}`:\n  {command} --with REQUIREMENT"
+            "envpull guesses no names; add whatever provides `{module}` with `--with`, as a \
+             distribution, a git address or a folder"
         ),
         (_, Some(hint)) => hint.into(),
         _ if plan.is_exact() && fault != Fault::Lasting => {
@@ -120,12 +128,12 @@ fn remedy(plan: DependencyPlan, fault: Fault, broken: &Broken, command: &str) ->
                 .into()
         }
         _ if fault == Fault::Uninstalled => {
-            format!("name a version that can be installed, or a git address:\n  {choose}")
+            "add a version that can be installed, or a git address, with `--with`".into()
         }
         _ if fault == Fault::Lasting => {
             "other versions of its dependencies cannot mend this".into()
         }
-        _ => format!("if its docs name versions that it needs, give them:\n  {choose}"),
+        _ => "if its docs name versions that it needs, add each with `--with`".into(),
     }
 }
 

@@ -36,14 +36,23 @@ pub(super) fn of(
     let failures: HashMap<_, _> = report.failures().collect();
     let faults = envs.iter().filter_map(|env| Some((&env.id, *failures.get(&*env.id)?)));
     let mut failed: Vec<_> = faults
-        .map(|(id, it)| (it, it.to_broken(&format!("{id} does not play"), confinement)))
+        .map(|(id, it)| {
+            (
+                it,
+                it.to_broken(
+                    &format!("{} does not play", id.trim_start_matches("*/")),
+                    confinement,
+                ),
+            )
+        })
         // What is put down to the actions may still be a fault, if it was raised.
         .filter(|(failure, broken)| failure.needs.is_none() || broken.error.exception().is_some())
         .map(|(_, broken)| broken)
         .collect();
     let has_played = report.trials.iter().any(|trial| trial.traits.is_some());
     if play && !has_played && failures.values().all(|failure| failure.needs.is_none()) {
-        return Err(if failed.is_empty() { died().into() } else { failed.remove(0) });
+        let first = if failed.is_empty() { died().into() } else { failed.remove(0) };
+        return Err(Broken { others: Some(failed), ..first });
     }
 
     let mut record = report.record.clone();
@@ -110,7 +119,7 @@ fn has_no_environment(record: &PythonRecord) -> Error {
         modules => format!("importing {modules} registers no environment, and defines none"),
     };
     Error::new(ErrorKind::Manifest, message).with_hint(
-        "name the class or function that makes one, with `--env NAME-v0=module:callable`",
+        "name the class or function that makes one, as in `--env Maze-v0=mazes.envs:Maze`",
     )
 }
 

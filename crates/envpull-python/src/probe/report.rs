@@ -58,7 +58,7 @@ impl ProbeFailure {
         let error = Error::new(kind.unwrap_or(Probe), &self.message).context(context);
         let error = self.hint.iter().fold(error, Error::with_hint);
         let error = confinement.explain(error.with_exception(self.raised.as_deref()));
-        Broken { error, module: self.module.clone(), is_lasting: self.lasting }
+        Broken { error, module: self.module.clone(), is_lasting: self.lasting, others: None }
     }
 }
 

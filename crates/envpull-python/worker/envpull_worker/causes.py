@@ -3,6 +3,7 @@
 import dis
 import inspect
 import linecache
+import os
 import re
 from types import FrameType, TracebackType
 from typing import Any, Dict, Iterator, List, Optional, Tuple
@@ -74,7 +75,10 @@ def is_lasting(error: BaseException) -> bool:
         inside = str(error.filename).partition("/site-packages/")[2].partition("/")[0]
         is_of_system = error.errno is not None or type(error) is not OSError
         return is_of_system and (not inside or is_own(inside))
-    if isinstance(error, (ModuleNotFoundError, NameError, ZeroDivisionError, SystemExit)):
+    if isinstance(error, NameError) and is_own_line:
+        # Another version may have the name among all that it gives.
+        return "import *" not in "".join(linecache.getlines(frames[-1].f_code.co_filename))
+    if isinstance(error, (ModuleNotFoundError, ZeroDivisionError, SystemExit)):
         is_part = "." in (getattr(error, "name", None) or "")
         return is_own_line and not is_part
     place, cause = raising(error), error.__cause__ or error.__context__
@@ -175,9 +179,16 @@ def left_out(error: BaseException, function: Any, given: Dict[str, Any]) -> List
     names = []
     for name, value in values(function, given):
         is_empty = value is None or (type(value) in (str, dict, list, tuple) and not value)
-        if is_empty and name not in ("seed", "render_mode") and mentions(evidence, name):
+        is_used = name not in ("seed", "render_mode") and mentions(evidence, name)
+        if (is_empty and is_used) or is_elsewhere(value, error):
             names.append(name)
     return names
+
+
+def is_elsewhere(value: Any, error: BaseException) -> bool:
+    """Whether a kwarg is the path that was not found, such as one on its author's machine."""
+    is_path = isinstance(value, str) and "/" in value and not os.path.lexists(value)
+    return is_path and isinstance(error, FileNotFoundError) and value in str(error)
 
 
 def values(function: Any, given: Dict[str, Any]) -> Iterator[Tuple[str, Any]]:

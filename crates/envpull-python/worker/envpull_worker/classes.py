@@ -42,7 +42,8 @@ def find(modules: List[str], imported: Callable[[str], bool]) -> List[Dict[str, 
 
 def id_of(module: str, name: str, is_ambiguous: bool) -> str:
     prefix = module.partition(".")[2] or module
-    return f"{OWNER}/{prefix.replace('.', '-')}-{name}-v0" if is_ambiguous else f"{OWNER}/{name}-v0"
+    prefix = re.sub(r"\W", "-", prefix)
+    return f"{OWNER}/{prefix}-{name}-v0" if is_ambiguous else f"{OWNER}/{name}-v0"
 
 
 def own_classes() -> Iterator[type]:

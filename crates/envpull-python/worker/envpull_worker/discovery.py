@@ -1,9 +1,15 @@
-"""Finds a package's ids."""
+"""Finds a package's ids.
+
+They come from the first of these that gives any: importing its top-level modules, its plugin hooks,
+its `register…()` functions, the submodules that call `register()`, and its classes. Those of a
+library's adapter count beside them. A manifest with an `entry` turns the search for classes off.
+"""
 
 import contextlib
 import functools
 import importlib
 import importlib.util
+import pathlib
 import re
 import sys
 import traceback
@@ -59,7 +65,8 @@ def discover(settings: Json, declared: List[Json], has_manifest: bool) -> List[J
     if not (found or has_manifest or any(map(registers, errors))):
         found = [env for env in classes.find(modules, imported) if env["entry"] not in named]
     if errors and not (found and modules) and not named:
-        raise next(iter(errors.values()))
+        # What an agent or a plotting tool lacks is not the cause.
+        raise errors[min(errors, key=lambda name: not has_environments(name))]
     settings["modules"] = modules
     known = {env["id"].rpartition("/")[2] for env in found}
     lost = [env for name, error in errors.items() for env in unreached(name, error)]
@@ -99,6 +106,17 @@ def text_of(module: str) -> bytes:
 
 def registers(module: str) -> bool:
     return registrations.REGISTERS.search(text_of(module)) is not None
+
+
+def has_environments(module: str) -> bool:
+    """Whether the source of a module that cannot be imported registers or defines any."""
+    texts = [text_of(module)]
+    with contextlib.suppress(Exception):
+        spec: Any = importlib.util.find_spec(module)
+        for folder in map(pathlib.Path, spec.submodule_search_locations):
+            texts += [path.read_bytes() for path in folder.rglob("*.py")]
+    signs = (registrations.REGISTERS, classes.ENV_CLASS)
+    return any(sign.search(text) for sign in signs for text in texts)
 
 
 def unreached(module: str, error: BaseException) -> Iterator[Json]:

@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import sys
-from typing import Dict, List, Optional
+from typing import Dict, List
 
 REQUIREMENT = re.compile(r"""^Requires-Dist: *([\w.-]+).*\bextra *== *["']([\w.-]+)["']""", re.M)
 # The package's source, once the host has told it.
@@ -27,8 +27,8 @@ def offered(distribution: str) -> Dict[str, List[str]]:
     return extras
 
 
-def remedy(module: str) -> Optional[str]:
-    """The pull of the smallest extra that requires a distribution named like `module`."""
+def remedy(module: str) -> str:
+    """How to add `module`: by the smallest extra that requires a distribution named like it."""
     kind, _, distribution = "".join(SOURCE).partition(":")
     extras = offered(distribution) if kind == "pypi" else {}
     name = normalised(module)
@@ -38,6 +38,6 @@ def remedy(module: str) -> Optional[str]:
         if any(each == name or each.startswith(name + "-") for each in required)
     ]
     if not fitting:
-        return None
+        return f"pull it again, and add whatever provides `{module}` with `--with`"
     best = min(fitting, key=lambda extra: (extra != name, len(extras[extra]), extra))
     return f"an extra has it: run `envpull pull 'pypi:{distribution}[{best}]'`"

@@ -13,7 +13,9 @@ MAX_TEXT = 16_000
 DISPLAY_HINT = "give it a display, for example by running the command under `xvfb-run -a`"
 NO_DISPLAY = re.compile(
     r"NoSuchDisplay|DISPLAY|(?i:(connect to|open) (the )?(X server|(X )?display)|no display name)"
+    r"|'headless' is currently running"
 )
+NO_LIBRARY = re.compile(r'cannot open shared object|Library "\w+" not found|to be missing MuJoCo')
 
 # Warnings that the host has not been sent yet, and all that were ever given.
 WARNINGS: List[str] = []
@@ -96,21 +98,25 @@ def report(error: BaseException, row: Optional[int] = None) -> Dict[str, Any]:
     if isinstance(error, NotPlain):
         return report(Failure("environment", f"a value cannot leave the worker: {error}"), row)
     name = type(error).__name__
-    headline = f"{name}: {error}"[: MAX_TEXT // 2]
+    headline = f"{name}: {str(error).lstrip()}"[: MAX_TEXT // 2]
     unset = next((each for each in UNSET if causes.is_for_want_of(each, error)), None)
     kind, hint, module = "environment", None, missing_module(error)
-    if module is not None:
+    if module in ("tkinter", "_tkinter"):
+        kind, hint, module = "missing-tool", "install Tk for this Python, and pull again", None
+        headline = f"it needs tkinter, which {sys.base_prefix} was built without"
+    elif module is not None:
         kind = "missing-module"
         headline = f"the package imports `{module}`, which is not installed"
-        hint = f"pull it again with `--with REQUIREMENT`, naming whatever provides `{module}`"
-        hint = extras.remedy(module) or hint
+        hint = extras.remedy(module)
     elif unset is not None:
         kind, hint = "missing-tool", UNSET[unset]
         headline = f"it needs the variable {unset}, which is not set: {headline}"
     elif name == "DependencyNotInstalled" and "pip install" in headline:
         kind = "missing-module"
-        hint = "pip cannot reach its build: pull it again with that extra, or `--with REQUIREMENT`"
-    elif name == "DependencyNotInstalled" or "cannot open shared object" in headline:
+        hint = (
+            "pip cannot reach its build: pull it again with that extra, or add that with `--with`"
+        )
+    elif name == "DependencyNotInstalled" or NO_LIBRARY.search(headline):
         kind, hint = "missing-tool", "install the program or library that it names"
     elif isinstance(error, FileNotFoundError) and raised_in(error, "subprocess.py"):
         kind, hint = "missing-tool", "install that program, and put it on the PATH"

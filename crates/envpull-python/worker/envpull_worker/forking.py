@@ -9,6 +9,7 @@ import random
 import signal
 import stat
 import sys
+import time
 from typing import Any, Dict, List, Optional, Set, Tuple
 
 from . import channel, reread
@@ -17,6 +18,8 @@ OWN_FILES = "/proc/self/fd"
 HARMLESS_DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 # Threads that libraries start unasked, and on which no result depends.
 IDLE_THREADS = ("SDLAudio", "SDLTimer", "SDLHotplug", "jemalloc_bg")
+# A thread that has been joined is listed for a moment longer.
+LINGERING_SECONDS = 0.1
 
 # The worker's own pipes, sockets and shared memory, each as its device and inode.
 OURS: Set[Tuple[int, int]] = set()
@@ -126,8 +129,23 @@ def holds_anything() -> bool:
 
 def check_system() -> None:
     # macOS ends a fork that uses its frameworks.
-    if sys.platform != "linux":
+    if sys.platform != "linux" or not os.path.isdir(OWN_FILES):
         raise Entangled("a process is forked only on Linux")
+
+
+def is_plain() -> bool:
+    """Whether `os.fork` alone would give a process that lacks nothing and shares nothing."""
+    limit = time.monotonic() + LINGERING_SECONDS
+    while True:
+        with contextlib.suppress(Entangled, OSError):
+            check_system()
+            check_children()
+            check_mappings()
+            check_threads()
+            return not files_being_read()
+        if time.monotonic() > limit:
+            return False
+        time.sleep(0.005)
 
 
 def reopened(descriptor: int) -> int:

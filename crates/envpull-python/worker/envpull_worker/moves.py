@@ -3,6 +3,10 @@
 A rule is a mask or a collection of actions. It lies in the observation, the info or an attribute,
 under one of the usual names. One that does not fit the action space means something else.
 
+Discrete takes flags, or 0 and minus infinity. MultiDiscrete and a Tuple of Discrete take a mask for
+each dimension, those end to end, or one of all combinations. MultiBinary takes Gymnasium's 0, 1 and
+2, or two flags for each bit. Dict and Tuple take a rule for each part, and any space a collection.
+
 Locks keep samples that were played by these rules. Reading one more needs a new format of sample.
 """
 

@@ -7,6 +7,7 @@ import pickle
 import sys
 from typing import Any, Dict, Optional, Tuple
 
+from . import extras
 from .failures import Failure
 
 PYTHON = "{}.{}".format(*sys.version_info)
@@ -38,7 +39,7 @@ def revive_class(spelt: Dict[str, Any]) -> Any:
             setattr(kind, key, value)
         return kind
     reason = "its build does not have that module"
-    hint = f"pull it again with `--with REQUIREMENT`, naming whatever provides `{module}`"
+    hint = extras.remedy(module)
     if spelt["is_own"]:
         reason = f"its code cannot go from Python {spelt['python']} to the build's {PYTHON}"
         hint = (

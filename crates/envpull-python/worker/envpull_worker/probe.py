@@ -13,6 +13,7 @@ from typing import Any, Callable, Dict, Iterator, List, Optional
 from . import (
     causes,
     failures,
+    forking,
     imports,
     making,
     own_folder,
@@ -28,7 +29,7 @@ from .adapters.gym import MODES, Player
 from .discovery import discover
 from .failures import Failure
 from .random_play import LOOK_STEPS, NoActions, RandomPlay, space_of
-from .trials import Schedule, can_fork, entry_of
+from .trials import Schedule, entry_of
 
 Json = Dict[str, Any]
 # An id is played for this many steps, unless they take more seconds than this.
@@ -147,7 +148,7 @@ def preload(envs: List[Json], request: Json) -> None:
     """Imports the entry points here, once, rather than in each child, which reports any fault."""
     limit = time.monotonic() + request["budget"]
     for entry in dict.fromkeys(map(entry_of, envs)):
-        if time.monotonic() > limit or not can_fork():
+        if time.monotonic() > limit or not forking.is_plain():
             break
         with contextlib.suppress(BaseException), deadline(request["patience"]):
             imports.load(entry)
@@ -186,6 +187,7 @@ def main() -> None:
         request = wire.decode(question.read(), 5)[0]
     answers = os.fdopen(os.dup(1), "w", 1)
     os.dup2(2, 1)
+    forking.claim(0, 2, answers.fileno())
     own_folder.guard()
     envs, settings, is_fresh = request["declared"], request["settings"], request["fresh"]
 
@@ -205,7 +207,7 @@ def main() -> None:
     may_fork = not settings["writable"]
     if request["play"] and may_fork and not is_fresh:
         preload(envs, request)
-    if request["play"] and not (is_fresh or (may_fork and can_fork())):
+    if request["play"] and not (is_fresh or (may_fork and forking.is_plain())):
         tell(unforkable=None)
     elif request["play"]:
         for outcome in Schedule(envs, request, play_one).outcomes():

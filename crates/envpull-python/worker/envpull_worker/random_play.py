@@ -1,4 +1,8 @@
-"""An environment's spaces, random legal actions from them, and what a little random play shows."""
+"""An environment's spaces, random legal actions from them, and what a little random play shows.
+
+A draw leaves the global generators and those of the spaces as they were. A lone environment that
+refuses an action, by a `raise` or an `assert` about it, is offered others.
+"""
 
 import collections
 import contextlib
@@ -60,7 +64,8 @@ def sample(node: Node, seed: int) -> Any:
 def without_trace(node: Node, seed: int) -> Iterator[None]:
     """Seeds the generators for a draw, and puts them back, since the environment uses them too."""
     states = [(each, each.state()) for each in randomness.GLOBALS.values()]
-    stores = [getattr(each.space, "__dict__", {}) for each in node.nodes()]
+    instances = (each.space for each in node.nodes() if not isinstance(each.space, type))
+    stores = [getattr(space, "__dict__", {}) for space in instances]
     kept = [(store, {name: store[name] for name in GENERATORS & store.keys()}) for store in stores]
     randomness.seed_globals(seed)
     try:

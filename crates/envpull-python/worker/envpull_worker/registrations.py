@@ -7,6 +7,7 @@ import math
 import os
 import re
 import sys
+import tempfile
 from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 from . import imports, own_folder, relative_paths, rules
@@ -147,9 +148,11 @@ def survives_json(value: Any, room: int = 16) -> bool:
         return keys and survives_json(list(value.values()), room)
     if type(value) is float:
         return math.isfinite(value)
-    return (
-        value is None or type(value) in (bool, str) or (type(value) is int and abs(value) < 2**63)
-    )
+    if type(value) is str:
+        # The build moves once it is probed, and each worker has scratch folders of its own.
+        passing = [sys.prefix, os.getcwd(), tempfile.gettempdir(), os.path.expanduser("~")]
+        return not any(folder in value for folder in passing if folder != os.sep)
+    return value is None or type(value) is bool or (type(value) is int and abs(value) < 2**63)
 
 
 def without_none(value: Any) -> Any:

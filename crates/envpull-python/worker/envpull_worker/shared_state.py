@@ -2,6 +2,7 @@
 
 The search starts at the classes of the environment, its wrappers and what it holds, and follows
 names through the package's live modules. A false alarm costs only processes.
+What is named as a cache does not count, and state inside a compiled module cannot be seen.
 """
 
 import ast

@@ -1,7 +1,6 @@
 """Plays ids side by side, each in a process of its own, for as long as the probe has time."""
 
 import collections
-import contextlib
 import json
 import os
 import select
@@ -11,7 +10,7 @@ import sys
 import time
 from typing import Any, Callable, Dict, Iterator, List, Set, Tuple
 
-from . import failures
+from . import failures, forking
 from .failures import Failure
 
 Json = Dict[str, Any]
@@ -22,30 +21,8 @@ MAX_CHOICES = 3
 # How many more are played to find those that fail through their kwargs, and for how many seconds.
 MAX_FURTHER, FURTHER_SECONDS = 24, 3.0
 CLOSING_SECONDS = 1
-THREADS, DESCRIPTORS = "/proc/self/task", "/proc/self/fd"
-HARMLESS = ("/dev/null", "/dev/urandom")
-# A thread that has been joined is listed for a moment longer.
-LINGERING_SECONDS = 0.1
 # In a probe that was started for one trial: the descriptor for its answer, a space, and the id.
 ONLY_TRIAL = "ENVPULL_TRIAL"
-
-
-def can_fork() -> bool:
-    """A fork has none of the other threads, and shares each connection to a display or device."""
-    if not os.path.isdir(THREADS):
-        return False
-    for number in os.listdir(DESCRIPTORS):
-        with contextlib.suppress(OSError):
-            target = os.readlink(os.path.join(DESCRIPTORS, number))
-            is_shared = target.startswith(("socket:", "/dev/")) and target not in HARMLESS
-            if is_shared and int(number) > 2:
-                return False
-    limit = time.monotonic() + LINGERING_SECONDS
-    while len(os.listdir(THREADS)) > 1:
-        if time.monotonic() > limit:
-            return False
-        time.sleep(0.001)
-    return True
 
 
 def entry_of(env: Json) -> str:
@@ -121,7 +98,7 @@ class Schedule:
             os.set_inheritable(int(sink), False)
             play_and_exit(next(env for env in envs if env["id"] == only), play, int(sink))
         self.request, self.play = request, play
-        self.forks = not request["fresh"] or can_fork()
+        self.forks = not request["fresh"] or forking.is_plain()
         self.untried: Dict[str, List[Json]] = collections.OrderedDict()
         for env in envs:
             self.untried.setdefault(entry_of(env), []).append(env)

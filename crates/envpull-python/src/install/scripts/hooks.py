@@ -50,15 +50,13 @@ def missing_program(error: BaseException) -> Optional[str]:
 def describe(error: BaseException) -> Dict[str, Any]:
     errors = chain(error)
     modules = [each.name for each in errors if isinstance(each, ModuleNotFoundError)]
-    remote = (socket.gaierror, ConnectionError, PermissionError, urllib.error.URLError)
-    # setuptools ends with SystemExit whatever a program that it started has done.
-    unknown = (subprocess.CalledProcessError, SystemExit)
+    remote = (socket.gaierror, ConnectionError, urllib.error.URLError)
     kind = "" if isinstance(error, SystemExit) else type(error).__name__ + ": "
     return {
         "cause": " ".join(f"{kind}{error}".split())[:400],
         "module": next((name for name in modules if name and "." not in name), None),
         "program": next(filter(None, map(missing_program, errors)), None),
-        "may-download": any(isinstance(each, remote + unknown) for each in errors),
+        "may-download": any(isinstance(each, remote) for each in errors),
     }
 
 

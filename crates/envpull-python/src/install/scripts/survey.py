@@ -4,18 +4,21 @@ import ast
 import configparser
 import contextlib
 import email.parser
+import importlib.util
 import io
 import json
 import os
+import re
 import sys
 import tokenize
 import warnings
 import zipfile
-from typing import Any, Dict, Iterator, List, Optional
+from typing import Any, Dict, Iterable, Iterator, List, Optional, Set
 
 # A syntax tree takes a hundred times the memory of its text. What lies beyond this is data.
 MAX_SOURCE_BYTES = 2 << 20
 MAX_METADATA_BYTES = 16 << 20
+ENTRY = re.compile(r"[\w.]+:\w+", re.ASCII)
 UNPARSED = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
@@ -85,37 +88,60 @@ def name_of(node: ast.AST) -> str:
     )
 
 
-def source(path: str, folders: List[str]) -> Dict[str, Any]:
+def imported(found: Iterable[ast.AST]) -> Set[str]:
+    """The top-level modules that these statements import."""
+    names = []
+    for node in found:
+        if isinstance(node, ast.Import):
+            names += [it.name for it in node.names]
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            names.append(node.module or "")
+    return {name.split(".")[0] for name in names}
+
+
+def is_foreign(module: str, path: str) -> bool:
+    """Whether it is neither Python's own nor beside the file at `path`."""
+    beside = os.path.join(os.path.dirname(path), module)
+    is_here = module in sys.modules or os.path.exists(beside) or os.path.exists(beside + ".py")
+    return not is_here and importlib.util.find_spec(module) is None
+
+
+def path_parts(text: str) -> List[str]:
+    """The parts of what may be a relative path. A folder comes with and without its slash."""
+    parts = [] if re.search(r"\s|://", text) else text.split("/")
+    return parts + [part + "/" for part in parts[:-1]]
+
+
+def source(path: str, names: List[str]) -> Dict[str, Any]:
     found = nodes(path)
-    imports = {it.name for node in found if isinstance(node, ast.Import) for it in node.names}
-    imports.update(
-        it.module or "" for it in found if isinstance(it, ast.ImportFrom) and not it.level
-    )
     texts = set(filter(None, map(text_of, found)))
-    texts.update([it.split("/")[0] for text in texts for it in text.split("../")[1:]])
+    texts.update([part for text in texts for part in path_parts(text)])
+    outermost = [node for node in found if getattr(node, "col_offset", None) == 0]
     calls = {name_of(node.func) for node in found if isinstance(node, ast.Call)}
     bases = [base for node in found if isinstance(node, ast.ClassDef) for base in node.bases]
     functions = [node for node in found if isinstance(node, ast.FunctionDef)]
     # LeRobot's EnvHub gives its environments through this function.
     is_hub = os.path.basename(path) == "env.py" and any(it.name == "make_env" for it in functions)
     return {
-        "imports": sorted({name.split(".")[0] for name in imports}),
+        "imports": sorted(imported(found)),
+        "needs": sorted(name for name in imported(outermost) if is_foreign(name, path)),
         "registers": is_hub
         or (
             any(name.endswith("register") for name in calls)
             and ("entry_point" in texts or "entry_point" in map(name_of, found))
         ),
         "defines-env": any(name_of(base).endswith("Env") for base in bases),
-        "folders": [name for name in folders if name in texts],
+        "entry-modules": [re.split("[.:]", it)[0] for it in texts if ENTRY.fullmatch(it)],
+        "named": [name for name in names if name in texts],
     }
 
 
 def sources(request: Dict[str, List[str]]) -> List[Dict[str, Any]]:
-    return [source(path, request["folders"]) for path in request["files"]]
+    return [source(path, request["names"]) for path in request["files"]]
 
 
-def requires_python(_: None) -> str:
-    """What setup.py or setup.cfg says of it, where that is plain text."""
+def setting(name: str) -> List[str]:
+    """The texts that setup.py or setup.cfg gives for an option, where they are plainly written."""
     found = nodes("setup.py")
     assignments = [node for node in found if isinstance(node, ast.Assign)]
     assigned = {name_of(target): node.value for node in assignments for target in node.targets}
@@ -123,13 +149,15 @@ def requires_python(_: None) -> str:
     for node in found:
         if isinstance(node, ast.Dict):
             given.update(zip(map(text_of, node.keys), node.values))
-    value = given.get("python_requires")
-    declared = text_of(assigned.get(value.id) if isinstance(value, ast.Name) else value)
+    value = given.get(name)
+    value = assigned.get(value.id) if isinstance(value, ast.Name) else value
+    texts = list(filter(None, map(text_of, getattr(value, "elts", [value]))))
     settings = configparser.ConfigParser(interpolation=None)
     # The build says what is wrong with such a file.
     with contextlib.suppress(configparser.Error, ValueError):
         settings.read("setup.cfg", encoding="utf-8-sig")
-    return declared or settings.get("options", "python_requires", fallback="")
+    lines = "\n".join(texts or [settings.get("options", name, fallback="")]).splitlines()
+    return [line.strip() for line in lines if line.strip()]
 
 
 if __name__ == "__main__":

@@ -31,6 +31,11 @@ class Table(Once):
         self.reward = len(rows)
 
 
+class Atlas(Once):
+    def __init__(self, chart="/no/such/chart"):
+        open(chart).close()
+
+
 class Lamp(Once):
     metadata = {"render_modes": ["rgb_array"]}
 

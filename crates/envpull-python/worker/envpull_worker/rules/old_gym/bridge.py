@@ -1,4 +1,7 @@
-"""Gives gym 0.26 back what earlier versions had, for packages that were written for those."""
+"""Gives gym 0.26 back what earlier versions had, for packages that were written for those.
+
+A `super()._step()` into gym's own environments is not bridged, apart from `toy_text.discrete`.
+"""
 
 import functools
 import importlib

@@ -1,4 +1,7 @@
-"""Python 2 looked for a module beside the one that imports it, as Python 3 does for a script."""
+"""Python 2 looked for a module beside the one that imports it, as Python 3 does for a script.
+
+A script in a folder above would also have given the modules beside itself.
+"""
 
 import importlib
 import linecache
@@ -22,12 +25,14 @@ def install() -> None:
 def is_needed(frame: FrameType, beside: str) -> bool:
     """An indented import may be a test for a library, after which a neighbour is merely named."""
     file = frame.f_code.co_filename
-    is_itself = file == beside + ".py"
-    return not is_itself and linecache.getline(file, frame.f_lineno).startswith(("import", "from"))
+    line = linecache.getline(file, frame.f_lineno)
+    # What wraps a library is often named after it.
+    is_around = file.startswith(beside + os.sep) and f" {os.path.basename(beside)}." not in line
+    return file != beside + ".py" and not is_around and line.startswith(("import", "from"))
 
 
 class Siblings:
-    """Finds `import name` beside the importing module, if nothing else has it."""
+    """Finds `import name` beside or above the importing module, if nothing else has it."""
 
     def __init__(self, is_old: bool) -> None:
         self.is_old = is_old
@@ -39,12 +44,15 @@ class Siblings:
         package = frame.f_globals.get("__package__") if frame else None
         if path is not None or frame is None or not imports.is_own(package):
             return None
-        beside = os.path.join(os.path.dirname(frame.f_code.co_filename), name)
-        is_there = os.path.isfile(beside + ".py") or os.path.isdir(beside)
-        if not (is_there and (self.is_old or is_needed(frame, beside))):
-            return None
-        loader: Any = self
-        return ModuleSpec(name, loader, origin=f"{package}.{name}")
+        folder, is_old = os.path.dirname(frame.f_code.co_filename), self.is_old
+        while package:
+            beside = os.path.join(folder, name)
+            is_there = os.path.isfile(beside + ".py") or os.path.isdir(beside)
+            if is_there and (is_old or is_needed(frame, beside)):
+                loader: Any = self
+                return ModuleSpec(name, loader, origin=f"{package}.{name}")
+            folder, package, is_old = os.path.dirname(folder), package.rpartition(".")[0], False
+        return None
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None

@@ -6,7 +6,9 @@ fn a_neighbour_is_found_unless_the_import_only_tests_for_a_library() {
         "from pay import REWARD\ntry:\n    import engine\nexcept ImportError:\n    REWARD += 1";
     let registry = pulled::store("siblings", |world| {
         world.write("tiny/tiny/__init__.py", TINY.replace("REWARD = 1", imports));
-        world.write("tiny/tiny/pay.py", "REWARD = 4");
+        world.write("tiny/tiny/pay.py", "from .deep.rate import REWARD");
+        world.write("tiny/tiny/deep/rate.py", "from amounts.large import REWARD");
+        world.write("tiny/tiny/amounts/large.py", "REWARD = 4");
         world.write("tiny/tiny/engine.py", "");
         vec!["./tiny".into()]
     });

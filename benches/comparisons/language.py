@@ -73,14 +73,12 @@ def pulled(what: str) -> float:
 def served(what: str) -> float:
     from openenv.core.generic_client import GenericEnvClient
 
-    os.environ["no_proxy"] = "127.0.0.1"
-    command = [sys.executable, "-B", "-c", SERVER]
+    command = [sys.executable, "-c", SERVER]
     with contextlib.ExitStack() as stack:
         server = stack.enter_context(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
         stack.callback(server.kill)
-        address = next(filter(None, (re.search(r"http://\S+", it) for it in server.stderr or ())))[
-            0
-        ]
+        found = (re.search(r"http://\S+", line) for line in server.stderr or ())
+        address = next(filter(None, found))[0]
         for _ in range(1 if what == "step" else SESSIONS):
             client = stack.enter_context(GenericEnvClient(address).sync())
             client.reset()
@@ -93,6 +91,9 @@ def served(what: str) -> float:
 def run() -> Iterator[Row]:
     with fresh_home() as folder:
         output(binary(), "pull", ROOT / "python/tests/packages/notebook")
+        # A build keeps no bytecode where Python looks, and the server's takes 15 seconds to compile.
+        os.environ.update(PYTHONPYCACHEPREFIX=str(folder / "bytecode"), no_proxy="127.0.0.1")
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         [python] = folder.glob("home/**/venv/bin/python")
         ours, peer = venv("python", "gymnasium", envpull=True), "OpenEnv's client and server"
         pair = beside(lambda: call(ours, pulled, "step"), lambda: call(python, served, "step"))

@@ -3,7 +3,7 @@
     envpull pull pypi:textarena
     python examples/python/play_text.py textarena/TicTacToe-v0 my_model:reply --record runs/mine
 
-The policy plays every seat. Without one, you do.
+The policy plays every seat. Without one, you do. A game for several needs PettingZoo.
 """
 
 import argparse

@@ -3,6 +3,7 @@
 import copy
 import json
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -98,10 +99,20 @@ def test_the_number_of_players_can_be_chosen(talk):
     assert env.reset()[0] == {"player_0": "\n[GAME] You are 0."}
 
 
-def test_a_game_names_the_data_that_it_lacks_and_the_grant(talk):
+@pytest.mark.filterwarnings("ignore:.*NLTK's data")
+def test_a_game_names_the_data_that_it_lacks_and_the_grant(talk, tmp_path, monkeypatch):
+    (tmp_path / "nltk_data/corpora/words").mkdir(parents=True)
+    (tmp_path / "nltk_data/corpora/words/en").write_text("one\ntwo\n")
+    monkeypatch.setenv("HOME", str(tmp_path))
     with pytest.raises(errors.MissingDependencyError, match="NLTK's data `words`") as caught:
         envpull.make("talk/Words-v0")
-    assert "--read ~/nltk_data" in caught.value.hint
+    grant = caught.value.hint.split("`")[-2]
+    assert grant.endswith("--read ~/nltk_data")
+    run("sh", "-c", f"{shlex.quote(sys.executable)} -m {grant}")
+    try:
+        assert envpull.make("talk/Words-v0").unwrapped.highest == 2
+    finally:
+        command("sandbox", "reset", GUESS)
 
 
 def test_conversations_share_a_process_and_go_on_at_their_own_speeds(talk, tmp_path):
@@ -121,6 +132,18 @@ def test_conversations_share_a_process_and_go_on_at_their_own_speeds(talk, tmp_p
     assert [line["env"] for line in written] == [7, 150]
     said = [it.get("observation", it.get("more", "")) for it in written[1]["transcript"]]
     assert "".join(said) == observations[0]
+
+
+def test_a_vector_of_games_tells_whose_turn_it_is_and_who_won(talk):
+    envs = envpull.make_vec(BIDS, 3, num_threads=1)
+    assert envs.reset(seed=0)[1]["turn"].tolist() == ["player_0"] * 3
+    turns = ["player_0"]
+    for bid in ("a", "ccc", "bb"):
+        envs.send([{turns[-1]: bid}], [1])
+        infos = envs.recv(1)[4]
+        turns.extend(infos.get("turn", ()))
+    assert turns == ["player_0", "player_1", "player_2"]
+    assert [infos[player]["reward"][0] for player in turns] == [-1, 1, -1]
 
 
 def test_a_copy_branches_a_conversation(talk):

@@ -33,10 +33,13 @@ def dataset(package, name, seed, indices, answer):
 def served(entry, folder, reset, actions):
     """A session with the environment's own server, through OpenEnv's own client."""
     # Its web page is optional, and slow to import.
-    sys.modules["openenv.core.env_server.web_interface"] = None
+    page = "openenv.core.env_server.web_interface"
+    sys.modules.setdefault(page, None)
     import uvicorn
     from openenv.core.generic_client import GenericEnvClient
 
+    if sys.modules[page] is None:
+        del sys.modules[page]
     module, _, name = entry.partition(":")
     (inside,) = importlib.import_module(folder).__path__
     sys.path.append(inside)

@@ -113,7 +113,8 @@ impl Located {
             let file = origin.build.record.edited_file()?.display();
             Some(format!("{file} has changed since {} was built; run `envpull sync`", origin.id))
         });
-        let unplayed = self.unplayed().filter(|it| it.needs.is_none());
+        // Of an id that the probe had no time for, this is the trial.
+        let unplayed = self.unplayed().filter(|it| it.failed && it.needs.is_none());
         let unplayed = unplayed.map(|Unplayed { id, cause, remedy, .. }| {
             format!("{id} was not seen to play when it was pulled: {cause}; {remedy}")
         });

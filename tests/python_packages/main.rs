@@ -27,6 +27,8 @@ mod worker;
 mod doom_py;
 #[path = "../../crates/envpull-python/worker/envpull_worker/rules/dropped_names/test.rs"]
 mod dropped_names;
+#[path = "../../crates/envpull-python/worker/envpull_worker/rules/highway_env/test.rs"]
+mod highway_env;
 #[path = "../../crates/envpull-python/worker/envpull_worker/rules/old_gym/test.rs"]
 mod old_gym;
 #[path = "../../crates/envpull-python/worker/envpull_worker/rules/python_2/test.rs"]

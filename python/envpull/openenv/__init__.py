@@ -37,6 +37,14 @@ def app(
 ) -> Any:
     """A FastAPI app of OpenEnv's, in which each session has an environment of its own.
 
+    An action is `{"action": VALUE}`; with several agents, VALUE is a dict of those whose turn it
+    is. An observation has `observation`, `info`, `truncated` and, with several agents, `rewards`.
+    The state has `episode_id` and `step_count`. Arrays are lists, and floats that are not finite
+    are text, such as `"NaN"`. An id that came from OpenEnv keeps its own fields and state.
+
+    Clients reach no attribute of the environment. A request with an `Origin` header, as from a web
+    page, is refused.
+
     Args:
         id: As for `envpull.make`. One is made and closed at once, so that a mistake shows here.
         max_sessions: How many environments may be open at a time.

@@ -6,6 +6,7 @@ import argparse
 import ast
 import contextlib
 import importlib
+import inspect
 import json
 import sys
 from typing import Any
@@ -32,14 +33,29 @@ def port(text: str) -> int:
 
 def main() -> int:
     parser = argparse.ArgumentParser(
-        "python -m envpull.openenv", description="Serve an installed id over OpenEnv's protocol."
+        "python -m envpull.openenv",
+        description="Serve an installed id over OpenEnv's protocol.",
+        epilog="\n\n".join((inspect.getdoc(app) or "").split("\n\n")[1:-1]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
     add("id", help="the environment, such as CartPole-v1")
     add("--host", default="127.0.0.1", help="where to listen; there is no login (%(default)s)")
     add("--port", type=port, default=8000, help="(%(default)s)")
-    add("--max-sessions", type=int, default=MAX_SESSIONS, metavar="N", help="(%(default)s)")
-    add("--max-message-bytes", type=int, default=MAX_MESSAGE, metavar="N", help="(%(default)s)")
+    add(
+        "--max-sessions",
+        type=int,
+        default=MAX_SESSIONS,
+        metavar="N",
+        help="how many environments may be open (%(default)s)",
+    )
+    add(
+        "--max-message-bytes",
+        type=int,
+        default=MAX_MESSAGE,
+        metavar="N",
+        help="the largest request (%(default)s)",
+    )
     add("--kwarg", type=kwarg, action="append", default=[], metavar="KEY=VALUE", help="for `make`")
     args = parser.parse_args()
     limits = {"max_sessions": args.max_sessions, "max_message_bytes": args.max_message_bytes}

@@ -169,8 +169,12 @@ def encode(value: Any, write: Write, lenient: bool, room: int) -> None:
         write(tagged_int(INT, value))
     elif value is None:
         write(b"\0")
-    elif kind is str and is_text(value):
-        write(b"\4" + text_bytes(value))
+    elif kind is str:
+        try:
+            data = value.encode()
+            write(tagged_length(TEXT, len(data)) + data)
+        except UnicodeEncodeError:
+            encode(snapshots.plainer(value, lenient), write, lenient, max(room - 1, 0))
     elif room == 0:
         raise NotPlain(f"it nests more than {MAX_DEPTH} deep, or contains itself")
     elif kind is dict:

@@ -136,6 +136,7 @@ class Session:
         self.loop: Any = None
         self.tools: Any = None
         self.resetting, self.stepping = self.method("reset"), self.method("step")
+        self.keywords = parameters(self.resetting)
 
     def method(self, name: str) -> Any:
         """The server prefers the asynchronous form, where the environment has written one."""
@@ -166,10 +167,9 @@ class Session:
         return reply, reply["metadata"]
 
     def reset(self, seed: Optional[int], options: Dict[str, Any]) -> Tuple[Any, Dict[str, Any]]:
-        names = parameters(self.resetting)
-        if "**" not in names:
-            refuse_options(options, *names)
-        if seed is not None and {"seed", "**"} & set(names):
+        if "**" not in self.keywords:
+            refuse_options(options, *self.keywords)
+        if seed is not None and {"seed", "**"} & set(self.keywords):
             options = {**options, "seed": seed}
         reply, info = self.plain(self.finish(self.resetting(**options)))
         # Gymnasium's reset has no place for these.

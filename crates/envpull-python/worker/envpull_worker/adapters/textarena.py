@@ -200,7 +200,10 @@ PLAYER = Arena
 
 
 class Players(Team):
-    """A player that waits keeps what it last saw, since reading its messages would use them up."""
+    """A player that waits keeps what it last saw, since reading its messages would use them up.
+
+    Only the infos can tell a vector's caller whose `turn` it is, and each player's `reward`.
+    """
 
     def __init__(self, player: Arena) -> None:
         super().__init__(player, [f"player_{at}" for at in range(player.env.num_players)])
@@ -211,14 +214,15 @@ class Players(Team):
 
     def reset(self, seed: Optional[int], options: Optional[Dict[str, Any]]) -> Turn:
         self.player.reset(seed, options)
-        return self.waiting(), {}
+        return self.waiting({})
 
-    def waiting(self) -> List[Tuple[Any, Any, int]]:
+    def waiting(self, infos: Dict[str, Any]) -> Turn:
         game = self.player.env
-        return [
+        players = [
             (seen, 0.0, PRESENT | (ACTS if at == game.mover else 0))
             for at, seen in enumerate(game.seen)
         ]
+        return players, {**infos, "turn": self.names[game.mover]}
 
     def step(self, actions: Dict[int, Any]) -> Turn:
         game = self.player.env
@@ -226,9 +230,10 @@ class Players(Team):
         info, ending = game.move(actions.get(mover))
         infos = {self.names[mover]: info} if info else {}
         if ending is None:
-            return self.waiting(), infos
+            return self.waiting(infos)
         rewards, outcomes = ending
         for at, name in enumerate(self.names):
-            infos[name] = {**infos.get(name, {}), "game_info": outcomes.get(at)}
+            outcome = {"game_info": outcomes.get(at), "reward": float(rewards.get(at, 0.0))}
+            infos[name] = {**infos.get(name, {}), **outcome}
         ended = PRESENT | TERMINATED
         return [(seen, rewards.get(at, 0.0), ended) for at, seen in enumerate(game.seen)], infos

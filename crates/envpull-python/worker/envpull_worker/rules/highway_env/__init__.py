@@ -1,4 +1,7 @@
-"""`highway_env` draws blank frames under SDL's `dummy` driver, but not under `offscreen`."""
+"""`highway_env` draws blank frames under SDL's `dummy` driver, but not under `offscreen`.
+
+That cannot be every package's default: the SDL in old wheels of pygame may lack it.
+"""
 
 import importlib.util
 import os

@@ -221,6 +221,13 @@ def test_what_is_withheld_is_an_error_whose_grant_works(stranger, here, monkeypa
     assert play(stranger, code) == 7
 
 
+@pytest.mark.skipif(not os.access("/", os.W_OK), reason="the caller could not create it either")
+def test_a_new_folder_at_the_root_does_not_ask_for_the_whole_disk(stranger):
+    with pytest.raises(envpull.Error, match="writes to /envpull-absent,") as caught:
+        play(stranger, "os.makedirs('/envpull-absent')")
+    assert re.match(r"create (/envpull-absent), and .* --write \1`", caught.value.hint)
+
+
 def test_what_the_caller_lacks_too_is_no_error(stranger, monkeypatch):
     monkeypatch.setenv("PAY", "7")
     code = "pay = os.getenv('NO_PAY', 1) + os.path.exists('none') + ('PAY' in os.environ.copy())"

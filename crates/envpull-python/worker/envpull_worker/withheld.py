@@ -47,6 +47,8 @@ def refuse(what: str, flag: str, value: str) -> None:
     source, hint = quote(WITHHELD["source"]), advice(flag, value)
     if flag == "--env":
         hint += f"; to play without it, unset {value}"
+    elif not os.access(value, os.F_OK):
+        hint = f"create {value}, and {hint}"
     if os.path.isabs(WITHHELD["source"]) and not WITHHELD["is_own"]:
         hint += f"; if it is yours, `envpull pull --editable {source}` shares your surroundings"
     failure = Failure("environment", f"the package {what}, which the sandbox withholds", hint)
@@ -91,6 +93,9 @@ def within_callers_reach(path: str, is_missing: bool, is_write: bool) -> Optiona
     if meant is None or (meant + "/").startswith((WITHHELD["store"] + "/", *DEVICES)):
         return None
     if is_write and not os.access(meant, os.F_OK):
+        # A path such as a container's `/workspace` is no reason to open the whole disk.
+        if os.path.dirname(meant) == "/":
+            return meant if os.access("/", os.W_OK) else None
         meant = os.path.dirname(meant)
     return meant if os.access(meant, os.W_OK if is_write else os.R_OK) else None
 

@@ -91,7 +91,7 @@ def served(what: str) -> float:
 def run() -> Iterator[Row]:
     with fresh_home() as folder:
         output(binary(), "pull", ROOT / "python/tests/packages/notebook")
-        # A build keeps no bytecode where Python looks, and the server's takes 15 seconds to compile.
+        # A build keeps no bytecode where Python looks, and the server's is slow to compile.
         os.environ.update(PYTHONPYCACHEPREFIX=str(folder / "bytecode"), no_proxy="127.0.0.1")
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         [python] = folder.glob("home/**/venv/bin/python")

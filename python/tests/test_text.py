@@ -64,7 +64,7 @@ def with_numbers(session):
 
 def test_only_the_packages_own_ids_are_found(talk):
     names = {spec.id[5:] for spec in envpull.list() if spec.id.startswith("talk/")}
-    assert names == {"Guess-v0", "Guess-raw-v0", "Bids-v1", "Words-v0"}
+    assert names == {"Guess-v0", "Guess-raw-v0", "Bids-v1", "Table-v0", "Words-v0"}
 
 
 def test_each_episode_of_a_game_is_what_a_new_game_gives(talk):
@@ -93,7 +93,8 @@ def test_a_games_spaces_hold_any_text(talk):
     assert (sender, message[:5], kind.name) == (-1, "Guess", "PROMPT")
 
 
-def test_the_number_of_players_can_be_chosen(talk):
+def test_the_number_of_players_is_the_games_own_or_can_be_chosen(talk):
+    assert len(MultiAgentEnv("talk/Table-v0").possible_agents) == 5
     env = MultiAgentEnv(BIDS, num_players=4)
     assert len(env.possible_agents) == 4
     assert env.reset()[0] == {"player_0": "\n[GAME] You are 0."}
@@ -162,10 +163,12 @@ def test_a_generator_asks_its_questions_and_scores_the_answers(sums):
     assert envpull.spec(SUMS).summary == "Adds two numbers"
     env = envpull.make(SUMS)
     starts = [env.reset(seed=5), env.reset(), env.reset(options={"index": 3})]
-    indices = [info["index"] for _, info in starts]
-    (expected,) = directly(SUMS, "dataset", ("sums", "sums", 5, indices, ""))
+    expected = directly(SUMS, "item", *(("sums", "sums", info, "") for _, info in starts))
     assert [question for question, _ in starts] == [entry[0] for entry in expected]
-    assert indices[::2] == [0, 3]
+    assert [info for _, info in starts[::2]] == [{"seed": 5, "index": 0}, {"seed": 5, "index": 3}]
+    with pytest.raises(envpull.Error, match="from 0 to 499, not 500"):
+        env.reset(options={"index": 500})
+    env.reset(options={"index": 3})
     answer = expected[2][1]
     _, reward, terminated, _, info = env.step(answer + "?")
     assert (reward, terminated) == (len(answer) / (len(answer) + 1), True)
@@ -174,9 +177,9 @@ def test_a_generator_asks_its_questions_and_scores_the_answers(sums):
 
 @pytest.mark.slow
 def test_members_ask_different_questions_and_a_seeded_dataset_goes_round(sums):
-    envs = envpull.make_vec(SUMS, 4, autoreset_mode="SameStep", num_threads=1)
-    asked = [*envs.reset(seed=0)[0], *envs.step(["0"] * 4)[0], *envs.step(["0"] * 4)[0]]
-    assert len(set(asked)) == 12
+    envs = envpull.make_vec(SUMS, 4, autoreset_mode="SameStep", num_threads=1, size=2)
+    asked = [*envs.reset(seed=0)[0], *(it for _ in range(5) for it in envs.step(["0"] * 4)[0])]
+    assert len(set(asked)) == 24
     env = envpull.make(SUMS, seed=1, size=3)
     assert [env.reset()[1]["index"] for _ in range(4)] == [0, 1, 2, 0]
 
@@ -277,9 +280,9 @@ def test_textarenas_own_games_are_as_they_are_directly():
 @pytest.mark.slow
 def test_reasoning_gyms_own_generators_are_as_they_are_directly():
     envpull.pull("pypi:reasoning-gym", quiet=True)
-    for name in ("chain_sum", "countdown", "n_queens", "rush_hour"):
+    for name in ("chain_sum", "countdown", "gsm_symbolic", "rush_hour"):
         env = envpull.make(id := f"reasoning-gym/{name}-v0")
         played = [(env.reset(seed=seed), env.step("1")) for seed in (8, None)]
-        indices = [start[1]["index"] for start, _ in played]
+        cases = [("reasoning_gym", name, start[1], "1") for start, _ in played]
         seen = [[start[0], step[4]["answer"], step[1]] for start, step in played]
-        assert [seen] == directly(id, "dataset", ("reasoning_gym", name, 8, indices, "1"))
+        assert seen == directly(id, "item", *cases)

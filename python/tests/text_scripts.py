@@ -23,11 +23,12 @@ def arena(package, id, players, seed, actions):
     return turns, None, None
 
 
-def dataset(package, name, seed, indices, answer):
+def item(package, name, place, answer):
+    """`place` is a reset's info."""
     importlib.import_module(package)
-    made = importlib.import_module("reasoning_gym").create_dataset(name, seed=seed)
-    entries = [made[index] for index in indices]
-    return [(it["question"], it["answer"], made.score_answer(answer, it)) for it in entries]
+    made = importlib.import_module("reasoning_gym").create_dataset(name, seed=place["seed"])
+    entry = made[place["index"]]
+    return entry["question"], entry["answer"], made.score_answer(answer, entry)
 
 
 def served(entry, folder, reset, actions):

@@ -3,6 +3,7 @@
 import dataclasses
 import importlib
 import inspect
+import numbers
 import random
 import sys
 from typing import Any, Dict, List, Optional, Tuple
@@ -12,9 +13,8 @@ from ..failures import Failure
 from .bridge import Bridged, Step, Text, refuse_options, text_of
 
 PLAYER = Bridged
-# A generator seeds item `i` with `seed + i`, so members that counted up would ask each other's
-# questions. This keeps that sum within the 32 bits that NumPy's seeds have.
-MAX_INDEX = 1 << 30
+# A generator seeds item `i` with `seed + i`. This keeps that within the 32 bits of NumPy's seeds.
+SEED_BITS = 30
 
 
 def datasets() -> Dict[str, Any]:
@@ -48,31 +48,51 @@ def find(name: str, request: Dict[str, Any]) -> registrations.Found:
 
 
 class Questions:
-    """With a `seed` in its configuration it goes through that dataset, and otherwise has no end."""
+    """With a `seed` in its configuration it goes round that dataset, and otherwise has no end.
+
+    Then a reset's seed gives one question, and whole datasets of random seeds follow. Going on
+    in the first would ask what the next seed asks, and some generators have no item past `size`.
+    """
 
     def __init__(self, kind: Any, config: Any) -> None:
         self.observation_space, self.action_space = Text(), Text()
         self.kind, self.config = kind, config
         self.is_finite = config.seed is not None
         # With no seed of its own, a dataset would take one from the system.
-        self.dataset = self.seeded(config.seed if self.is_finite else random.getrandbits(30))
-        self.index, self.indices = -1, random.Random(self.dataset.seed)
+        self.choose(config.seed if self.is_finite else random.getrandbits(SEED_BITS))
+        self.index = -1
         self.entry: Optional[Dict[str, Any]] = None
 
     def seeded(self, seed: int) -> Any:
         return self.kind(config=dataclasses.replace(self.config, seed=seed))
 
+    def choose(self, seed: int) -> None:
+        self.dataset = self.chosen = self.seeded(seed)
+        self.seeds = random.Random(seed)
+
     def reset(self, seed: Optional[int], options: Dict[str, Any]) -> Tuple[str, Dict[str, Any]]:
         refuse_options(options, "index")
-        if self.is_finite:
-            index = (self.index + 1 if seed is None else seed) % len(self.dataset)
-        elif seed is None:
-            index = self.indices.randrange(MAX_INDEX)
+        if seed is not None and not self.is_finite:
+            self.choose(seed)
+        if "index" in options:
+            self.dataset, self.index = self.chosen, self.checked(options["index"])
+        elif self.is_finite:
+            self.index = (self.index + 1 if seed is None else seed) % len(self.dataset)
+        elif seed is not None:
+            self.index = 0
+        elif self.dataset is self.chosen or self.index + 1 == len(self.dataset):
+            self.dataset, self.index = self.seeded(self.seeds.getrandbits(SEED_BITS)), 0
         else:
-            self.dataset, self.indices, index = self.seeded(seed), random.Random(seed), 0
-        self.index = options.get("index", index)
+            self.index += 1
         self.entry = entry = self.dataset[self.index]
         return entry["question"], {"seed": self.dataset.seed, "index": self.index}
+
+    def checked(self, index: Any) -> int:
+        size = len(self.chosen)
+        if not (isinstance(index, numbers.Integral) and 0 <= int(index) < size):
+            problem = f"`index` must be a whole number from 0 to {size - 1}, not {index!r:.80}"
+            raise Failure("argument", problem, "the kwarg `size` sets how many items there are")
+        return int(index)
 
     def step(self, action: Any) -> Step:
         answer = text_of(action)

@@ -49,7 +49,7 @@ def find(id: str, request: Dict[str, Any]) -> registrations.Found:
         if num_players is not None and (type(num_players) is not int or num_players < 1):
             raise Failure("argument", f"`num_players` must be 1 or more, not {num_players!r}")
         with needing_data():
-            count = num_players or fewest_players(kind, construct)
+            count = num_players or usual_players(kind, construct)
             game = construct()
         game.envpull_players = count
         return game
@@ -65,14 +65,18 @@ def find(id: str, request: Dict[str, Any]) -> registrations.Found:
     return create, None, request["kwargs"]
 
 
-def fewest_players(kind: Any, construct: Callable[[], Any]) -> int:
-    """A game tells how many it takes only by refusing a reset, so a spare one is asked."""
+def usual_players(kind: Any, construct: Callable[[], Any]) -> int:
+    """The game's default, or else the fewest. Only a reset tells, so a spare one is asked."""
     named = getattr(getattr(kind.reset, "__code__", None), "co_names", ())
     for state in STATES.keys() & set(named):
         return STATES[state]
     before = random.getstate()
     try:
         spare = construct()
+        asked = inspect.signature(kind.reset).parameters.get("num_players")
+        if asked is not None and asked.default is not asked.empty:
+            spare.reset(num_players=asked.default)
+            return int(spare.state.num_players)
         for count in [*range(2, MAX_PLAYERS + 1), 1]:
             with contextlib.suppress(AssertionError, ValueError):
                 spare.reset(num_players=count)

@@ -43,6 +43,16 @@ class Bids(textarena.Env):
         return self.state.step()
 
 
+class Table(Bids):
+    """It has a number of players of its own, though it takes fewer."""
+
+    def __init__(self, seats):
+        self.seats = seats
+
+    def reset(self, num_players=None, seed=None):
+        super().reset(num_players or self.seats, seed)
+
+
 class Words(Guess):
     def __init__(self):
         from nltk.corpus import words

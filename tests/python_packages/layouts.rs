@@ -94,6 +94,11 @@ fn source_with_nothing_to_compile_outlives_its_packaging_and_may_import_its_own_
         .says("its source is installed as it is");
     assert_eq!(first_return(&world, "test/Tiny-v0"), 110.0);
 
+    let unreleased = "from setuptools import *; setup(name='tiny', version='{{VERSION}}', \
+        install_requires=['gymnasium==1.1.0'])";
+    world.write("tiny/setup.py", unreleased);
+    envpull(&world, &["pull", "./tiny"]).success().says("its source is installed as it is");
+
     world.write("tiny/setup.py", "raise SystemExit('no ext_modules without a compiler')");
     let failed = envpull(&world, &["pull", "./tiny"]).failure("build");
     assert!(!failed.stderr.contains("hint"), "{}", failed.stderr);

@@ -21,12 +21,15 @@ fn times(outcome: &Outcome, verb: &str) -> usize {
 
 #[test]
 fn undeclared_imports_are_added_and_gym_may_stand_beside_gymnasium() {
-    let source = TINY.replace("gymnasium.register", "import gym, dateutil\ngym.register");
+    let source = TINY.replace("gymnasium.register", "import gym, dateutil, more\ngym.register");
     let world = package("gym", &source);
-    envpull(&world, &["pull", "./tiny"])
-        .success()
-        .says("added gymnasium==")
-        .says("added python-dateutil==");
+    world.write("tiny/more/__init__.py", "from . import clock, toml");
+    world.write("tiny/more/clock.py", "import pytz\ntry: import tqdm\nexcept ImportError: pass");
+    world.write("tiny/more/toml.py", "");
+    let pull = envpull(&world, &["pull", "./tiny"]).success().says("added gymnasium==");
+    let pull = pull.says("added python-dateutil==").says("added pytz==");
+    assert!(!pull.stdout.contains("tqdm") && !pull.stdout.contains("toml"), "{}", pull.stdout);
+    assert_eq!(times(&pull, "Installing"), 2, "all that one import lacks is added at once");
     assert_eq!(first_return(&world, ID), 1.0);
 }
 
@@ -130,8 +133,66 @@ fn what_cannot_be_installed_is_left_out_only_if_the_package_plays_without_it() {
 }
 
 #[test]
+fn what_only_its_agents_import_is_the_first_to_be_left_out() {
+    let world = World::new();
+    world.write("tiny/requirements.txt", "gymnasium\nzz-engine\ntorch==0.0.0\ncolorama==0.4.4");
+    let source = "from paints import colorama\nREWARD = int(colorama.__version__[-1])";
+    world.write("tiny/tiny/__init__.py", TINY.replace("REWARD = 1", source));
+    world.write("tiny/paints/__init__.py", "import colorama");
+    world.write("tiny/agents/__init__.py", "import zz_engine, torch");
+    let pull = envpull(&world, &["pull", "./tiny"]).success().says("zz-engine, torch with nothing");
+    assert!(!pull.stderr.contains("Gymnasium 0.29"), "{}", pull.stderr);
+    assert_eq!(first_return(&world, ID), 4.0);
+}
+
+#[test]
+fn a_dependency_with_no_release_comes_from_its_link() {
+    let world = World::new();
+    let engine = world.repository("github.com/test/engine");
+    engine.write("pyproject.toml", "[project]\nname = 'zz-engine'\nversion = '1'");
+    engine.write("zz_engine.py", "REWARD = 8").commit();
+    let setup = "from setuptools import *\n\
+        setup(name='tiny', py_modules=['tiny'], install_requires=['gymnasium', 'zz-engine==1'],\n\
+        dependency_links=['git+https://github.com/test/engine#egg=zz-engine-1'])";
+    world.write("tiny/setup.py", setup);
+    world.write("tiny/tiny.py", TINY.replace("REWARD = 1", "from zz_engine import REWARD"));
+    envpull(&world, &["pull", "./tiny"]).success().says("setup.py links to its repository");
+    assert_eq!(first_return(&world, ID), 8.0);
+}
+
+#[test]
+fn a_turn_based_game_from_before_truncation_plays_to_its_end() {
+    let game = "
+import gym, pettingzoo
+class Nim(pettingzoo.AECEnv):
+    possible_agents = ['a', 'b']
+    observation_spaces = action_spaces = dict.fromkeys('ab', gym.spaces.Discrete(2))
+    def observe(self, agent):
+        return 0
+    def reset(self):
+        self.agents, self.agent_selection, self.left = ['a', 'b'], 'a', 3
+        self.rewards, self.dones, self.infos = (dict.fromkeys('ab', it) for it in (0, False, {}))
+    def step(self, action):
+        self.left -= 1
+        self.agent_selection = 'ab'[self.left % 2]
+        if self.left == 0:
+            self.rewards, self.dones = {'a': 5, 'b': 2}, dict.fromkeys('ab', True)
+class Abrupt(Nim):
+    def step(self, action):
+        super().step(action)
+        self.agents = self.agents if self.left else []
+";
+    let world = package("pettingzoo==1.19.0", game);
+    envpull(&world, &["pull", "./tiny"]).success();
+    for id in ["tiny/Nim-v0", "tiny/Abrupt-v0"] {
+        envpull(&world, &["run", id]).success().says("return 7, 3 steps, terminated");
+    }
+}
+
+#[test]
 fn a_fault_that_no_dependency_could_mend_costs_one_build() {
-    for fault in ["open('levels.csv')", "raise ValueError('levels.csv')"] {
+    let miscall = "class Level:\n    def load(self): pass\nLevel().load(**{'levels.csv': 1})";
+    for fault in ["open('levels.csv')", "raise ValueError('levels.csv')", miscall] {
         let world = package("gymnasium>=1,<9", &TINY.replace("REWARD = 1", fault));
         let failed = envpull(&world, &["pull", "./tiny"]).failure("probe").says("levels.csv");
         assert_eq!(times(&failed, "Installing"), 1, "{}", failed.stderr);

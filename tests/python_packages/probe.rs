@@ -25,10 +25,12 @@ test/BoardWide-v0 ValueError: could not broadcast input array from shape (9,) in
 test/Column-v0 its step takes no sample of its action_space (TypeError: can only concatenate tuple (not "int") to tuple)
 test/Dial-v0 it declares no action_space, so no random action can be drawn
 test/Die-v0 it needs the kwarg `sides`
+test/Duel-v0 it needs the kwarg `rival` (without: ValueError: no such title or kind: Fair)
 test/Late-v0 AttributeError: module 'numpy' has no attribute 'no_such_name'
 test/Loaded-v0 it needs the kwarg `weight`
 test/Locked-v0 it refuses random actions (ValueError: that gate is shut)
 test/Maze-v0 its reset needs the option `goal` (without: TypeError: 'NoneType' object is not subscriptable)
+test/Seeded-v0 ValueError: Seed must be between 0 and 2**32 - 1
 test/Table-v0 it needs the kwarg `rows` (without: TypeError: object of type 'NoneType' has no len())
 
 "#]]
@@ -59,6 +61,22 @@ $ envpull run test/Dial-v0
 error[action]: test/Dial-v0: it declares no action_space, so no random action can be drawn
 hint: step it from a program, with actions of your own
 ? 1
+
+"#]]);
+}
+
+#[test]
+fn a_kwarg_may_be_an_object_or_a_file_of_the_package() {
+    world_with_habits().transcript(snapbox::str![[r#"
+$ envpull run test/Duel-v0 --kwarg 'rival={"$call": "habits.needy:Rival", "$args": ["fair"], "bonus": 4}' --kwarg 'scale={"$import": "math:sqrt"}' --kwarg 'rules={"$file": "habits/rules.txt"}' --json -q
+{"episode":0,"return":30.0,"length":1,"terminated":true,"truncated":false,"env":0}
+$ envpull run test/Duel-v0 --kwarg 'rival={"$call": "habits.needy:Rivel"}' 2>&1 | head -2
+error[argument]: test/Duel-v0: the module `habits.needy` has no `Rivel`
+hint: did you mean `habits.needy:Rival`?
+$ envpull run test/Duel-v0 --kwarg 'rival={"$import": "habits.needy:Rival", "bonus": 1}' 2>&1 | head -1
+error[argument]: test/Duel-v0: `$import` takes no other keys
+$ envpull run test/Duel-v0 --kwarg 'rules={"$file": "../../pyvenv.cfg"}' 2>&1 | head -1
+error[argument]: test/Duel-v0: the package has no file `../../pyvenv.cfg`
 
 "#]]);
 }
@@ -148,11 +166,14 @@ gymnasium.register('test/Tiny-v1', 'tiny:Tiny')
 
 #[test]
 fn a_package_reads_its_own_files_by_a_path_from_its_folder() {
-    let reads = "REWARD = int(open('maps/pay.txt').read()) + int(open('bonus.txt').read())";
+    let reads = "import configparser
+settings = configparser.ConfigParser()
+settings.read('tiny/bonus.ini')
+REWARD = int(open('maps/pay.txt').read()) + settings.getint('pay', 'bonus', fallback=0)";
     let world = package(&[
         ("tiny/__init__.py", &TINY.replace("REWARD = 1", reads)),
         ("tiny/maps/pay.txt", "5"),
-        ("tiny/bonus.txt", "2"),
+        ("tiny/bonus.ini", "[pay]\nbonus = 2"),
     ]);
     envpull(&world, &["pull", "./tiny"]).success();
     let run = envpull(&world, &["run", "test/Tiny-v0"]).success().says("return 7,");

@@ -183,6 +183,8 @@ pub struct Broken {
     pub error: Error,
     /// The module whose absence is the cause.
     pub module: Option<String>,
+    /// Those that it would go on to miss.
+    pub ahead: Vec<String>,
     /// Whether it would be the same with any versions of its dependencies.
     pub is_lasting: bool,
     /// If it gave its ids and none played, why the others did not.
@@ -191,6 +193,6 @@ pub struct Broken {
 
 impl From<Error> for Broken {
     fn from(error: Error) -> Self {
-        Self { error, module: None, is_lasting: false, others: None }
+        Self { error, module: None, ahead: Vec::new(), is_lasting: false, others: None }
     }
 }

@@ -16,6 +16,8 @@ use envpull_sandbox::Confinement;
 use envpull_sdk::{Map, Value};
 use tempfile::NamedTempFile;
 
+#[cfg(feature = "install")]
+pub(crate) use self::findings::last_resort;
 use self::report::ProbeReport;
 use crate::launch::Launch;
 

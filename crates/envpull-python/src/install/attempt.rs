@@ -69,6 +69,7 @@ pub(crate) fn build(request: &Commission, out: &Path, site: &Site) -> Result<Bui
         staged,
         learnt: Vec::new(),
         unbuilt: Vec::new(),
+        prunes: false,
         probed: Vec::new(),
         failures: Failures::default(),
         best: Best::new(out, uv.folder()?),
@@ -161,6 +162,8 @@ struct Attempts<'a> {
     learnt: Vec<(String, String)>,
     /// The names of the dependencies whose builds have failed.
     unbuilt: Vec<String>,
+    /// Whether the present plan leaves out some of what the package declares.
+    prunes: bool,
     /// What has been installed, in order.
     probed: Vec<PythonPins>,
     failures: Failures,
@@ -186,6 +189,7 @@ impl Attempts<'_> {
         let mut python = self.first_python(plan)?;
         // Under this plan another version may build.
         self.unbuilt.clear();
+        self.prunes = plan.prunes();
         loop {
             let (unbuilt, outcome) = (self.unbuilt.len(), self.attempt(plan, &mut python));
             let (fault, broken, has_learnt) = match outcome {
@@ -195,6 +199,7 @@ impl Attempts<'_> {
                 Ok(Some(mut built)) => {
                     let missing = built.probed.missing.iter();
                     let has_learnt = missing.filter(|module| self.learn(module, true)).count() > 0;
+                    self.learn_ahead(&built.probed.failed);
                     let worst = built.probed.failed.iter().map(Fault::of_probe).enumerate();
                     let worst = worst.min_by_key(|it| it.1);
                     let failure = worst.map(|(at, fault)| (fault, built.probed.failed.remove(at)));
@@ -216,6 +221,7 @@ impl Attempts<'_> {
                     // One id is enough, so what is small comes first.
                     let has_learnt = missing.iter().filter(|it| self.learn(it, true)).count() > 0
                         || missing.iter().any(|it| self.learn(it, false));
+                    self.learn_ahead([&broken].into_iter().chain(&others));
                     for other in others {
                         if Fault::of_probe(&other) < fault {
                             fault = Fault::of_probe(&other);
@@ -372,12 +378,27 @@ impl Attempts<'_> {
         is_new
     }
 
+    /// Adds what these failures would come to next, where their own causes have been mended.
+    fn learn_ahead<'b>(&mut self, failed: impl IntoIterator<Item = &'b Broken>) {
+        for broken in failed {
+            let provider = broken.module.as_deref().and_then(|it| self.provider(it));
+            if provider.is_some_and(|(one, why)| self.learnt.contains(&(one.to_string(), why))) {
+                for module in &broken.ahead {
+                    self.learn(module, true);
+                }
+            }
+        }
+    }
+
     /// What is known to provide `module`, and why the package lacks it.
     fn provider(&self, module: &str) -> Option<(Requirement, String)> {
         let staged = &self.staged;
         let listed = Vec::from_iter(staged.listed.iter().filter_map(|it| Requirement::parse(it)));
         let needs = |but: &str| format!("the package needs it, and {but}");
+        let declared = staged.declared.iter().filter_map(|it| Requirement::parse(it));
+        let spared = Vec::from_iter(declared.filter(|it| self.prunes && staged.can_spare(it)));
         let found = [
+            (modules::among(&spared, module), "it does not play without it".into()),
             (modules::among(&listed, module), LISTED.into()),
             (modules::among(&staged.optional, module), needs("leaves it to an extra")),
             (modules::providers(module).first(), resolve::undeclared(module)),

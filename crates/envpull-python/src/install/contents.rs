@@ -28,6 +28,7 @@ impl Staged {
         let (reader, follow) =
             (Reader { root, entries, survey }, matches!(request.code, OwnCode::Editable { .. }));
         self.mentioned = mentions::in_repository(root);
+        self.links = mentions::links(folder);
         if self.prefix.is_some() || !self.declared.is_empty() {
             self.listed = listed(root, folder).unwrap_or_default();
         } else {
@@ -205,7 +206,7 @@ pub(super) fn modules_in(folder: &Path, root: &Path, survey: Surveyor) -> Result
     Ok(modules)
 }
 
-fn has_environments(top: &Path, module: &str) -> bool {
+pub(super) fn has_environments(top: &Path, module: &str) -> bool {
     [top.join(module), top.join(format!("{module}.py"))]
         .iter()
         .any(|it| layout::has_environments(it))

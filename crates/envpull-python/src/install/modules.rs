@@ -40,6 +40,11 @@ pub(super) fn providers(module: &str) -> &'static [Requirement] {
     TABLE.get(module).map_or(&[], |row| &row.1)
 }
 
+/// Whether the table says what this distribution provides.
+pub(super) fn is_known(name: &str) -> bool {
+    TABLE.values().flat_map(|row| &row.1).any(|provider| provider.name == name)
+}
+
 /// The one of a package's own `requirements` that provides `module`.
 pub(super) fn among<'a>(requirements: &'a [Requirement], module: &str) -> Option<&'a Requirement> {
     let name = normalise(module);

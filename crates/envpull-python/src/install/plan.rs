@@ -105,7 +105,7 @@ pub(super) enum DependencyPlan {
     Lowest,
     /// As `Bridged` or `Today`, without the package's bounds on versions.
     Loosened,
-    /// As `Bridged` or `Today`, without what cannot be installed at all.
+    /// As `Bridged` or `Today`, without what its environments do not import or cannot have.
     Pruned,
     /// As `Loosened` and `Pruned` together.
     Barest,
@@ -131,15 +131,17 @@ impl DependencyPlan {
         });
         let first: &[Self] = match (era, days) {
             (Era::Gym, Some((day, before))) => {
-                &[Self::Bridged, day, gym_21, before, gym_19, Self::Lowest]
+                &[Self::Bridged, day, Self::Pruned, gym_21, before, gym_19, Self::Lowest]
             }
-            (Era::Gym, None) => &[Self::Bridged, gym_21, Self::Today, gym_19, Self::Lowest],
+            (Era::Gym, None) => {
+                &[Self::Bridged, gym_21, Self::Today, Self::Pruned, gym_19, Self::Lowest]
+            }
             (Era::Gymnasium, Some((day, before))) => {
-                &[day, Self::Today, gymnasium_29, Self::Lowest, before]
+                &[day, Self::Today, Self::Pruned, gymnasium_29, Self::Lowest, before]
             }
-            (Era::Gymnasium, None) => &[Self::Today, gymnasium_29, Self::Lowest],
+            (Era::Gymnasium, None) => &[Self::Today, Self::Pruned, gymnasium_29, Self::Lowest],
         };
-        Ok([first, &[Self::Loosened, Self::Pruned, Self::Barest]].concat())
+        Ok([first, &[Self::Loosened, Self::Barest]].concat())
     }
 
     /// The minor version of Python to begin with, and whether it is worth a download.
@@ -190,8 +192,8 @@ impl DependencyPlan {
             (Self::Earlier(vintage), _) => vintage.name.into(),
             (Self::Lowest, _) => "the lowest versions that it declares".into(),
             (Self::Loosened, _) => "its version bounds dropped".into(),
-            (Self::Pruned, _) => "only what can be installed".into(),
-            (Self::Barest, _) => "only what can be installed, in any version".into(),
+            (Self::Pruned, _) => "only what it needs".into(),
+            (Self::Barest, _) => "only what it needs, in any version".into(),
             _ => "today's dependencies".into(),
         }
     }

@@ -14,6 +14,9 @@ use super::stage::Staged;
 use super::wheels::{Choice, Chooser, ONLY_WHEELS, if_met};
 use super::{direct, listing};
 
+/// What the worker or a repair uses, whatever the package imports.
+const ALWAYS: [&str; 4] = ["gym", "gymnasium", "numpy", "setuptools"];
+
 /// What to resolve.
 pub(super) struct Wants<'a> {
     pub plan: DependencyPlan,
@@ -61,8 +64,8 @@ pub(super) fn resolve(wants: &Wants, frontend: &Frontend) -> Result<Choice<Pytho
             && !["gym", "gymnasium"].contains(module)
             && !staged.leaves_to_extra(module)
     };
-    let mut eager: BTreeSet<_> =
-        staged.imports.iter().map(String::as_str).filter(is_eager).collect();
+    let imports = if wants.plan.prunes() { &staged.core_imports } else { &staged.imports };
+    let mut eager: BTreeSet<_> = imports.iter().map(String::as_str).filter(is_eager).collect();
     eager.insert("numpy");
     let here = loop {
         let pins = match problem.solve_here(wants, frontend)? {
@@ -277,8 +280,41 @@ impl Problem {
         Ok(())
     }
 
-    /// Leaves out what the registry lacks and what did not build, unless the user asked for it.
+    /// Makes mere bounds of what only its agents and tools need.
+    fn spare(&mut self, wants: &Wants) {
+        let learnt = wants.learnt.iter().map(|it| &it.0);
+        let kept = wants.options.with.iter().chain(learnt).filter_map(|it| Requirement::parse(it));
+        let kept = Vec::from_iter(kept.map(|it| it.name));
+        let is_spare = |it: &mut Requirement| {
+            !(kept.contains(&it.name) || ALWAYS.contains(&&*it.name)) && wants.staged.can_spare(it)
+        };
+        let spared = Vec::from_iter(self.requirements.extract_if(.., is_spare));
+        spared.iter().for_each(|it| self.forget(&it.name));
+        if !spared.is_empty() {
+            self.changes.push(DependencyChange::Overridden {
+                declared: Vec::from_iter(spared.iter().map(|it| &*it.name)).join(", "),
+                installed: "nothing".into(),
+                reason: "not all that it declares can be installed, and it plays without".into(),
+            });
+        }
+        let released = spared.into_iter().filter(|it| it.url().is_none());
+        self.constraints.extend(released.map(|it| Requirement { extras: Vec::new(), ..it }));
+    }
+
+    /// Takes back what has been reported of a distribution that is not installed after all.
+    fn forget(&mut self, name: &str) {
+        let is_it = |text: &str| Requirement::parse(text).is_some_and(|it| it.name == name);
+        self.changes.retain(|change| match change {
+            DependencyChange::Overridden { installed, .. }
+            | DependencyChange::Substituted { installed, .. }
+            | DependencyChange::Added { installed, .. } => !is_it(installed),
+        });
+    }
+
+    /// Leaves out what can be spared, what the registry lacks and what did not build, unless the
+    /// user asked for it.
     fn prune(&mut self, wants: &Wants, frontend: &Frontend) -> Result<()> {
+        self.spare(wants);
         let mut lost: Vec<_> =
             wants.unbuilt.iter().map(|it| (it.clone(), "does not build")).collect();
         let mut named = self.requirements.clone();
@@ -301,12 +337,12 @@ impl Problem {
         for (name, why) in lost.into_iter().filter(|it| !chosen.iter().any(|one| one.name == it.0))
         {
             self.withdraw(&name);
-            let is_it = |text: &str| Requirement::parse(text).is_some_and(|it| it.name == name);
-            self.changes.retain(|change| match change {
-                DependencyChange::Overridden { installed, .. }
-                | DependencyChange::Substituted { installed, .. }
-                | DependencyChange::Added { installed, .. } => !is_it(installed),
-            });
+            self.forget(&name);
+            let link = wants.staged.links.iter().find(|it| it.name == name);
+            if let Some(link) = link.filter(|_| !wants.unbuilt.contains(&name)) {
+                self.add(link.clone(), &format!("it {why}, and setup.py links to its repository"));
+                continue;
+            }
             self.leave_out(&name, why);
             self.excluded.push(name);
         }

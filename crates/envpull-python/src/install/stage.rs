@@ -14,6 +14,7 @@ use super::contents::modules_in;
 use super::frontend::Frontend;
 use super::history::GitHistory;
 use super::layout::{has_build, project};
+use super::modules::Tier;
 use super::requirement::{Requirement, normalise, under_extras};
 use super::surroundings::Bare;
 use super::survey::Surveyor;
@@ -34,9 +35,13 @@ pub(super) struct Staged {
     pub optional: Vec<Requirement>,
     /// What its repository names elsewhere.
     pub mentioned: Vec<Requirement>,
+    /// The repositories that its `dependency_links` give for what PyPI may lack.
+    pub links: Vec<Requirement>,
     pub modules: Vec<String>,
     /// The top-level modules that its source imports.
     pub imports: BTreeSet<String>,
+    /// Those that the modules with its environments import, as against its agents and tools.
+    pub core_imports: BTreeSet<String>,
     /// Where uv installed it, with its metadata.
     pub prefix: Option<PathBuf>,
     /// The minor version of Python that its compiled modules are for.
@@ -115,7 +120,13 @@ fn built(
     // Without a name, uv would take a `#` in the path for the start of a fragment.
     let name = files::name_of(&wheel).split('-').next().unwrap_or_default();
     let wheel = Distribution::new(format!("{name} @ {}", files::url_of(&wheel)));
-    installed(&[wheel], Cache::None, &[], frontend)
+    // Old tools write a wheel that no installer takes, as for a version that a release job fills in.
+    installed(&[wheel], Cache::None, &[], frontend).map_err(|error| match error.kind() {
+        ErrorKind::Resolution if !error.message().contains("Python") => {
+            error.with_kind(ErrorKind::Build)
+        }
+        _ => error,
+    })
 }
 
 /// Unpacks the package's one wheel.
@@ -169,6 +180,16 @@ impl Staged {
     pub(super) fn leaves_to_extra(&self, module: &str) -> bool {
         !["pygame", "gym", "gymnasium"].contains(&module)
             && modules::among(&self.optional, module).is_some()
+    }
+
+    /// Whether a requirement is known to serve only other modules than those of its environments.
+    /// A large one counts as such until they fail without it.
+    pub(super) fn can_spare(&self, requirement: &Requirement) -> bool {
+        let one = std::slice::from_ref(requirement);
+        let provides = |module: &&String| modules::among(one, module).is_some();
+        let mut used = self.core_imports.iter().filter(provides);
+        (modules::is_known(&requirement.name) || self.imports.iter().any(|it| provides(&it)))
+            && used.all(|module| modules::tier(module) == Some(Tier::Large))
     }
 
     /// What it declares with a lower bound, but for gym, whose earlier versions have their own plans.

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use envpull_base::Result;
 use walkdir::WalkDir;
 
+use super::contents::has_environments;
 use super::layout::{NOT_THE_PACKAGE, has_build};
 use super::requirement::{Requirement, normalise};
 use super::stage::Staged;
@@ -89,7 +90,11 @@ impl Reader<'_> {
     ) -> Result<Option<PathBuf>> {
         let around = self.around(tops, &staged.modules);
         let names = Vec::from_iter(around.iter().map(|it| it.0.clone()));
-        let mut facts = self.read(place, &staged.modules, &names)?;
+        let (core, others): (Vec<_>, Vec<_>) =
+            staged.modules.iter().cloned().partition(|name| has_environments(place, name));
+        let mut facts = self.read(place, &core, &names)?;
+        staged.core_imports = facts.iter().flat_map(|it| it.imports.clone()).collect();
+        facts.extend(self.read(place, &others, &names)?);
         let (mut used, mut wanted) = (Vec::new(), Vec::from_iter(self.entry_modules()));
         let mut seen = BTreeSet::from_iter(staged.modules.clone());
         loop {

@@ -4,6 +4,7 @@ use envpull_base::{Error, ErrorKind};
 use envpull_package::python::Broken;
 
 use super::plan::DependencyPlan;
+use crate::probe::last_resort;
 
 /// Modules that Python itself has dropped, so that an older Python is the remedy.
 const ONCE_STANDARD: [&str; 8] =
@@ -56,13 +57,16 @@ impl Failures {
     }
 
     fn of_probes(&self) -> impl Iterator<Item = &Failure> {
-        self.0.iter().filter(|failure| failure.fault != Fault::Uninstalled)
+        // With dependencies left out, a failure says nothing about the whole of them.
+        self.0
+            .iter()
+            .filter(|failure| failure.fault != Fault::Uninstalled && !failure.plan.prunes())
     }
 
     /// Whether `plan` could end otherwise. Less is risked for a package of which some ids `play`.
     pub(super) fn leave_hope_for(&self, plan: DependencyPlan, plays: bool) -> bool {
         if plan.prunes() {
-            return self.of_probes().all(|failure| failure.plan.prunes());
+            return self.of_probes().next().is_none();
         }
         let Some(last) = self.of_probes().last() else { return true };
         let cause = headline(&last.broken.error);
@@ -85,7 +89,9 @@ impl Failures {
         };
         let rank = |failure: &Failure| match failure.fault {
             // It may fail for want of just what was left out.
-            _ if failure.plan.prunes() => 3,
+            _ if failure.plan.prunes() && failure.broken.module.is_some() => 3,
+            Fault::Uninstalled if failure.plan.prunes() => 3,
+            _ if failure.plan.prunes() => 1,
             Fault::Lasting if is_remediable(failure) || !failure.plan.is_long_shot() => 0,
             _ if failure.plan.is_long_shot() => 2,
             Fault::Uninstalled => 2,
@@ -130,10 +136,7 @@ fn remedy(plan: DependencyPlan, fault: Fault, broken: &Broken) -> String {
         _ if fault == Fault::Uninstalled => {
             "add a version that can be installed, or a git address, with `--with`".into()
         }
-        _ if fault == Fault::Lasting => {
-            "other versions of its dependencies cannot mend this".into()
-        }
-        _ => "if its docs name versions that it needs, add each with `--with`".into(),
+        _ => last_resort(fault == Fault::Lasting).into(),
     }
 }
 

@@ -123,6 +123,14 @@ fn has_no_environment(record: &PythonRecord) -> Error {
     )
 }
 
+/// The remedy of a fault that has none of its own, once every plan that could help has been tried.
+pub(crate) fn last_resort(is_lasting: bool) -> &'static str {
+    match is_lasting {
+        true => "other versions of its dependencies cannot mend this",
+        false => "if its docs name versions that it needs, add each with `--with`",
+    }
+}
+
 fn short(line: &str) -> String {
     match line.char_indices().nth(MAX_CAUSE) {
         Some((end, _)) => format!("{}…", &line[..end]),
@@ -132,8 +140,7 @@ fn short(line: &str) -> String {
 
 fn entry_of(env: &Definition, failure: Option<&ProbeFailure>) -> Unplayed {
     let cause = failure.and_then(|failure| failure.message.lines().next());
-    let mend = "pulling with `--with`, `--python` or `--as-of` may mend it";
-    let remedy = failure.map(|failure| failure.hint.as_deref().unwrap_or(mend));
+    let remedy = failure.map(|it| it.hint.as_deref().unwrap_or(last_resort(it.lasting)));
     Unplayed {
         id: env.id.clone(),
         failed: failure.is_some(),

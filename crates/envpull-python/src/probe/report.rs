@@ -30,6 +30,9 @@ pub(super) struct PlayedId {
     pub(super) failure: Option<ProbeFailure>,
     /// The mode without which it failed.
     pub(super) render_mode: Option<String>,
+    /// The files of its own that it missed in its working folder, and played without.
+    #[serde(default)]
+    reads: Vec<String>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -38,9 +41,11 @@ pub(super) struct ProbeFailure {
     pub(super) message: String,
     pub(super) hint: Option<String>,
     pub(super) module: Option<String>,
+    #[serde(default)]
+    ahead: Vec<String>,
     raised: Option<String>,
     #[serde(default)]
-    lasting: bool,
+    pub(super) lasting: bool,
     pub(super) needs: Option<Needs>,
     /// The paths in the virtual environment that it could not write to.
     #[serde(default)]
@@ -57,8 +62,11 @@ impl ProbeFailure {
         let kind = named.filter(|kind| [MissingModule, MissingTool, Manifest].contains(kind));
         let error = Error::new(kind.unwrap_or(Probe), &self.message).context(context);
         let error = self.hint.iter().fold(error, Error::with_hint);
-        let error = confinement.explain(error.with_exception(self.raised.as_deref()));
-        Broken { error, module: self.module.clone(), is_lasting: self.lasting, others: None }
+        let error = error.with_exception(self.raised.as_deref());
+        let has_grant = self.hint.as_ref().is_some_and(|it| it.contains("envpull sandbox allow"));
+        let error = if has_grant { error } else { confinement.explain(error) };
+        let (module, ahead) = (self.module.clone(), self.ahead.clone());
+        Broken { error, module, ahead, is_lasting: self.lasting, others: None }
     }
 }
 
@@ -123,6 +131,7 @@ impl ProbeReport {
             record.writable.extend(failure.writes.iter().cloned());
             record.linked.extend(failure.reads.iter().cloned());
         }
+        record.linked.extend(self.trials.iter().flat_map(|trial| trial.reads.clone()));
         let is_guess = record.linked == self.record.linked
             && record.writable.difference(&self.record.writable).all(|path| path == SOME_FILE);
         (record != self.record).then_some((record, is_guess))

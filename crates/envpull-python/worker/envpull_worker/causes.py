@@ -5,12 +5,14 @@ import inspect
 import linecache
 import os
 import re
+import sys
 from types import FrameType, TracebackType
 from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 from .imports import is_own
 
 ABOUT_A_MOVE = re.compile(r"action|move|legal|\bact\b", re.I)
+DEFAULTED = re.compile(r"if (\w+) is None:")
 ILLEGAL_MOVE = re.compile(r"(illegal|invalid)[ _]?(action|move)", re.I)
 
 
@@ -59,8 +61,9 @@ def raising(error: BaseException) -> Optional[TracebackType]:
     if not isinstance(error, Exception) or isinstance(error, (ImportError, NotImplementedError)):
         return None
     for last in list(entries(error))[-1:]:
-        instruction = last.tb_frame.f_code.co_code[last.tb_lasti]
-        if is_packages(last.tb_frame) and dis.opname[instruction] == "RAISE_VARARGS":
+        # A frame of Cython's has no instructions.
+        instruction = last.tb_frame.f_code.co_code[last.tb_lasti :][:1]
+        if is_packages(last.tb_frame) and instruction == bytes([dis.opmap["RAISE_VARARGS"]]):
             return last
     return None
 
@@ -78,6 +81,8 @@ def is_lasting(error: BaseException) -> bool:
     if isinstance(error, NameError) and is_own_line:
         # Another version may have the name among all that it gives.
         return "import *" not in "".join(linecache.getlines(frames[-1].f_code.co_filename))
+    if is_own_line and miscalls_itself(error):
+        return True
     if isinstance(error, (ModuleNotFoundError, ZeroDivisionError, SystemExit)):
         is_part = "." in (getattr(error, "name", None) or "")
         return is_own_line and not is_part
@@ -87,6 +92,20 @@ def is_lasting(error: BaseException) -> bool:
     # What an assertion holds true is often a library's, such as that a space contains a value.
     is_chosen = place is not None and not isinstance(error, AssertionError)
     return is_chosen and not any("version" in conditions(it).lower() for it in entries(error))
+
+
+def miscalls_itself(error: BaseException) -> bool:
+    """Whether Python refused the arguments of a method that the package itself has written."""
+    said = re.match(r"(\w+)\.(\w+)\(\) (missing|takes|got) ", str(error))
+    if not isinstance(error, TypeError) or said is None:
+        return False
+    modules = (module for name, module in list(sys.modules.items()) if is_own(name))
+    scopes = [getattr(module, "__dict__", {}) for module in modules]
+    # A module whose import fails is among those no more.
+    scopes += [entry.tb_frame.f_globals for entry in own_entries(error)]
+    kinds = (scope.get(said.group(1)) for scope in scopes)
+    methods = (vars(kind).get(said.group(2)) for kind in kinds if isinstance(kind, type))
+    return any(is_own(getattr(method, "__module__", None)) for method in methods)
 
 
 def is_refusal(error: BaseException) -> bool:
@@ -173,7 +192,11 @@ def left_out(error: BaseException, function: Any, given: Dict[str, Any]) -> List
     if isinstance(key, str) and key not in given and is_read_from_keywords(error):
         return [key]
     if place is not None:
-        evidence = conditions(place)
+        # A helper's message may mean something else by a word, and a kwarg's default may fail.
+        own = re.sub(r"""(["']).*?\1""", "", conditions(place))
+        is_near = place.tb_frame.f_code.co_name in ("__init__", "reset")
+        above = "".join(map(conditions, own_entries(error)[:-1]))
+        evidence = " ".join([conditions(place) if is_near else own, *DEFAULTED.findall(above)])
     else:
         evidence = lines if "None" in str(error) or isinstance(error, KeyError) else ""
     names = []

@@ -156,6 +156,7 @@ def raised_in(error: BaseException, file: str) -> bool:
 def package_traceback(error: BaseException) -> str:
     """The traceback, without the worker's frames or the path of the build."""
     frames = traceback.extract_tb(error.__traceback__)
-    lines = traceback.format_list([frame for frame in frames if frame.filename[:1] != "<"])
+    shown = [frame for frame in frames if not re.search("^<|/importlib/", frame.filename)]
+    lines = traceback.format_list(shown)
     text = re.sub(r'File "[^"\n]*/(site-packages|venv/package)/', 'File "', "".join(lines))
     return "Traceback (most recent call last):\n" + text if lines else ""

@@ -7,7 +7,7 @@ import importlib
 import inspect
 from typing import Any, Dict, Optional, Sequence, Set
 
-from . import adapters, causes, imports, randomness, registrations, rewards
+from . import adapters, causes, imports, randomness, recipes, registrations, rewards
 from .adapters import aec
 from .adapters.gym import Player, form_of, layers, parameters
 from .failures import Failure, lacking
@@ -61,6 +61,7 @@ def make(request: Dict[str, Any], start: Optional[randomness.Start] = None) -> P
             spec.kwargs = copy.deepcopy(kwargs)
 
     start.begin()
+    kwargs = recipes.followed(kwargs, lambda name: named(name, "argument"), {})
     env = construct(creator, kwargs, entry)
     if form == "aec":
         env = aec.in_turns(env)

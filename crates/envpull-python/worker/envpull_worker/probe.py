@@ -7,6 +7,7 @@ import contextlib
 import faulthandler
 import json
 import os
+import sys
 import time
 from typing import Any, Callable, Dict, Iterator, List, Optional
 
@@ -15,6 +16,7 @@ from . import (
     failures,
     forking,
     imports,
+    imports_ahead,
     making,
     own_folder,
     randomness,
@@ -40,7 +42,8 @@ MAX_OPENINGS = 8
 
 def report(error: BaseException) -> Json:
     paths = {"writes": own_folder.wanted_by(error), "reads": relative_paths.wanted_by(error)}
-    return {**failures.report(error), **paths}
+    ahead = imports_ahead.missing(error) if isinstance(error, ModuleNotFoundError) else []
+    return {**failures.report(error), **paths, "ahead": ahead}
 
 
 def play(player: Player, request: Json) -> Json:
@@ -54,7 +57,7 @@ def play(player: Player, request: Json) -> Json:
     failure = walk(player, seen)
     dtypes = {} if request["wrappers"] else spaces.seen_dtypes(declared, seen[: LOOK_STEPS + 1])
     traits = {"global-randomness": randomness.fingerprint() != untouched, "dtypes": dtypes}
-    return {"traits": traits, "failure": failure}
+    return {"traits": traits, "failure": failure, "reads": relative_paths.MISSED}
 
 
 def walk(player: Player, seen: List[Any]) -> Optional[Json]:
@@ -189,10 +192,15 @@ def main() -> None:
     os.dup2(2, 1)
     forking.claim(0, 2, answers.fileno())
     own_folder.guard()
+    relative_paths.watch()
     envs, settings, is_fresh = request["declared"], request["settings"], request["fresh"]
 
     def tell(**answer: Any) -> None:
         answers.write(json.dumps(answer) + "\n")
+        # For the log, since the user hears only of the plan that is kept.
+        failure = answer.get("broken") or answer.get("played", {}).get("failure")
+        if failure:
+            print("failed:", failure["message"], file=sys.stderr)
 
     def play_one(env: Json, answer: Callable[[Json], None]) -> None:
         common = {"wrappers": [], "render_mode": None, "settings": settings, "fresh": is_fresh}

@@ -116,7 +116,7 @@ class Reached:
                     for name, value in making.find(self.batch.request)[2].items()
                     if name not in self.batch.request["kwargs"]
                 },
-                "takes_turns": aec.takes_turns(player.env),
+                "takes_turns": aec.has_todays_turns(player.env),
                 "drawn": self.batch.drawn,
                 "reward_shape": None if is_weighted else getattr(rewards, "shape", None),
             },

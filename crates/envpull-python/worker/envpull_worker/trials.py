@@ -105,6 +105,7 @@ class Schedule:
         self.tried: Dict[str, List[Json]] = {entry: [] for entry in self.untried}
         # The entry points that are sound: they have played, or only need something of the caller's.
         self.sound: Set[str] = set()
+        self.has_played = False
         self.began = time.monotonic()
 
     def outcomes(self) -> Iterator[Json]:
@@ -112,6 +113,7 @@ class Schedule:
         for outcome in self.run(waiting, lambda entry: self.untried[entry][0], self.limit):
             yield outcome
             entry, failure = outcome["entry"], outcome.get("failure") or {}
+            self.has_played = self.has_played or "traits" in outcome
             if "traits" in outcome or failure.get("needs"):
                 self.sound.add(entry)
             is_hopeless = failure.get("kind", "").startswith("missing-")
@@ -124,7 +126,7 @@ class Schedule:
         yield from self.run(waiting, self.most_unlike, lambda: limit)
 
     def limit(self) -> float:
-        return self.began + float(self.request["budget" if self.sound else "patience"])
+        return self.began + float(self.request["budget" if self.has_played else "patience"])
 
     def most_unlike(self, entry: str) -> Json:
         seen = {feature for env in self.tried[entry] for feature in features(env)}

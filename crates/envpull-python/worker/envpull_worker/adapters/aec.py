@@ -1,16 +1,27 @@
 """PettingZoo's turn-based API, in any of that library's versions."""
 
 import importlib
-from typing import Any, Dict, List, Optional
+import sys
+from typing import Any, Dict, List, Optional, Tuple
 
 from ..failures import Failure
 from .gym import Player, is_from, layers
 from .parallel import ByName
-from .team import ACTS, PRESENT, Team, Turn, status
+from .team import ACTS, PRESENT, TERMINATED, TRUNCATED, Team, Turn, status
 
 
 def takes_turns(env: Any) -> bool:
     return any(is_from(layer, "pettingzoo") for layer in layers(env)) and hasattr(env, "agent_iter")
+
+
+def has_dones() -> bool:
+    """Whether PettingZoo is from before 1.22, when an agent had one ending in place of two."""
+    return "dones" in sys.modules["pettingzoo"].AECEnv.last.__code__.co_names
+
+
+def has_todays_turns(env: Any) -> bool:
+    """Whether a caller can play the game's own API as it is."""
+    return takes_turns(env) and not has_dones()
 
 
 def recognise(player: Player) -> Optional[Team]:
@@ -38,19 +49,29 @@ class TurnTaking(ByName):
 
     def reset(self, seed: Optional[int], options: Optional[Dict[str, Any]]) -> Turn:
         self.player.reset(seed, options)
-        if self.player.form == "aec":
+        if self.player.form == "aec" and not has_dones():
             # The caller plays the package's own API, and an observation may have side effects.
             return [(None, 0.0, 0)] * len(self.names), {}
-        return self.turn()
+        return self.turn([])
 
     def step(self, actions: Dict[int, Any]) -> Turn:
         if not actions:
             return [(None, 0.0, 0)] * len(self.names), {}
         (action,) = actions.values()
         self.player.env.step(action)
-        return self.turn()
+        before = zip(self.names, self.player.last[0] if self.player.last else ())
+        mask = PRESENT | TERMINATED | TRUNCATED
+        return self.turn([name for name, agent in before if agent[2] & mask == PRESENT])
 
-    def turn(self) -> Turn:
+    def endings(self, agent: Any) -> Tuple[Any, Any]:
+        """Whether it is terminated, and whether it is truncated."""
+        env = self.player.env
+        if has_dones():
+            return env.dones.get(agent), False
+        return env.terminations.get(agent), env.truncations.get(agent)
+
+    def turn(self, playing: List[Any]) -> Turn:
+        """`playing` are the agents that had not ended before this move."""
         env = self.player.env
         rewards = dict(env.rewards)
         seen: Dict[Any, Any] = {}
@@ -58,11 +79,11 @@ class TurnTaking(ByName):
 
         def look(agents: List[Any]) -> None:
             for agent in agents:
-                flags = status(env.terminations[agent], env.truncations[agent])
+                flags = status(*self.endings(agent))
                 seen[agent], infos[agent] = (env.observe(agent), flags), env.infos[agent]
 
         def has_ended(agent: Any) -> bool:
-            return bool(env.terminations[agent] or env.truncations[agent])
+            return any(self.endings(agent))
 
         # The last agents are left where they are, since few games can be drawn with no players.
         while not all(map(has_ended, env.agents)) and has_ended(env.agent_selection):
@@ -78,6 +99,11 @@ class TurnTaking(ByName):
         for agent in staying:
             # One that has ended leaves when its turn comes, and may be paid until then.
             seen[agent] = seen[agent][0], PRESENT | (ACTS if agent == env.agent_selection else 0)
+        for agent in playing:
+            if agent not in seen:
+                # The game has dropped it without the turn in which it would have seen the end.
+                ended, cut = self.endings(agent)
+                seen[agent] = None, status(ended or not cut, cut)
         agents = []
         for name in self.names:
             observation, flags = seen.get(name, (None, 0))

@@ -31,6 +31,23 @@ class Table(Once):
         self.reward = len(rows)
 
 
+class Rival:
+    def __init__(self, kind, bonus=0):
+        if kind != "fair":
+            raise ValueError(f"no such title or kind: {kind}")
+        self.strength = 5 + bonus
+
+
+class Duel(Once):
+    def __init__(self, rival=None, title=None, scale=int, rules=None):
+        if rival is None:
+            rival = Rival("Fair")
+        if rules:
+            with open(rules) as file:
+                self.reward = int(file.read())
+        self.reward *= scale(rival.strength)
+
+
 class Atlas(Once):
     def __init__(self, chart="/no/such/chart"):
         open(chart).close()
@@ -78,6 +95,11 @@ class Late(Once):
     def step(self, action):
         self.steps += 1
         return 0, np.no_such_name if self.steps == 20 else 0, False, False, {}
+
+
+class Seeded(Once):
+    def __init__(self):
+        np.random.RandomState(-1)
 
 
 class Board(Once):

@@ -151,7 +151,12 @@ def restore_spaces(spaces: Any) -> None:
     for kind in (spaces.Space, spaces.Box, spaces.MultiDiscrete, spaces.MultiBinary):
         kind.shape = kind.shape.setter(lambda self, shape: setattr(self, "_shape", shape))
     state = np.random.RandomState(0)
-    provide("gym.spaces.prng", np_random=state, seed=state.seed)
+
+    def seed(seed: Any = None) -> None:
+        # A later package that finds this module gives it the wider seeds of its own time.
+        state.seed(seed % 2**32 if isinstance(seed, int) else seed)
+
+    provide("gym.spaces.prng", np_random=state, seed=seed)
 
 
 REMOVED = {

@@ -194,7 +194,8 @@ def left_out(error: BaseException, function: Any, given: Dict[str, Any]) -> List
     if place is not None:
         # A helper's message may mean something else by a word, and a kwarg's default may fail.
         own = re.sub(r"""(["']).*?\1""", "", conditions(place))
-        is_near = place.tb_frame.f_code.co_name in ("__init__", "reset")
+        holder = place.tb_frame.f_locals.get("self")
+        is_near = holder is own_entries(error)[0].tb_frame.f_locals.get("self")
         above = "".join(map(conditions, own_entries(error)[:-1]))
         evidence = " ".join([conditions(place) if is_near else own, *DEFAULTED.findall(above)])
     else:

@@ -27,6 +27,8 @@ tagged_int = struct.Struct("<Bq").pack
 tagged_float = struct.Struct("<Bd").pack
 tagged_length = struct.Struct("<BI").pack
 tagged_row = struct.Struct("<BIBq").pack
+length_at, int_at = LENGTH.unpack_from, struct.Struct("<q").unpack_from
+float_at = struct.Struct("<d").unpack_from
 DONE, FAILED, WARNING = range(3)
 NOTHING = LENGTH.pack(1) + bytes([DONE])
 # For each type of number: the bytes that announce one, and its format in `struct`.
@@ -187,7 +189,11 @@ def encode(value: Any, write: Write, lenient: bool, room: int) -> None:
     elif kind is list or kind is tuple:
         write(tagged_length(LIST if kind is list else TUPLE, len(value)))
         for item in value:
-            encode(item, write, lenient, room - 1)
+            # Lists of lines are common, and a call for each would cost more than its encoding.
+            if type(item) is str and item.isascii():
+                write(tagged_length(TEXT, len(item)) + item.encode())
+            else:
+                encode(item, write, lenient, room - 1)
     elif (value.ndim if kind is np.ndarray else isinstance(value, np.generic)) and (
         value.dtype in CODES
     ):
@@ -263,34 +269,39 @@ def decode(data: bytes, at: int, revive: Revive = values.revive) -> Tuple[Any, i
     """The value that starts at `at`, and where it ends."""
     tag = data[at]
     at += 1
+    if tag == TEXT:
+        end = at + 4 + length_at(data, at)[0]
+        return data[at + 4 : end].decode(), end
+    if tag == INT:
+        return int_at(data, at)[0], at + 8
+    if tag == FLOAT:
+        return float_at(data, at)[0], at + 8
     if tag == NULL:
         return None, at
     if tag == BOOL:
         return bool(data[at]), at + 1
-    if tag in (INT, FLOAT):
-        return struct.unpack_from("<q" if tag == INT else "<d", data, at)[0], at + 8
-    if tag == TEXT:
-        return decode_text(data, at)
     if tag == ARRAY:
         start = at + 2 + 8 * data[at + 1]
         dtype, shape, size = array_layout(data[at:start])
         array = np.ndarray(shape, dtype, data, start)
         return (array.copy() if shape else array[()]), start + size
     if tag == TAGGED:
-        name, at = decode_text(data, at)
-        spelt, at = decode(data, at, revive)
-        return revive(name, spelt), at
-    (count,) = LENGTH.unpack_from(data, at)
+        end = at + 4 + length_at(data, at)[0]
+        spelt, after = decode(data, end, revive)
+        return revive(data[at + 4 : end].decode(), spelt), after
+    (count,) = length_at(data, at)
     at += 4
-    keys, items = [], []
+    if tag == MAP:
+        mapping = {}
+        for _ in range(count):
+            end = at + 4 + length_at(data, at)[0]
+            key = data[at + 4 : end].decode()
+            mapping[key], at = decode(data, end, revive)
+        return mapping, at
+    items = []
     for _ in range(count):
-        if tag == MAP:
-            key, at = decode_text(data, at)
-            keys.append(key)
         item, at = decode(data, at, revive)
         items.append(item)
-    if tag == MAP:
-        return dict(zip(keys, items)), at
     return (tuple(items) if tag == TUPLE else items), at
 
 
@@ -298,8 +309,3 @@ def decode(data: bytes, at: int, revive: Revive = values.revive) -> Tuple[Any, i
 def array_layout(head: bytes) -> Tuple[Any, Tuple[int, ...], int]:
     dtype, shape = DTYPES[head[0] - 1], struct.unpack_from(f"<{head[1]}Q", head, 2)
     return dtype, shape, int(np.prod(shape, dtype=np.int64)) * dtype.itemsize
-
-
-def decode_text(data: bytes, at: int) -> Tuple[str, int]:
-    end = at + 4 + LENGTH.unpack_from(data, at)[0]
-    return data[at + 4 : end].decode("utf-8"), end

@@ -131,6 +131,8 @@ class Session:
         self.deserialize = library.deserialize_action
         self.only_field = only_field(self.server.action_cls)
         self.to_json = importlib.import_module("pydantic").TypeAdapter(Dict[str, Any]).dump_json
+        # It takes a third of the time of `json.loads`.
+        self.from_json = getattr(importlib.import_module("pydantic_core"), "from_json", json.loads)
         self.action_space = Schema(action_schema(self.server.action_cls), self.read_action)
         self.observation_space = observations(self.server.observation_cls)
         self.loop: Any = None
@@ -163,7 +165,7 @@ class Session:
     def plain(self, observation: Any) -> Tuple[Dict[str, Any], Dict[str, Any]]:
         """The server's reply, and the metadata, which some of its versions leave out."""
         whole = {"metadata": observation.metadata, **self.serialize(observation)}
-        reply: Dict[str, Any] = json.loads(self.to_json(whole))
+        reply: Dict[str, Any] = self.from_json(self.to_json(whole))
         return reply, reply["metadata"]
 
     def reset(self, seed: Optional[int], options: Dict[str, Any]) -> Tuple[Any, Dict[str, Any]]:
@@ -191,7 +193,7 @@ class Session:
         """As the server gives it."""
         state = self.env.state
         fields = state.model_dump() if hasattr(state, "model_dump") else dict(state or {})
-        return json.loads(self.to_json(fields))
+        return self.from_json(self.to_json(fields))
 
     def close(self) -> None:
         try:

@@ -2,7 +2,8 @@
 
 The tests' OpenEnv environment, which appends a line to a page, through `envpull.make` and through
 OpenEnv's own client and server on loopback. A step's cost is the CPU time of both processes, resets
-included. Memory is the proportional set size of the worker or the server, with 100 sessions open.
+included, after a warm-up. Memory is the proportional set size of the worker or the server, with 100
+sessions open.
 """
 
 from __future__ import annotations
@@ -50,11 +51,15 @@ def memory_below() -> float:
 
 
 def cost(reset: Callable[[], Any], is_over_after_step: Callable[[], bool]) -> float:
+    def play(steps: int) -> None:
+        for _ in range(steps):
+            if is_over_after_step():
+                reset()
+
     reset()
+    play(STEPS // 5)
     start = cpu_seconds()
-    for _ in range(STEPS):
-        if is_over_after_step():
-            reset()
+    play(STEPS)
     return (cpu_seconds() - start) / STEPS
 
 

@@ -60,7 +60,8 @@ class Env(_native.Stepper, Single, gymnasium.Env[Any, Any]):
       GPU, shared memory, or a file other than a log open for writing. A new worker then goes on
       from a checkpoint, which takes as long as `make`.
     - A package that reads back a file which it wrote in play has no copy. That is noticed for
-      Python's `open`, from the first such reading on; `check` finds other shared state.
+      Python's `open`. A copy from before the first such reading raises when it would read what
+      another wrote, and so does the original. `check` finds other shared state.
 
     Copies outlive their original. A fork that crashes fails alone, but if the first worker or a
     library's copy crashes, all copies in that worker raise `WorkerError`. A fork that is dropped

@@ -216,6 +216,19 @@ def test_with_no_exact_copy_it_says_why(id, kwargs, reason):
     env.step(0)
 
 
+def test_a_state_file_that_a_copy_changed_is_never_read():
+    env = envpull.make("kinds/Saver-v0")
+    env.reset(seed=1)
+    idle, other = copy.deepcopy(env), copy.deepcopy(env)
+    assert idle.step(0)[1] == 1
+    other.reset(seed=2)
+    assert other.step(0)[1] == 2
+    with pytest.raises(errors.CopyError, match="the file saved, which a copy"):
+        env.step(0)
+    env.reset(seed=3)
+    assert env.step(0)[1] == 3
+
+
 def test_copies_outlive_their_original_and_each_other():
     env = under_way(envpull.make(WANDER, timeout=5))
     first, crashing, hanging = (copy.deepcopy(env) for _ in range(3))

@@ -6,7 +6,7 @@ import os
 import socket
 from typing import Any, Callable, List, Tuple
 
-from . import channel, forking, wire
+from . import channel, forking, reread, wire
 
 OWN = channel.SOCKET, channel.MEMORY
 # A pipe that every copy holds open, so that the first worker can tell when the last has ended.
@@ -51,7 +51,7 @@ def fork(given: List[int], memory: Any) -> int:
     try:
         if not FAMILY:
             FAMILY.extend(os.pipe())
-            forking.claim(*FAMILY)
+            forking.claim(*FAMILY, reread.WRITERS.share())
         forking.claim(*given)
         child = forking.fork()
         if child == 0:

@@ -4,13 +4,57 @@ import builtins
 import functools
 import io
 import os
-from typing import Any, List, Optional, Set
+import struct
+from typing import Any, Dict, List, Optional, Set
+
+from . import failures
 
 MAX_PATHS = 10_000
+SLOTS = 1 << 20
+# A path's hash, and a random mark of the last write to it.
+SLOT = struct.Struct("q8s")
 # What has been opened for writing since the environments were made.
 WRITTEN: Set[Any] = set()
 # The first of those that was then read.
 REREAD: List[Any] = []
+
+
+class Overwritten(BaseException):
+    """No `Exception`, which a package might take for a missing file and go on."""
+
+
+class Writers:
+    """Who wrote each file last. A copy from before the first reread has its original's files."""
+
+    def __init__(self) -> None:
+        # A file of slots that a worker and its copies share.
+        self.table: Optional[int] = None
+        # The marks of this process's writes; empty where the content is not its own alone.
+        self.marks: Dict[str, bytes] = {}
+
+    def share(self) -> int:
+        if self.table is None:
+            self.table = os.memfd_create("writers")
+            os.ftruncate(self.table, SLOTS * SLOT.size)
+        return self.table
+
+    def is_foreign(self, path: str) -> bool:
+        if self.table is None:
+            return False
+        known, mark = SLOT.unpack(os.pread(self.table, SLOT.size, hash(path) % SLOTS * SLOT.size))
+        return bool(known == hash(path) and mark != self.marks.get(path))
+
+    def note(self, path: str, is_replaced: bool) -> None:
+        is_own, mark = is_replaced or not self.is_foreign(path), b""
+        if self.table is not None:
+            mark = os.urandom(8)
+            os.pwrite(self.table, SLOT.pack(hash(path), mark), hash(path) % SLOTS * SLOT.size)
+        self.marks[path] = mark if is_own else b""
+        if len(self.marks) > MAX_PATHS:
+            del self.marks[next(iter(self.marks))]
+
+
+WRITERS = Writers()
 
 
 class Opener:
@@ -22,20 +66,34 @@ class Opener:
 
     def __call__(self, file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
         opened = self.open(file, mode, *args, **kwargs)
-        if not (isinstance(file, int) or REREAD):
-            path = os.path.abspath(os.fsdecode(file))
-            if path in WRITTEN and ("r" in mode or "a+" in mode):
+        if isinstance(file, int):
+            return opened
+        path = os.path.abspath(os.fsdecode(file))
+        if "r" in mode or "a+" in mode:
+            if path in WRITERS.marks and WRITERS.is_foreign(path):
+                opened.close()
+                raise Overwritten(os.path.basename(path))
+            if path in WRITTEN and not REREAD:
                 REREAD.append(path)
-            elif set(mode) & set("wax+") and not path.startswith(("/dev/", "/proc/")):
-                if len(WRITTEN) == MAX_PATHS:
-                    WRITTEN.pop()
-                WRITTEN.add(path)
+        if set(mode) & set("wax+") and not path.startswith(("/dev/", "/proc/")):
+            WRITERS.note(path, is_replaced="w" in mode)
+            if len(WRITTEN) == MAX_PATHS:
+                WRITTEN.pop()
+            WRITTEN.add(path)
         return opened
+
+
+def explain(error: BaseException) -> Optional[failures.Failure]:
+    if not isinstance(error, Overwritten):
+        return None
+    problem = f"it keeps state in the file {error}, which a copy of it, or its original, has changed"
+    return failures.Failure("no-copy", problem, "make a new environment in place of each copy")
 
 
 def install() -> None:
     module: Any = builtins
     module.open = io.open = Opener()
+    failures.EXPLAINERS.append(explain)
 
 
 def begin() -> None:

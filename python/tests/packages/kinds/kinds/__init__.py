@@ -7,7 +7,7 @@ for module, names in {
     "reports": "Reports",
     "chance": "World Seeded GlobalSeed Counter Tally Spring Gusty Hidden Cached",
     "insides": "Arm Goal",
-    "planning": "Wander Dice Diary Hosted Meeting",
+    "planning": "Wander Dice Diary Saver Hosted Meeting",
 }.items():
     for name in names.split():
         gymnasium.register(f"kinds/{name}-v0", f"kinds.{module}:{name}", max_episode_steps=40)

@@ -80,6 +80,23 @@ class Diary(Plain):
             return np.float32([len(diary.read()), 0])
 
 
+class Saver(Plain):
+    """Saves its state at a reset, and first reads it in a step."""
+
+    def reset(self, *, seed=None, options=None):
+        with open("saved", "w") as saved:
+            saved.write(str(seed))
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        try:
+            with open("saved") as saved:
+                reward = float(saved.read())
+        except Exception:
+            reward = 0.0
+        return self.observe(), reward, False, False, {}
+
+
 class History:
     def __init__(self):
         self.rows = []

@@ -300,8 +300,7 @@ pub mod kind {
 
     pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Kind, D::Error> {
         let name = String::deserialize(input)?;
-        let kinds = [Kind::Crate, Kind::Dylib, Kind::Python, Kind::Derived];
-        let kind = kinds.into_iter().find(|kind| kind.name() == name);
+        let kind = Kind::OF_PACKAGES.into_iter().find(|kind| kind.name() == name);
         kind.ok_or_else(|| D::Error::custom(format!("`{name}` is not a kind of package")))
     }
 }

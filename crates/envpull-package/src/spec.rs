@@ -20,6 +20,10 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Those that a lock or a build's record may name.
+    pub(crate) const OF_PACKAGES: [Self; 4] =
+        [Self::Crate, Self::Dylib, Self::Python, Self::Derived];
+
     /// The name in `list --json`.
     pub fn name(self) -> &'static str {
         match self {

@@ -1,9 +1,14 @@
 //! `envpull search`.
 
+use std::io::{IsTerminal, stdout};
+
 use crate::index::{Found, search};
 
 use super::Invocation;
 use crate::{Registry, Result};
+
+/// The best come first, and would scroll off a terminal.
+const MOST_ON_A_TERMINAL: usize = 20;
 
 /// Search the indexes, the built-in environments and what is installed
 #[derive(clap::Args)]
@@ -34,7 +39,12 @@ pub(super) fn run(args: Args, context: &Invocation) -> Result<()> {
         ]
     };
     let first = found.first().filter(|it| it.index.is_some()).map(|it| it.id.clone());
-    context.print_table(&found.into_iter().map(row).collect::<Vec<_>>())?;
+    let (count, most) =
+        (found.len(), if stdout().is_terminal() { MOST_ON_A_TERMINAL } else { usize::MAX });
+    context.print_table(&found.into_iter().take(most).map(row).collect::<Vec<_>>())?;
+    if count > most {
+        context.remark(format_args!("{} more: add a word, or `| less` for all", count - most));
+    }
     if let Some(id) = first {
         context.remark(format_args!("Pull one by its id, as in `envpull pull {id}`"));
     }

@@ -218,7 +218,7 @@ Refreshing lab
 Fetching github.com/alice/copy
 Checking alice/Hall-v0
 error[id-taken]: the index lists alice/Hall-v0 for github.com/alice/halls
-hint: give yours another name
+hint: give yours another name or, if the package has moved, delete its old file from the index's `packages` folder
 ? 1
 
 "#]]);
@@ -283,6 +283,10 @@ $ envpull yank github.com/alice/halls
 error[usage]: github.com/alice/halls does not name one version of a repository
 hint: write it as in github.com/alice/mazes@1.2.0
 ? 2
+$ envpull yank ./halls@1.0.0
+error[repository-not-found]: there is no repository at [ROOT]/work/halls@1.0.0
+hint: give its whole path, with any `.git`, or one of its ids
+? 1
 $ envpull yank github.com/alice/halls@3.0.0
 error[ref-not-found]: the index `lab` does not list version 3.0.0 of github.com/alice/halls
 hint: its versions there: 1.0.0, 2.0.0
@@ -330,10 +334,22 @@ hint: add one that you may write to with `envpull index add NAME URL`
     let bare = world.path("remotes").join(format!("{HALLS}.git"));
     world.run(world.command("git").args(["init", "--bare"]).arg(bare)).success();
     let copy = world.repository("copy");
-    copy.git(["remote", "add", "origin", &origin]);
     release(&copy, "v1.0.0", &[HALL], "");
     let publish = |flags: &str| world.cli_at("remotes/copy", "home", &format!("publish{flags}"));
-    publish("").failure("ref-not-found");
+    publish("").prints(str![[r#"
+error[publish]: [ROOT]/remotes/copy has no remote `origin` for others to pull from
+hint: run `git remote add origin ADDRESS`, and push
+? 1
+
+"#]]);
+    copy.git(["remote", "add", "origin", &origin]);
+    publish("").prints(str![[r#"
+...
+error[ref-not-found]: github.com/alice/halls has no [..]
+hint: push this commit and its tag to `origin` first
+? 1
+
+"#]]);
     copy.git(["push", "origin", "main", "--tags"]);
     copy.write("envpull.toml", "");
     publish("").prints(str![[r#"

@@ -51,12 +51,24 @@ fn a_search_needs_every_word_in_one_id_or_its_package() {
 }
 
 #[test]
+fn a_terminal_gets_only_the_best_matches() {
+    let world = World::new();
+    let all = search(&world, "minigrid").len();
+    assert_eq!(world.cli("search minigrid").success().stdout.lines().count(), all);
+    let on_terminal = "python3 -c 'import pty; pty.spawn([\"envpull\", \"search\", \"minigrid\"])'";
+    let shown = world.shell(on_terminal).success().stdout;
+    let after_rows = shown.lines().nth(20).unwrap();
+    assert!(after_rows.contains(&format!("{} more", all - 20)), "{shown}");
+}
+
+#[test]
 fn indexes_are_added_listed_and_removed() {
     let world = World::new();
     world.transcript(str![[r#"
 $ envpull index add lab ./lab
 Refreshing lab
 error[index]: there is no folder [ROOT]/work/lab
+hint: check the path, or make an index there with `envpull index init`
 ? 1
 
 "#]]);

@@ -52,7 +52,12 @@ impl Installer {
         let inherited = earlier.as_ref().filter(|_| is_default(&options));
         let options = inherited.map_or(options, |entry| entry.options.clone());
 
-        let staged = self.stage(&source, &options, true)?;
+        let staged = self.stage(&source, &options, true).map_err(|error| match error.kind() {
+            ErrorKind::RefNotFound if head.is_some() => {
+                error.with_hint("push this commit and its tag to `origin` first")
+            }
+            _ => error,
+        })?;
         if head.is_some() && head != staged.package.commit {
             let message = format!("{source} is not the commit that is checked out here");
             return Err(Error::new(ErrorKind::MovedTag, message)
@@ -81,6 +86,11 @@ impl Installer {
         let source = match git::locate(typed)? {
             Source::Id(id, Some(reference)) => {
                 Lookup::new(&self.job).package_for(&id, Some(&reference))?.0
+            }
+            Source::Folder(path) if !path.exists() => {
+                let message = format!("there is no repository at {}", path.display());
+                return Err(Error::new(ErrorKind::RepositoryNotFound, message)
+                    .with_hint("give its whole path, with any `.git`, or one of its ids"));
             }
             source => source,
         };
@@ -267,9 +277,10 @@ fn merge(new: &IndexEntry, Entries { own, others }: Entries) -> Result<IndexEntr
     for other in &others {
         if let Some(env) = other.envs.iter().find(|env| envs.contains_key(&env.id)) {
             let message = format!("the index lists {} for {}", env.id, other.source.name());
-            return Err(
-                Error::new(ErrorKind::IdTaken, message).with_hint("give yours another name")
-            );
+            return Err(Error::new(ErrorKind::IdTaken, message).with_hint(
+                "give yours another name or, if the package has moved, delete its old file from \
+                 the index's `packages` folder",
+            ));
         }
     }
     let mut entry = own.unwrap_or_else(|| IndexEntry { releases: Vec::new(), ..new.clone() });

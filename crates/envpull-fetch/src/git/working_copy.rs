@@ -53,7 +53,13 @@ pub fn released_source(folder: &Path) -> Result<(Source, Commit)> {
     let repository = match origin_of(&git).transpose()? {
         Some(Source::Git(origin)) => origin.repository,
         Some(Source::Folder(path)) => Repository::local(&path),
-        _ => Repository::local(&root),
+        // An index keeps a package's first address, so the working folder must not become it.
+        _ => {
+            return Err(refuse(
+                "has no remote `origin` for others to pull from",
+                "run `git remote add origin ADDRESS`, and push",
+            ));
+        }
     };
     let mut tags = Vec::new();
     let note = |object, name: &[u8]| {

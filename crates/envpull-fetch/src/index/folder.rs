@@ -45,10 +45,9 @@ pub(super) fn lock(folder: &Path) -> Result<File> {
 /// The header and the entries. Links are not followed.
 pub(super) fn read(folder: &Path) -> Result<FileBytes> {
     if !folder.is_dir() {
-        return Err(Error::new(
-            ErrorKind::Index,
-            format!("there is no folder {}", folder.display()),
-        ));
+        let message = format!("there is no folder {}", folder.display());
+        return Err(Error::new(ErrorKind::Index, message)
+            .with_hint("check the path, or make an index there with `envpull index init`"));
     }
     let (mut files, mut total) = (FileBytes::new(), 0);
     let is_ours = |item: &walkdir::DirEntry| {

@@ -86,7 +86,9 @@ class Opener:
 def explain(error: BaseException) -> Optional[failures.Failure]:
     if not isinstance(error, Overwritten):
         return None
-    problem = f"it keeps state in the file {error}, which a copy of it, or its original, has changed"
+    problem = (
+        f"it keeps state in the file {error}, which a copy of it, or its original, has changed"
+    )
     return failures.Failure("no-copy", problem, "make a new environment in place of each copy")
 
 

@@ -28,7 +28,7 @@ impl Staged {
         let (reader, follow) =
             (Reader { root, entries, survey }, matches!(request.code, OwnCode::Editable { .. }));
         self.mentioned = mentions::in_repository(root);
-        self.links = mentions::links(folder);
+        self.links = mentions::links(&survey.setting("dependency_links", folder)?);
         if self.prefix.is_some() || !self.declared.is_empty() {
             self.listed = listed(root, folder).unwrap_or_default();
         } else {

@@ -32,19 +32,15 @@ pub(super) fn in_repository(root: &Path) -> Vec<Requirement> {
     all.filter(|it| it.url().is_none()).collect()
 }
 
-/// From the `dependency_links` of the setup.py in `folder`: `git+https://…#egg=NAME-VERSION`.
-pub(super) fn links(folder: &Path) -> Vec<Requirement> {
-    let script =
-        files::within(folder, &folder.join("setup.py")).and_then(|it| files::read_text(&it));
-    let script = script.unwrap_or_default();
-    let list = script.split_once("dependency_links").and_then(|it| it.1.split(']').next());
-    let named = |text: &str| {
+/// Those of setuptools' `dependency_links` that read `git+https://…#egg=NAME-VERSION`.
+pub(super) fn links(dependency_links: &[String]) -> Vec<Requirement> {
+    let named = |text: &String| {
         let (address, egg) =
             text.split_once("#egg=").filter(|_| text.starts_with("git+https://"))?;
         let words = egg.split('-').take_while(|word| !word.starts_with(char::is_numeric));
         Requirement::parse(&format!("{} @ {address}", Vec::from_iter(words).join("-")))
     };
-    list.unwrap_or_default().split(['"', '\'']).filter_map(named).collect()
+    dependency_links.iter().filter_map(named).collect()
 }
 
 /// The items under `- pip:`. Those beside it are conda's names, which on PyPI may be anyone's.

@@ -70,7 +70,7 @@ impl Distribution {
 pub(super) struct Uv<'a> {
     pub site: &'a Site<'a>,
     program: PathBuf,
-    caches: Caches,
+    pub caches: Caches,
     settings: IndexSettings,
     work: TempDir,
     /// By what was built, so that no other plan waits for the same failure.

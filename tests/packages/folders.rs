@@ -82,7 +82,7 @@ me/Coin-v0: mean return 112 over 1 episode, with no threshold to reach
 $ envpull pull ./coin
 warning: [ROOT]/work/coin is built with coin/data.csv, levels, which its code names and git ignores
 ...
-error[probe]: me/Coin-v0 does not play: FileNotFoundError: [Errno 2] No such file or directory: '[ROOT]/home/v1/tmp/[..]/venv/lib/python3.[..]/site-packages/coin/other.csv'
+error[probe]: me/Coin-v0 does not play: FileNotFoundError: [Errno 2] No such file or directory: '[ROOT]/home/v1/tmp/[..]/coin/other.csv'
 Traceback (most recent call last):
 ...
 hint: git ignores coin/other.csv, so it is no part of the package; to make it one, list it under `assets` in the manifest

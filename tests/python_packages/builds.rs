@@ -93,7 +93,8 @@ fn a_build_that_downloads_needs_a_grant_that_its_workers_do_not_get() {
     pull().failure("build").says("envpull sandbox allow [ROOT]/work/tiny --build-network");
     envpull(&world, &["sandbox", "allow", "./tiny", "--build-network"]).success();
     pull().success();
-    envpull(&world, &["run", ID]).failure("environment").says("--network");
+    let refused = envpull(&world, &["run", ID]).failure("missing-tool").stderr;
+    assert!(refused.ends_with("`envpull sandbox allow [ROOT]/work/tiny --network`\n"), "{refused}");
 }
 
 #[test]

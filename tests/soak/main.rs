@@ -61,6 +61,16 @@ fn held() -> [usize; 3] {
     [family("self").len(), count("/proc/self/fd"), maps.matches("memfd:").count()]
 }
 
+/// The thread that drains a worker's output closes its pipes a moment after the worker has ended.
+#[track_caller]
+fn assert_settles_at(most: [usize; 3]) {
+    let is_settled = || held().into_iter().zip(most).all(|(now, most)| now <= most);
+    for _ in (0..1000).take_while(|_| !is_settled()) {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    assert!(is_settled(), "{:?} is more than {most:?}", held());
+}
+
 fn alone() -> MutexGuard<'static, ()> {
     static ALONE: Mutex<()> = Mutex::new(());
     ALONE.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
@@ -82,7 +92,7 @@ fn soak(id: &str, pull: impl FnOnce(&World) -> String, cycles: usize, steps: usi
     let (held_before, before) = (held(), resident());
     (0..cycles).for_each(|_| cycle());
     println!("{id}: {before} KiB, and {} KiB after {cycles} cycles", resident());
-    assert_eq!(held(), held_before);
+    assert_settles_at(held_before);
     assert!(resident() < before + SLACK);
 
     let mut envs = registry.make_vec_with(id, 100, &options).unwrap();
@@ -95,7 +105,7 @@ fn soak(id: &str, pull: impl FnOnce(&World) -> String, cycles: usize, steps: usi
     println!("{id}: {before} KiB, and {} KiB after {steps} steps", resident());
     assert!(resident() < before + SLACK);
     drop(envs);
-    assert_eq!(held(), held_before);
+    assert_settles_at(held_before);
 }
 
 fn zoo(_: &World) -> String {

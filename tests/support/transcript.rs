@@ -4,7 +4,8 @@
 
 use std::path::Path;
 
-use snapbox::IntoData;
+use snapbox::assert::DEFAULT_ACTION_ENV;
+use snapbox::{Assert, IntoData};
 
 use super::{Outcome, World};
 
@@ -15,7 +16,7 @@ impl Outcome {
     /// one does.
     #[track_caller]
     pub fn prints(self, expected: impl IntoData) -> Self {
-        snapbox::assert_data_eq!(self.shown(), expected);
+        compare(self.shown(), expected);
         self
     }
 
@@ -50,8 +51,15 @@ impl World {
             actual += &format!("$ {line}\n{}", self.shell(&format!("exec 2>&1; {line}")).shown());
         }
         assert!(!actual.is_empty(), "the transcript has no command");
-        snapbox::assert_data_eq!(actual, expected);
+        compare(actual, expected);
     }
+}
+
+#[track_caller]
+fn compare(actual: String, expected: impl IntoData) {
+    // A backslash is an escape here, and never a part of a path.
+    let assert = Assert::new().action_env(DEFAULT_ACTION_ENV).normalize_paths(false);
+    assert.eq(actual, expected);
 }
 
 fn without_hashes(text: &str) -> String {

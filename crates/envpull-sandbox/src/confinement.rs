@@ -187,7 +187,8 @@ impl Confinement {
         let may_be_ours = (is_refusal || says(NO_RESOLVER))
             && sandbox::is_available()
             && self.bounds().is_some_and(|grant| is_refusal || !grant.network);
-        if !may_be_ours {
+        let is_explained = error.hint().is_some_and(|hint| hint.contains("envpull sandbox allow"));
+        if !may_be_ours || is_explained {
             return error;
         }
         let remedy = match &self.package {

@@ -449,7 +449,11 @@ impl Attempts<'_> {
         }
         let mut probed = (request.trial)(record, site.log)?;
         for id in &mut probed.unplayed {
-            if let Some((provider, _)) = id.module.as_deref().and_then(|it| self.provider(it)) {
+            // The worker names the extra of a release.
+            let is_release = matches!(request.code, OwnCode::Release(_));
+            let module = id.module.as_deref();
+            let module = module.filter(|it| !(is_release && self.staged.leaves_to_extra(it)));
+            if let Some((provider, _)) = module.and_then(|it| self.provider(it)) {
                 id.remedy =
                     format!("pull it again with `--with {}`", shell_word(&provider.brief()));
             }

@@ -190,8 +190,9 @@ def encode(value: Any, write: Write, lenient: bool, room: int) -> None:
         write(tagged_length(LIST if kind is list else TUPLE, len(value)))
         for item in value:
             # Lists of lines are common, and a call for each would cost more than its encoding.
-            if type(item) is str and item.isascii():
-                write(tagged_length(TEXT, len(item)) + item.encode())
+            data = item.encode("ascii", "ignore") if type(item) is str else None
+            if data is not None and len(data) == len(item):
+                write(tagged_length(TEXT, len(data)) + data)
             else:
                 encode(item, write, lenient, room - 1)
     elif (value.ndim if kind is np.ndarray else isinstance(value, np.generic)) and (

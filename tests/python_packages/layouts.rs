@@ -143,6 +143,15 @@ fn ids_may_come_from_a_plugin_hook() {
 }
 
 #[test]
+fn what_a_register_function_sets_holds_in_a_worker_as_in_the_probe() {
+    let setting = "def register(pay=5):\n    global REWARD; REWARD = pay; gymnasium.register(";
+    let source = TINY.replace("gymnasium.register(", setting);
+    let world = package(&[("pyproject.toml", PROJECT), ("tiny/__init__.py", &source)]);
+    envpull(&world, &["pull", "./tiny"]).success();
+    assert_eq!(first_return(&world, "test/Tiny-v0"), 5.0);
+}
+
+#[test]
 fn an_editable_install_follows_the_working_copy() {
     let world = package(&[("pyproject.toml", PROJECT), ("src/tiny/__init__.py", TINY)]);
     envpull(&world, &["pull", "--editable", "./tiny"]).success();

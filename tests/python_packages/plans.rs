@@ -65,6 +65,22 @@ fn the_newest_python_with_a_wheel_is_taken_before_anything_is_compiled() {
 }
 
 #[test]
+fn what_must_be_compiled_on_any_python_is_no_reason_to_compile_the_rest() {
+    let world = package("gymnasium\nengine\nzzparser", &with_engine());
+    let registry = Registry::new(&world);
+    let engine = Distribution::new("engine", "import sys; REWARD = sys.version_info[1]");
+    let parser = Distribution::new("zzparser", "");
+    for (distribution, tag) in [(engine, "cp310-none-any"), (parser, "py3-none-win32")] {
+        registry.source(distribution);
+        registry.wheel(distribution);
+        let wheel = |tag| world.path(format!("registry/{}-1-{tag}.whl", distribution.name));
+        fs::rename(wheel("py3-none-any"), wheel(tag)).unwrap();
+    }
+    assert_eq!(times(&registry.envpull(&["pull", "./tiny"]).success(), "Building engine"), 0);
+    assert_eq!(first_return(&world, ID), 10.0);
+}
+
+#[test]
 fn the_lowest_declared_versions_are_tried() {
     let source = format!("from packaging.version import LegacyVersion\n{TINY}");
     let world = package("gymnasium<1\npackaging>=21.0", &source);
@@ -87,15 +103,20 @@ fn the_versions_of_two_years_before_the_commit_are_tried() {
 #[test]
 fn what_the_bridge_lacks_is_played_on_the_real_gym() {
     let source = TINY
-        .replace("import gymnasium", "import gym; from gym.wrappers import Monitor")
         .replace("gymnasium", "gym")
         .replace("'tiny:Tiny'", "entry_point='tiny:Tiny'")
         .replace("self, seed=None, options=None", "self")
         .replace("return 0, {}", "return 0")
         .replace("REWARD, True, False", "int(gym.__version__.split('.')[1]), True");
-    let world = package("gym", &source);
-    envpull(&world, &["pull", "./tiny"]).success();
-    assert_eq!(first_return(&world, ID), 21.0);
+    let dead_code = "    def _seed(self, seed=None): seeding.np_random(seed)\n    def reset";
+    for source in [
+        format!("from gym.wrappers import Monitor{source}"),
+        source.replace("    def reset", dead_code),
+    ] {
+        let world = package("gym", &source);
+        envpull(&world, &["pull", "./tiny"]).success();
+        assert_eq!(first_return(&world, ID), 21.0);
+    }
 }
 
 #[test]

@@ -26,6 +26,7 @@ test/Column-v0 its step takes no sample of its action_space (TypeError: can only
 test/Dial-v0 it declares no action_space, so no random action can be drawn
 test/Die-v0 it needs the kwarg `sides`
 test/Duel-v0 it needs the kwarg `rival` (without: ValueError: no such title or kind: Fair)
+test/Herd-v0 its step takes no sample of its action_space (TypeError: 'numpy.int64' object is not iterable)
 test/Late-v0 AttributeError: module 'numpy' has no attribute 'no_such_name'
 test/Loaded-v0 it needs the kwarg `weight`
 test/Locked-v0 it refuses random actions (ValueError: that gate is shut)

@@ -45,17 +45,33 @@ impl Chooser<'_> {
             Err(error) => return Err(error),
         };
         let compiled = self.compiled(&pins)?;
-        let flags: Vec<_> =
-            compiled.iter().map(|it| format!("--only-binary={}", it.name)).collect();
-        if compiled.is_empty() {
-            return Ok(Choice::Here(pins));
-        } else if self.may_settle
-            && let Some(pins) = if_met(resolve(&flags, &[]))?
-        {
+        if let Some(choice) = self.without_compiling(&compiled)? {
+            return Ok(choice);
+        }
+        // One that this machine must compile on any Python is no reason to compile the others.
+        let mut avoidable = Vec::new();
+        for pin in compiled.iter().filter(|_| compiled.len() > 1) {
+            let minor = first_with_wheel(pin, self.older.iter().copied(), self.python, self.uv)?;
+            avoidable.extend(minor.map(|_| pin.clone()));
+        }
+        if avoidable.len() == compiled.len() {
             return Ok(Choice::Here(pins));
         }
-        let older = self.older_with(&flags, if self.may_settle { &[] } else { &compiled })?;
-        Ok(older.map_or(Choice::Here(pins), Choice::OlderPython))
+        Ok(self.without_compiling(&avoidable)?.unwrap_or(Choice::Here(pins)))
+    }
+
+    /// A choice in which all of these come as wheels. None if there are none, or there is none.
+    fn without_compiling(&self, all: &[Requirement]) -> Result<Option<Choice<Vec<Requirement>>>> {
+        let flags = Vec::from_iter(all.iter().map(|it| format!("--only-binary={}", it.name)));
+        if all.is_empty() {
+            return Ok(None);
+        } else if self.may_settle
+            && let Some(pins) = if_met((self.resolve)(&flags, &[]))?
+        {
+            return Ok(Some(Choice::Here(pins)));
+        }
+        let older = self.older_with(&flags, if self.may_settle { &[] } else { all })?;
+        Ok(older.map(Choice::OlderPython))
     }
 
     fn older_with(&self, flags: &[String], constraints: &[Requirement]) -> Result<Option<u32>> {

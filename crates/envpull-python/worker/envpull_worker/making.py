@@ -5,6 +5,7 @@ import copy
 import difflib
 import importlib
 import inspect
+import re
 from typing import Any, Dict, Optional, Sequence, Set
 
 from . import adapters, causes, imports, randomness, recipes, registrations, rewards
@@ -20,6 +21,7 @@ def find(request: Dict[str, Any]) -> registrations.Found:
         found: registrations.Found = api.find(id, request)
         return found
     if not id:
+        registrations.set_up(re.split("[.:]", entry)[0])
         creator = named(entry, "manifest")
         if form_of(request) == "aec":
             creator = named(aec.turn_based_entry(entry), "manifest")

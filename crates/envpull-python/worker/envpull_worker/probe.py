@@ -92,13 +92,21 @@ def walk(player: Player, seen: List[Any]) -> Optional[Json]:
 
 
 def is_about_action(error: Exception) -> bool:
-    """Whether the package's step failed at a line that handles its action."""
-    for entry in causes.own_entries(error)[-1:]:
-        code = entry.tb_frame.f_code
-        is_misuse = isinstance(error, (TypeError, ValueError, LookupError, AssertionError))
-        if is_misuse and causes.is_step(code):
-            return causes.mentions(causes.line_of(entry), code.co_varnames[1])
-    return False
+    """Whether the package's step, or what it passed its action on to, failed at handling that."""
+    own = causes.own_entries(error)
+    steps = [at for at, entry in enumerate(own) if causes.is_step(entry.tb_frame.f_code)]
+    if not steps or not isinstance(error, (TypeError, ValueError, LookupError, AssertionError)):
+        return False
+    step, *helpers = own[steps[-1] :]
+    name = step.tb_frame.f_code.co_varnames[1]
+    action = step.tb_frame.f_locals.get(name)
+    return causes.mentions(causes.line_of(step), name) and all(
+        any(
+            value is action and causes.mentions(causes.line_of(entry), key)
+            for key, value in entry.tb_frame.f_locals.items()
+        )
+        for entry in helpers
+    )
 
 
 def explain(error: BaseException, creator: Any, kwargs: Json) -> Json:

@@ -1,6 +1,7 @@
 """Imports a package, and reads what it registered."""
 
 import contextlib
+import functools
 import importlib
 import inspect
 import math
@@ -69,6 +70,16 @@ def run_hooks() -> None:
                 # A function that needs arguments is for the user to call.
                 with contextlib.suppress(TypeError):
                     function()
+
+
+@functools.lru_cache(maxsize=None)
+def set_up(top: str) -> None:
+    """Runs the hooks as the probe did, since they may set more than the registry."""
+    # Loading the entry tells of any fault.
+    with contextlib.suppress(Exception):
+        importlib.import_module(top)
+        if not own_specs():
+            run_hooks()
 
 
 def run_plugin_hooks() -> None:

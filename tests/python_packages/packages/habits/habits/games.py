@@ -143,3 +143,11 @@ class Column(Picky):
 
     def step(self, column):
         return 0, float(column + 1), True, False, {}
+
+
+class Herd(Picky):
+    def step(self, action):
+        return 0, self.drive(action), True, False, {}
+
+    def drive(self, orders):
+        return sum(orders)

@@ -73,6 +73,8 @@ def install(gym: Any) -> None:
 
     for module in (gym, gym.envs, registration):
         module.register, module.make = register, make
+    # The entry point was optional.
+    registration.EnvSpec.__init__.__defaults__ = (None, *registration.EnvSpec.__init__.__defaults__)
     registration.EnvSpec.tags = {}
     registration.EnvSpec._kwargs = property(lambda spec: spec.kwargs)
     registration.EnvSpec._entry_point = property(lambda spec: spec.entry_point)

@@ -27,6 +27,7 @@ fn a_package_of_2022_keeps_its_spaces_its_seed_and_its_engine() {
     let source = "
 import copy, Box2D, gym, numpy
 class Tiny(gym.Env):
+    spec = gym.envs.registration.EnvSpec('Tiny-v0')
     observation_space = gym.spaces.Box(0, 1, (1,))
     action_space = gym.spaces.MultiDiscrete([[2, 3], [4, 5]])
     def reset(self, seed=None):

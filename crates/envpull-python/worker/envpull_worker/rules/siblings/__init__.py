@@ -59,4 +59,6 @@ class Siblings:
 
     def exec_module(self, module: ModuleType) -> None:
         assert module.__spec__ is not None
+        # Its own files may import it by this name, and must not find the empty stand-in.
+        del sys.modules[module.__name__]
         sys.modules[module.__name__] = importlib.import_module(str(module.__spec__.origin))

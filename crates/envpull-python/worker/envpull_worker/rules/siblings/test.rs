@@ -8,6 +8,7 @@ fn a_neighbour_is_found_unless_the_import_only_tests_for_a_library() {
         world.write("tiny/tiny/__init__.py", TINY.replace("REWARD = 1", imports));
         world.write("tiny/tiny/pay.py", "from .deep.rate import REWARD");
         world.write("tiny/tiny/deep/rate.py", "from amounts.large import REWARD");
+        world.write("tiny/tiny/amounts/__init__.py", "from amounts.large import REWARD");
         world.write("tiny/tiny/amounts/large.py", "REWARD = 4");
         world.write("tiny/tiny/engine.py", "");
         vec!["./tiny".into()]

@@ -208,3 +208,18 @@ setuptools.setup(name='tiny', version=tag[1:], py_modules=['tiny'])";
     let expected = format!("1.0.0 2.0.1.dev2+g{}", &last[..7]);
     envpull(&world, &["run", ID]).failure("environment").says(&expected);
 }
+
+#[test]
+fn a_build_with_a_crate_has_the_rust_toolchain() {
+    let world = World::new();
+    let setup = "import setuptools, subprocess
+pay = subprocess.check_output('cargo run --quiet --offline'.split(), cwd='pay', text=True)
+open('engine.py', 'w').write(pay)
+setuptools.setup(name='tiny', py_modules=['tiny', 'engine'], ext_modules=[])";
+    world.write("tiny/setup.py", setup);
+    world.write("tiny/pay/Cargo.toml", "package = { name = 'pay', edition = '2021' }");
+    world.write("tiny/pay/src/main.rs", r#"fn main() { println!("REWARD = {}", 6 * 7) }"#);
+    world.write("tiny/tiny.py", with_engine());
+    envpull(&world, &["pull", "./tiny"]).success();
+    assert_eq!(first_return(&world, ID), 42.0);
+}

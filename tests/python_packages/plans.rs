@@ -187,7 +187,8 @@ fn a_turn_based_game_from_before_truncation_plays_to_its_end() {
 import gym, pettingzoo
 class Nim(pettingzoo.AECEnv):
     possible_agents = ['a', 'b']
-    observation_spaces = action_spaces = dict.fromkeys('ab', gym.spaces.Discrete(2))
+    observation_spaces = None
+    action_spaces = dict.fromkeys('ab', gym.spaces.Discrete(2))
     def observe(self, agent):
         return 0
     def reset(self):

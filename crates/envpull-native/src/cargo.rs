@@ -1,14 +1,10 @@
-//! Finds the Rust toolchain, and words its two commands: one that fetches and one that builds.
+//! Words cargo's two commands: one that fetches and one that builds.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::{env, fs};
 
-use envpull_base::{Error, ErrorKind, Result};
-
-/// Cargo and rustup look for settings from the working folder upwards. From here they find
-/// neither the caller's nor, while there is no sandbox, the package's.
-const NEUTRAL_FOLDER: &str = "/";
+use envpull_sandbox::Toolchain;
 
 /// What the caller's shell may say about its own builds, and must not say about a package's.
 const BUILD_SETTINGS: [&str; 8] = [
@@ -22,44 +18,11 @@ const BUILD_SETTINGS: [&str; 8] = [
     "RUSTFLAGS",
 ];
 
-pub struct Toolchain {
-    pub cargo: PathBuf,
-    rustc: PathBuf,
-    sysroot: PathBuf,
-}
+pub(super) struct Cargo(pub Toolchain);
 
-impl Toolchain {
-    /// The user's default toolchain, past rustup's stand-ins, which need the home folder.
-    pub fn find() -> Result<Self> {
-        let missing = |message: String| {
-            Error::new(ErrorKind::MissingTool, message)
-                .with_hint("install Rust with rustup, and put its `bin` folder on PATH")
-        };
-        let on_path = |name| {
-            let found = which::which(name).ok().and_then(|path| std::path::absolute(path).ok());
-            found.ok_or_else(|| missing(format!("crates need {name}, which is not on PATH")))
-        };
-        let (cargo, rustc) = (on_path("cargo")?, on_path("rustc")?);
-        let mut ask = Command::new(&rustc);
-        ask.args(["--print", "sysroot"]).current_dir(NEUTRAL_FOLDER).stdin(Stdio::null());
-        let answer =
-            ask.output().map_err(|cause| missing(format!("rustc does not run: {cause}")))?;
-        if !answer.status.success() {
-            let cause = String::from_utf8_lossy(&answer.stderr);
-            return Err(missing(format!("rustc does not run: {}", cause.trim())));
-        }
-        let sysroot = PathBuf::from(String::from_utf8_lossy(&answer.stdout).trim());
-        let real = |name: &str| Some(sysroot.join("bin").join(name)).filter(|path| path.is_file());
-        let (cargo, rustc) = (real("cargo").unwrap_or(cargo), real("rustc").unwrap_or(rustc));
-        Ok(Self { cargo, rustc, sysroot })
-    }
-
-    pub(super) fn files(&self) -> [&Path; 3] {
-        [&self.sysroot, &self.cargo, &self.rustc]
-    }
-
+impl Cargo {
     fn cargo(&self, subcommand: &str, manifest: &Path) -> Command {
-        let mut command = Command::new(&self.cargo);
+        let mut command = Command::new(&self.0.cargo);
         command.args([subcommand, "--color=never", "--manifest-path"]).arg(manifest);
         for (name, _) in env::vars_os() {
             let text = name.to_string_lossy();
@@ -67,7 +30,7 @@ impl Toolchain {
                 command.env_remove(&name);
             }
         }
-        command.current_dir(NEUTRAL_FOLDER).env("RUSTC", &self.rustc);
+        command.current_dir(Toolchain::NEUTRAL_FOLDER).env("RUSTC", &self.0.rustc);
         command
     }
 
@@ -100,7 +63,7 @@ impl Toolchain {
         command.arg("--config=profile.release.panic='unwind'");
         command.envs(env::var_os("CARGO_BUILD_JOBS").map(|jobs| ("CARGO_BUILD_JOBS", jobs)));
         command.envs(registry_addresses());
-        let bin = self.cargo.parent().map(Path::to_owned);
+        let bin = self.0.cargo.parent().map(Path::to_owned);
         let path = env::var_os("PATH").unwrap_or_default();
         let path = env::join_paths(bin.into_iter().chain(env::split_paths(&path)));
         command.envs(path.map(|path| ("PATH", path)));

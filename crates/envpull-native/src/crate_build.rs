@@ -12,7 +12,7 @@ use envpull_fetch::crates::Sources;
 use envpull_fetch::git::Git;
 use envpull_sandbox::{Confinement, Finished};
 
-use super::cargo::Toolchain;
+use super::cargo::Cargo;
 use super::mirror::Mirror;
 use super::{git_dependencies, library};
 
@@ -50,7 +50,7 @@ pub(crate) fn build_crate(
 ) -> Result<BuiltCrate> {
     let real = |path: &Path| path.canonicalize().doing("find", path);
     let (folder, tree) = (real(package.folder)?, package.tree.map(real).transpose()?);
-    let toolchain = Toolchain::find()?;
+    let cargo = Cargo(envpull_sandbox::Toolchain::find()?);
     job.progress.stage("Building", package.name);
     let sources = Sources::of(&folder, tree.as_deref())?;
 
@@ -69,7 +69,7 @@ pub(crate) fn build_crate(
     let log = job.store.log(package.name)?;
     optional(fs::remove_file(&log)).doing("remove", &log)?;
 
-    let build = Workshop { package, job, toolchain, folder, sources, mirror, work, log };
+    let build = Workshop { package, job, cargo, folder, sources, mirror, work, log };
     let lock = build.fetch()?;
     let library = build.compile(confinement)?;
     let library = library::take(&library, &build.work, out, &format!("of {}", package.name))?;
@@ -90,7 +90,7 @@ const WRITABLE: [&str; 3] = ["home", "out", "target/package"];
 struct Workshop<'a> {
     package: &'a CrateInput<'a>,
     job: &'a Job,
-    toolchain: Toolchain,
+    cargo: Cargo,
     folder: PathBuf,
     sources: Sources,
     mirror: Mirror,
@@ -125,7 +125,7 @@ impl Workshop<'_> {
         git_dependencies::check_commits(git, sources(given.unwrap_or_default()))?;
 
         let vendor = self.work.join("vendor");
-        let command = self.toolchain.fetch(&self.manifest(), &vendor, self.job.offline);
+        let command = self.cargo.fetch(&self.manifest(), &vendor, self.job.offline);
         let trusted = Confinement::default().off();
         let fetched = envpull_sandbox::run(command, &trusted, &self.log, &self.job.progress)?;
         if !fetched.status.success() {
@@ -189,10 +189,10 @@ impl Workshop<'_> {
         let mut settings: Vec<_> = own_settings.into_iter().filter(|it| it.is_file()).collect();
         settings.dedup();
         settings.push(self.vendor_settings());
-        let command = self.toolchain.build(&self.manifest(), &self.work, &settings);
+        let command = self.cargo.build(&self.manifest(), &self.work, &settings);
 
         let readable = self.sources.absolute.iter().map(PathBuf::as_path);
-        let readable = readable.chain(self.toolchain.files()).chain([self.work.as_path()]);
+        let readable = readable.chain(self.cargo.0.files()).chain([self.work.as_path()]);
         let confinement = readable.fold(confinement.clone(), Confinement::read);
         let writable = WRITABLE.map(|name| self.work.join(name)).into_iter();
         let confinement = writable.fold(confinement, Confinement::write);

@@ -9,4 +9,3 @@ mod library;
 mod mirror;
 
 pub use self::builder::{Crate, Dylib};
-pub use self::cargo::Toolchain;

@@ -20,6 +20,7 @@ mod scratch;
 mod spawn;
 mod surroundings;
 mod tail;
+mod toolchain;
 mod worker;
 
 use std::process::ExitStatus;
@@ -28,6 +29,7 @@ pub use self::confinement::Confinement;
 pub use self::memory::{embedded_program, shared_file};
 pub use self::orders::WITHHELD;
 pub use self::run::run;
+pub use self::toolchain::Toolchain;
 pub use self::worker::Worker;
 
 /// How a process ended.

@@ -16,7 +16,7 @@ use envpull_base::error::{IoContext, optional};
 use envpull_base::{Error, ErrorKind, Result};
 use envpull_package::python::Broken;
 use envpull_package::request::shell_word;
-use envpull_sandbox::Confinement;
+use envpull_sandbox::{Confinement, Toolchain};
 use envpull_store::hash_file;
 use serde::Deserialize;
 use serde_json::json;
@@ -146,6 +146,7 @@ pub(super) struct BuildBackend<'a> {
     uv: &'a Uv<'a>,
     name: String,
     top: PathBuf,
+    has_crate: bool,
     source: PathBuf,
     system: BuildSystem,
     may_be_empty: bool,
@@ -171,6 +172,7 @@ impl<'a> BuildBackend<'a> {
         let Project { build_system: system } = toml::from_str(&text).map_err(|cause| {
             Error::new(ErrorKind::Build, format!("the pyproject.toml of {}: {cause}", tree.name))
         })?;
+        let has_crate = files::walk(&source, &source).any(|it| it.ends_with("Cargo.toml"));
         let may_lack_version = asks_git(&source) && !source.join(".git").exists();
         let Tree { name, may_be_empty, .. } = tree;
         Ok(Self {
@@ -178,6 +180,7 @@ impl<'a> BuildBackend<'a> {
             uv,
             name: name.into(),
             top,
+            has_crate,
             source,
             system,
             may_be_empty,
@@ -259,6 +262,11 @@ impl<'a> BuildBackend<'a> {
             }
         }
         let mut path = venv.join("bin").into_os_string();
+        // Where there is none, the backend says so, if it needs one.
+        let rust = self.has_crate.then(Toolchain::find).and_then(Result::ok);
+        if let Some(folder) = rust.as_ref().and_then(|it| it.cargo.parent()) {
+            path.extend([":".as_ref(), folder.as_os_str()]);
+        }
         path.extend([":".into(), env::var_os("PATH").unwrap_or_default()]);
         command.env("PATH", path).env("VIRTUAL_ENV", venv);
         command.env("PYTHONIOENCODING", "utf-8:backslashreplace");
@@ -269,6 +277,8 @@ impl<'a> BuildBackend<'a> {
         let confinement = Confinement::for_package(site.home, site.source);
         let granted = confinement.granted()?;
         let confinement = self.python.readable(confinement).read(script);
+        let confinement =
+            rust.iter().flat_map(Toolchain::files).fold(confinement, Confinement::read);
         let confinement = [&self.top, venv, out].into_iter().fold(confinement, Confinement::write);
         let confinement = confinement.network(granted.build_network && !site.offline);
         let finished = envpull_sandbox::run(command, &confinement, site.log, site.progress)?;

@@ -2,7 +2,7 @@
 
 from typing import Any, Dict, Optional
 
-from .. import spaces
+from .. import causes, spaces
 from ..failures import Failure
 from ..spaces import Node
 from .gym import Player, five_results, is_from
@@ -30,10 +30,19 @@ class ByName(Team):
         super().__init__(player, player.env.possible_agents)
 
     def space(self, which: str) -> Node:
+        each = {name: spaces.read(self.declared(which, name)) for name in self.names}
+        return spaces.branch("dict", each)
+
+    def declared(self, which: str, name: Any) -> Any:
         env = self.player.env
         method = getattr(env, which + "_space", None)
-        of = method if callable(method) else getattr(env, which + "_spaces").__getitem__
-        return spaces.branch("dict", {name: spaces.read(of(name)) for name in self.names})
+        try:
+            return method(name) if callable(method) else getattr(env, which + "_spaces")[name]
+        except (AttributeError, LookupError, TypeError) as error:
+            if causes.own_entries(error):
+                raise
+            # PettingZoo's own method has looked for a table of spaces, and this agent is in none.
+            return None
 
 
 class Parallel(ByName):

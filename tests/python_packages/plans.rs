@@ -90,14 +90,19 @@ fn the_lowest_declared_versions_are_tried() {
 }
 
 #[test]
-fn the_versions_of_two_years_before_the_commit_are_tried() {
+fn the_versions_of_two_years_before_the_commit_or_of_the_last_change_are_tried() {
     let world = World::new();
     let source = format!("from packaging.version import LegacyVersion\n{TINY}");
     let repository = world.repository("github.com/test/tiny");
-    repository.write("requirements.txt", "gymnasium\npackaging").write("tiny.py", source);
+    repository.write("requirements.txt", "gymnasium\npackaging").write("tiny.py", &source);
     repository.commit_at("2024-11-01");
     envpull(&world, &["pull", "github.com/test/tiny"]).success().says("dependencies of 2022-11-0");
     assert_eq!(first_return(&world, ID), 1.0);
+
+    repository.write("tiny.py", format!("{source}#")).commit_at("2022-11-20");
+    repository.write("README.md", "").commit_at("2026-01-01");
+    let updated = envpull(&world, &["update", "github.com/test/tiny"]);
+    updated.success().says("dependencies of 2022-11-2");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Writes the `.git` folder of an export, for build tools that take a version from git.
+//! Reads the past of a commit: for its dates, and for build tools that take a version from git.
 
 use std::collections::HashSet;
 use std::fs;
@@ -8,6 +8,7 @@ use envpull_base::Result;
 use envpull_base::error::IoContext;
 use envpull_package::source::{Commit, Repository};
 use git2::{IndexEntry, IndexEntryFlag, Oid, RepositoryInitOptions};
+use jiff::Timestamp;
 
 use super::Git;
 use super::database::failure;
@@ -24,21 +25,58 @@ impl Git {
     ) -> Result<()> {
         let tags = self.tags(repository)?;
         let is_tagged = tags.iter().any(|tag| tag.commit == *commit);
-        self.with_database(repository, |database| {
-            let head = self.commit(database, repository, commit)?.id();
-            if !is_tagged && database.git.is_shallow() {
-                database
-                    .fetch_all(&self.start_fetch(repository, "history")?, &self.job.progress)?;
-            }
-            // libgit2 reads the list of commits that lack their parents only as it opens.
-            let database = git2::Repository::open_bare(database.git.path()).map_err(failure)?;
-            write(&database, head, is_tagged, &tags, into).map_err(failure)
+        self.with_past(repository, commit, !is_tagged, |database, head| {
+            write(database, head, is_tagged, &tags, into)
         })?;
         if is_tagged {
             let shallow = into.join("shallow");
             fs::write(&shallow, format!("{commit}\n")).doing("write", &shallow)?;
         }
         Ok(())
+    }
+
+    /// When a file that matches `pattern` was last changed, up to `commit`.
+    pub fn last_change(
+        &self,
+        repository: &Repository,
+        commit: &Commit,
+        pattern: &str,
+    ) -> Result<Option<Timestamp>> {
+        self.with_past(repository, commit, true, |database, head| {
+            let mut options = git2::DiffOptions::new();
+            options.pathspec(pattern);
+            let mut last = database.find_commit(head)?;
+            while let Ok(parent) = last.parent(0) {
+                let (old, new) = (parent.tree()?, last.tree()?);
+                let diff =
+                    database.diff_tree_to_tree(Some(&old), Some(&new), Some(&mut options))?;
+                if diff.deltas().len() > 0 {
+                    break;
+                }
+                last = parent;
+            }
+            Ok(Timestamp::from_second(last.time().seconds()).ok())
+        })
+    }
+
+    /// Reads a database that has `commit` and, if it is to be `whole`, those before it.
+    fn with_past<T: Send>(
+        &self,
+        repository: &Repository,
+        commit: &Commit,
+        whole: bool,
+        read: impl Fn(&git2::Repository, Oid) -> Result<T, git2::Error> + Sync,
+    ) -> Result<T> {
+        self.with_database(repository, |database| {
+            let head = self.commit(database, repository, commit)?.id();
+            if whole && database.git.is_shallow() {
+                database
+                    .fetch_all(&self.start_fetch(repository, "history")?, &self.job.progress)?;
+            }
+            // libgit2 reads the list of commits that lack their parents only as it opens.
+            let database = git2::Repository::open_bare(database.git.path()).map_err(failure)?;
+            read(&database, head).map_err(failure)
+        })
     }
 }
 

@@ -80,7 +80,7 @@ pub(crate) fn build(request: &Commission, out: &Path, site: &Site) -> Result<Bui
     }
     for plan in DependencyPlan::all(attempts.era, date, request.options)? {
         if attempts.could_help(plan) {
-            attempts.follow(plan)?;
+            attempts.follow(plan.dated_by(date, request.last_change))?;
         }
     }
     attempts.best.take()?.ok_or_else(|| attempts.failures.into_error(request.command))

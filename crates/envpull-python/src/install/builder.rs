@@ -13,7 +13,7 @@ use envpull_package::draft::Draft;
 use envpull_package::lock::{Lock, Pins};
 use envpull_package::manifest::{MAX_IDS, Manifest};
 use envpull_package::manifest_files::{OWN_FILE, read_manifest};
-use envpull_package::source::{GitSource, Source};
+use envpull_package::source::{GitSource, Repository, Source};
 use envpull_package::spec::Kind;
 use envpull_store::{Record, hash_file};
 
@@ -86,9 +86,14 @@ impl PackageBuilder for Python {
             Material::Folder { .. } => (OwnCode::Tree { root, folder, history }, None),
             Material::Release(release) => (OwnCode::Release(release), None),
         };
+        let last_change = || {
+            let Source::Git(source) = &draft.source else { return None };
+            git.last_change(as_typed(fetcher, source), draft.commit.as_ref()?, "*.py").ok()?
+        };
         let request = Commission {
             code,
             date,
+            last_change: &last_change,
             options: &options,
             base: base(fetcher),
             pins: task.pins.and_then(|pins| pins.python.as_ref()),
@@ -225,9 +230,8 @@ fn history_of(
     let (fetcher, draft) = (task.fetcher, task.draft);
     match (&task.checkout.material, &draft.source, &draft.commit) {
         (Material::Export { folder, .. }, Source::Git(source), Some(commit)) => {
-            let typed = fetcher.typed.get(&source.repository.key()).unwrap_or(&source.repository);
             GitHistory::of_export(&folder.join(inner), into, |into| {
-                git.export_history(typed, commit, into)
+                git.export_history(as_typed(fetcher, source), commit, into)
             })
         }
         (Material::Folder { folder, .. }, ..) => {
@@ -237,6 +241,10 @@ fn history_of(
         }
         _ => Ok(None),
     }
+}
+
+fn as_typed<'a>(fetcher: &'a Fetcher, source: &'a GitSource) -> &'a Repository {
+    fetcher.typed.get(&source.repository.key()).unwrap_or(&source.repository)
 }
 
 /// The folder that a relative path in a `--with` starts from.

@@ -26,6 +26,8 @@ pub(crate) struct Commission<'a> {
     pub code: OwnCode<'a>,
     /// The commit's date. None for a folder, which gets today's dependencies, and for a release.
     pub date: Option<jiff::Timestamp>,
+    /// When its Python source was last changed, which may take a fetch to tell.
+    pub last_change: &'a dyn Fn() -> Option<jiff::Timestamp>,
     pub options: &'a BuildOptions,
     /// The folder that a relative path in `options.with` starts from.
     pub base: &'a Path,

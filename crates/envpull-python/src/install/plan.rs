@@ -144,6 +144,17 @@ impl DependencyPlan {
         Ok([first, &[Self::Loosened, Self::Barest]].concat())
     }
 
+    /// Goes back to the `last_change` of the code instead, where that is long before the `commit`.
+    pub(super) fn dated_by(
+        self,
+        commit: Option<Timestamp>,
+        last_change: &dyn Fn() -> Option<Timestamp>,
+    ) -> Self {
+        let (Self::BeforeItsDay(_), Some(commit)) = (self, commit) else { return self };
+        let changed = last_change().filter(|&it| commit.duration_since(it) > BEFORE / 2);
+        changed.map_or(self, Self::BeforeItsDay)
+    }
+
     /// The minor version of Python to begin with, and whether it is worth a download.
     pub(super) fn python(self, era: Era, date: Option<Timestamp>) -> (u32, bool) {
         match (self, self.date().or(date.filter(|_| self.is_exact())), era) {

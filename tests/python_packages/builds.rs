@@ -223,3 +223,17 @@ setuptools.setup(name='tiny', py_modules=['tiny', 'engine'], ext_modules=[])";
     envpull(&world, &["pull", "./tiny"]).success();
     assert_eq!(first_return(&world, ID), 42.0);
 }
+
+#[test]
+fn what_was_built_past_an_error_is_told_and_not_kept() {
+    let world = World::new();
+    let registry = Registry::new(&world);
+    let script = "print('engine.c:1:10: fatal error: eigen.h: No such file')";
+    registry.source(Distribution { script, ..Distribution::new("engine", "REWARD = 7") });
+    world.write("tiny/requirements.txt", "gymnasium\nengine");
+    for edit in ["", "#"] {
+        world.write("tiny/tiny.py", with_engine() + edit);
+        let pull = registry.envpull(&["pull", "./tiny"]).success();
+        pull.says("engine==1 may lack a part, as its build went on after: engine.c:1:10: fatal");
+    }
+}

@@ -143,6 +143,15 @@ fn ids_may_come_from_a_plugin_hook() {
 }
 
 #[test]
+fn a_submodule_may_register_through_another_name() {
+    let (class, call) = TINY.split_once("gymnasium.reg").unwrap();
+    let ids = format!("from gymnasium import register as gym_register\ngym_reg{call}");
+    let world = package(&[("tiny/__init__.py", class), ("tiny/ids.py", &ids)]);
+    envpull(&world, &["pull", "./tiny"]).success();
+    assert_eq!(first_return(&world, "test/Tiny-v0"), 1.0);
+}
+
+#[test]
 fn what_a_register_function_sets_holds_in_a_worker_as_in_the_probe() {
     let setting = "def register(pay=5):\n    global REWARD; REWARD = pay; gymnasium.register(";
     let source = TINY.replace("gymnasium.register(", setting);

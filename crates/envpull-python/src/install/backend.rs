@@ -4,7 +4,7 @@
 //! unless the user grants it, no network. uv first installs the `[build-system]` requirements, and
 //! then those that the backend names. The lock pins none of them.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::collections::BTreeSet;
 use std::env;
 use std::fs::{self, File};
@@ -147,6 +147,8 @@ pub(super) struct BuildBackend<'a> {
     name: String,
     top: PathBuf,
     has_crate: bool,
+    /// Whether it has passed over a compiler's error, which the user may yet mend.
+    pub is_partial: Cell<bool>,
     source: PathBuf,
     system: BuildSystem,
     may_be_empty: bool,
@@ -181,6 +183,7 @@ impl<'a> BuildBackend<'a> {
             name: name.into(),
             top,
             has_crate,
+            is_partial: Cell::default(),
             source,
             system,
             may_be_empty,
@@ -283,7 +286,16 @@ impl<'a> BuildBackend<'a> {
         let confinement = confinement.network(granted.build_network && !site.offline);
         let finished = envpull_sandbox::run(command, &confinement, site.log, site.progress)?;
         let failure = match serde_json::from_str(&finished.stdout) {
-            Ok(Answer::Made(made)) if finished.status.success() => return Ok(made),
+            Ok(Answer::Made(made)) if finished.status.success() => {
+                if let Some(line) = first_error(&finished.tail) {
+                    self.is_partial.set(true);
+                    let name = &self.name;
+                    site.progress.warn(format_args!(
+                        "{name} may lack a part, as its build went on after: {line}"
+                    ));
+                }
+                return Ok(made);
+            }
             Ok(Answer::Failed(failure)) => failure,
             _ => HookFailure {
                 cause: format!("its backend ended with {}", finished.status),

@@ -285,8 +285,12 @@ impl<'a> Frontend<'a> {
         let granted = Confinement::for_package(site.home, site.source).granted()?;
         let content = tree.digest()?;
         let key = digest(format!("{:?}", (&content, self.python, self.bounds, granted)));
-        let folder = site.cache.join("built").join(format!("{}-{what}", &key[..32]));
-        if files::children(&folder).is_empty() {
+        let name = format!("{}-{what}", &key[..32]);
+        let (mut folder, passing) =
+            (site.cache.join("built").join(&name), self.uv.work().join(name));
+        if passing.exists() {
+            folder = passing;
+        } else if files::children(&folder).is_empty() {
             // A program that is missing is so on any Python.
             let keys = [key.clone(), content];
             let note = |error: &Error| {
@@ -308,6 +312,9 @@ impl<'a> Frontend<'a> {
             self.prepared.borrow_mut().insert(key, prepared.clone());
             let made = self.uv.folder()?;
             make(&prepared.0, &prepared.1, &made).inspect_err(note)?;
+            if prepared.0.is_partial.get() {
+                folder = passing;
+            }
             files::publish(&made, &folder)?;
         }
         Ok(files::children(&folder).pop().unwrap_or(folder))

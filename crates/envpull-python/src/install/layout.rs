@@ -151,8 +151,9 @@ pub(super) fn import_root(folder: &Path) -> PathBuf {
         let is_used = |text: &str| uses.iter().any(|it| text.contains(it));
         let is_shadowed =
             [top.join(name), top.join(format!("{name}.py"))].iter().any(|it| it.exists());
+        let users = if outer.join("__init__.py").is_file() { outer } else { top };
         if (outer == top && environments.iter().any(is_relative))
-            || (!is_shadowed && sources(top).any(|source| is_used(&source.1)))
+            || (!is_shadowed && sources(users).any(|source| is_used(&source.1)))
         {
             root = outer.parent().unwrap_or(folder);
         }
@@ -245,6 +246,8 @@ mod tests {
         assert_eq!(root("a/envs/coin.py", &REGISTERS.replace("coin", "envs.coin")), "a");
         assert_eq!(root("a/envs/coin.py", &format!("from a.b import c\n{REGISTERS}")), "");
         assert_eq!(root("envs/coin.py", &format!("from . import b\n{REGISTERS}")), "");
+        let games = tree(&[("a/__init__.py", "import a.b"), ("a/envs/coin.py", REGISTERS)]);
+        assert_eq!(import_root(games.path()), games.path());
     }
 
     #[test]

@@ -14,7 +14,7 @@ from typing import Any, Dict, Iterator, List, Optional, Tuple
 from . import imports, own_folder, relative_paths, rules
 
 LIBRARIES = ["gymnasium", "gym"]
-REGISTERS = re.compile(rb"^\s*(\w+\.)*register\(", re.M)
+REGISTERS = re.compile(rb"^\s*([\w.]+[._])?register\(", re.M)
 # What makes an environment, its registration if it has one, and its kwargs.
 Found = Tuple[Any, Any, Dict[str, Any]]
 

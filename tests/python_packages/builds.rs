@@ -228,7 +228,7 @@ setuptools.setup(name='tiny', py_modules=['tiny', 'engine'], ext_modules=[])";
 fn what_was_built_past_an_error_is_told_and_not_kept() {
     let world = World::new();
     let registry = Registry::new(&world);
-    let script = "print('engine.c:1:10: fatal error: eigen.h: No such file')";
+    let script = "print('engine.c:1:10: fatal error: eigen.h: No such file', '\\n.' * 99)";
     registry.source(Distribution { script, ..Distribution::new("engine", "REWARD = 7") });
     world.write("tiny/requirements.txt", "gymnasium\nengine");
     for edit in ["", "#"] {

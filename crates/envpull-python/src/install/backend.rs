@@ -8,6 +8,7 @@ use std::cell::{Cell, OnceCell};
 use std::collections::BTreeSet;
 use std::env;
 use std::fs::{self, File};
+use std::io::{self, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
@@ -284,10 +285,15 @@ impl<'a> BuildBackend<'a> {
             rust.iter().flat_map(Toolchain::files).fold(confinement, Confinement::read);
         let confinement = [&self.top, venv, out].into_iter().fold(confinement, Confinement::write);
         let confinement = confinement.network(granted.build_network && !site.offline);
+        let logged = site.log.metadata().map_or(0, |log| log.len());
         let finished = envpull_sandbox::run(command, &confinement, site.log, site.progress)?;
+        // The first error may be far above the tail.
+        let mut log = fs::File::open(site.log).doing("read", site.log)?;
+        let output = log.seek(SeekFrom::Start(logged)).and_then(|_| io::read_to_string(log));
+        let diagnostic = first_error(&output.doing("read", site.log)?);
         let failure = match serde_json::from_str(&finished.stdout) {
             Ok(Answer::Made(made)) if finished.status.success() => {
-                if let Some(line) = first_error(&finished.tail) {
+                if let Some(line) = diagnostic {
                     self.is_partial.set(true);
                     let name = &self.name;
                     site.progress.warn(format_args!(
@@ -303,7 +309,7 @@ impl<'a> BuildBackend<'a> {
             },
         };
         let may_download = failure.may_download || tried_to_download(&finished.tail);
-        let diagnostic = first_error(&finished.tail).filter(|_| !may_download);
+        let diagnostic = diagnostic.filter(|_| !may_download);
         let error = match (&failure.program, &diagnostic) {
             (Some(program), _) => self
                 .failure(&format!("it needs the program `{program}`, which is not on the PATH"))

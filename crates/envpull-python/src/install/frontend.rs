@@ -168,10 +168,10 @@ impl<'a> Frontend<'a> {
         Ok(lines)
     }
 
-    /// Builds the package itself. Its wheel is not kept.
-    pub(super) fn own_wheel(&self, tree: Tree) -> Result<PathBuf> {
+    /// Builds the package itself, and tells whether that went on after an error. It is not kept.
+    pub(super) fn own_wheel(&self, tree: Tree) -> Result<(PathBuf, bool)> {
         let (backend, venv) = self.prepare(tree)?;
-        backend.wheel(&venv)
+        Ok((backend.wheel(&venv)?, backend.is_partial.get()))
     }
 
     /// The requirement in `text`, with a wheel on this machine in place of its address.

@@ -116,17 +116,22 @@ fn built(
     frontend: &Frontend,
 ) -> Result<Staged> {
     let name = frontend.uv.site.source;
-    let wheel = frontend.own_wheel(Tree { name, root, folder, history, may_be_empty: true })?;
+    let (wheel, is_partial) =
+        frontend.own_wheel(Tree { name, root, folder, history, may_be_empty: true })?;
     // Without a name, uv would take a `#` in the path for the start of a fragment.
     let name = files::name_of(&wheel).split('-').next().unwrap_or_default();
     let wheel = Distribution::new(format!("{name} @ {}", files::url_of(&wheel)));
     // Old tools write a wheel that no installer takes, as for a version that a release job fills in.
-    installed(&[wheel], Cache::None, &[], frontend).map_err(|error| match error.kind() {
-        ErrorKind::Resolution if !error.message().contains("Python") => {
-            error.with_kind(ErrorKind::Build)
-        }
-        _ => error,
-    })
+    let staged =
+        installed(&[wheel], Cache::None, &[], frontend).map_err(|error| match error.kind() {
+            ErrorKind::Resolution if !error.message().contains("Python") => {
+                error.with_kind(ErrorKind::Build)
+            }
+            _ => error,
+        })?;
+    // What did not compile for this Python may for another.
+    let compiled_for = staged.compiled_for.or(is_partial.then_some(frontend.python.minor));
+    Ok(Staged { compiled_for, ..staged })
 }
 
 /// Unpacks the package's one wheel.

@@ -119,7 +119,11 @@ fn what_the_bridge_lacks_is_played_on_the_real_gym() {
         source.replace("    def reset", dead_code),
     ] {
         let world = package("gym", &source);
+        envpull(&world, &["init"]).success();
         envpull(&world, &["pull", "./tiny"]).success();
+        // Nothing is resolved for a lock, and uv cannot read the metadata of gym 0.21 by itself.
+        fs::remove_dir_all(world.home()).unwrap();
+        envpull(&world, &["sync", "--locked"]).success();
         assert_eq!(first_return(&world, ID), 21.0);
     }
 }

@@ -160,11 +160,15 @@ impl<'a> Frontend<'a> {
             lines.push(if listed.needs_build(&line.hashes) {
                 let source = decoy::unpack(&line, Cache::Sources, self.python, self.uv)?;
                 let wheel = self.wheel(Tree::of(&line.text, &source))?;
+                let (key, metadata) = for_uv(self.survey().metadata(&wheel)?);
+                self.described.borrow_mut().entry(key).or_insert(metadata);
                 Distribution::new(format!("{} @ {}", listed.name, files::url_of(&wheel)))
             } else {
                 line
             });
         }
+        // uv would refuse the metadata of an old one, such as gym 0.21's.
+        self.uv.describe(self.described.borrow().values())?;
         Ok(lines)
     }
 

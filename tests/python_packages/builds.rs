@@ -237,3 +237,16 @@ fn what_was_built_past_an_error_is_told_and_not_kept() {
         pull.says("engine==1 may lack a part, as its build went on after: engine.c:1:10: fatal");
     }
 }
+
+#[test]
+fn an_address_may_be_a_tarball_with_no_ending() {
+    let world = World::new();
+    let registry = Registry::new(&world);
+    registry.source(Distribution::new("zzengine", "REWARD = 7"));
+    std::fs::rename(world.path("registry/zzengine-1.tar.gz"), world.path("registry/main")).unwrap();
+    let address = format!("{}/ann/engine/tarball/main#egg=zzengine-1", registry.server.url);
+    world.write("tiny/requirements.txt", format!("gymnasium\nzzengine @ {address}"));
+    world.write("tiny/tiny.py", with_engine().replace("engine", "zzengine"));
+    envpull(&world, &["pull", "./tiny"]).success();
+    assert_eq!(first_return(&world, ID), 7.0);
+}

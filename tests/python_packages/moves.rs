@@ -77,6 +77,8 @@ fn a_spaces_own_sample_draws_the_moves_and_leaves_the_generators_as_they_were() 
     // NumPy's first draws from seed 0.
     assert_eq!(rewards[1..3], [0.548_813_503_927_324_8, 0.715_189_366_372_419_5]);
     assert_eq!(rewards.len(), 21);
+    // This one's `sample` takes the observation.
+    assert_eq!(trajectory(&mut fixture("habits").make("test/Guided-v0").unwrap(), 0, 4).len(), 5);
 }
 
 #[test]

@@ -126,13 +126,22 @@ pub(super) fn fetch(text: &str, allowed: &BTreeSet<String>, uv: &Uv) -> Result<F
     }
 }
 
+/// GitHub's `OWNER/NAME/tarball/REF` and `zipball` have no ending to tell their kind by.
+fn file_name(url: &url::Url) -> String {
+    let last = url.path().rsplit('/').next().unwrap_or_default();
+    match url.path().split('/').nth(3).filter(|_| !is_archive(last)) {
+        Some("tarball") => "source.tar.gz".into(),
+        Some("zipball") => "source.zip".into(),
+        _ => percent_decode_str(last).decode_utf8_lossy().into(),
+    }
+}
+
 /// Downloads an archive into the cache, where it lies under its hash.
 fn web(address: &str, mut url: url::Url, allowed: &BTreeSet<String>, uv: &Uv) -> Result<Fetched> {
     let fragment = url.fragment().unwrap_or_default().to_owned();
     let part = |key| fragment.split('&').find_map(|part| part.strip_prefix(key));
     url.set_fragment(None);
-    let name = url.path().rsplit('/').next().unwrap_or_default();
-    let name = &*percent_decode_str(name).decode_utf8_lossy();
+    let name = &file_name(&url);
     if !is_archive(name) || name.contains('/') {
         let message = format!("{} is not a wheel or a source archive", redact(address));
         return Err(Error::new(ErrorKind::InvalidSource, message));

@@ -125,14 +125,21 @@ pub(super) fn under_extras(package: &str, lines: &[String], extras: &[String]) -
     }
 }
 
-/// Bounds on versions without the slips that old tools let through, as in `>=3.`, `>=3.5.*` or `<2,`.
+/// Bounds on versions without the slips that old tools let through, as in `>=3.`, `>=3.5.*`, `<2,`
+/// or `>=2011k`.
 pub(super) fn mended(versions: &str) -> String {
     let clauses = versions.split(',').map(str::trim).filter(|clause| !clause.is_empty());
     let clauses = clauses.map(|clause| match clause.strip_suffix('*') {
         Some(start) if clause.starts_with(['=', '!']) => {
             format!("{}.*", start.trim_end_matches('.'))
         }
-        _ => clause.trim_end_matches(['*', '.']).to_owned(),
+        // A letter alone is a pre-release up to `c`, and a post-release as `r`.
+        _ => {
+            let clause = clause.trim_end_matches(['*', '.']);
+            let bare = clause.strip_suffix(|letter| matches!(letter, 'd'..='q' | 's'..='z'));
+            let is_bound = |it: &&str| it.starts_with('>') && it.ends_with(char::is_numeric);
+            bare.filter(is_bound).unwrap_or(clause).to_owned()
+        }
     });
     Vec::from_iter(clauses).join(",")
 }
@@ -316,6 +323,7 @@ mod tests {
     #[test]
     fn slips_in_old_bounds_are_mended() {
         assert_eq!(mended(">=3., >=3.5.*,!=3.0*,==2.*,"), ">=3,>=3.5,!=3.0.*,==2.*");
+        assert_eq!(mended(">=2011k,>1b,>=1.dev"), ">=2011,>1b,>=1.dev");
     }
 
     #[test]

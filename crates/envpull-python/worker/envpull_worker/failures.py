@@ -15,6 +15,9 @@ NO_DISPLAY = re.compile(
     r"NoSuchDisplay|DISPLAY|(?i:(connect to|open) (the )?(X server|(X )?display)|no display name)"
     r"|'headless' is currently running"
 )
+FLOAT_INDEX = re.compile(
+    r"^TypeError: (slice indices must be integers|.*indices must.*, not float)"
+)
 NO_LIBRARY = re.compile(r'cannot open shared object|Library "\w+" not found|to be missing MuJoCo')
 
 # Warnings that the host has not been sent yet, and all that were ever given.
@@ -123,6 +126,11 @@ def report(error: BaseException, row: Optional[int] = None) -> Dict[str, Any]:
     elif NO_DISPLAY.search(headline) and not has_display():
         kind, hint = "missing-tool", DISPLAY_HINT
         headline = "it needs a display, and there is none: " + headline
+    elif FLOAT_INDEX.search(headline):
+        hint = (
+            "it may have been written for Python 2, whose `/` gave integers; if so, pull a copy "
+            "whose setup.py has the classifier `Programming Language :: Python :: 2`"
+        )
     elif causes.wanted_options(error):
         hint = lacking("options", causes.wanted_options(error) or []).hint
     text = headline + "\n" + package_traceback(error)[-MAX_TEXT // 2 :]

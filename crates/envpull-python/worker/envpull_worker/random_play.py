@@ -24,6 +24,8 @@ LOOK_STEPS = 8
 MAX_OFFERS, OFFERING_SECONDS = 1000, 2
 # Where spaces keep their generators.
 GENERATORS = {"_np_random", "np_random"}
+# The parameters of a `sample` that draws among the moves which an observation allows.
+STATE_PARAMETERS = [["state"], ["obs"], ["observation"]]
 # The handles of the latest actions that are the package's own objects.
 MAX_LENT, NO_ROW = 1 << 16, -1
 LENT: Deque[int] = collections.deque()
@@ -46,7 +48,7 @@ def samples_itself(node: Node) -> bool:
     return spaces.is_overridden(node.space, "sample")
 
 
-def sample(node: Node, seed: int) -> Any:
+def sample(node: Node, seed: int, observation: Any = None) -> Any:
     """A random action, from the package's own spaces. It seeds them."""
     if node.kind in ("tuple", "dict") and not samples_itself(node):
         parts = enumerate(node.children.items())
@@ -57,7 +59,8 @@ def sample(node: Node, seed: int) -> Any:
         raise NoActions(f"it declares {lack}, so no random action can be drawn")
     with contextlib.suppress(AttributeError, NotImplementedError):
         node.space.seed(seed % 2**32)
-    return node.space.sample()
+    asks = samples_itself(node) and causes.required(node.space.sample) in STATE_PARAMETERS
+    return node.space.sample(observation) if asks else node.space.sample()
 
 
 @contextlib.contextmanager
@@ -94,7 +97,7 @@ def own_move(
                 node, rule, rng, lambda part: sample(part, rng.getrandbits(31))
             ):
                 return [action]
-        return [sample(node, seed)] if always else []
+        return [sample(node, seed, seen[0])] if always else []
 
 
 def draw(player: Player, seed: int, declared: Optional[Node] = None) -> List[Any]:

@@ -2,7 +2,7 @@
 
 import gymnasium
 
-for name in ["Told", "Seats", "Pieces", "Picky", "Locked", "Column", "Herd"]:
+for name in ["Told", "Seats", "Pieces", "Picky", "Locked", "Column", "Herd", "Guided"]:
     gymnasium.register(f"test/{name}-v0", f"habits.games:{name}")
 for name in ["Die", "Loaded", "Table", "Lamp", "Maze", "Lax", "Dial", "Quitter", "Late", "Board"]:
     gymnasium.register(f"test/{name}-v0", f"habits.needy:{name}")

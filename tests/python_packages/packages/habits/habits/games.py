@@ -151,3 +151,12 @@ class Herd(Picky):
 
     def drive(self, orders):
         return sum(orders)
+
+
+class NextGate(spaces.Discrete):
+    def sample(self, state):
+        return state
+
+
+class Guided(Picky):
+    action_space = NextGate(2**40)

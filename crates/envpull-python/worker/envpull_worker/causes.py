@@ -79,7 +79,7 @@ def is_lasting(error: BaseException) -> bool:
         is_of_system = error.errno is not None or type(error) is not OSError
         return is_of_system and (not inside or is_own(inside))
     if isinstance(error, NameError) and is_own_line:
-        # Another version may have the name among all that it gives, and a later gym calls no `_seed`.
+        # Another version may have the name among all that it gives, or never call `_seed`.
         source = "".join(linecache.getlines(frames[-1].f_code.co_filename))
         return "import *" not in source and frames[-1].f_code.co_name != "_seed"
     if is_own_line and miscalls_itself(error):

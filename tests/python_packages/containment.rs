@@ -1,6 +1,5 @@
 //! Python code that fails, lies or reaches too far. All that it reaches for was made by the test.
 
-use std::fs;
 use std::net::TcpListener;
 use std::os::unix::fs::symlink;
 use std::os::unix::net::UnixListener;
@@ -194,7 +193,7 @@ if self.engine == 0: os.setsid(); time.sleep(600)"
     env.reset(0).unwrap();
     env.step(0).unwrap();
     let engine = format!("/proc/{}", env.get_attr("engine").unwrap());
-    assert!(fs::exists(format!("{engine}/root{memory}")).unwrap());
+    assert!(std::fs::exists(format!("{engine}/root{memory}")).unwrap());
     drop(env);
-    assert_eq!([engine, memory].map(|trace| fs::exists(trace).unwrap()), [false; 2]);
+    assert_eq!([engine, memory].map(|trace| std::fs::exists(trace).unwrap()), [false; 2]);
 }

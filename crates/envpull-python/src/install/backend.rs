@@ -8,7 +8,6 @@ use std::cell::{Cell, OnceCell};
 use std::collections::BTreeSet;
 use std::env;
 use std::fs::{self, File};
-use std::io::{self, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
@@ -285,12 +284,11 @@ impl<'a> BuildBackend<'a> {
             rust.iter().flat_map(Toolchain::files).fold(confinement, Confinement::read);
         let confinement = [&self.top, venv, out].into_iter().fold(confinement, Confinement::write);
         let confinement = confinement.network(granted.build_network && !site.offline);
-        let logged = site.log.metadata().map_or(0, |log| log.len());
+        let logged = site.log.metadata().map_or(0, |log| log.len() as usize);
         let finished = envpull_sandbox::run(command, &confinement, site.log, site.progress)?;
         // The first error may be far above the tail.
-        let mut log = fs::File::open(site.log).doing("read", site.log)?;
-        let output = log.seek(SeekFrom::Start(logged)).and_then(|_| io::read_to_string(log));
-        let diagnostic = first_error(&output.doing("read", site.log)?);
+        let log = fs::read(site.log).unwrap_or_default();
+        let diagnostic = first_error(&String::from_utf8_lossy(log.get(logged..).unwrap_or(&log)));
         let failure = match serde_json::from_str(&finished.stdout) {
             Ok(Answer::Made(made)) if finished.status.success() => {
                 if let Some(line) = diagnostic {

@@ -62,9 +62,7 @@ impl ProbeFailure {
         let kind = named.filter(|kind| [MissingModule, MissingTool, Manifest].contains(kind));
         let error = Error::new(kind.unwrap_or(Probe), &self.message).context(context);
         let error = self.hint.iter().fold(error, Error::with_hint);
-        let error = error.with_exception(self.raised.as_deref());
-        let has_grant = self.hint.as_ref().is_some_and(|it| it.contains("envpull sandbox allow"));
-        let error = if has_grant { error } else { confinement.explain(error) };
+        let error = confinement.explain(error.with_exception(self.raised.as_deref()));
         let (module, ahead) = (self.module.clone(), self.ahead.clone());
         Broken { error, module, ahead, is_lasting: self.lasting, others: None }
     }

@@ -5,6 +5,7 @@ import functools
 import io
 import os
 import struct
+import tempfile
 from typing import Any, Dict, List, Optional, Set
 
 from . import failures
@@ -34,7 +35,8 @@ class Writers:
 
     def share(self) -> int:
         if self.table is None:
-            self.table = os.memfd_create("writers")
+            with tempfile.TemporaryFile() as file:
+                self.table = os.dup(file.fileno())
             os.ftruncate(self.table, SLOTS * SLOT.size)
         return self.table
 
